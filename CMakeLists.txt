@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM)
+    # The base directory lets two checkouts share one cache.
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} ${CCACHE_PROGRAM})
+    set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
+
+project(Feedscope VERSION 0.1.0 LANGUAGES CXX)
+
+option(FEEDSCOPE_GUI "Build the window (needs Qt 6 and QCustomPlot)" ON)
+option(FEEDSCOPE_TESTS "Build the tests (needs Qt Test)" ON)
+option(FEEDSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Fused multiply-adds round differently, and a key must give the same bytes on every path.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>")
+if(FEEDSCOPE_WERROR)
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/LibTorch.cmake)
+include(cmake/CoreFolder.cmake)
+
+add_subdirectory(core)
+add_subdirectory(app/cli)
+if(FEEDSCOPE_GUI)
+    add_subdirectory(widgets)
+    add_subdirectory(app/gui)
+endif()
+if(FEEDSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

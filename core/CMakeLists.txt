@@ -1,0 +1,9 @@
+# A folder may use only those before it.
+foreach(folder base pipeline pick residency block trace session analysis report source augment device tier tensor
+               guard loader run job)
+    add_subdirectory(${folder})
+endforeach()
+
+add_library(feedscope_core INTERFACE)
+add_library(feedscope::core ALIAS feedscope_core)
+#target_link_libraries(feedscope_core INTERFACE feedscope::loader feedscope::guard feedscope::job)

@@ -1,0 +1,51 @@
+#pragma once
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feedscope/augment/pass.h"
+#include "feedscope/pick/pick_key.h"
+#include "feedscope/pipeline/pipeline.h"
+#include "feedscope/source/sample_layout.h"
+
+namespace feedscope {
+
+// What one step drew for one key, for people to read.
+struct DrawnStep {
+    std::size_t index = 0;  // in the pipeline's list
+    std::string op;
+    std::vector<std::pair<std::string, std::string>> parameters;  // {"left", "118"}, {"flipped", "yes"}
+    ArrayType output;
+};
+
+// The enabled steps of a pipeline that act on one field. Immutable: any thread may call it.
+// Step i of the pipeline draws from an Rng seeded with output i of the key's, whichever steps are off.
+class Chain {
+public:
+    // Completes the steps' parameters. Throws ConfigError for a step that names no field of the layout,
+    // or that cannot act on this field.
+    Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field);
+
+    // An empty chain delivers the field as it is stored.
+    bool empty() const noexcept;
+
+    // The same for every key. Throws ConfigError where a step cannot act on a picture of this size.
+    ArrayType output_type(Extent extent) const;
+
+    // True where no input can give a NaN or an infinity, as when uint8 is normalised.
+    bool always_finite() const noexcept;
+
+    // Draws for `key` and replaces `passes` with the fewest that give the steps' result; each reads the
+    // output of the one before. Their number is the same for every key and extent, and 0 if empty().
+    // Allocates nothing once `passes` has room. Throws as output_type does.
+    void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
+
+    std::vector<DrawnStep> describe(const PickKey& key, Extent extent) const;
+
+    // The same result as the passes, byte for byte, from plain loops that apply one step at a time.
+    std::vector<std::byte> reference(const PickKey& key, Extent extent, const std::byte* input) const;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,101 @@
+#include "feedscope/base/machine.h"
+
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+#include <sstream>
+#include <vector>
+
+#include "feedscope/base/text.h"
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+// The rest of the first line that starts with `label`.
+std::string text_after(const fs::path& file, std::string_view label) {
+    std::ifstream in(file);
+    for (std::string line; std::getline(in, line);) {
+        if (line.starts_with(label)) return line.substr(label.size());
+    }
+    return {};
+}
+
+// Empty where the file is missing or says "max" or -1, as it does for no limit.
+std::optional<std::int64_t> number_after(const fs::path& file, std::string_view label = "", int skip = 0) {
+    std::istringstream words(text_after(file, label));
+    std::int64_t number = -1;
+    for (int i = 0; i <= skip; ++i) words >> number;
+    return words && number >= 0 ? std::optional(number) : std::nullopt;
+}
+
+// This process's cgroups and their ancestors, version 2 or version 1: a limit may sit on any of them.
+std::vector<fs::path> cgroup_folders(const fs::path& root) {
+    std::vector<fs::path> folders;
+    std::ifstream in(root / "proc/self/cgroup");
+    for (std::string id, controllers, group;
+         std::getline(in, id, ':') && std::getline(in, controllers, ':') && std::getline(in, group);) {
+        folders.push_back(root / "sys/fs/cgroup" / controllers);
+        for (const fs::path& part : fs::path(group).relative_path()) folders.push_back(folders.back() / part);
+    }
+    return folders;
+}
+
+}  // namespace
+
+std::string_view version() {
+    return FEEDSCOPE_VERSION;
+}
+
+int usable_cpus(const fs::path& root) {
+    cpu_set_t allowed;
+    std::int64_t cpus =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+    const auto apply = [&](std::optional<std::int64_t> quota, std::optional<std::int64_t> period) {
+        if (quota && period > 0) cpus = std::min(cpus, divide_up(*quota, *period));
+    };
+    for (const fs::path& group : cgroup_folders(root)) {
+        apply(number_after(group / "cpu.max"), number_after(group / "cpu.max", "", 1));
+        apply(number_after(group / "cpu.cfs_quota_us"), number_after(group / "cpu.cfs_period_us"));
+    }
+    return static_cast<int>(std::max<std::int64_t>(cpus, 1));
+}
+
+std::int64_t available_memory(const fs::path& root) {
+    std::int64_t available = number_after(root / "proc/meminfo", "MemAvailable:").value_or(0) * kKiB;
+    const auto apply = [&](const fs::path& group, const char* limit_file, const char* usage_file,
+                           const char* cache) {
+        const auto limit = number_after(group / limit_file);
+        if (!limit) return;
+        // Usage includes page cache that the kernel gives back on demand.
+        const std::int64_t held = number_after(group / usage_file).value_or(0) -
+                                  number_after(group / "memory.stat", cache).value_or(0);
+        available = std::min(available, *limit - std::max<std::int64_t>(held, 0));
+    };
+    for (const fs::path& group : cgroup_folders(root)) {
+        apply(group, "memory.max", "memory.current", "inactive_file ");
+        apply(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ");
+    }
+    return std::max<std::int64_t>(available, 0);
+}
+
+std::int64_t process_memory() {
+    return number_after("/proc/self/status", "VmRSS:").value_or(0) * kKiB;
+}
+
+std::string cpu_model() {
+    const std::string line = text_after("/proc/cpuinfo", "model name\t:");
+    return line.empty() ? "CPU" : std::string(trimmed(line));
+}
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+}  // namespace feedscope

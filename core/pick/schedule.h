@@ -1,0 +1,50 @@
+#pragma once
+#include <cstdint>
+#include <limits>
+#include <memory>
+
+#include "feedscope/pick/pick_key.h"
+#include "feedscope/pick/sampler.h"
+
+namespace feedscope {
+
+struct ScheduleSettings {
+    std::int64_t samples = 0;
+    std::int64_t batch_size = 64;
+    std::int64_t augment = 1;  // 0 counts as 1
+    bool shuffle = true;
+    bool drop_last = true;
+    std::uint64_t seed = 42;
+    std::int64_t step_limit = 0;  // per epoch; 0 for none
+};
+
+// Which pick comes where, and where a sample comes next, computed on demand. Immutable.
+class Schedule {
+public:
+    // A count of picks since the start of epoch 0.
+    using Time = std::uint64_t;
+    static constexpr Time kBeyondHorizon = std::numeric_limits<Time>::max();
+
+    // Throws ConfigError for no samples, a batch size below 1, or drop_last with less than one batch.
+    explicit Schedule(const ScheduleSettings& settings);
+
+    std::int64_t samples() const noexcept { return settings_.samples; }
+    std::int64_t batch_size() const noexcept { return settings_.batch_size; }
+    std::int64_t steps() const noexcept;  // per epoch
+    std::int64_t rows_in(std::int64_t step) const noexcept;
+
+    PickKey key_at(std::uint64_t epoch, std::int64_t position) const;
+    Time time_at(std::uint64_t epoch, std::int64_t position) const noexcept {
+        return epoch * picks_ + position;
+    }
+
+    // The sample's first delivery at or after this position, looking through the end of the next epoch.
+    Time next_use(std::int64_t sample, std::uint64_t epoch, std::int64_t position) const;
+
+private:
+    ScheduleSettings settings_;
+    std::int64_t picks_;  // delivered per epoch
+    std::shared_ptr<const Sampler> sampler_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,108 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedscope/base/units.h"
+
+// The settings of a pipeline file, with their defaults. docs/pipeline.md describes each one.
+namespace feedscope {
+
+enum class OnError { Stop, Skip };
+enum class LoaderMode { Auto, Resident, Streaming };
+enum class Policy { NextUse, Fill, Lru };
+enum class GuardAction { Stop, Log, Report };
+
+// Empty means "auto".
+using AutoCount = std::optional<std::int64_t>;
+
+struct SourceSettings {
+    std::filesystem::path path;  // absolute once loaded
+    std::string kind = "auto";
+    OnError on_error = OnError::Stop;
+    std::int64_t short_side = 0;
+
+    // For `synthetic` alone.
+    std::int64_t samples = 1024;
+    std::vector<std::int64_t> shape = {16};
+    std::int64_t classes = 10;
+    double read_ms = 0;
+    double decode_ms = 0;
+    std::vector<std::int64_t> nan_at;
+
+    bool operator==(const SourceSettings&) const = default;
+};
+
+struct LoaderSettings {
+    std::int64_t batch_size = 64;
+    bool shuffle = true;
+    bool drop_last = true;
+    std::int64_t augment = 1;
+    AutoCount workers;
+    AutoCount prefetch;
+    LoaderMode mode = LoaderMode::Auto;
+    std::string device = "auto";
+
+    bool operator==(const LoaderSettings&) const = default;
+};
+
+struct TierSettings {
+    Budget vram = Budget::percent(90);
+    Budget ram = Budget::percent(50);
+    Budget disk = Budget::percent(10);
+    std::filesystem::path disk_dir;
+    Policy policy = Policy::NextUse;
+
+    bool operator==(const TierSettings&) const = default;
+};
+
+struct StepSettings {
+    std::string op;
+    // A single number is a list of one. complete_step() checks these and fills in the defaults.
+    std::map<std::string, std::vector<double>> parameters;
+    std::string field;  // empty: "image", or else the first
+    bool enabled = true;
+
+    bool operator==(const StepSettings&) const = default;
+};
+
+struct WorkloadSettings {
+    std::string kind = "none";
+    double step_ms = 10;
+    double learning_rate = 0.001;
+
+    bool operator==(const WorkloadSettings&) const = default;
+};
+
+struct GuardSettings {
+    GuardAction action = GuardAction::Stop;
+
+    bool operator==(const GuardSettings&) const = default;
+};
+
+struct RunSettings {
+    std::int64_t epochs = 3;
+    std::uint64_t seed = 42;
+    std::int64_t steps = 0;
+    bool record = true;
+
+    bool operator==(const RunSettings&) const = default;
+};
+
+struct Pipeline {
+    std::string name;  // the file's or the data's stem; not a setting
+    SourceSettings source;
+    LoaderSettings loader;
+    TierSettings tiers;
+    std::vector<StepSettings> transform;
+    WorkloadSettings workload;
+    GuardSettings guards;
+    RunSettings run;
+
+    bool operator==(const Pipeline&) const = default;
+};
+
+}  // namespace feedscope

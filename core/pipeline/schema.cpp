@@ -1,0 +1,80 @@
+#include "feedscope/pipeline/schema.h"
+
+namespace feedscope {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// Enumerations are named in the order of their enumerators.
+Names action_names() {
+    return {"stop", "log", "report"};
+}
+Names policy_names() {
+    return {"next-use", "fill", "lru"};
+}
+
+template <class Enum>
+Choice choice(Enum& value, const Names& names) {
+    return {names, [&value, names] { return names[static_cast<std::size_t>(value)]; },
+            [&value](std::size_t index) { value = static_cast<Enum>(index); }};
+}
+
+Choice choice(std::string& value, const Names& names) {
+    return {names, [&value] { return std::string_view(value); },
+            [&value, names](std::size_t index) { value = names[index]; }};
+}
+
+}  // namespace
+
+const std::vector<std::string_view>& workload_kinds() {
+    static const Names kinds{"none", "fixed", "mlp", "cnn", "resnet18"};
+    return kinds;
+}
+
+std::string_view name_of(GuardAction action) {
+    return action_names()[static_cast<std::size_t>(action)];
+}
+std::string_view name_of(Policy policy) {
+    return policy_names()[static_cast<std::size_t>(policy)];
+}
+
+std::vector<Setting> settings_of(Pipeline& pipeline) {
+    constexpr std::int64_t kMillion = 1'000'000;
+    constexpr std::int64_t kBillion = 1'000'000'000;
+    auto& [name, source, loader, tiers, transform, workload, guards, run] = pipeline;
+    return {
+        {"source", "path", &source.path},
+        {"source", "kind", choice(source.kind, {"auto", "images", "idx", "synthetic"})},
+        {"source", "on_error", choice(source.on_error, {"stop", "skip"})},
+        {"source", "short_side", &source.short_side, 0, 65535},
+        {"source", "samples", &source.samples, 1, kBillion, "synthetic"},
+        {"source", "shape", &source.shape, 1, kBillion, "synthetic"},
+        {"source", "classes", &source.classes, 1, 100'000, "synthetic"},
+        {"source", "read_ms", &source.read_ms, 0, 60'000, "synthetic"},
+        {"source", "decode_ms", &source.decode_ms, 0, 60'000, "synthetic"},
+        {"source", "nan_at", &source.nan_at, 0, kBillion, "synthetic"},
+        {"loader", "batch_size", &loader.batch_size, 1, kMillion},
+        {"loader", "shuffle", &loader.shuffle},
+        {"loader", "drop_last", &loader.drop_last},
+        {"loader", "augment", &loader.augment, 0, 1024},
+        {"loader", "workers", &loader.workers, 1, 1024},
+        {"loader", "prefetch", &loader.prefetch, 1, 1024},
+        {"loader", "mode", choice(loader.mode, {"auto", "resident", "streaming"})},
+        {"loader", "device", DeviceName{&loader.device}},
+        {"tiers", "vram", &tiers.vram},
+        {"tiers", "ram", &tiers.ram},
+        {"tiers", "disk", &tiers.disk},
+        {"tiers", "disk_dir", &tiers.disk_dir},
+        {"tiers", "policy", choice(tiers.policy, policy_names())},
+        {"workload", "kind", choice(workload.kind, workload_kinds())},
+        {"workload", "step_ms", &workload.step_ms, 0, 60'000},
+        {"workload", "learning_rate", &workload.learning_rate, 0, 1000 * kBillion},
+        {"guards", "action", choice(guards.action, action_names())},
+        {"run", "epochs", &run.epochs, 1, kMillion},
+        {"run", "seed", &run.seed},
+        {"run", "steps", &run.steps, 0, kBillion},
+        {"run", "record", &run.record},
+    };
+}
+
+}  // namespace feedscope

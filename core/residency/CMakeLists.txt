@@ -1,0 +1,1 @@
+feedscope_folder(residency SOURCES planner.cpp USES base pipeline pick)

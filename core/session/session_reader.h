@@ -1,0 +1,54 @@
+#pragma once
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "feedscope/trace/records.h"
+
+namespace feedscope {
+
+class Database;
+
+// One consistent look at a session, finished or still being written. Keep it only for the queries at
+// hand: while it lives, the writer can neither shorten its log nor end as one file.
+// It never changes the session. Every call may throw SessionError, naming the file.
+class SessionReader {
+public:
+    explicit SessionReader(const std::filesystem::path& file);
+    ~SessionReader();
+
+    static bool is_session(const std::filesystem::path& file);
+
+    RunInfo info() const;
+    // Reports Interrupted for a run whose writer has died.
+    RunState state() const;
+    std::int64_t size_bytes() const;
+
+    std::vector<EpochRecord> epochs() const;
+    // In order, from step `first`; at most `limit`, or all for a negative one.
+    std::vector<StepRecord> steps(std::int64_t first = 0, std::int64_t limit = -1) const;
+    // Both are empty for a step that was not recorded. Spans count from the start of the run.
+    std::vector<PickTrace> picks(std::int64_t step) const;
+    std::vector<Span> spans(std::int64_t step) const;
+
+    // In order of time, from row `first` on.
+    std::vector<OccupancyRecord> occupancy(std::int64_t first = 0) const;
+    std::optional<OccupancyRecord> latest_occupancy() const;
+    PerTier<std::int64_t> peak_bytes() const;
+
+    // The rows thumbnailed at the latest step that has any.
+    std::vector<ViewRecord> latest_views() const;
+    std::optional<ViewRecord> view(const PickKey& key) const;
+
+    // In order, from number `first` on, without `evidence`.
+    std::vector<Violation> violations(std::int64_t first = 0) const;
+    std::string evidence(std::int64_t violation_number) const;
+    std::vector<SkippedSample> skipped() const;
+    std::vector<std::string> warnings() const;
+
+private:
+    std::unique_ptr<Database> database_;
+};
+
+}  // namespace feedscope

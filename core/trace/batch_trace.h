@@ -1,0 +1,71 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "feedscope/base/clock.h"
+#include "feedscope/base/enum_array.h"
+#include "feedscope/residency/tier.h"
+
+namespace feedscope {
+
+enum class Stage : std::uint8_t { Read, Decode, Transform, Collate, Transfer };
+
+inline constexpr std::array kStages{Stage::Read, Stage::Decode, Stage::Transform, Stage::Collate,
+                                    Stage::Transfer};
+
+template <class Value>
+using PerStage = EnumArray<Stage, Value, kStages.size()>;
+
+constexpr std::string_view name_of(Stage stage) {
+    return PerStage<std::string_view>{{"read", "decode", "transform", "collate", "transfer"}}[stage];
+}
+
+// How one row was served. Only reads from the source are timed singly.
+struct PickTrace {
+    std::int64_t sample = 0;
+    std::int32_t repeat = 0;
+    Tier served = Tier::Source;
+    MissReason miss = MissReason::None;
+    std::uint32_t read_us = 0;
+    std::uint32_t decode_us = 0;
+
+    bool operator==(const PickTrace&) const = default;
+};
+
+// One thread's stretch of work on a batch.
+struct Span {
+    static constexpr std::int32_t kCopyStream = -1;
+
+    std::int32_t worker = 0;
+    std::int32_t rows = 0;
+    Nanoseconds start = 0;
+    Nanoseconds end = 0;
+    PerStage<Nanoseconds> work;
+
+    bool operator==(const Span&) const = default;
+};
+
+struct SkippedSample {
+    std::int64_t sample = 0;
+    std::string origin;
+    std::string reason;
+};
+
+// What it took to make one batch. Workers write disjoint parts of it and it travels with the batch,
+// so tracing needs no queue and no lock.
+struct BatchTrace {
+    Nanoseconds requested = 0;
+    Nanoseconds ready = 0;
+    std::int32_t ready_when_asked = 0;  // batches waiting, this one included
+    std::vector<PickTrace> picks;       // one per delivered row
+    std::vector<Span> spans;
+    PerTier<std::int64_t> used_bytes;  // once this batch was planned
+    PerTier<std::int64_t> evictions;
+    std::vector<SkippedSample> skipped;
+    std::vector<std::string> warnings;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,130 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "feedscope/pick/pick_key.h"
+#include "feedscope/trace/batch_trace.h"
+
+// What a session holds. Steps count from 0 through the whole run; times ending in _s are seconds
+// since its first batch was requested, pauses included.
+namespace feedscope {
+
+enum class RunStatus { Running, Finished, Stopped, Failed, Interrupted };
+
+constexpr std::string_view name_of(RunStatus status) {
+    return EnumArray<RunStatus, std::string_view, 5>{
+        {"running", "finished", "stopped", "failed", "interrupted"}}[status];
+}
+
+// Fixed when the run starts.
+struct RunInfo {
+    std::string name;
+    std::string pipeline;     // TOML with every setting spelled out
+    std::string source_kind;  // never "auto"
+    std::string source_path;  // empty for `synthetic`
+    std::string workload;
+    std::string guard_action;  // "stop", "log" or "report"
+    std::string device;        // "cpu", "cuda:0" or "emulated"
+    std::string device_model;
+    std::int64_t device_memory_bytes = 0;  // 0 on the CPU
+    std::string host;
+    std::string cpu_model;
+    std::int64_t cpus = 0;
+    std::string feedscope_version;
+    std::string torch_version;
+    double started_at = 0;     // Unix time
+    double setup_seconds = 0;  // opening the source and building the model, before the first epoch
+    std::uint64_t seed = 0;
+    std::int64_t samples = 0;
+    std::int64_t epochs = 0;  // planned
+    std::int64_t steps_per_epoch = 0;
+    std::int64_t batch_size = 0;
+    std::int64_t workers = 0;
+    std::int64_t prefetch = 0;
+    PerTier<std::int64_t> budget_bytes;  // 0 for a tier that is off or absent
+    bool recorded = true;                // false: no steps and no views, only totals
+};
+
+// Rewritten as the run goes on.
+struct RunState {
+    RunStatus status = RunStatus::Running;
+    bool paused = false;
+    std::string message;  // why it stopped or failed
+    double elapsed_s = 0;
+    std::int64_t events_lost = 0;
+};
+
+struct StepRecord {
+    std::int64_t step = 0;
+    std::int64_t epoch = 0;
+    double start_s = 0;  // when the loop asked for the batch
+    double wait_ms = 0;
+    double compute_ms = 0;
+    std::optional<double> loss;    // empty without a model; may be NaN or infinite
+    bool paused = false;           // its batch was prefetched during a pause, so statistics leave it out
+    double requested_s = 0;        // when prefetch began on the batch
+    double latency_ms = 0;         // from then until it was ready
+    std::int64_t queue_depth = 0;  // batches ready when the loop asked
+    PerTier<std::int64_t> served;
+    PerStage<double> work_ms;  // summed over all threads
+};
+
+struct EpochRecord {
+    std::int64_t epoch = 0;
+    std::int64_t steps = 0;
+    double seconds = 0;          // without pauses
+    std::optional<double> loss;  // the mean of the finite losses
+    PerTier<std::int64_t> served;
+    PerTier<std::int64_t> evictions;
+
+    // These leave out the steps marked as paused.
+    double picks_per_s = 0;
+    double wait_share = 0;  // 0 to 1
+    double wait_p50_ms = 0;
+    double wait_p99_ms = 0;
+    double startup_wait_ms = 0;  // for the run's first batch
+    PerStage<double> wait_ms;    // all other waiting, split by the work that each awaited batch took
+
+    std::int64_t picks() const { return served.sum(); }
+};
+
+struct OccupancyRecord {
+    double time_s = 0;
+    std::int64_t step = 0;
+    PerTier<std::int64_t> used_bytes;
+    std::int64_t process_bytes = 0;
+    std::optional<std::int64_t> device_bytes;  // GPU memory in use, by anyone
+};
+
+// A thumbnail of one row as the model saw it.
+struct ViewRecord {
+    std::int64_t step = 0;
+    std::int64_t row = 0;
+    PickKey key;
+    Tier served = Tier::Source;
+    std::string origin;
+    std::uint32_t checksum = 0;  // CRC-32 of the delivered row's bytes
+    std::string format;          // "png" or "jpeg"
+    std::string thumbnail;       // that file's bytes
+};
+
+struct Violation {
+    std::string guard;    // "finite"
+    std::string context;  // "batch" or "loss"
+    std::int64_t step = 0;
+    std::int64_t epoch = 0;
+    double time_s = 0;
+    std::string message;
+
+    // Where known.
+    std::optional<PickKey> key;
+    std::string origin;
+    std::string field;
+    std::optional<std::int64_t> element;  // flat index within the row
+    std::string evidence;                 // the offending row as a .npy file; not loaded by lists
+    std::string thumbnail;                // that row as a PNG file, bad elements in red
+};
+
+}  // namespace feedscope

@@ -1,0 +1,20 @@
+add_library(test_support STATIC support/test_registry.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC Qt6::Test)
+
+# feedscope_test(NAME SOURCES ... LIBRARIES ...): one executable for many test classes.
+function(feedscope_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+    add_executable(${name} ${arg_SOURCES})
+    set_target_properties(${name} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
+    # Tests spend their time in the libraries, so optimising them would only slow the build.
+    target_compile_options(${name} PRIVATE -O0)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+endfunction()
+
+add_subdirectory(core)
+if(FEEDSCOPE_GUI)
+    add_subdirectory(widgets)
+endif()

@@ -1,0 +1,36 @@
+#pragma once
+#include <QTemporaryDir>
+#include <QTest>
+#include <filesystem>
+#include <string>
+
+namespace feedscope::test {
+
+// A folder that is removed with the object.
+class Scratch {
+public:
+    std::filesystem::path path() const { return folder_.path().toStdString(); }
+    std::filesystem::path operator/(const std::filesystem::path& name) const { return path() / name; }
+
+private:
+    QTemporaryDir folder_;
+};
+
+// The message of the exception that `action` throws, or "nothing was thrown".
+template <class Exception, class Action>
+std::string message_of(Action&& action) {
+    try {
+        action();
+    } catch (const Exception& error) {
+        return error.what();
+    }
+    return "nothing was thrown";
+}
+
+}  // namespace feedscope::test
+
+#define VERIFY_CONTAINS(text, part)                                               \
+    do {                                                                          \
+        const std::string whole_text = (text);                                    \
+        QVERIFY2(whole_text.find(part) != std::string::npos, whole_text.c_str()); \
+    } while (false)
