@@ -1,0 +1,52 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "feedscope/resample/axis.h"
+
+// nvcc compiles this header as C++17, and these structs are copied to the GPU as they are.
+namespace feedscope {
+
+// One fused pass over a planar picture of uint8 or float32: crops, padding and flips on either side of
+// at most one resample, then an optional normalisation.
+struct Pass {
+    static constexpr int kMostLevels = 4;
+
+    Axis rows;
+    Axis columns;
+    std::int32_t channels = 0;
+    bool float_input = false;
+    bool resamples = false;  // if not, only the axes' `after` maps act
+    bool normalizes = false;
+
+    // Either every channel takes levels[0], or those from `first_levelled` take one each and the rest
+    // keep their values; more channels than kMostLevels then need more passes.
+    bool shared_levels = true;
+    std::int32_t first_levelled = 0;
+    Levels levels[kMostLevels];
+
+    FEEDSCOPE_HOST_DEVICE Levels levels_of(std::int32_t channel) const {
+        const std::int32_t index = shared_levels ? 0 : channel - first_levelled;
+        return index >= 0 && index < kMostLevels ? levels[index] : Levels{};
+    }
+
+    FEEDSCOPE_HOST_DEVICE bool float_output() const { return float_input || normalizes; }
+    FEEDSCOPE_HOST_DEVICE std::int64_t input_bytes() const {
+        return std::int64_t{channels} * rows.input * columns.input * (float_input ? 4 : 1);
+    }
+    FEEDSCOPE_HOST_DEVICE std::int64_t output_bytes() const {
+        return std::int64_t{channels} * rows.output() * columns.output() * (float_output() ? 4 : 1);
+    }
+};
+
+// Both pointers are aligned to their elements, and the two arrays do not overlap.
+struct PassRow {
+    const std::byte* input;
+    std::byte* output;
+    Pass pass;
+};
+
+static_assert(std::is_trivially_copyable_v<PassRow>);
+
+}  // namespace feedscope
