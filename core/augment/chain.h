@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "feedscope/augment/pass.h"
+#include "feedscope/augment/step.h"
 #include "feedscope/pick/pick_key.h"
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/sample_layout.h"
@@ -16,7 +17,7 @@ namespace feedscope {
 struct DrawnStep {
     std::size_t index = 0;  // in the pipeline's list
     std::string op;
-    std::vector<std::pair<std::string, std::string>> parameters;  // {"left", "118"}, {"flipped", "yes"}
+    DrawnParameters parameters;  // {"left", "118"}, {"flipped", "yes"}
     ArrayType output;
 };
 
@@ -29,13 +30,18 @@ public:
     Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field);
 
     // An empty chain delivers the field as it is stored.
-    bool empty() const noexcept;
+    bool empty() const noexcept { return links_.empty(); }
 
     // The same for every key. Throws ConfigError where a step cannot act on a picture of this size.
     ArrayType output_type(Extent extent) const;
 
     // True where no input can give a NaN or an infinity, as when uint8 is normalised.
     bool always_finite() const noexcept;
+
+    Dtype input_dtype() const noexcept { return field_.type.dtype; }
+
+    // The stored value that the chain's normalisations turn into `delivered`.
+    double unnormalized(std::size_t channel, double delivered) const noexcept;
 
     // Draws for `key` and replaces `passes` with the fewest that give the steps' result; each reads the
     // output of the one before. Their number is the same for every key and extent, and 0 if empty().
@@ -46,6 +52,22 @@ public:
 
     // The same result as the passes, byte for byte, from plain loops that apply one step at a time.
     std::vector<std::byte> reference(const PickKey& key, Extent extent, const std::byte* input) const;
+
+private:
+    struct Link {
+        std::size_t index;  // in the pipeline's list
+        std::string op;
+        std::shared_ptr<const Step> step;
+    };
+
+    Planes planes_at(Extent extent) const noexcept;
+    ArrayType type_of(const Planes& planes) const;
+    void run(const PickKey& key, Canvas& canvas, std::vector<DrawnStep>* shown = nullptr) const;
+
+    Field field_;
+    std::size_t rank_ = 0;
+    Planes input_;  // its size is unset if the field has an extent
+    std::vector<Link> links_;
 };
 
 }  // namespace feedscope

@@ -35,8 +35,7 @@ __device__ unsigned threads_in_row() {
 }
 
 __global__ void __launch_bounds__(kLargestBlock) augment_rows(const PassRow* __restrict__ rows) {
-    const PassRow row = rows[blockIdx.x];
-    run_pass_share(row, thread_in_row(), threads_in_row());
+    run_pass_share(rows[blockIdx.x], thread_in_row(), threads_in_row());
 }
 
 __global__ void __launch_bounds__(kLargestBlock) gather_rows(const CopyRow* __restrict__ rows) {

@@ -15,7 +15,7 @@ struct ResampleScratch {
     std::vector<std::uint8_t> lines;
     std::vector<std::int32_t> offsets;
     std::vector<std::int32_t> shuffles;
-    std::vector<std::int16_t> weights;
+    std::vector<std::int32_t> weight_pairs;
 };
 
 // Takes dense planes through both axes, with the widest vectors that this CPU has. Touches no byte outside

@@ -15,7 +15,7 @@ public:
         std::int32_t count = 0;  // 0 for padding, whose `first` is a neighbour's
     };
 
-    // Each position's weights are followed by zeros, up to a multiple of this and past the longest run.
+    // Each position's weights are followed by zeros, up to a multiple of this that holds any run.
     static constexpr std::int32_t kWeightBlock = 8;
 
     void fill(const Axis& axis);

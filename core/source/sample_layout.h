@@ -18,6 +18,10 @@ struct Extent {
     bool operator==(const Extent&) const = default;
 };
 
+// The same proportions with the shorter side at `short_side`. The longer is rounded down, as torchvision
+// does.
+Extent with_short_side(Extent extent, std::int32_t short_side) noexcept;
+
 struct Field {
     std::string name;
     ArrayType type;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "feedscope/base/clock.h"
+#include "feedscope/resample/resample.h"
 #include "feedscope/source/sample_layout.h"
 
 namespace feedscope {
@@ -17,6 +18,7 @@ struct SampleBuffer {
 
     std::vector<std::byte> encoded;  // for the reader's own use
     std::vector<std::byte> decoded;  // likewise
+    ResampleScratch resample;        // likewise
 
     std::byte* reserve(std::int64_t size) {
         if (std::ssize(bytes) < size) bytes.resize(size);

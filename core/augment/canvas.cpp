@@ -1,0 +1,25 @@
+#include "feedscope/augment/canvas.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/resample/filter.h"
+
+namespace feedscope {
+
+void Canvas::resize(Extent size) {
+    constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
+    const Extent from = planes_.size;
+    if (std::max({from.height, from.width, size.height, size.width}) > kLargestResampledSide ||
+        std::int64_t{size.height} * size.width > kMostPixels) {
+        throw ConfigError(fmt::format("cannot resize {}×{} to {}×{}: the limits are {} a side and {} pixels",
+                                      from.height, from.width, size.height, size.width,
+                                      format_count(kLargestResampledSide), format_count(kMostPixels)));
+    }
+    on_resize(size);
+    planes_.size = size;
+}
+
+}  // namespace feedscope

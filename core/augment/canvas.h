@@ -1,0 +1,64 @@
+#pragma once
+#include <cstdint>
+#include <span>
+
+#include "feedscope/resample/axis.h"
+#include "feedscope/source/sample_layout.h"
+
+namespace feedscope {
+
+// May reach beyond a picture, where it holds zeros.
+struct Window {
+    std::int32_t top = 0;
+    std::int32_t left = 0;
+    Extent size;
+};
+
+// A field as the steps see it. One that is no picture is a single row.
+struct Planes {
+    std::int32_t channels = 1;
+    Extent size;
+    bool is_float = false;
+};
+
+// The operations that steps are made of. By itself it only follows the shape; one subclass fuses the
+// operations into passes and another carries them out, each overriding hooks that run before the shape
+// changes.
+class Canvas {
+public:
+    explicit Canvas(Planes planes) : planes_(planes) {}
+    virtual ~Canvas() = default;
+
+    const Planes& planes() const noexcept { return planes_; }
+
+    // Which of the two a step calls must not depend on its draw or on the picture's size.
+    void crop(Window inside) {
+        on_window(inside, false);
+        planes_.size = inside.size;
+    }
+    void crop_or_pad(Window anywhere) {
+        on_window(anywhere, true);
+        planes_.size = anywhere.size;
+    }
+
+    // Throws ConfigError where either size is beyond the resampler's.
+    void resize(Extent size);
+
+    void flip_columns() { on_flip_columns(); }
+
+    // One for all channels, or one for each.
+    void normalize(std::span<const Levels> levels) {
+        on_normalize(levels);
+        planes_.is_float = true;
+    }
+
+private:
+    virtual void on_window(Window /*window*/, bool /*may_pad*/) {}
+    virtual void on_resize(Extent /*size*/) {}
+    virtual void on_flip_columns() {}
+    virtual void on_normalize(std::span<const Levels> /*levels*/) {}
+
+    Planes planes_;
+};
+
+}  // namespace feedscope

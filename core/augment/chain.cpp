@@ -1,0 +1,149 @@
+#include "feedscope/augment/chain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "feedscope/augment/pass_builder.h"
+#include "feedscope/augment/reference_canvas.h"
+#include "feedscope/base/error.h"
+#include "feedscope/pipeline/step_schema.h"
+
+namespace feedscope {
+namespace {
+
+std::string step_name(std::size_t index, std::string_view op) {
+    return fmt::format("step {} ({})", index + 1, op);
+}
+
+std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLayout& layout) {
+    if (step.field.empty()) return layout.find("image").value_or(0);
+    if (const auto found = layout.find(step.field)) return *found;
+    std::vector<std::string_view> names;
+    names.reserve(layout.fields.size());
+    for (const Field& field : layout.fields) names.push_back(field.name);
+    throw ConfigError(fmt::format("{}: there is no field \"{}\"; the fields are {}",
+                                  step_name(index, step.op), step.field, fmt::join(names, ", ")));
+}
+
+ConfigError in_context(const ConfigError& error, std::size_t index, std::string_view op, const Field& field) {
+    return ConfigError{fmt::format("{} on \"{}\": {}", step_name(index, op), field.name, error.what())};
+}
+
+// Throws ConfigError for an array that is empty, or too large to index with 32 bits.
+Planes planes_of(const Field& field, std::size_t rank) {
+    const Shape& shape = field.type.shape;
+    const std::int64_t count = shape.element_count();
+    if (count == 0 || count > std::int64_t{1} << 30 || (field.has_extent && rank > 3)) {
+        throw ConfigError(fmt::format("cannot act on an array of {}", field.type.to_string()));
+    }
+    const auto dim = [&](std::size_t axis) { return static_cast<std::int32_t>(shape[axis]); };
+    Planes planes{.channels = rank == 3 ? dim(0) : 1, .is_float = field.type.dtype == Dtype::Float32};
+    if (field.has_extent) return planes;
+    planes.size = rank == 2 || rank == 3 ? Extent{dim(rank - 2), dim(rank - 1)}
+                                         : Extent{1, static_cast<std::int32_t>(count)};
+    return planes;
+}
+
+}  // namespace
+
+Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field)
+    : field_(layout.fields.at(field)), rank_(field_.type.shape.rank() + (field_.has_extent ? 2 : 0)) {
+    Dtype dtype = field_.type.dtype;
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        if (!steps[index].enabled) continue;
+        const StepSettings step = complete_step(steps[index]);
+        if (field_of(step, index, layout) != field) continue;
+        try {
+            input_ = planes_of(field_, rank_);
+            links_.push_back({index, step.op, make_step(step, {dtype, rank_, input_.channels})});
+        } catch (const ConfigError& error) {
+            throw in_context(error, index, step.op, field_);
+        }
+        if (!links_.back().step->levels().empty()) dtype = Dtype::Float32;
+    }
+    if (!field_.has_extent) output_type({});
+}
+
+Planes Chain::planes_at(Extent extent) const noexcept {
+    return field_.has_extent ? Planes{input_.channels, extent, input_.is_float} : input_;
+}
+
+ArrayType Chain::type_of(const Planes& planes) const {
+    const Dtype dtype = planes.is_float ? Dtype::Float32 : Dtype::UInt8;
+    if (rank_ == 3) return {dtype, {planes.channels, planes.size.height, planes.size.width}};
+    if (rank_ == 2) return {dtype, {planes.size.height, planes.size.width}};
+    return {dtype, field_.type.shape};
+}
+
+void Chain::run(const PickKey& key, Canvas& canvas, std::vector<DrawnStep>* shown) const {
+    Rng seeds = key.rng();
+    std::size_t seeds_taken = 0;
+    for (const Link& link : links_) {
+        std::uint64_t seed = 0;
+        for (; seeds_taken <= link.index; ++seeds_taken) seed = seeds.next_u64();
+        Rng rng(seed);
+        if (shown != nullptr) shown->push_back({.index = link.index, .op = link.op});
+        try {
+            link.step->run(rng, canvas, shown != nullptr ? &shown->back().parameters : nullptr);
+        } catch (const ConfigError& error) {
+            throw in_context(error, link.index, link.op, field_);
+        }
+        if (shown != nullptr) shown->back().output = type_of(canvas.planes());
+    }
+}
+
+ArrayType Chain::output_type(Extent extent) const {
+    if (empty()) return field_.type_at(extent);
+    Canvas canvas(planes_at(extent));
+    run(PickKey{}, canvas);
+    return type_of(canvas.planes());
+}
+
+bool Chain::always_finite() const noexcept {
+    if (is_floating(field_.type.dtype)) return false;
+    double largest = 255;
+    for (const Link& link : links_) {
+        double next = largest;
+        for (const Levels& levels : link.step->levels()) {
+            next = std::max(next, (largest + std::abs(levels.offset)) * levels.scale);
+        }
+        largest = next;
+    }
+    return largest < std::numeric_limits<float>::max() / 2;
+}
+
+double Chain::unnormalized(std::size_t channel, double delivered) const noexcept {
+    for (auto link = links_.rbegin(); link != links_.rend(); ++link) {
+        const std::span<const Levels> levels = link->step->levels();
+        if (levels.empty()) continue;
+        const Levels& own = levels[channel % levels.size()];
+        delivered = delivered / own.scale + own.offset;
+    }
+    return delivered;
+}
+
+void Chain::plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const {
+    passes.clear();
+    if (empty()) return;
+    PassBuilder builder(planes_at(extent), passes);
+    run(key, builder);
+}
+
+std::vector<DrawnStep> Chain::describe(const PickKey& key, Extent extent) const {
+    std::vector<DrawnStep> shown;
+    Canvas canvas(planes_at(extent));
+    run(key, canvas, &shown);
+    return shown;
+}
+
+std::vector<std::byte> Chain::reference(const PickKey& key, Extent extent, const std::byte* input) const {
+    if (empty()) return {input, input + field_.bytes_at(extent)};
+    ReferenceCanvas canvas(planes_at(extent), input);
+    run(key, canvas);
+    return canvas.bytes();
+}
+
+}  // namespace feedscope

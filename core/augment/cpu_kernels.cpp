@@ -1,0 +1,64 @@
+#include "feedscope/augment/cpu_kernels.h"
+
+#include <algorithm>
+
+#include "feedscope/augment/pass_pixels.h"
+
+namespace feedscope {
+namespace {
+
+void move_floats(const Pass& pass, const float* input, float* output) {
+    const IndexMap& rows = pass.rows.after;
+    const IndexMap& columns = pass.columns.after;
+    for (std::int32_t channel = 0; channel < pass.channels; ++channel) {
+        const Levels levels = pass.levels_of(channel);
+        const float padding = pass.normalizes ? levels(0) : 0;
+        for (std::int32_t y = 0; y < rows.size; ++y, output += columns.size) {
+            const std::int32_t end = rows.covers(y) ? columns.end : columns.begin;
+            const std::int64_t line =
+                (std::int64_t{channel} * pass.rows.input + rows.source_of(y)) * pass.columns.input;
+            std::fill(output, output + columns.begin, padding);
+            for (std::int32_t x = columns.begin; x < end; ++x) {
+                const float value = input[line + columns.source_of(x)];
+                output[x] = pass.normalizes ? levels(value) : value;
+            }
+            std::fill(output + end, output + columns.size, padding);
+        }
+    }
+}
+
+void run_pass(const Pass& pass, const std::byte* input, std::byte* output, ResampleScratch& scratch,
+              std::vector<Levels>& levels) {
+    const auto* pixels = reinterpret_cast<const std::uint8_t*>(input);
+    if (pass.float_input && pass.resamples) {
+        run_pass_share({input, output, pass}, 0, 1);
+    } else if (pass.float_input) {
+        move_floats(pass, reinterpret_cast<const float*>(input), reinterpret_cast<float*>(output));
+    } else if (pass.normalizes) {
+        levels.resize(pass.channels);
+        for (std::int32_t channel = 0; channel < pass.channels; ++channel)
+            levels[channel] = pass.levels_of(channel);
+        resample(pass.rows, pass.columns, levels, pixels, reinterpret_cast<float*>(output), scratch);
+    } else {
+        resample(pass.rows, pass.columns, pass.channels, pixels, reinterpret_cast<std::uint8_t*>(output),
+                 scratch);
+    }
+}
+
+}  // namespace
+
+void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte* output,
+                KernelScratch& scratch) {
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+        std::byte* result = output;
+        if (i + 1 < passes.size()) {
+            std::vector<std::byte>& between = scratch.between_passes_[i % 2];
+            if (std::ssize(between) < passes[i].output_bytes()) between.resize(passes[i].output_bytes());
+            result = between.data();
+        }
+        run_pass(passes[i], input, result, scratch.resample_, scratch.levels_);
+        input = result;
+    }
+}
+
+}  // namespace feedscope

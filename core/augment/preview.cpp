@@ -1,0 +1,168 @@
+#include "feedscope/augment/preview.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "feedscope/resample/filter.h"
+#include "feedscope/resample/resample.h"
+
+namespace feedscope {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+template <class Element>
+Element element_at(const std::byte* row, std::int64_t index) {
+    Element element;
+    std::memcpy(&element, row + index * sizeof element, sizeof element);
+    return element;
+}
+
+double from_float16(std::uint16_t bits) {
+    const int exponent = bits >> 10 & 0x1F;
+    const int fraction = bits & 0x3FF;
+    if (exponent == 0x1F) return kInfinity;  // or NaN, which looks the same here
+    const double size =
+        exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
+    return (bits & 0x8000) != 0 ? -size : size;
+}
+
+double value_at(Dtype dtype, const std::byte* row, std::int64_t index) {
+    switch (dtype) {
+        case Dtype::Float32: return element_at<float>(row, index);
+        case Dtype::Float16: return from_float16(element_at<std::uint16_t>(row, index));
+        case Dtype::Float64: return element_at<double>(row, index);
+        case Dtype::BFloat16:
+            return std::bit_cast<float>(std::uint32_t{element_at<std::uint16_t>(row, index)} << 16);
+        case Dtype::Int8: return element_at<std::int8_t>(row, index);
+        case Dtype::Int16: return element_at<std::int16_t>(row, index);
+        case Dtype::Int32: return element_at<std::int32_t>(row, index);
+        case Dtype::Int64: return static_cast<double>(element_at<std::int64_t>(row, index));
+        case Dtype::UInt16: return element_at<std::uint16_t>(row, index);
+        case Dtype::UInt32: return element_at<std::uint32_t>(row, index);
+        case Dtype::UInt8:
+        case Dtype::Bool: break;
+    }
+    return element_at<std::uint8_t>(row, index);
+}
+
+// How an array's elements, in order, are laid out as planes. They may not fill the last row.
+struct Arrangement {
+    int channels = 1;
+    Extent size;
+    bool is_picture = false;
+
+    std::int64_t area() const { return std::int64_t{size.height} * size.width; }
+};
+
+Arrangement arrange(const Shape& shape) {
+    const std::int64_t count = shape.element_count();
+    const std::size_t rank = shape.rank();
+    if (rank >= 2 && count > 0) {
+        const bool is_picture = rank == 2 || (rank == 3 && (shape[0] == 1 || shape[0] == 3));
+        const int channels = is_picture && rank == 3 ? static_cast<int>(shape[0]) : 1;
+        const std::int64_t width = shape[rank - 1];
+        const std::int64_t height = count / channels / width;
+        if (std::max(height, width) <= kLargestResampledSide) {
+            return {
+                channels, {static_cast<std::int32_t>(height), static_cast<std::int32_t>(width)}, is_picture};
+        }
+    }
+    const auto width =
+        std::max(1, static_cast<std::int32_t>(std::ceil(std::sqrt(static_cast<double>(count)))));
+    return {.size = {std::max(1, static_cast<std::int32_t>(divide_up(count, width))), width}};
+}
+
+// The values that are shown as black and as white.
+struct Range {
+    double black = 0;
+    double white = 255;
+
+    std::uint8_t shade(double value) const {
+        // Halving keeps the widest range of float64 from overflowing.
+        const double share = white > black ? (value / 2 - black / 2) / (white / 2 - black / 2) : 0.5;
+        return static_cast<std::uint8_t>(std::clamp(share, 0.0, 1.0) * 255 + 0.5);
+    }
+};
+
+Extent shrunk(Extent size, int longest_side) {
+    const std::int64_t longest = std::max(size.height, size.width);
+    if (longest_side <= 0 || longest <= longest_side) return size;
+    const auto scaled = [&](std::int64_t side) {
+        return std::max(1, static_cast<std::int32_t>((side * longest_side + longest / 2) / longest));
+    };
+    return {scaled(size.height), scaled(size.width)};
+}
+
+Picture interleaved(const std::vector<std::uint8_t>& planes, Extent size, int channels) {
+    const std::int64_t area = std::int64_t{size.height} * size.width;
+    const bool is_grey = std::ssize(planes) == area;
+    Picture picture{channels, size.height, size.width, std::vector<std::uint8_t>(area * channels)};
+    for (std::int64_t pixel = 0; pixel < area; ++pixel) {
+        for (int channel = 0; channel < channels; ++channel) {
+            picture.pixels[pixel * channels + channel] = planes[is_grey ? pixel : channel * area + pixel];
+        }
+    }
+    return picture;
+}
+
+// Paints the pixel that `pixel` of a plane of size `full` has shrunk into.
+void paint_red(Picture& picture, Extent full, std::int64_t pixel) {
+    const std::int64_t y = pixel / full.width * picture.height / full.height;
+    const std::int64_t x = pixel % full.width * picture.width / full.width;
+    std::copy_n(std::array<std::uint8_t, 3>{255, 0, 0}.begin(), 3,
+                &picture.pixels[(y * picture.width + x) * 3]);
+}
+
+}  // namespace
+
+Picture preview(const ArrayType& type, const std::byte* row, const Chain& chain_that_made_it,
+                int longest_side) {
+    const Arrangement arrangement = arrange(type.shape);
+    const std::int64_t area = arrangement.area();
+    const std::int64_t count = type.shape.element_count();
+    const bool was_bytes = type.dtype == Dtype::UInt8 ||
+                           (!chain_that_made_it.empty() && chain_that_made_it.input_dtype() == Dtype::UInt8);
+    const bool undoes = arrangement.is_picture && type.dtype == Dtype::Float32;
+    const auto for_each_value = [&](auto use) {
+        for (int channel = 0; channel < arrangement.channels; ++channel) {
+            for (std::int64_t i = channel * area; i < std::min(count, (channel + 1) * area); ++i) {
+                const double value = value_at(type.dtype, row, i);
+                use(i, undoes ? chain_that_made_it.unnormalized(channel, value) : value);
+            }
+        }
+    };
+
+    Range range;
+    if (!arrangement.is_picture || !was_bytes) {
+        range = {kInfinity, -kInfinity};
+        for_each_value([&](std::int64_t /*index*/, double value) {
+            if (std::isfinite(value)) range = {std::min(range.black, value), std::max(range.white, value)};
+        });
+    }
+    std::vector<std::uint8_t> planes(arrangement.channels * area);
+    std::vector<std::int64_t> non_finite;
+    for_each_value([&](std::int64_t index, double value) {
+        if (std::isfinite(value)) {
+            planes[index] = range.shade(value);
+        } else {
+            non_finite.push_back(index % area);
+        }
+    });
+
+    const Extent size = shrunk(arrangement.size, longest_side);
+    std::vector<std::uint8_t> small(std::int64_t{arrangement.channels} * size.height * size.width);
+    ResampleScratch scratch;
+    resample(Axis::resized(arrangement.size.height, size.height),
+             Axis::resized(arrangement.size.width, size.width), arrangement.channels, planes.data(),
+             small.data(), scratch);
+    Picture picture = interleaved(small, size, non_finite.empty() ? arrangement.channels : 3);
+    for (const std::int64_t pixel : non_finite) paint_red(picture, arrangement.size, pixel);
+    return picture;
+}
+
+}  // namespace feedscope

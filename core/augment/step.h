@@ -1,0 +1,39 @@
+#pragma once
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "feedscope/augment/canvas.h"
+#include "feedscope/pick/rng.h"
+#include "feedscope/pipeline/pipeline.h"
+
+namespace feedscope {
+
+using DrawnParameters = std::vector<std::pair<std::string, std::string>>;
+
+// What a step is told of its input when it is made: all but the height and width.
+struct StepInput {
+    Dtype dtype = Dtype::UInt8;
+    std::size_t rank = 0;
+    std::int64_t channels = 1;
+};
+
+// One built-in step. Immutable: any thread may call it.
+class Step {
+public:
+    virtual ~Step() = default;
+
+    // Draws for the canvas's size and applies the draw to it; `shown`, unless null, gets what was drawn.
+    // Throws ConfigError for a size that it cannot act on, whatever it would draw.
+    virtual void run(Rng& rng, Canvas& canvas, DrawnParameters* shown) const = 0;
+
+    // How it normalises, which makes float32 of any input; empty if it does not.
+    virtual std::span<const Levels> levels() const noexcept = 0;
+};
+
+// `settings` has been through complete_step(). Throws ConfigError for an input that the step cannot act on.
+std::shared_ptr<const Step> make_step(const StepSettings& settings, const StepInput& input);
+
+}  // namespace feedscope

@@ -1,0 +1,1 @@
+feedscope_folder(resample SOURCES resample.cpp tap_table.cpp USES base PRIVATE PkgConfig::Highway)

@@ -1,0 +1,28 @@
+#pragma once
+#include <cstdint>
+
+#include "feedscope/resample/resample.h"
+
+namespace feedscope {
+
+// The arguments of resample(), as its kernels take them.
+template <class Output>
+struct ResampleJob {
+    const Axis& rows;
+    const Axis& columns;
+    int planes;
+    const Levels* levels;  // null when Output is uint8
+    const std::uint8_t* input;
+    Output* output;
+    ResampleScratch& scratch;
+
+    Levels levels_of(int plane) const noexcept { return levels != nullptr ? levels[plane] : Levels{}; }
+    const std::uint8_t* input_plane(int plane) const noexcept {
+        return input + std::int64_t{plane} * rows.input * columns.input;
+    }
+    Output* output_row(int plane, std::int32_t row) const noexcept {
+        return output + (std::int64_t{plane} * rows.output() + row) * columns.output();
+    }
+};
+
+}  // namespace feedscope

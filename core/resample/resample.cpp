@@ -1,0 +1,389 @@
+#include "feedscope/resample/resample.h"
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+#include "feedscope/base/units.h"
+#include "feedscope/resample/filter.h"
+#include "feedscope/resample/job.h"
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "feedscope/resample/resample.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace feedscope::HWY_NAMESPACE {
+namespace {
+
+using Run = TapTable::Run;
+
+template <class Value>
+Value* room_for(std::vector<Value>& memory, std::int64_t count) {
+    if (std::ssize(memory) < count) memory.resize(count);
+    return memory.data();
+}
+
+std::uint8_t blend(const std::uint8_t* first, std::int64_t stride, const std::int16_t* weights, int count) {
+    WeightedSum<std::uint8_t> sum;
+    for (int tap = 0; tap < count; ++tap) sum.add(weights[tap], first[tap * stride]);
+    return sum.result();
+}
+
+template <class Output>
+Output levelled(std::uint8_t value, Levels levels) {
+    if constexpr (std::is_same_v<Output, float>) {
+        return levels(value);
+    } else {
+        return value;
+    }
+}
+
+// For rows narrower than a vector, and CPUs without any.
+template <class Output>
+void resample_plainly(const ResampleJob<Output>& job) {
+    const TapTable& rows = job.scratch.rows;
+    const TapTable& columns = job.scratch.columns;
+    const Run span = columns.span();
+    const std::int64_t width = job.columns.input;
+    std::uint8_t* line = room_for(job.scratch.lines, width);
+    for (int plane = 0; plane < job.planes; ++plane) {
+        for (std::int32_t y = 0; y < rows.size(); ++y) {
+            const std::uint8_t* top = job.input_plane(plane) + rows.run(y).first * width;
+            for (std::int32_t x = span.first; x < span.first + span.count; ++x) {
+                line[x] = blend(top + x, width, rows.weights(y), rows.run(y).count);
+            }
+            Output* output = job.output_row(plane, y);
+            for (std::int32_t x = 0; x < columns.size(); ++x) {
+                const Run run = columns.run(x);
+                output[x] = levelled<Output>(blend(line + run.first, 1, columns.weights(x), run.count),
+                                             job.levels_of(plane));
+            }
+        }
+    }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Byte shuffles stay within blocks of 16 bytes, so a vector is one block, or two where that is native.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+constexpr int kBlocks = 2;
+#else
+constexpr int kBlocks = 1;
+#endif
+constexpr int kBlockBytes = 16;
+constexpr int kBlockLanes = 4;
+constexpr int kLanes = kBlocks * kBlockLanes;
+constexpr int kVectorBytes = kBlocks * kBlockBytes;
+
+using Ints = hn::FixedTag<std::int32_t, kLanes>;
+using Bytes = hn::Repartition<std::uint8_t, Ints>;
+using Block = hn::FixedTag<std::uint8_t, kBlockBytes>;
+
+// In a shuffle, a byte with its top bit set picks zero.
+constexpr auto kPickNothing = static_cast<std::int32_t>(0x80808080);
+constexpr auto kPickOneByte = static_cast<std::int32_t>(0x80808000);   // plus its index
+constexpr auto kPickTwoBytes = static_cast<std::int32_t>(0x80018000);  // plus the first one's, twice over
+
+// Outputs are made a group of kLanes at a time. The last group overlaps the one before, to end with the row.
+std::int32_t group_count(std::int32_t width) {
+    return static_cast<std::int32_t>(divide_up(width, kLanes));
+}
+std::int32_t group_start(std::int32_t group, std::int32_t width) {
+    return std::min(group * kLanes, width - kLanes);
+}
+
+HWY_INLINE void store(hn::Vec<Ints> pixels, Levels /*levels*/, std::uint8_t* output) {
+    const hn::Rebind<std::uint8_t, Ints> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, pixels), narrow, output);
+}
+
+HWY_INLINE void store(hn::Vec<Ints> pixels, Levels levels, float* output) {
+    const hn::Rebind<float, Ints> floats;
+    const auto centred = hn::Sub(hn::ConvertTo(floats, pixels), hn::Set(floats, levels.offset));
+    hn::StoreU(hn::Mul(centred, hn::Set(floats, levels.scale)), floats, output);
+}
+
+// Each lane of `values` and `weights` holds two int16; adds both products to that lane of `sum`.
+template <class D, class Values, class Weights>
+HWY_INLINE hn::Vec<D> add_products(D ints, hn::Vec<D> sum, Values values, Weights weights) {
+    const hn::Repartition<std::int16_t, D> shorts;
+    auto others = hn::Zero(ints);
+    const auto some = hn::ReorderWidenMulAccumulate(ints, hn::BitCast(shorts, values),
+                                                    hn::BitCast(shorts, weights), hn::Zero(ints), others);
+    return hn::Add(sum, hn::RearrangeToOddPlusEven(some, others));
+}
+
+template <class Word>
+HWY_INLINE Word word_at(const void* address) {
+    Word word;
+    std::memcpy(&word, address, sizeof word);
+    return word;
+}
+
+// Without a change of scale, a group is one shuffle of eight input bytes: crop, padding and flip at once.
+template <class Output>
+void move_window(const ResampleJob<Output>& job) {
+    const Ints ints;
+    const IndexMap rows = job.rows.joined();
+    const IndexMap columns = job.columns.joined();
+    const std::int32_t width = job.columns.input;
+    const std::int32_t groups = group_count(columns.size);
+    std::int32_t* HWY_RESTRICT offsets = room_for(job.scratch.offsets, groups);
+    std::int32_t* HWY_RESTRICT shuffles = room_for(job.scratch.shuffles, groups * kLanes);
+    const auto lanes = hn::Iota(ints, 0);
+    const auto steps = hn::Mul(lanes, hn::Set(ints, columns.step));
+    for (std::int32_t group = 0; group < groups; ++group) {
+        const std::int32_t start = group_start(group, columns.size);
+        const std::int32_t source = columns.source_of(start);
+        offsets[group] = std::clamp(std::min(source, columns.source_of(start + kLanes - 1)), 0, width - 8);
+        const auto inside = hn::And(hn::Gt(lanes, hn::Set(ints, columns.begin - start - 1)),
+                                    hn::Lt(lanes, hn::Set(ints, columns.end - start)));
+        const auto picks =
+            hn::Or(hn::Add(steps, hn::Set(ints, source - offsets[group])), hn::Set(ints, kPickOneByte));
+        hn::StoreU(hn::IfThenElse(inside, picks, hn::Set(ints, kPickNothing)), ints,
+                   shuffles + group * kLanes);
+    }
+
+    for (int plane = 0; plane < job.planes; ++plane) {
+        const Levels levels = job.levels_of(plane);
+        const std::uint8_t* input = job.input_plane(plane);
+        Output* output = job.output_row(plane, 0);
+        const auto pad_rows = [&](std::int64_t count) HWY_ATTR {
+            const std::int64_t length = count * columns.size;
+            for (std::int64_t at = 0; at < length; at += kLanes) {
+                store(hn::Zero(ints), levels, output + std::min(at, length - kLanes));
+            }
+            output += length;
+        };
+        pad_rows(rows.begin);
+        for (std::int32_t y = rows.begin; y < rows.end; ++y, output += columns.size) {
+            const std::uint8_t* line = input + std::int64_t{rows.source_of(y)} * width;
+            const auto pixels_of = [&](std::int64_t group) HWY_ATTR {
+                const auto bytes = hn::Set(hn::Repartition<std::uint64_t, Ints>(),
+                                           word_at<std::uint64_t>(line + offsets[group]));
+                return hn::TableLookupBytesOr0(hn::BitCast(ints, bytes),
+                                               hn::LoadU(ints, shuffles + group * kLanes));
+            };
+            for (std::int64_t group = 0; group < groups - 1; ++group) {
+                store(pixels_of(group), levels, output + group * kLanes);
+            }
+            store(pixels_of(groups - 1), levels, output + columns.size - kLanes);
+        }
+        pad_rows(rows.size - rows.end);
+    }
+}
+
+// Blends the rows of `run` into `line`, over at least `span`. A row is at least one vector of `bytes` wide.
+template <class D>
+HWY_INLINE void blend_rows(D bytes, const std::uint8_t* plane, std::int64_t width, Run run,
+                           const std::int16_t* weights, Run span, std::uint8_t* line) {
+    const hn::Repartition<std::int32_t, D> ints;
+    const hn::Repartition<std::uint16_t, D> shorts;
+    const auto low_bytes = hn::Set(shorts, 0x00FF);
+    const auto halves = [&](auto high, auto low) HWY_ATTR {
+        return hn::OddEven(hn::BitCast(shorts, high), hn::BitCast(shorts, low));
+    };
+    const auto step = static_cast<std::int64_t>(hn::Lanes(bytes));
+    const std::uint8_t* top = plane + run.first * width;
+    for (std::int64_t next = span.first; next < span.first + span.count; next += step) {
+        const std::int64_t x = std::min(next, width - step);
+        // Each lane holds four columns, and each of these sums takes one of them.
+        auto a = hn::Set(ints, kWeightSum / 2);
+        auto b = a;
+        auto c = a;
+        auto d = a;
+        const std::uint8_t* row = top + x;
+        for (std::int32_t tap = 0; tap < run.count; tap += 2, row += 2 * width) {
+            const auto pair = hn::Set(ints, word_at<std::int32_t>(weights + tap));
+            const auto upper = hn::BitCast(ints, hn::LoadU(bytes, row));
+            const auto lower = hn::BitCast(ints, hn::LoadU(bytes, tap + 1 < run.count ? row + width : row));
+            const auto ab = halves(hn::ShiftLeft<16>(lower), upper);
+            const auto cd = halves(lower, hn::ShiftRight<16>(upper));
+            a = add_products(ints, a, hn::And(ab, low_bytes), pair);
+            b = add_products(ints, b, hn::ShiftRight<8>(ab), pair);
+            c = add_products(ints, c, hn::And(cd, low_bytes), pair);
+            d = add_products(ints, d, hn::ShiftRight<8>(cd), pair);
+        }
+        const auto ac = halves(hn::ShiftLeft<16 - kWeightBits>(c), hn::ShiftRight<kWeightBits>(a));
+        const auto bd = halves(hn::ShiftLeft<24 - kWeightBits>(d), hn::ShiftRight<kWeightBits - 8>(b));
+        hn::StoreU(hn::BitCast(bytes, hn::Or(hn::And(ac, low_bytes), hn::AndNot(low_bytes, bd))), bytes,
+                   line + x);
+    }
+}
+
+// Lays the columns' taps out for blend_by_shuffles(): for each block an offset, for each lane a shuffle, and
+// for each pair of taps a vector of weights. False if a block's outputs lie too far apart.
+bool prepare_shuffles(ResampleScratch& scratch, std::int32_t pairs) {
+    const TapTable& columns = scratch.columns;
+    const std::int64_t groups = group_count(columns.size());
+    std::int32_t* offsets = room_for(scratch.offsets, groups * kBlocks);
+    std::int32_t* shuffles = room_for(scratch.shuffles, groups * kLanes);
+    std::int32_t* weights = room_for(scratch.weight_pairs, groups * pairs * kLanes);
+    for (std::int32_t group = 0; group < groups; ++group, weights += pairs * kLanes) {
+        const std::int32_t start = group_start(group, columns.size());
+        for (int block = 0; block < kLanes; block += kBlockLanes) {
+            std::int32_t offset = columns.run(start + block).first;
+            for (int lane = block + 1; lane < block + kBlockLanes; ++lane) {
+                offset = std::min(offset, columns.run(start + lane).first);
+            }
+            *offsets++ = offset;
+            for (int lane = block; lane < block + kBlockLanes; ++lane) {
+                const std::int32_t index = columns.run(start + lane).first - offset;
+                if (index + 1 >= kBlockBytes) return false;
+                *shuffles++ = kPickTwoBytes + index * 0x10001;
+                for (std::int32_t pair = 0; pair < pairs; ++pair) {
+                    weights[pair * kLanes + lane] =
+                        word_at<std::int32_t>(columns.weights(start + lane) + 2 * pair);
+                }
+            }
+        }
+    }
+    return true;
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D bytes, const std::uint8_t* line, const std::int32_t* offsets) {
+    if constexpr (kBlocks == 2) {
+        return hn::Combine(bytes, hn::LoadU(Block(), line + offsets[1]),
+                           hn::LoadU(Block(), line + offsets[0]));
+    } else {
+        return hn::LoadU(bytes, line + offsets[0]);
+    }
+}
+
+// `pairs` may be an integral_constant, which unrolls the inner loop.
+template <class Count, class Output>
+HWY_INLINE void blend_by_shuffles(const ResampleScratch& scratch, Count pairs, const std::uint8_t* line,
+                                  Levels levels, Output* output) {
+    const Ints ints;
+    const std::int32_t* offsets = scratch.offsets.data();
+    const std::int32_t* shuffles = scratch.shuffles.data();
+    const std::int32_t* weights = scratch.weight_pairs.data();
+    const std::int64_t width = scratch.columns.size();
+    for (std::int64_t x = 0; x < width; x += kLanes, offsets += kBlocks, shuffles += kLanes) {
+        const auto shuffle = hn::LoadU(ints, shuffles);
+        auto sum = hn::Set(ints, kWeightSum / 2);
+#pragma GCC unroll 2
+        for (std::int64_t pair = 0; pair < pairs; ++pair, weights += kLanes) {
+            const auto bytes = hn::BitCast(ints, load_blocks(Bytes(), line + 2 * pair, offsets));
+            sum = add_products(ints, sum, hn::TableLookupBytesOr0(bytes, shuffle), hn::LoadU(ints, weights));
+        }
+        store(hn::ShiftRight<kWeightBits>(sum), levels, output + std::min(x, width - kLanes));
+    }
+}
+
+// For shrinking more than about fourfold, where each output has enough taps to fill vectors of its own.
+template <class Output>
+void blend_by_dot_products(const TapTable& columns, const std::uint8_t* line, Levels levels, Output* output) {
+    const hn::FixedTag<std::int16_t, TapTable::kWeightBlock> shorts;
+    const hn::Rebind<std::uint8_t, decltype(shorts)> bytes;
+    const hn::Repartition<std::int32_t, decltype(shorts)> ints;
+    for (std::int32_t x = 0; x < columns.size(); ++x) {
+        const Run run = columns.run(x);
+        auto sums = hn::Zero(ints);
+        for (std::int32_t tap = 0; tap < run.count; tap += TapTable::kWeightBlock) {
+            sums = add_products(ints, sums, hn::PromoteTo(shorts, hn::LoadU(bytes, line + run.first + tap)),
+                                hn::LoadU(shorts, columns.weights(x) + tap));
+        }
+        const std::int32_t sum = hn::GetLane(hn::SumOfLanes(ints, sums)) + kWeightSum / 2;
+        output[x] = levelled<Output>(static_cast<std::uint8_t>(sum >> kWeightBits), levels);
+    }
+}
+
+template <class Output>
+void resample_with_vectors(const ResampleJob<Output>& job) {
+    // A line that was only just stored cannot be loaded at other offsets without a stall.
+    constexpr std::int32_t kLinesAtOnce = 16;
+    const TapTable& rows = job.scratch.rows;
+    const TapTable& columns = job.scratch.columns;
+    const std::int64_t width = job.columns.input;
+    const auto pairs = static_cast<std::int32_t>(divide_up(columns.longest_run(), 2));
+    const bool by_shuffles = columns.size() >= kLanes && prepare_shuffles(job.scratch, pairs);
+    // Loads may run past a line's end, into bytes whose weight is zero.
+    const std::int64_t stride = round_up(width + 2 * pairs + kBlockBytes, kVectorBytes);
+    std::uint8_t* lines = room_for(job.scratch.lines, kLinesAtOnce * stride);
+
+    for (int plane = 0; plane < job.planes; ++plane) {
+        const std::uint8_t* input = job.input_plane(plane);
+        const Levels levels = job.levels_of(plane);
+        for (std::int32_t top = 0; top < rows.size(); top += kLinesAtOnce) {
+            const std::int32_t bottom = std::min(top + kLinesAtOnce, rows.size());
+            for (std::int32_t y = top; y < bottom; ++y) {
+                std::uint8_t* line = lines + (y - top) * stride;
+                if (width >= kVectorBytes) {
+                    blend_rows(Bytes(), input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                } else {
+                    blend_rows(Block(), input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                }
+            }
+            for (std::int32_t y = top; y < bottom; ++y) {
+                const std::uint8_t* line = lines + (y - top) * stride;
+                Output* output = job.output_row(plane, y);
+                if (!by_shuffles) {
+                    blend_by_dot_products(columns, line, levels, output);
+                } else if (pairs == 1) {
+                    blend_by_shuffles(job.scratch, std::integral_constant<int, 1>(), line, levels, output);
+                } else if (pairs == 2) {
+                    blend_by_shuffles(job.scratch, std::integral_constant<int, 2>(), line, levels, output);
+                } else {
+                    blend_by_shuffles(job.scratch, pairs, line, levels, output);
+                }
+            }
+        }
+    }
+}
+
+#endif  // HWY_TARGET != HWY_SCALAR
+
+template <class Output>
+void run_job(const ResampleJob<Output>& job) {
+#if HWY_TARGET != HWY_SCALAR
+    const bool same_scale = !job.rows.changes_scale() && !job.columns.changes_scale();
+    if (same_scale && job.columns.input >= 8 && job.columns.output() >= kLanes) return move_window(job);
+#endif
+    job.scratch.rows.fill(job.rows);
+    job.scratch.columns.fill(job.columns);
+#if HWY_TARGET != HWY_SCALAR
+    if (job.columns.input >= kBlockBytes) return resample_with_vectors(job);
+#endif
+    resample_plainly(job);
+}
+
+void resample_to_bytes(const ResampleJob<std::uint8_t>& job) {
+    run_job(job);
+}
+
+void resample_to_floats(const ResampleJob<float>& job) {
+    run_job(job);
+}
+
+}  // namespace
+}  // namespace feedscope::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace feedscope {
+
+HWY_EXPORT(resample_to_bytes);
+HWY_EXPORT(resample_to_floats);
+
+void resample(const Axis& rows, const Axis& columns, int planes, const std::uint8_t* input,
+              std::uint8_t* output, ResampleScratch& scratch) {
+    const ResampleJob<std::uint8_t> job{rows, columns, planes, nullptr, input, output, scratch};
+    HWY_DYNAMIC_DISPATCH(resample_to_bytes)(job);
+}
+
+void resample(const Axis& rows, const Axis& columns, std::span<const Levels> levels,
+              const std::uint8_t* input, float* output, ResampleScratch& scratch) {
+    const ResampleJob<float> job{rows,   columns, static_cast<int>(levels.size()), levels.data(), input,
+                                 output, scratch};
+    HWY_DYNAMIC_DISPATCH(resample_to_floats)(job);
+}
+
+}  // namespace feedscope
+#endif

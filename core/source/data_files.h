@@ -1,0 +1,27 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Listing and reading a user's data. Every failure is a DataError that names the file or folder.
+namespace feedscope {
+
+// Calls `visit` for each entry until it returns false, in no particular order, leaving out hidden ones and
+// what archivers leave behind. A link counts as what it leads to; only links cost a system call each.
+// Returns false if it was stopped.
+bool for_each_entry(const std::string& folder,
+                    const std::function<bool(std::string_view name, bool is_folder)>& visit);
+
+// Reads the file, or its first `most` bytes, into the start of `memory`, which only grows.
+std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,
+                                          std::int64_t most = std::numeric_limits<std::int64_t>::max());
+
+bool is_folder(const std::filesystem::path& path);
+
+}  // namespace feedscope

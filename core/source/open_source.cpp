@@ -1,0 +1,64 @@
+#include "feedscope/source/open_source.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "feedscope/base/error.h"
+#include "feedscope/source/source_format.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+// "auto" takes the first that recognises the data.
+constexpr std::array kFormats{
+    &kIdxFormat,
+    &kImagesFormat,
+    &kSyntheticFormat,
+};
+
+void check_exists(const fs::path& path) {
+    if (path.empty()) throw DataError("source.path", "expected the path of the data, found none");
+    std::error_code problem;
+    if (fs::exists(path, problem)) return;
+    throw DataError(path.string(), problem ? problem.message() : "there is no such file or folder");
+}
+
+const SourceFormat& recognised_format(const fs::path& path) {
+    check_exists(path);
+    std::vector<std::string> known;
+    for (const SourceFormat* format : kFormats) {
+        if (format->recognises == nullptr) continue;
+        if (format->recognises(path)) return *format;
+        known.push_back(fmt::format("{} ({})", format->kind, format->description));
+    }
+    throw DataError(path.string(),
+                    fmt::format("found no data of a kind that Feedscope reads; the kinds are {}",
+                                fmt::join(known, ", ")));
+}
+
+const SourceFormat& format_of(const SourceSettings& settings) {
+    if (settings.kind == "auto") return recognised_format(settings.path);
+    std::vector<std::string_view> kinds{"auto"};
+    for (const SourceFormat* format : kFormats) {
+        if (format->kind == settings.kind) return *format;
+        kinds.push_back(format->kind);
+    }
+    throw ConfigError(
+        fmt::format("source.kind: expected one of {}, found \"{}\"", fmt::join(kinds, ", "), settings.kind));
+}
+
+}  // namespace
+
+std::string source_kind(const SourceSettings& settings) {
+    return std::string(format_of(settings).kind);
+}
+
+std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
+    const SourceFormat& format = format_of(settings);
+    if (format.recognises != nullptr) check_exists(settings.path);
+    return format.open(settings);
+}
+
+}  // namespace feedscope

@@ -1,0 +1,26 @@
+#pragma once
+#include <cstdint>
+#include <span>
+
+#include "feedscope/source/sample_layout.h"
+
+namespace feedscope {
+
+// What turns a stored picture upright: mirroring its rows and columns, then swapping the two.
+struct Orientation {
+    bool flips_rows = false;
+    bool flips_columns = false;
+    bool transposes = false;
+
+    // `exif` starts at its TIFF header. Data that is missing or makes no sense means upright.
+    static Orientation from_exif(std::span<const std::uint8_t> exif);
+
+    bool is_upright() const noexcept { return !flips_rows && !flips_columns && !transposes; }
+    Extent upright(Extent stored) const noexcept {
+        return transposes ? Extent{stored.width, stored.height} : stored;
+    }
+
+    void turn_planes(int planes, Extent stored, const std::uint8_t* input, std::uint8_t* output) const;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+#include <spng.h>
+
+#include <new>
+
+#include "feedscope/base/error.h"
+#include "feedscope/source/picture_decoder.h"
+#include "feedscope/source/split_planes.h"
+
+namespace feedscope {
+namespace {
+
+class PngDecoder final : public PictureDecoder {
+public:
+    PngDecoder(std::span<const std::byte> file, const std::string& origin)
+        : origin_(origin), png_(spng_ctx_new(0), spng_ctx_free) {
+        if (!png_) throw std::bad_alloc();
+        check(spng_set_png_buffer(png_.get(), file.data(), file.size()));
+        check(spng_get_ihdr(png_.get(), &header_));
+        // This reads up to the pixels. EXIF data after them is too late to decide the extent, and ignored.
+        const int status = spng_get_exif(png_.get(), &exif_);
+        if (status != SPNG_ECHUNKAVAIL) check(status);
+    }
+
+    Extent extent() const noexcept override {
+        return {static_cast<std::int32_t>(header_.height), static_cast<std::int32_t>(header_.width)};
+    }
+
+    std::span<const std::uint8_t> exif() const noexcept override {
+        return {reinterpret_cast<const std::uint8_t*>(exif_.data), exif_.length};
+    }
+
+    // SPNG_FMT_RGB8 expands grey and palettes, drops alpha and keeps the upper byte of 16 bits.
+    void decode(int /*reduction*/, std::uint8_t* planes) override {
+        const std::int64_t width = header_.width;
+        const std::int64_t area = width * header_.height;
+        if (header_.interlace_method != SPNG_INTERLACE_NONE) {
+            std::vector<std::uint8_t> pixels(3 * area);
+            check(spng_decode_image(png_.get(), pixels.data(), pixels.size(), SPNG_FMT_RGB8, 0));
+            split_planes(pixels.data(), area, planes, area);
+            return;
+        }
+        std::vector<std::uint8_t> row(3 * width);
+        check(spng_decode_image(png_.get(), nullptr, 0, SPNG_FMT_RGB8, SPNG_DECODE_PROGRESSIVE));
+        for (std::int64_t start = 0; start < area; start += width) {
+            const int status = spng_decode_row(png_.get(), row.data(), row.size());
+            if (status != SPNG_EOI) check(status);
+            split_planes(row.data(), width, planes + start, area);
+        }
+    }
+
+private:
+    void check(int status) const {
+        if (status == SPNG_OK) return;
+        throw DataError(origin_, status == SPNG_IO_EOF
+                                     ? "the PNG file is cut short"
+                                     : fmt::format("cannot decode the PNG file ({})", spng_strerror(status)));
+    }
+
+    const std::string& origin_;
+    std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> png_;
+    spng_ihdr header_{};
+    spng_exif exif_{};
+};
+
+}  // namespace
+
+std::unique_ptr<PictureDecoder> open_png(std::span<const std::byte> file, const std::string& origin) {
+    return std::make_unique<PngDecoder>(file, origin);
+}
+
+}  // namespace feedscope
