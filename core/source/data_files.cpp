@@ -33,15 +33,19 @@ private:
     int descriptor_;
 };
 
-bool leads_to_folder(DIR* folder, const dirent& entry) {
-    if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
-    struct stat status {};
-    return ::fstatat(::dirfd(folder), entry.d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
-}
-
 }  // namespace
 
-bool for_each_entry(const std::string& folder, const std::function<bool(std::string_view, bool)>& visit) {
+bool FolderEntry::is_link() const noexcept {
+    return type == DT_LNK;
+}
+
+bool FolderEntry::is_folder() const noexcept {
+    if (type != DT_LNK && type != DT_UNKNOWN) return type == DT_DIR;
+    struct stat status {};
+    return ::fstatat(folder, name.data(), &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool for_each_entry(const std::string& folder, const std::function<bool(const FolderEntry&)>& visit) {
     // std::filesystem would parse every entry's whole path, which takes several times as long.
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
     while (listing) {
@@ -51,7 +55,7 @@ bool for_each_entry(const std::string& folder, const std::function<bool(std::str
         if (entry == nullptr) break;
         const std::string_view name = entry->d_name;
         if (name.starts_with('.') || name == "__MACOSX") continue;
-        if (!visit(name, leads_to_folder(listing.get(), *entry))) return false;
+        if (!visit({name, entry->d_type, ::dirfd(listing.get())})) return false;
     }
     throw DataError(folder, "cannot list the folder: " + system_reason());
 }

@@ -12,11 +12,19 @@
 // Listing and reading a user's data. Every failure is a DataError that names the file or folder.
 namespace feedscope {
 
+struct FolderEntry {
+    std::string_view name;  // ends with a null
+    unsigned char type;     // as readdir() gives it
+    int folder;             // a descriptor
+
+    bool is_link() const noexcept;
+    // Follows a link, which costs a system call.
+    bool is_folder() const noexcept;
+};
+
 // Calls `visit` for each entry until it returns false, in no particular order, leaving out hidden ones and
-// what archivers leave behind. A link counts as what it leads to; only links cost a system call each.
-// Returns false if it was stopped.
-bool for_each_entry(const std::string& folder,
-                    const std::function<bool(std::string_view name, bool is_folder)>& visit);
+// what archivers leave behind. Returns false if it was stopped.
+bool for_each_entry(const std::string& folder, const std::function<bool(const FolderEntry&)>& visit);
 
 // Reads the file, or its first `most` bytes, into the start of `memory`, which only grows.
 std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,

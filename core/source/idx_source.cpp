@@ -88,13 +88,14 @@ private:
 // The files of a folder that are named as MNIST's are, with `role` being "images" or "labels"; in byte order.
 std::vector<std::string> files_named(const fs::path& folder, std::string_view role) {
     std::vector<std::string> names;
-    for_each_entry(folder.empty() ? "." : folder.string(), [&](std::string_view name, bool is_folder) {
-        const std::string lower = lower_case(name);
+    for_each_entry(folder.empty() ? "." : folder.string(), [&](const FolderEntry& entry) {
+        const std::string lower = lower_case(entry.name);
         const auto ends = [&](const std::string& ending) {
             return lower.ends_with(ending) || lower.ends_with(ending + ".gz");
         };
-        if (!is_folder && lower.find(role) != std::string::npos && (ends("ubyte") || ends(".idx")))
-            names.emplace_back(name);
+        if (lower.find(role) != std::string::npos && (ends("ubyte") || ends(".idx")) && !entry.is_folder()) {
+            names.emplace_back(entry.name);
+        }
         return true;
     });
     std::sort(names.begin(), names.end());

@@ -23,6 +23,11 @@ bool named_as_picture(std::string_view name) {
     return std::find(kExtensions.begin(), kExtensions.end(), extension) != kExtensions.end();
 }
 
+// A link is believed to be what its name says, since following each of them would slow the listing.
+bool is_picture(const FolderEntry& entry) {
+    return named_as_picture(entry.name) && (entry.is_link() || !entry.is_folder());
+}
+
 std::string joined(const std::string& folder, std::string_view name) {
     return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
 }
@@ -34,9 +39,9 @@ public:
 
     bool walk(const std::string& folder) {
         if (!enter(folder)) return true;
-        const bool finished = for_each_entry(folder, [&](std::string_view name, bool is_folder) {
-            if (is_folder) return walk(joined(folder, name));
-            return !named_as_picture(name) || visit_(joined(folder, name));
+        const bool finished = for_each_entry(folder, [&](const FolderEntry& entry) {
+            if (is_picture(entry)) return visit_(joined(folder, entry.name));
+            return !entry.is_folder() || walk(joined(folder, entry.name));
         });
         entered_.pop_back();
         return finished;
@@ -107,9 +112,12 @@ private:
     void list(const std::string& root) {
         std::vector<std::string> classes;
         std::vector<std::string> loose;
-        for_each_entry(root, [&](std::string_view name, bool is_folder) {
-            if (is_folder || named_as_picture(name))
-                (is_folder ? classes : loose).push_back(joined(root, name));
+        for_each_entry(root, [&](const FolderEntry& entry) {
+            if (is_picture(entry)) {
+                loose.push_back(joined(root, entry.name));
+            } else if (entry.is_folder()) {
+                classes.push_back(joined(root, entry.name));
+            }
             return true;
         });
         std::sort(classes.begin(), classes.end());

@@ -72,7 +72,6 @@ public:
         std::array<JSAMPROW, kStripRows> rows{};
         for (JDIMENSION row = 0; row < kStripRows; ++row) rows[row] = &strip[row * row_bytes];
 
-        // What follows the last row changes no pixel, so it is left unread.
         checked([&] {
             while (jpeg_.output_scanline < jpeg_.output_height) {
                 const JDIMENSION top = jpeg_.output_scanline;
@@ -82,6 +81,8 @@ public:
                 (has_inks ? split_inks : split_planes)(strip.data(), count * width, planes + top * width,
                                                        width * jpeg_.output_height);
             }
+            // Only the missing end marker gives away a download that stopped in a file full of zeros.
+            jpeg_finish_decompress(&jpeg_);
         });
     }
 

@@ -25,7 +25,7 @@ public:
     virtual int largest_reduction() const noexcept { return 1; }
 
     // Writes red, green and blue planes whose sides are the stored ones over `reduction`, rounded up.
-    // It may be called once.
+    // Nothing may be called after it.
     virtual void decode(int reduction, std::uint8_t* planes) = 0;
 };
 

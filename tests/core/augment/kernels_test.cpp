@@ -1,0 +1,235 @@
+#include <hwy/targets.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <QScopeGuard>
+#include <cstring>
+#include <set>
+
+#include "feedscope/augment/chain.h"
+#include "feedscope/augment/copy_share.h"
+#include "feedscope/augment/cpu_kernels.h"
+#include "feedscope/augment/pass_pixels.h"
+#include "feedscope/base/error.h"
+#include "feedscope/resample/filter.h"
+#include "support/helpers.h"
+#include "support/test_registry.h"
+
+namespace feedscope::test {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+// Bytes with a page that faults on one side of them, and a pattern that shows stray writes on the other.
+class FencedBytes {
+public:
+    FencedBytes(std::int64_t size, bool fence_after)
+        : size_(size),
+          room_(round_up(size + 64, page_)),
+          mapping_(static_cast<std::byte*>(
+              mmap(nullptr, room_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
+          data_(mapping_ + page_ + (fence_after ? room_ - size : 0)) {
+        mprotect(mapping_ + page_, room_, PROT_READ | PROT_WRITE);
+        std::memset(mapping_ + page_, kPattern, room_);
+    }
+    FencedBytes(const FencedBytes&) = delete;
+    FencedBytes& operator=(const FencedBytes&) = delete;
+    ~FencedBytes() { munmap(mapping_, room_ + 2 * page_); }
+
+    std::byte* data() const { return data_; }
+
+    // Also that nothing else was written.
+    bool holds(const Bytes& expected) const {
+        const Bytes untouched(room_ - size_, std::byte{kPattern});
+        const std::byte* rest = data_ == mapping_ + page_ ? data_ + size_ : mapping_ + page_;
+        return std::ssize(expected) == size_ && std::memcmp(data_, expected.data(), size_) == 0 &&
+               std::memcmp(rest, untouched.data(), untouched.size()) == 0;
+    }
+
+private:
+    static constexpr int kPattern = 0xA5;
+
+    std::int64_t page_ = sysconf(_SC_PAGESIZE);
+    std::int64_t size_;
+    std::int64_t room_;
+    std::byte* mapping_;
+    std::byte* data_;
+};
+
+// Favours small numbers, where the edge cases are.
+std::int32_t up_to(Rng& rng, int most) {
+    return static_cast<std::int32_t>(1 + rng.below(1 + rng.below(most)));
+}
+
+StepSettings random_step(Rng& rng, int channels) {
+    const auto numbers = [&](std::size_t count, int most, double unit) {
+        std::vector<double> values(count);
+        for (double& value : values) value = up_to(rng, most) * unit;
+        return values;
+    };
+    const auto per_channel = [&] { return numbers(rng.bernoulli(0.5) ? channels : 1, 9, 0.1); };
+    const std::vector<double> size = numbers(1 + rng.below(2), 70, 1);
+    switch (rng.below(7)) {
+        case 0: return {"resize", {{"size", size}}};
+        case 1: return {"center_crop", {{"size", size}}};
+        case 2: return {"random_crop", {{"size", numbers(2, 20, 1)}}};
+        case 3: return {"random_crop", {{"size", size}, {"padding", numbers(1U << rng.below(3), 40, 1)}}};
+        case 4: return {"random_resized_crop", {{"size", size}}};
+        case 5: return {"horizontal_flip"};
+        default: return {"normalize", {{"mean", per_channel()}, {"std", per_channel()}}};
+    }
+}
+
+Bytes random_elements(Rng& rng, const ArrayType& type) {
+    Bytes bytes(type.bytes());
+    if (type.dtype == Dtype::UInt8) {
+        for (std::byte& byte : bytes) byte = static_cast<std::byte>(rng.next_u64());
+        return bytes;
+    }
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(float)) {
+        const float value = 8 * rng.f32() - 4;
+        std::memcpy(&bytes[at], &value, sizeof value);
+    }
+    return bytes;
+}
+
+bool acts_on(const Chain& chain, Extent extent) {
+    try {
+        return chain.output_type(extent).shape.element_count() < 50'000;
+    } catch (const ConfigError&) {
+        return false;
+    }
+}
+
+// The name of the first path whose bytes are not the reference's, or nothing.
+std::string path_that_differs(const Chain& chain, const PickKey& key, Extent extent, const Bytes& input,
+                              KernelScratch& scratch) {
+    const Bytes expected = chain.reference(key, extent, input.data());
+    if (std::ssize(expected) != chain.output_type(extent).bytes()) return "output_type";
+    std::vector<Pass> passes;
+    chain.plan(key, extent, passes);
+
+    const auto restore = qScopeGuard([] { hwy::SetSupportedTargetsForTest(0); });
+    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        hwy::SetSupportedTargetsForTest(target);
+        for (const bool fence_after : {false, true}) {
+            const FencedBytes from(std::ssize(input), fence_after);
+            const FencedBytes to(std::ssize(expected), fence_after);
+            std::memcpy(from.data(), input.data(), input.size());
+            run_passes(passes, from.data(), to.data(), scratch);
+            if (!to.holds(expected)) return hwy::TargetName(target);
+        }
+    }
+
+    constexpr std::uint32_t kThreads = 7;
+    auto from = std::make_unique<FencedBytes>(std::ssize(input), key.sample % 2 == 0);
+    std::memcpy(from->data(), input.data(), input.size());
+    for (const Pass& pass : passes) {
+        auto to = std::make_unique<FencedBytes>(pass.output_bytes(), key.sample % 2 == 0);
+        for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
+            run_pass_share({from->data(), to->data(), pass}, thread, kThreads);
+        }
+        from = std::move(to);
+    }
+    return from->holds(expected) ? "" : "CUDA";
+}
+
+}  // namespace
+
+class KernelsTest : public QObject {
+    Q_OBJECT
+private Q_SLOTS:
+    void everyPathGivesTheReferencesBytes() {
+        constexpr int kCases = 1500;
+        KernelScratch scratch;
+        int tried = 0;
+        for (int seed = 0; seed < kCases; ++seed) {
+            Rng rng(seed);
+            const int channels = rng.bernoulli(0.1) ? 6 : up_to(rng, 3);
+            const Field field{"image",
+                              {rng.bernoulli(0.85) ? Dtype::UInt8 : Dtype::Float32,
+                               channels == 1 && rng.bernoulli(0.5) ? Shape{} : Shape{channels}},
+                              true};
+            std::vector<StepSettings> steps(up_to(rng, 7));
+            for (StepSettings& step : steps) step = random_step(rng, channels);
+            const Chain chain(steps, {{field}}, 0);
+            const Extent extent{up_to(rng, 60), up_to(rng, 200)};
+            if (!acts_on(chain, extent)) continue;
+
+            const std::string path = path_that_differs(chain, {seed}, extent,
+                                                       random_elements(rng, field.type_at(extent)), scratch);
+            QVERIFY2(path.empty(), (path + " differs in case " + std::to_string(seed)).c_str());
+            ++tried;
+        }
+        QCOMPARE_GT(tried, kCases / 2);
+    }
+
+    // These cross each point at which the vector kernels change method.
+    void everyShrinkFactorGivesTheReferencesBytes() {
+        const Field field{"image", {Dtype::UInt8, {1}}, true};
+        const std::vector<StepSettings> steps{
+            {"horizontal_flip"}, {"resize", {{"size", {3, 19}}}}, {"horizontal_flip"}};
+        const Chain chain(steps, {{field}}, 0);
+        KernelScratch scratch;
+        Rng rng(1);
+        for (std::int32_t width = 1; width < 100'000; width += 1 + width / 128 * width) {
+            const Extent extent{1 + width % 20, width};
+            QCOMPARE(path_that_differs(chain, {width}, extent, random_elements(rng, field.type_at(extent)),
+                                       scratch),
+                     "");
+        }
+    }
+
+    void thePassCountIsFixedByTheChain() {
+        const SampleLayout layout{{{"image", {Dtype::UInt8, {3}}, true}}};
+        for (int seed = 0; seed < 300; ++seed) {
+            Rng rng(seed);
+            std::vector<StepSettings> steps(up_to(rng, 7));
+            for (StepSettings& step : steps) step = random_step(rng, 3);
+            const Chain chain(steps, layout, 0);
+            std::set<std::size_t> counts;
+            std::vector<Pass> passes;
+            for (int sample = 0; sample < 8; ++sample) {
+                const Extent extent{up_to(rng, 100), up_to(rng, 100)};
+                if (!acts_on(chain, extent)) continue;
+                chain.plan({sample}, extent, passes);
+                counts.insert(passes.size());
+            }
+            QCOMPARE_LE(counts.size(), 1U);
+        }
+    }
+
+    void weightsAlwaysAddUp() {
+        const std::vector<std::int32_t> sizes{1, 2, 3, 224, 341, 65535, kLargestResampledSide};
+        for (const std::int32_t from : sizes) {
+            for (const std::int32_t to : sizes) {
+                for (const std::int32_t position : {0, to / 2, to - 1}) {
+                    Taps taps(position, from, to, from);
+                    std::int64_t sum = 0;
+                    for (std::int32_t i = taps.first(); i < taps.end(); ++i)
+                        sum += std::abs(taps.next_weight());
+                    QCOMPARE(sum, kWeightSum);
+                }
+            }
+        }
+    }
+
+    void aSharedCopyWorksAtAnyAlignment() {
+        Rng rng(2);
+        const Bytes source = random_elements(rng, {Dtype::UInt8, {200}});
+        for (int offset = 0; offset < 32; ++offset) {
+            for (const int size : {0, 1, 7, 16, 33, 100, 147}) {
+                const FencedBytes to(size, true);
+                for (int thread = 0; thread < 3; ++thread)
+                    run_copy_share(&source[offset], to.data(), size, thread, 3);
+                QVERIFY(to.holds({source.begin() + offset, source.begin() + offset + size}));
+            }
+        }
+    }
+};
+
+FEEDSCOPE_TEST(KernelsTest);
+
+}  // namespace feedscope::test
+
+#include "kernels_test.moc"

@@ -1,0 +1,32 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "feedscope/source/picture.h"
+
+namespace feedscope::test {
+
+// Smooth RGB waves, which survive JPEG; no two seeds give the same, and none is symmetric.
+Picture wavy_picture(int height, int width, std::uint64_t seed = 0);
+
+// Writes a PNG if the name ends in ".png", else a JPEG, and makes the folders above it.
+void write_picture(const std::filesystem::path& file, const Picture& picture);
+
+// A JPEG file with an EXIF orientation, from 1 to 8, added.
+std::string with_orientation(const std::string& jpeg, int orientation);
+
+// A JPEG file of one colour. `inks` are as Adobe stores them, 255 being none.
+std::string cmyk_jpeg(int height, int width, const std::vector<std::uint8_t>& inks, bool as_ycck);
+
+// A PNG file of one row, given as the file stores it, with `chunks` before the pixels.
+std::string png_row(int width, int bit_depth, int colour_type, const std::string& row,
+                    const std::string& chunks = "");
+std::string png_chunk(const std::string& type, const std::string& data);
+
+// An IDX file of unsigned bytes; gzipped if its name ends in ".gz".
+void write_idx(const std::filesystem::path& file, const std::vector<std::uint32_t>& dims,
+               const std::string& bytes);
+
+}  // namespace feedscope::test
