@@ -1,1 +1,2 @@
-feedscope_folder(pipeline SOURCES schema.cpp step_schema.cpp USES base)
+feedscope_folder(pipeline SOURCES pipeline_file.cpp schema.cpp setting_value.cpp step_schema.cpp
+    USES base PRIVATE tomlplusplus::tomlplusplus)

@@ -17,6 +17,9 @@ using Overrides = std::vector<std::string>;
 Pipeline parse_pipeline(std::string_view toml, const std::filesystem::path& file,
                         const Overrides& overrides = {});
 
+// Throws ConfigError.
+Pipeline with_overrides(const Pipeline& pipeline, const Overrides& overrides);
+
 // As parse_pipeline, and throws FileError.
 Pipeline load_pipeline(const std::filesystem::path& file, const Overrides& overrides = {});
 

@@ -97,18 +97,16 @@ const StepSpec& step_spec(std::string_view op) {
                                   nearest_name(op, names), fmt::join(names, ", ")));
 }
 
-void check_parameter(const StepSpec& step, std::string_view name, std::span<const double> values) {
-    const ParameterSpec& parameter = step.parameter(name);
-    if (!parameter.accepts(values)) {
-        throw ConfigError(fmt::format("{} of {}: expected {}, found [{}]", name, step.op, parameter.expected,
-                                      fmt::join(values, ", ")));
-    }
-}
-
 StepSettings complete_step(StepSettings step) {
     const StepSpec& spec = step_spec(step.op);
     step.op = spec.op;
-    for (const auto& [name, values] : step.parameters) check_parameter(spec, name, values);
+    for (const auto& [name, values] : step.parameters) {
+        const ParameterSpec& parameter = spec.parameter(name);
+        if (!parameter.accepts(values)) {
+            throw ConfigError(fmt::format("{} of {}: expected {}, found [{}]", name, spec.op,
+                                          parameter.expected, fmt::join(values, ", ")));
+        }
+    }
     for (const ParameterSpec& parameter : spec.parameters) {
         if (step.parameters.try_emplace(std::string(parameter.name), parameter.fallback)
                 .first->second.empty()) {

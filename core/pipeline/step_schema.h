@@ -28,9 +28,6 @@ const std::vector<StepSpec>& step_specs();
 // Throws ConfigError with the nearest valid name.
 const StepSpec& step_spec(std::string_view op);
 
-// Throws ConfigError unless `values` suit the parameter.
-void check_parameter(const StepSpec& step, std::string_view name, std::span<const double> values);
-
 // Returns the step with every parameter checked and the missing ones defaulted. Throws ConfigError.
 StepSettings complete_step(StepSettings step);
 

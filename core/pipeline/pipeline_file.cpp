@@ -1,0 +1,236 @@
+#include "feedscope/pipeline/pipeline_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
+#include "feedscope/pipeline/setting_value.h"
+#include "feedscope/pipeline/step_schema.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view kTransform = "transform";
+constexpr std::int64_t kLargestFile = 4 * kMiB;
+
+// Collects the file's keys and then the overrides into a Pipeline.
+class PipelineParser {
+public:
+    PipelineParser(Pipeline start, fs::path file) : file_(std::move(file)), pipeline_(std::move(start)) {}
+
+    Pipeline parse(std::string_view toml, const Overrides& overrides) {
+        try {
+            read_document(toml::parse(toml));
+            from_file_ = false;
+            for (const std::string& assignment : overrides) apply(assignment);
+            finish();
+        } catch (const toml::parse_error& error) {
+            move_to(error.source());
+            throw ConfigError(fmt::format("{}: this is not valid TOML. {}", place_, error.description()));
+        } catch (const ConfigError& error) {
+            throw ConfigError(fmt::format("{}: {}", place_, error.what()));
+        }
+        return pipeline_;
+    }
+
+private:
+    void move_to(const toml::source_region& region) {
+        if (from_file_) place_ = fmt::format("{}, line {}", file_.string(), region.begin.line);
+    }
+
+    void read_document(const toml::table& document) {
+        for (const auto& [name, content] : document) {
+            move_to(name.source());
+            if (name == kTransform) {
+                read_steps(content);
+                continue;
+            }
+            if (!content.is_table() || !is_table_name(name)) refuse_outside_tables(name);
+            for (const auto& [key, value] : *content.as_table()) {
+                move_to(key.source());
+                assign(find(name, key), value);
+            }
+        }
+    }
+
+    void read_steps(const toml::node& steps) {
+        const toml::array* list = steps.as_array();
+        if (list == nullptr || !(list->empty() || list->is_array_of_tables())) {
+            throw ConfigError("write each step under [[transform]], with two brackets");
+        }
+        pipeline_.transform.clear();
+        for (const toml::node& entry : *list) {
+            const toml::table& keys = *entry.as_table();
+            move_to(keys.contains("op") ? keys.get("op")->source() : entry.source());
+            if (!keys["op"].is_string())
+                throw ConfigError(R"(a step needs an op, such as op = "horizontal_flip")");
+            StepSettings step{std::string(step_spec(keys["op"].ref<std::string>()).op)};
+            for (const auto& [key, value] : keys) {
+                move_to(key.source());
+                if (key != "op") assign_step_key(step, key, value);
+            }
+            move_to(entry.source());
+            pipeline_.transform.push_back(complete_step(step));
+        }
+    }
+
+    void apply(std::string_view assignment) {
+        place_ = fmt::format("--set {}", assignment);
+        const std::size_t equals = assignment.find('=');
+        if (equals == std::string_view::npos) throw ConfigError("expected table.key=value");
+        const std::string_view name = trimmed(assignment.substr(0, equals));
+        const std::string_view text = trimmed(assignment.substr(equals + 1));
+        toml::table holder = override_value(text);
+        if (name == kTransform) return read_steps(holder.at("value"));
+
+        const std::size_t dot = name.find('.');
+        const std::string_view table = name.substr(0, dot);
+        if (dot == std::string_view::npos || !is_table_name(table)) refuse_outside_tables(table);
+        if (table == kTransform) return apply_to_step(name.substr(dot + 1), holder.at("value"));
+        const Setting& setting = find(table, name.substr(dot + 1));
+        if (takes_only_text(setting) && !holder["value"].is_string()) holder.insert_or_assign("value", text);
+        assign(setting, holder.at("value"));
+    }
+
+    static toml::table override_value(std::string_view text) {
+        try {
+            return toml::parse(fmt::format("value = {}", text));
+        } catch (const toml::parse_error&) {
+            return toml::table{{"value", text}};
+        }
+    }
+
+    void apply_to_step(std::string_view index_and_key, const toml::node& value) {
+        std::size_t index = pipeline_.transform.size();
+        const std::size_t dot = index_and_key.find('.');
+        std::from_chars(index_and_key.begin(), index_and_key.end(), index);
+        if (dot == std::string_view::npos || index >= pipeline_.transform.size()) {
+            throw ConfigError(
+                fmt::format("expected transform.INDEX.key, counting from 0; the pipeline has {}",
+                            format_counted(std::ssize(pipeline_.transform), "step")));
+        }
+        const std::string_view key = index_and_key.substr(dot + 1);
+        if (key == "op")
+            throw ConfigError("a step's op cannot change; replace the list with transform=[{op=...}]");
+        assign_step_key(pipeline_.transform[index], key, value);
+    }
+
+    void assign(const Setting& setting, const toml::node& value) {
+        assign_setting(setting, value, from_file_ ? file_.parent_path() : fs::path());
+        if (!setting.source_kind.empty()) kind_specific_.emplace_back(&setting, place_);
+    }
+
+    void finish() {
+        const SourceSettings& source = pipeline_.source;
+        for (const auto& [setting, place] : kind_specific_) {
+            place_ = place;
+            if (setting->source_kind != source.kind) {
+                throw ConfigError(
+                    fmt::format("source.{} needs kind = \"{}\"", setting->key, setting->source_kind));
+            }
+        }
+        place_ = file_.string();
+        if (source.path.empty() && source.kind != "synthetic") {
+            throw ConfigError(R"(source.path is missing; name the data under [source], as path = "photos")");
+        }
+    }
+
+    std::vector<std::string_view> table_names() const {
+        std::vector<std::string_view> names{kTransform};
+        for (const Setting& setting : settings_) names.push_back(setting.table);
+        return names;
+    }
+
+    bool is_table_name(std::string_view name) const {
+        const auto names = table_names();
+        return std::find(names.begin(), names.end(), name) != names.end();
+    }
+
+    void refuse_if_elsewhere(std::string_view key) const {
+        for (const Setting& setting : settings_) {
+            if (setting.key != key) continue;
+            throw ConfigError(fmt::format("{0} belongs under [{1}], as {1}.{0}", key, setting.table));
+        }
+    }
+
+    [[noreturn]] void refuse_outside_tables(std::string_view name) const {
+        if (is_table_name(name))
+            throw ConfigError(fmt::format("expected the table [{0}], with keys such as {0}.key", name));
+        refuse_if_elsewhere(name);
+        throw ConfigError(
+            fmt::format("unknown table [{}]; did you mean [{}]?", name, nearest_name(name, table_names())));
+    }
+
+    const Setting& find(std::string_view table, std::string_view key) const {
+        std::vector<std::string_view> keys;
+        for (const Setting& setting : settings_) {
+            if (setting.table != table) continue;
+            if (setting.key == key) return setting;
+            keys.push_back(setting.key);
+        }
+        refuse_if_elsewhere(key);
+        throw ConfigError(fmt::format("unknown key \"{}\" in [{}]; did you mean \"{}\"?", key, table,
+                                      nearest_name(key, keys)));
+    }
+
+    fs::path file_;
+    Pipeline pipeline_;
+    std::vector<Setting> settings_ = settings_of(pipeline_);
+    std::vector<std::pair<const Setting*, std::string>> kind_specific_;
+    bool from_file_ = true;
+    std::string place_;  // what a message blames
+};
+
+std::string step_to_toml(const StepSettings& step) {
+    std::string text = fmt::format("\n[[transform]]\nop = {}\n", string_to_toml(step.op));
+    for (const auto& [name, values] : step.parameters) {
+        const std::string list = fmt::to_string(fmt::join(values, ", "));
+        text += values.size() == 1 ? fmt::format("{} = {}\n", name, list)
+                                   : fmt::format("{} = [{}]\n", name, list);
+    }
+    if (!step.field.empty()) text += fmt::format("field = {}\n", string_to_toml(step.field));
+    if (!step.enabled) text += "enabled = false\n";
+    return text;
+}
+
+}  // namespace
+
+Pipeline parse_pipeline(std::string_view toml, const fs::path& file, const Overrides& overrides) {
+    if (toml.starts_with("\xFF\xFE") || toml.starts_with("\xFE\xFF")) {
+        throw ConfigError(file.string() + ": a pipeline must be saved as UTF-8, and this one is UTF-16");
+    }
+    return PipelineParser({.name = file.stem()}, file).parse(toml, overrides);
+}
+
+Pipeline with_overrides(const Pipeline& pipeline, const Overrides& overrides) {
+    return PipelineParser(pipeline, pipeline.name).parse("", overrides);
+}
+
+Pipeline load_pipeline(const fs::path& file, const Overrides& overrides) {
+    std::error_code unknown_size;
+    if (const auto size = static_cast<std::int64_t>(fs::file_size(file, unknown_size)); size > kLargestFile) {
+        throw ConfigError(fmt::format("{}: a pipeline is at most {}, and this file is {}", file.string(),
+                                      format_bytes(kLargestFile), format_bytes(size)));
+    }
+    return parse_pipeline(read_file(file), file, overrides);
+}
+
+std::string to_toml(Pipeline pipeline) {
+    std::string text;
+    std::string_view table;
+    for (const Setting& setting : settings_of(pipeline)) {
+        if (!setting.source_kind.empty() && setting.source_kind != pipeline.source.kind) continue;
+        if (setting.table != table) text += fmt::format("{}[{}]\n", table.empty() ? "" : "\n", setting.table);
+        table = setting.table;
+        text += fmt::format("{} = {}\n", setting.key, setting_to_toml(setting));
+    }
+    for (const StepSettings& step : pipeline.transform) text += step_to_toml(step);
+    return text;
+}
+
+}  // namespace feedscope

@@ -1,0 +1,185 @@
+#include "feedscope/pipeline/setting_value.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <sstream>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
+#include "feedscope/pipeline/step_schema.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::size_t kLargestRank = 16;
+
+std::string shown(const toml::node& node) {
+    if (node.is_table()) return "a table";
+    std::ostringstream text;
+    text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
+    return text.str();
+}
+
+std::string lower_text(const toml::node& node) {
+    return lower_case(trimmed(node.value_or(std::string_view())));
+}
+
+bool is_device_name(std::string_view name) {
+    constexpr std::string_view kPrefix = "cuda:";
+    if (!name.starts_with(kPrefix))
+        return name == "auto" || name == "cpu" || name == "cuda" || name == "emulated";
+    name.remove_prefix(kPrefix.size());
+    return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// Has an overload for each kind of setting.
+struct Assigner {
+    const Setting& setting;
+    const toml::node& node;
+    const std::filesystem::path& folder;
+
+    [[noreturn]] void refuse(std::string_view expected, std::string_view hint = "") const {
+        throw ConfigError(fmt::format("{}.{}: expected {}, found {}{}", setting.table, setting.key, expected,
+                                      shown(node), hint));
+    }
+    std::string range() const { return fmt::format("from {} to {}", setting.minimum, setting.maximum); }
+    std::int64_t whole(const toml::node& from, std::string_view expected) const {
+        const auto number = from.is_number() ? from.value<std::int64_t>() : std::nullopt;
+        if (!number || *number < setting.minimum || *number > setting.maximum) {
+            refuse(fmt::format("{} {}", expected, range()));
+        }
+        return *number;
+    }
+
+    void operator()(bool* flag) const {
+        if (!node.is_boolean()) refuse("true or false");
+        *flag = node.as_boolean()->get();
+    }
+    void operator()(std::int64_t* number) const { *number = whole(node, "a whole number"); }
+    void operator()(AutoCount* count) const {
+        *count = lower_text(node) == "auto" ? AutoCount() : whole(node, "\"auto\" or a whole number");
+    }
+    // TOML's integers end at 2^63, so a larger seed is written as a string.
+    void operator()(std::uint64_t* seed) const {
+        const std::string digits =
+            node.is_integer() ? std::to_string(node.as_integer()->get()) : lower_text(node);
+        const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), *seed);
+        if (problem != std::errc() || *end != '\0') refuse("a whole number from 0 to 2^64 - 1");
+    }
+    void operator()(double* number) const {
+        *number = node.value_or(std::numeric_limits<double>::quiet_NaN());
+        if (!(*number >= static_cast<double>(setting.minimum) &&
+              *number <= static_cast<double>(setting.maximum))) {
+            refuse("a number " + range());
+        }
+    }
+    void operator()(std::vector<std::int64_t>* numbers) const {
+        constexpr std::string_view kExpected = "a list of whole numbers";
+        numbers->clear();
+        if (!node.is_array()) return numbers->push_back(whole(node, kExpected));
+        for (const toml::node& element : *node.as_array()) numbers->push_back(whole(element, kExpected));
+        if (setting.key == "shape" && numbers->size() > kLargestRank) {
+            refuse(fmt::format("at most {} dimensions", kLargestRank));
+        }
+    }
+    void operator()(Budget* budget) const {
+        const auto parsed = Budget::parse(node.is_string() ? lower_text(node) : shown(node));
+        if (!parsed) refuse(R"(a share such as "50%", a size such as "512MiB" or "2 GB", or 0 for off)");
+        *budget = *parsed;
+    }
+    void operator()(std::filesystem::path* path) const {
+        if (!node.is_string()) refuse("a path in quotes");
+        const std::string& typed = node.as_string()->get();
+        *path = typed.empty() ? std::filesystem::path() : resolve_path(typed, folder);
+    }
+    void operator()(DeviceName device) const {
+        *device.name = lower_text(node);
+        if (!is_device_name(*device.name)) refuse(R"("auto", "cpu", "cuda", "cuda:N" or "emulated")");
+    }
+    void operator()(const Choice& choice) const {
+        const std::string name = lower_text(node);
+        const auto found = std::find(choice.names.begin(), choice.names.end(), name);
+        if (found == choice.names.end()) {
+            refuse(
+                fmt::format("one of {}", fmt::join(choice.names, ", ")),
+                name.empty() ? "" : fmt::format("; did you mean \"{}\"?", nearest_name(name, choice.names)));
+        }
+        choice.set(found - choice.names.begin());
+    }
+};
+
+struct Speller {
+    template <class Number>
+    std::string operator()(Number* number) const {
+        return fmt::format("{}", *number);
+    }
+    std::string operator()(std::uint64_t* seed) const {
+        const std::string digits = std::to_string(*seed);
+        return *seed >> 63 != 0 ? string_to_toml(digits) : digits;
+    }
+    std::string operator()(AutoCount* count) const {
+        const AutoCount value = *count;
+        return value ? std::to_string(*value) : string_to_toml("auto");
+    }
+    std::string operator()(std::vector<std::int64_t>* numbers) const {
+        return fmt::format("[{}]", fmt::join(*numbers, ", "));
+    }
+    std::string operator()(Budget* budget) const {
+        return budget->is_off() ? "0" : string_to_toml(budget->to_string());
+    }
+    std::string operator()(std::filesystem::path* path) const { return string_to_toml(path->string()); }
+    std::string operator()(DeviceName device) const { return string_to_toml(*device.name); }
+    std::string operator()(const Choice& choice) const { return string_to_toml(choice.get()); }
+};
+
+}  // namespace
+
+void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder) {
+    std::visit(Assigner{setting, value, folder}, setting.value);
+}
+
+void assign_step_key(StepSettings& step, std::string_view key, const toml::node& value) {
+    const auto refusal = [&](std::string_view expected) {
+        return ConfigError(
+            fmt::format("{} of {}: expected {}, found {}", key, step.op, expected, shown(value)));
+    };
+    if (key == "enabled") {
+        if (!value.is_boolean()) throw refusal("true or false");
+        step.enabled = value.as_boolean()->get();
+    } else if (key == "field") {
+        if (!value.is_string()) throw refusal("a field's name in quotes");
+        step.field = value.as_string()->get();
+    } else {
+        const ParameterSpec& parameter = step_spec(step.op).parameter(key);
+        // No parameter accepts a NaN, so it stands in for whatever is not a number.
+        const auto number = [](const toml::node& node) {
+            return node.value_or(std::numeric_limits<double>::quiet_NaN());
+        };
+        std::vector<double> numbers;
+        if (value.is_array()) {
+            for (const toml::node& element : *value.as_array()) numbers.push_back(number(element));
+        } else {
+            numbers.push_back(number(value));
+        }
+        if (!parameter.accepts(numbers)) throw refusal(parameter.expected);
+        step.parameters[std::string(key)] = numbers;
+    }
+}
+
+bool takes_only_text(const Setting& setting) {
+    return std::holds_alternative<std::filesystem::path*>(setting.value);
+}
+
+std::string setting_to_toml(const Setting& setting) {
+    return std::visit(Speller{}, setting.value);
+}
+
+std::string string_to_toml(std::string_view text) {
+    return shown(toml::value<std::string>(text));
+}
+
+}  // namespace feedscope

@@ -1,0 +1,24 @@
+#pragma once
+#include <toml++/toml.h>
+
+#include <filesystem>
+#include <string>
+
+#include "feedscope/pipeline/schema.h"
+
+// One setting to and from TOML. Internal to this folder.
+namespace feedscope {
+
+// Throws ConfigError, saying what was expected and what was found. Paths are relative to `folder`.
+void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder);
+
+// Sets `field`, `enabled` or a parameter of a step whose op is known. Throws ConfigError.
+void assign_step_key(StepSettings& step, std::string_view key, const toml::node& value);
+
+// True where the value is written as a string, so that an override needs no quotes.
+bool takes_only_text(const Setting& setting);
+
+std::string setting_to_toml(const Setting& setting);
+std::string string_to_toml(std::string_view text);
+
+}  // namespace feedscope
