@@ -1,0 +1,106 @@
+#include "feedscope/trace/recorder.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "feedscope/base/machine.h"
+
+namespace feedscope {
+
+StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace) const {
+    StepRecord record{.step = timing.step,
+                      .epoch = timing.epoch,
+                      .start_s = seconds_at(timing.asked),
+                      .wait_ms = to_ms(timing.wait),
+                      .compute_ms = to_ms(timing.compute),
+                      .loss = timing.loss,
+                      .paused = timing.paused,
+                      .requested_s = seconds_at(trace.requested),
+                      .latency_ms = to_ms(trace.ready - trace.requested),
+                      .queue_depth = trace.ready_when_asked};
+    for (const PickTrace& pick : trace.picks) ++record.served[pick.served];
+    for (const Span& span : trace.spans) {
+        for (const Stage stage : kStages) record.work_ms[stage] += to_ms(span.work[stage]);
+    }
+    return record;
+}
+
+void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
+    const StepRecord record = summarize(timing, trace);
+    const std::lock_guard lock(mutex_);
+    const bool overflows = mail_.picks >= options_.backlog_picks;
+    if (overflows) state_.events_lost += std::ssize(trace.picks) + std::ssize(trace.spans);
+    if (overflows || !options_.keep_steps) {
+        trace.picks = std::vector<PickTrace>();
+        trace.spans = std::vector<Span>();
+    }
+    mail_.picks += std::ssize(trace.picks);
+    mail_.steps.push_back({record, timing.wall, std::move(trace)});
+}
+
+void Recorder::add_violation(Violation violation) {
+    const std::lock_guard lock(mutex_);
+    mail_.violations.push_back(std::move(violation));
+}
+
+void Recorder::add_warning(std::string warning) {
+    const std::lock_guard lock(mutex_);
+    mail_.warnings.push_back(std::move(warning));
+}
+
+void Recorder::offer_views(ViewMaker maker) {
+    const std::lock_guard lock(mutex_);
+    mail_.views = std::move(maker);
+}
+
+void Recorder::set_device_bytes(std::int64_t used) {
+    const std::lock_guard lock(mutex_);
+    device_bytes_ = used;
+}
+
+void Recorder::set_paused(bool paused) {
+    const std::lock_guard lock(mutex_);
+    state_.paused = paused;
+}
+
+void Recorder::end(RunStatus status, std::string message) {
+    const std::lock_guard lock(mutex_);
+    state_ = {status, false, std::move(message), seconds_at(now()), state_.events_lost};
+}
+
+Recording Recorder::drain() {
+    std::unique_lock lock(mutex_);
+    Mail mail = std::exchange(mail_, {});
+    if (state_.status == RunStatus::Running) state_.elapsed_s = seconds_at(now());
+    Recording recording{
+        .state = state_, .violations = std::move(mail.violations), .warnings = std::move(mail.warnings)};
+    const std::optional<std::int64_t> device_bytes = device_bytes_;
+    lock.unlock();
+
+    if (mail.views) recording.views = mail.views();
+    for (std::size_t i = 0; i < mail.steps.size(); ++i) {
+        auto& [record, wall, trace] = mail.steps[i];
+        if (record.epoch != totals_.epoch()) totals_ = EpochTotals(record.epoch);
+        totals_.add(record, to_seconds(wall), trace.evictions);
+        const bool is_latest = i + 1 == mail.steps.size();
+        if (is_latest || mail.steps[i + 1].record.epoch != record.epoch)
+            recording.epochs.push_back(totals_.record());
+        if (is_latest) {
+            recording.occupancy = {recording.state.elapsed_s, record.step, trace.used_bytes, process_memory(),
+                                   device_bytes};
+        }
+
+        std::move(trace.skipped.begin(), trace.skipped.end(), std::back_inserter(recording.skipped));
+        std::move(trace.warnings.begin(), trace.warnings.end(), std::back_inserter(recording.warnings));
+        for (Span& span : trace.spans) {
+            span.start -= origin_;
+            span.end -= origin_;
+        }
+        if (options_.keep_steps)
+            recording.steps.push_back({record, std::move(trace.picks), std::move(trace.spans)});
+    }
+    return recording;
+}
+
+}  // namespace feedscope

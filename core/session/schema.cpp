@@ -1,0 +1,67 @@
+#include "feedscope/session/schema.h"
+
+#include <fmt/format.h>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/machine.h"
+
+namespace feedscope {
+namespace {
+
+// docs/sessions.md says what the columns mean.
+constexpr const char* kTables = R"(
+CREATE TABLE run (
+    name TEXT, pipeline TEXT, source_kind TEXT, source_path TEXT, workload TEXT, guard_action TEXT,
+    device TEXT, device_model TEXT, device_memory_bytes INTEGER, host TEXT, cpu_model TEXT, cpus INTEGER,
+    feedscope_version TEXT, torch_version TEXT, started_at REAL, setup_seconds REAL, seed INTEGER,
+    samples INTEGER, epochs INTEGER, steps_per_epoch INTEGER, batch_size INTEGER, workers INTEGER,
+    prefetch INTEGER, vram_budget_bytes INTEGER, ram_budget_bytes INTEGER, disk_budget_bytes INTEGER,
+    recorded INTEGER);
+CREATE TABLE state (
+    status TEXT, paused INTEGER, message TEXT, elapsed_s REAL, events_lost INTEGER,
+    updated_at REAL, writer_system TEXT, writer_pid INTEGER, writer_started INTEGER);
+CREATE TABLE epochs (
+    epoch INTEGER PRIMARY KEY, steps INTEGER, seconds REAL, loss REAL,
+    vram_picks INTEGER, ram_picks INTEGER, disk_picks INTEGER, source_picks INTEGER,
+    vram_evictions INTEGER, ram_evictions INTEGER, disk_evictions INTEGER,
+    picks_per_s REAL, wait_share REAL, wait_p50_ms REAL, wait_p99_ms REAL, startup_wait_ms REAL,
+    read_wait_ms REAL, decode_wait_ms REAL, transform_wait_ms REAL, collate_wait_ms REAL, transfer_wait_ms REAL);
+CREATE TABLE steps (
+    step INTEGER PRIMARY KEY, epoch INTEGER, start_s REAL, wait_ms REAL, compute_ms REAL, loss REAL,
+    paused INTEGER, requested_s REAL, latency_ms REAL, queue_depth INTEGER,
+    vram_picks INTEGER, ram_picks INTEGER, disk_picks INTEGER, source_picks INTEGER,
+    read_ms REAL, decode_ms REAL, transform_ms REAL, collate_ms REAL, transfer_ms REAL);
+CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB);
+CREATE TABLE occupancy (
+    time_s REAL, step INTEGER, vram_bytes INTEGER, ram_bytes INTEGER, disk_bytes INTEGER,
+    process_bytes INTEGER, device_bytes INTEGER);
+CREATE TABLE views (
+    step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, served TEXT, origin TEXT,
+    checksum INTEGER, format TEXT, thumbnail BLOB, PRIMARY KEY (step, row));
+CREATE TABLE violations (
+    guard TEXT, context TEXT, step INTEGER, epoch INTEGER, time_s REAL, message TEXT,
+    sample INTEGER, repeat INTEGER, origin TEXT, field TEXT, element INTEGER, thumbnail BLOB, evidence BLOB);
+CREATE TABLE skipped (sample INTEGER PRIMARY KEY, origin TEXT, reason TEXT);
+CREATE TABLE warnings (message TEXT);
+)";
+
+}  // namespace
+
+void create_schema(const Database& database) {
+    database.execute(fmt::format("PRAGMA application_id = {}", kSessionApplicationId));
+    database.execute(fmt::format("PRAGMA user_version = {}", kSessionVersion));
+    database.execute_script(kTables);
+}
+
+void check_schema(const Database& database) {
+    if (database.query<std::int64_t>("PRAGMA application_id") != kSessionApplicationId) {
+        throw SessionError(database.file().string() + " is not a Feedscope session");
+    }
+    if (const auto found = database.query<std::int64_t>("PRAGMA user_version"); found > kSessionVersion) {
+        throw SessionError(
+            fmt::format("{} has session format {}, and Feedscope {} reads up to format {}; update Feedscope",
+                        database.file().string(), found, version(), kSessionVersion));
+    }
+}
+
+}  // namespace feedscope

@@ -1,0 +1,18 @@
+#pragma once
+#include <cstdint>
+
+#include "feedscope/session/database.h"
+
+namespace feedscope {
+
+inline constexpr std::int64_t kSessionApplicationId = 0x46534350;  // "FSCP"
+
+// Raise it with any change to the tables or the packing, and keep reading every earlier version.
+inline constexpr std::int64_t kSessionVersion = 1;
+
+void create_schema(const Database& database);
+
+// Throws SessionError for another program's database, or a version newer than this build reads.
+void check_schema(const Database& database);
+
+}  // namespace feedscope

@@ -1,0 +1,155 @@
+#include "feedscope/session/session_reader.h"
+
+#include "feedscope/base/clock.h"
+#include "feedscope/base/error.h"
+#include "feedscope/session/packing.h"
+#include "feedscope/session/schema.h"
+#include "feedscope/session/tables.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+template <class Record>
+std::optional<Record> first_of(std::vector<Record> records) {
+    return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
+}
+
+template <class Record>
+Record only_row(const Database& database) {
+    std::optional<Record> record = first_of(select<Record>(database, "LIMIT 1"));
+    if (!record)
+        throw SessionError(fmt::format("{} is damaged: its {} table is empty", database.file().string(),
+                                       Table<Record>::kName));
+    return *record;
+}
+
+std::uint64_t seed_of(const Database& database) {
+    return database.query<std::uint64_t>("SELECT seed FROM run");
+}
+
+std::vector<ViewRecord> with_seed(std::vector<ViewRecord> views, const Database& database) {
+    const std::uint64_t seed = seed_of(database);
+    for (ViewRecord& view : views) view.key.seed = seed;
+    return views;
+}
+
+}  // namespace
+
+SessionReader::SessionReader(const fs::path& file) {
+    std::error_code problem;
+    if (!fs::is_regular_file(file, problem)) {
+        throw SessionError(fmt::format("cannot open the session {}: {}", file.string(),
+                                       problem ? problem.message() : "it is not a file"));
+    }
+    database_ = std::make_unique<Database>(file, Database::Access::Read);
+    database_->execute("BEGIN");
+    check_schema(*database_);
+}
+
+SessionReader::~SessionReader() = default;
+
+bool SessionReader::is_session(const fs::path& file) {
+    try {
+        std::error_code missing;
+        return fs::is_regular_file(file, missing) &&
+               Database(file, Database::Access::Read).query<std::int64_t>("PRAGMA application_id") ==
+                   kSessionApplicationId;
+    } catch (const SessionError&) {
+        return false;
+    }
+}
+
+RunInfo SessionReader::info() const {
+    return only_row<RunInfo>(*database_);
+}
+
+RunState SessionReader::state() const {
+    auto [state, updated_at, writer] = only_row<StateRow>(*database_);
+    if (state.status == RunStatus::Running && !writer.is_alive(unix_time() - updated_at)) {
+        state.status = RunStatus::Interrupted;
+        state.paused = false;
+        state.message = "the process that was writing this session ended without finishing it";
+    }
+    return state;
+}
+
+std::int64_t SessionReader::size_bytes() const {
+    return database_->query<std::int64_t>("PRAGMA page_count") *
+           database_->query<std::int64_t>("PRAGMA page_size");
+}
+
+std::vector<EpochRecord> SessionReader::epochs() const {
+    return select<EpochRecord>(*database_, "ORDER BY epoch");
+}
+
+std::vector<StepRecord> SessionReader::steps(std::int64_t first, std::int64_t limit) const {
+    return select<StepRecord>(*database_, "WHERE step >= ? ORDER BY step LIMIT ?", first, limit);
+}
+
+std::vector<PickTrace> SessionReader::picks(std::int64_t step) const {
+    return unpack_picks(database_->query<std::string>("SELECT picks FROM step_details WHERE step = ?", step));
+}
+
+std::vector<Span> SessionReader::spans(std::int64_t step) const {
+    return unpack_spans(database_->query<std::string>("SELECT spans FROM step_details WHERE step = ?", step));
+}
+
+std::vector<OccupancyRecord> SessionReader::occupancy(std::int64_t first) const {
+    return select<OccupancyRecord>(*database_, "WHERE rowid > ? ORDER BY rowid", first);
+}
+
+std::optional<OccupancyRecord> SessionReader::latest_occupancy() const {
+    return first_of(select<OccupancyRecord>(*database_, "ORDER BY rowid DESC LIMIT 1"));
+}
+
+PerTier<std::int64_t> SessionReader::peak_bytes() const {
+    Statement statement(*database_, "SELECT max(vram_bytes), max(ram_bytes), max(disk_bytes) FROM occupancy");
+    statement.next_row();
+    PerTier<std::int64_t> peaks;
+    for (const Tier tier : kKeepingTiers) statement.read(peaks[tier]);
+    return peaks;
+}
+
+std::vector<ViewRecord> SessionReader::latest_views() const {
+    return with_seed(
+        select<ViewRecord>(*database_, "WHERE step = (SELECT max(step) FROM views) ORDER BY row"),
+        *database_);
+}
+
+std::optional<ViewRecord> SessionReader::view(const PickKey& key) const {
+    return first_of(with_seed(select<ViewRecord>(*database_, "WHERE sample = ? AND repeat = ? AND epoch = ?",
+                                                 key.sample, key.repeat, key.epoch),
+                              *database_));
+}
+
+std::vector<Violation> SessionReader::violations(std::int64_t first) const {
+    const std::uint64_t seed = seed_of(*database_);
+    std::vector<Violation> violations;
+    for (ViolationRow& row : select<ViolationRow>(*database_, "WHERE rowid > ? ORDER BY rowid", first)) {
+        if (row.sample) {
+            row.violation.key = {*row.sample, row.repeat.value_or(0),
+                                 static_cast<std::uint64_t>(row.violation.epoch), seed};
+        }
+        violations.push_back(std::move(row.violation));
+    }
+    return violations;
+}
+
+std::string SessionReader::evidence(std::int64_t violation_number) const {
+    return database_->query<std::string>("SELECT evidence FROM violations WHERE rowid = ?",
+                                         violation_number + 1);
+}
+
+std::vector<SkippedSample> SessionReader::skipped() const {
+    return select<SkippedSample>(*database_, "ORDER BY sample");
+}
+
+std::vector<std::string> SessionReader::warnings() const {
+    Statement statement(*database_, "SELECT message FROM warnings ORDER BY rowid");
+    std::vector<std::string> warnings;
+    while (statement.next_row()) statement.read(warnings.emplace_back());
+    return warnings;
+}
+
+}  // namespace feedscope

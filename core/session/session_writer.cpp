@@ -1,0 +1,159 @@
+#include "feedscope/session/session_writer.h"
+
+#include <chrono>
+#include <condition_variable>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/session/packing.h"
+#include "feedscope/session/schema.h"
+#include "feedscope/session/session_reader.h"
+#include "feedscope/session/tables.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+namespace {
+
+constexpr auto kWriteInterval = 200ms;
+constexpr auto kPatienceWithReaders = 3s;
+
+// Views are kept at times that grow by this factor, so a day-long run holds about 60 sets of them.
+constexpr double kKeptViewsGrowth = 1.2;
+
+void remove_logs(const fs::path& file) {
+    std::error_code absent;
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(file.string() + suffix, absent);
+}
+
+}  // namespace
+
+void SessionWriter::check_target(const fs::path& file, bool overwrite) {
+    std::error_code unknown;
+    if (!fs::exists(file, unknown)) return;
+    if (!fs::is_regular_file(file)) {
+        throw SessionError(fmt::format("cannot write the session to {}: it is not a file", file.string()));
+    }
+    if (!overwrite)
+        throw SessionError(file.string() + " exists; choose another name, or replace it with --force");
+    if (SessionReader::is_session(file) && SessionReader(file).state().status == RunStatus::Running) {
+        throw SessionError(file.string() +
+                           " is being written by a run that is still going; choose another name");
+    }
+}
+
+SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info) {
+    make_folder(file.parent_path());
+    const fs::path draft = fmt::format("{}.{}.new", file.string(), process_.pid);
+    write_file(draft, "");
+    try {
+        database_ = std::make_unique<Database>(draft, Database::Access::Write);
+        database_->execute("BEGIN");
+        create_schema(*database_);
+        insert(*database_, info);
+        write_state({});
+        database_->execute("COMMIT");
+        database_->execute("PRAGMA journal_mode = WAL");
+        database_.reset();
+        remove_logs(file);
+        fs::rename(draft, file);
+    } catch (...) {
+        database_.reset();
+        remove_logs(draft);
+        fs::remove(draft);
+        throw;
+    }
+    database_ = std::make_unique<Database>(file, Database::Access::Write);
+    database_->execute("PRAGMA synchronous = NORMAL");
+}
+
+SessionWriter::~SessionWriter() = default;
+
+void SessionWriter::follow(Recorder& recorder) {
+    thread_ = std::jthread([this, &recorder](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::condition_variable_any sleeper;
+        std::unique_lock lock(mutex);
+        for (bool last = false; !last;) {
+            last = sleeper.wait_for(lock, stop, kWriteInterval, [&] { return stop.stop_requested(); });
+            drain(recorder);
+        }
+    });
+}
+
+void SessionWriter::drain(Recorder& recorder) noexcept {
+    try {
+        // Drained even after a failure, so that the recorder does not grow.
+        const Recording recording = recorder.drain();
+        if (failure_.empty()) write(recording);
+    } catch (const std::exception& error) {
+        if (failure_.empty()) failure_ = error.what();
+    }
+}
+
+void SessionWriter::finish() {
+    thread_ = {};
+    if (!failure_.empty()) {
+        database_.reset();
+        throw SessionError("the run went on, but its recording stopped early: " + failure_);
+    }
+    // Leaving WAL needs a moment with no reader connected. If there is none, the session is still whole,
+    // with an empty log beside it.
+    database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    for (const auto deadline = std::chrono::steady_clock::now() + kPatienceWithReaders;
+         std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(2ms)) {
+        try {
+            if (database_->query<std::string>("PRAGMA journal_mode = DELETE") == "delete") break;
+        } catch (const SessionError&) {
+            continue;
+        }
+    }
+    database_.reset();
+}
+
+void SessionWriter::write(const Recording& recording) {
+    const Database& database = *database_;
+    database.execute("BEGIN IMMEDIATE");
+    Inserter<StepRecord> insert_step(database);
+    Inserter<DetailRow> insert_details(database);
+    for (const TracedStep& step : recording.steps) {
+        insert_step(step.record);
+        if (!step.spans.empty())
+            insert_details({step.record.step, pack_picks(step.picks), pack_spans(step.spans)});
+    }
+    insert(database, recording.epochs);
+    insert(database, recording.skipped);
+    if (recording.occupancy) insert(database, *recording.occupancy);
+    if (!recording.views.empty()) write_views(recording.views, recording.state.elapsed_s);
+    for (const Violation& violation : recording.violations) write_violation(violation);
+    for (const std::string& warning : recording.warnings)
+        database.execute("INSERT INTO warnings VALUES (?)", warning);
+    write_state(recording.state);
+    database.execute("COMMIT");
+}
+
+void SessionWriter::write_state(const RunState& state) {
+    database_->execute("DELETE FROM state");
+    insert(*database_, StateRow{state, unix_time(), process_});
+}
+
+void SessionWriter::write_views(const std::vector<ViewRecord>& views, double time_s) {
+    if (passing_views_step_) database_->execute("DELETE FROM views WHERE step = ?", *passing_views_step_);
+    insert(*database_, views);
+    const bool kept = time_s >= next_kept_views_s_;
+    if (kept) next_kept_views_s_ = time_s * kKeptViewsGrowth;
+    passing_views_step_ = kept ? std::nullopt : std::optional(views.front().step);
+}
+
+void SessionWriter::write_violation(const Violation& violation) {
+    ViolationRow row{violation};
+    if (violation.key) {
+        row.sample = violation.key->sample;
+        row.repeat = violation.key->repeat;
+    }
+    insert(*database_, row);
+    database_->execute("UPDATE violations SET evidence = ? WHERE rowid = last_insert_rowid()",
+                       Blob{violation.evidence});
+}
+
+}  // namespace feedscope

@@ -1,0 +1,47 @@
+#pragma once
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "feedscope/session/writer_process.h"
+#include "feedscope/trace/recorder.h"
+
+namespace feedscope {
+
+class Database;
+
+// Makes a session file and keeps it a fraction of a second behind a Recorder, on a thread of its own.
+class SessionWriter {
+public:
+    // Throws SessionError unless a session may be made at `file`: nothing is there, or `overwrite` is set
+    // and what is there is not a run in progress.
+    static void check_target(const std::filesystem::path& file, bool overwrite);
+
+    // Replaces whatever is at `file`; readers never see it half made. Throws SessionError or FileError.
+    SessionWriter(const std::filesystem::path& file, const RunInfo& info);
+    ~SessionWriter();
+
+    // `recorder` must live until finish() or the destructor.
+    void follow(Recorder& recorder);
+
+    // Writes what is left and folds the log into the one file. A failure to write does not disturb the
+    // run; it is thrown from here, as a SessionError.
+    void finish();
+
+private:
+    void write(const Recording& recording);
+    void write_state(const RunState& state);
+    void write_views(const std::vector<ViewRecord>& views, double time_s);
+    void write_violation(const Violation& violation);
+    void drain(Recorder& recorder) noexcept;
+
+    std::unique_ptr<Database> database_;
+    const WriterProcess process_ = WriterProcess::current();
+    std::optional<std::int64_t> passing_views_step_;
+    double next_kept_views_s_ = 0;
+    std::string failure_;
+    std::jthread thread_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,254 @@
+#pragma once
+#include <fmt/format.h>
+
+#include <string>
+#include <vector>
+
+#include "feedscope/session/database.h"
+#include "feedscope/session/writer_process.h"
+#include "feedscope/trace/records.h"
+
+// Which member of a record goes in which column. The writer and the reader share these lists.
+namespace feedscope {
+
+struct StateRow {
+    RunState state;
+    double updated_at = 0;
+    WriterProcess writer;
+};
+
+struct DetailRow {
+    std::int64_t step = 0;
+    std::string picks;
+    std::string spans;
+};
+
+// A violation's key is optional as a whole, and shares its epoch with the step.
+struct ViolationRow {
+    Violation violation;
+    std::optional<std::int64_t> sample;
+    std::optional<std::int64_t> repeat;
+};
+
+// A column's name, in two parts so that visiting a row builds no strings.
+struct Column {
+    std::string_view stem;
+    std::string_view suffix;
+};
+
+template <class Record>
+struct Table;
+
+template <>
+struct Table<RunInfo> {
+    static constexpr std::string_view kName = "run";
+    static void visit(auto& info, auto&& column) {
+        column({"name"}, info.name);
+        column({"pipeline"}, info.pipeline);
+        column({"source_kind"}, info.source_kind);
+        column({"source_path"}, info.source_path);
+        column({"workload"}, info.workload);
+        column({"guard_action"}, info.guard_action);
+        column({"device"}, info.device);
+        column({"device_model"}, info.device_model);
+        column({"device_memory_bytes"}, info.device_memory_bytes);
+        column({"host"}, info.host);
+        column({"cpu_model"}, info.cpu_model);
+        column({"cpus"}, info.cpus);
+        column({"feedscope_version"}, info.feedscope_version);
+        column({"torch_version"}, info.torch_version);
+        column({"started_at"}, info.started_at);
+        column({"setup_seconds"}, info.setup_seconds);
+        column({"seed"}, info.seed);
+        column({"samples"}, info.samples);
+        column({"epochs"}, info.epochs);
+        column({"steps_per_epoch"}, info.steps_per_epoch);
+        column({"batch_size"}, info.batch_size);
+        column({"workers"}, info.workers);
+        column({"prefetch"}, info.prefetch);
+        for (const Tier tier : kKeepingTiers)
+            column({name_of(tier), "_budget_bytes"}, info.budget_bytes[tier]);
+        column({"recorded"}, info.recorded);
+    }
+};
+
+template <>
+struct Table<StateRow> {
+    static constexpr std::string_view kName = "state";
+    static void visit(auto& row, auto&& column) {
+        column({"status"}, Named{row.state.status, RunStatus::Interrupted});
+        column({"paused"}, row.state.paused);
+        column({"message"}, row.state.message);
+        column({"elapsed_s"}, row.state.elapsed_s);
+        column({"events_lost"}, row.state.events_lost);
+        column({"updated_at"}, row.updated_at);
+        column({"writer_system"}, row.writer.system);
+        column({"writer_pid"}, row.writer.pid);
+        column({"writer_started"}, row.writer.started);
+    }
+};
+
+template <>
+struct Table<EpochRecord> {
+    static constexpr std::string_view kName = "epochs";
+    static void visit(auto& epoch, auto&& column) {
+        column({"epoch"}, epoch.epoch);
+        column({"steps"}, epoch.steps);
+        column({"seconds"}, epoch.seconds);
+        column({"loss"}, epoch.loss);
+        for (const Tier tier : kTiers) column({name_of(tier), "_picks"}, epoch.served[tier]);
+        for (const Tier tier : kKeepingTiers) column({name_of(tier), "_evictions"}, epoch.evictions[tier]);
+        column({"picks_per_s"}, epoch.picks_per_s);
+        column({"wait_share"}, epoch.wait_share);
+        column({"wait_p50_ms"}, epoch.wait_p50_ms);
+        column({"wait_p99_ms"}, epoch.wait_p99_ms);
+        column({"startup_wait_ms"}, epoch.startup_wait_ms);
+        for (const Stage stage : kStages) column({name_of(stage), "_wait_ms"}, epoch.wait_ms[stage]);
+    }
+};
+
+template <>
+struct Table<StepRecord> {
+    static constexpr std::string_view kName = "steps";
+    static void visit(auto& step, auto&& column) {
+        column({"step"}, step.step);
+        column({"epoch"}, step.epoch);
+        column({"start_s"}, step.start_s);
+        column({"wait_ms"}, step.wait_ms);
+        column({"compute_ms"}, step.compute_ms);
+        column({"loss"}, step.loss);
+        column({"paused"}, step.paused);
+        column({"requested_s"}, step.requested_s);
+        column({"latency_ms"}, step.latency_ms);
+        column({"queue_depth"}, step.queue_depth);
+        for (const Tier tier : kTiers) column({name_of(tier), "_picks"}, step.served[tier]);
+        for (const Stage stage : kStages) column({name_of(stage), "_ms"}, step.work_ms[stage]);
+    }
+};
+
+template <>
+struct Table<DetailRow> {
+    static constexpr std::string_view kName = "step_details";
+    static void visit(auto& row, auto&& column) {
+        column({"step"}, row.step);
+        column({"picks"}, Blob{row.picks});
+        column({"spans"}, Blob{row.spans});
+    }
+};
+
+template <>
+struct Table<OccupancyRecord> {
+    static constexpr std::string_view kName = "occupancy";
+    static void visit(auto& occupancy, auto&& column) {
+        column({"time_s"}, occupancy.time_s);
+        column({"step"}, occupancy.step);
+        for (const Tier tier : kKeepingTiers) column({name_of(tier), "_bytes"}, occupancy.used_bytes[tier]);
+        column({"process_bytes"}, occupancy.process_bytes);
+        column({"device_bytes"}, occupancy.device_bytes);
+    }
+};
+
+template <>
+struct Table<ViewRecord> {
+    static constexpr std::string_view kName = "views";
+    static void visit(auto& view, auto&& column) {
+        column({"step"}, view.step);
+        column({"row"}, view.row);
+        column({"sample"}, view.key.sample);
+        column({"repeat"}, view.key.repeat);
+        column({"epoch"}, view.key.epoch);
+        column({"served"}, Named{view.served, Tier::Source});
+        column({"origin"}, view.origin);
+        column({"checksum"}, view.checksum);
+        column({"format"}, view.format);
+        column({"thumbnail"}, Blob{view.thumbnail});
+    }
+};
+
+// Without the evidence, which is large and read on its own.
+template <>
+struct Table<ViolationRow> {
+    static constexpr std::string_view kName = "violations";
+    static void visit(auto& row, auto&& column) {
+        column({"guard"}, row.violation.guard);
+        column({"context"}, row.violation.context);
+        column({"step"}, row.violation.step);
+        column({"epoch"}, row.violation.epoch);
+        column({"time_s"}, row.violation.time_s);
+        column({"message"}, row.violation.message);
+        column({"sample"}, row.sample);
+        column({"repeat"}, row.repeat);
+        column({"origin"}, row.violation.origin);
+        column({"field"}, row.violation.field);
+        column({"element"}, row.violation.element);
+        column({"thumbnail"}, Blob{row.violation.thumbnail});
+    }
+};
+
+template <>
+struct Table<SkippedSample> {
+    static constexpr std::string_view kName = "skipped";
+    static void visit(auto& skipped, auto&& column) {
+        column({"sample"}, skipped.sample);
+        column({"origin"}, skipped.origin);
+        column({"reason"}, skipped.reason);
+    }
+};
+
+template <class Record>
+std::vector<std::string> column_names() {
+    std::vector<std::string> names;
+    Record record{};
+    Table<Record>::visit(record, [&](Column column, auto&&) {
+        names.push_back(fmt::format("{}{}", column.stem, column.suffix));
+    });
+    return names;
+}
+
+// A record replaces any with the same primary key.
+template <class Record>
+class Inserter {
+public:
+    explicit Inserter(const Database& database) : statement_(database, sql()) {}
+
+    void operator()(const Record& record) {
+        Table<Record>::visit(record, [&](Column, const auto& value) { statement_.bind(value); });
+        statement_.next_row();
+    }
+
+private:
+    static std::string sql() {
+        const auto names = column_names<Record>();
+        return fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES ({})", Table<Record>::kName,
+                           fmt::join(names, ","), fmt::join(std::string(names.size(), '?'), ","));
+    }
+
+    Statement statement_;
+};
+
+template <class Record>
+void insert(const Database& database, const Record& record) {
+    Inserter<Record> inserter(database);
+    inserter(record);
+}
+
+template <class Record>
+void insert(const Database& database, const std::vector<Record>& records) {
+    if (records.empty()) return;
+    Inserter<Record> inserter(database);
+    for (const Record& record : records) inserter(record);
+}
+
+template <class Record, class... Values>
+std::vector<Record> select(const Database& database, std::string_view clause, const Values&... values) {
+    Statement statement(database, fmt::format("SELECT {} FROM {} {}", fmt::join(column_names<Record>(), ","),
+                                              Table<Record>::kName, clause));
+    (statement.bind(values), ...);
+    std::vector<Record> records;
+    while (statement.next_row()) {
+        Table<Record>::visit(records.emplace_back(), [&](Column, auto&& value) { statement.read(value); });
+    }
+    return records;
+}
+
+}  // namespace feedscope

@@ -1,0 +1,99 @@
+#pragma once
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "feedscope/trace/epoch_totals.h"
+#include "feedscope/trace/records.h"
+
+namespace feedscope {
+
+// What the training loop measured of one step.
+struct StepTiming {
+    std::int64_t step = 0;
+    std::int64_t epoch = 0;
+    Nanoseconds asked = 0;
+    Nanoseconds wait = 0;
+    Nanoseconds compute = 0;
+    Nanoseconds wall = 0;  // since the step before ended, without any pause
+    std::optional<double> loss;
+    bool paused = false;
+};
+
+struct TracedStep {
+    StepRecord record;
+    std::vector<PickTrace> picks;
+    std::vector<Span> spans;  // counted from the start of the run
+};
+
+// All that has happened since the last drain.
+struct Recording {
+    RunState state;
+    std::vector<TracedStep> steps;
+    std::vector<EpochRecord> epochs;  // those that changed
+    std::optional<OccupancyRecord> occupancy;
+    std::vector<ViewRecord> views;
+    std::vector<Violation> violations;
+    std::vector<SkippedSample> skipped;
+    std::vector<std::string> warnings;
+};
+
+// The mailbox between the training loop and the one thread that drains it. The loop's calls only move
+// data under a lock that workers never take; sums and thumbnails are made by drain().
+class Recorder {
+public:
+    struct Options {
+        bool keep_steps = true;
+        // With more picks than this undrained, a step loses its picks and spans, and they are counted as
+        // lost. Its totals, and violations, are never dropped.
+        std::int64_t backlog_picks = 4'000'000;
+    };
+    using ViewMaker = std::function<std::vector<ViewRecord>()>;
+
+    // The run's clock starts here.
+    explicit Recorder(Options options) : options_(options) {}
+
+    Nanoseconds origin() const noexcept { return origin_; }
+    double seconds_at(Nanoseconds time) const noexcept { return to_seconds(time - origin_); }
+
+    void add_step(const StepTiming& timing, BatchTrace trace);
+    void add_violation(Violation violation);
+    void add_warning(std::string warning);
+    // Replaces any maker that has not been drained.
+    void offer_views(ViewMaker maker);
+    void set_device_bytes(std::int64_t used);
+    void set_paused(bool paused);
+    // Stops the clock.
+    void end(RunStatus status, std::string message);
+
+    Recording drain();
+
+private:
+    struct PostedStep {
+        StepRecord record;
+        Nanoseconds wall = 0;
+        BatchTrace trace;
+    };
+    struct Mail {
+        std::vector<PostedStep> steps;
+        std::int64_t picks = 0;
+        ViewMaker views;
+        std::vector<Violation> violations;
+        std::vector<std::string> warnings;
+    };
+
+    StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;
+
+    const Options options_;
+    const Nanoseconds origin_ = now();
+
+    std::mutex mutex_;
+    Mail mail_;
+    RunState state_;
+    std::optional<std::int64_t> device_bytes_;
+
+    EpochTotals totals_{0};  // the draining thread's alone
+};
+
+}  // namespace feedscope
