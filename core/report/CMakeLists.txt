@@ -1,0 +1,3 @@
+include(html.cmake)
+feedscope_folder(report SOURCES export.cpp steps_csv.cpp summary_json.cpp summary_text.cpp ${html_sources}
+    USES base session analysis PUBLIC nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)

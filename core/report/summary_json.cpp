@@ -1,0 +1,96 @@
+#include "feedscope/report/summary_json.h"
+
+#include "feedscope/report/json_text.h"
+
+namespace feedscope {
+namespace {
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+    return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+template <class Keys, class Values>
+Json by_name(const Keys& keys, const Values& values) {
+    Json object;
+    for (const auto key : keys) object[std::string(name_of(key))] = values[key];
+    return object;
+}
+
+Json to_json(const EpochRecord& epoch) {
+    Json waiting = by_name(kStages, epoch.wait_ms);
+    waiting["startup"] = epoch.startup_wait_ms;
+    return {{"epoch", epoch.epoch},
+            {"steps", epoch.steps},
+            {"picks", epoch.picks()},
+            {"seconds", epoch.seconds},
+            {"picks_per_s", epoch.picks_per_s},
+            {"wait_share", epoch.wait_share},
+            {"wait_ms", {{"p50", epoch.wait_p50_ms}, {"p99", epoch.wait_p99_ms}}},
+            {"wait_by_stage_ms", waiting},
+            {"loss", or_null(epoch.loss)},
+            {"served", by_name(kTiers, epoch.served)},
+            {"evictions", by_name(kKeepingTiers, epoch.evictions)}};
+}
+
+Json to_json(const Violation& violation) {
+    const std::optional<PickKey>& key = violation.key;
+    return {{"guard", violation.guard},
+            {"context", violation.context},
+            {"step", violation.step},
+            {"epoch", violation.epoch},
+            {"sample", key ? Json(key->sample) : Json()},
+            {"key", key ? Json(key->to_string()) : Json()},
+            {"origin", or_null(violation.origin)},
+            {"field", or_null(violation.field)},
+            {"element", or_null(violation.element)},
+            {"message", violation.message}};
+}
+
+Json to_json(const SkippedSample& skipped) {
+    return {{"sample", skipped.sample}, {"origin", skipped.origin}, {"reason", skipped.reason}};
+}
+
+template <class Record>
+Json list_of(const std::vector<Record>& records) {
+    Json list = Json::array();
+    for (const Record& record : records) list.push_back(to_json(record));
+    return list;
+}
+
+}  // namespace
+
+std::string summary_json(const Summary& summary, const std::filesystem::path& session) {
+    const RunInfo& info = summary.info;
+    Json tiers;
+    for (const Tier tier : kKeepingTiers) {
+        tiers[std::string(name_of(tier))] = {{"budget_bytes", info.budget_bytes[tier]},
+                                             {"peak_bytes", summary.peak_bytes[tier]}};
+    }
+    return json_text({{"status", name_of(summary.state.status)},
+                      {"message", or_null(summary.state.message)},
+                      {"session", absolute(session).string()},
+                      {"device", info.device},
+                      {"workload", info.workload},
+                      {"samples", info.samples},
+                      {"workers", info.workers},
+                      {"prefetch", info.prefetch},
+                      {"setup_seconds", info.setup_seconds},
+                      {"events_lost", summary.state.events_lost},
+                      {"verdict",
+                       {{"cause", summary.verdict.cause},
+                        {"text", summary.verdict.text},
+                        {"detail", summary.verdict.detail},
+                        {"advice", Json::array()}}},
+                      {"epochs", list_of(summary.epochs)},
+                      {"tiers", tiers},
+                      {"violations", list_of(summary.violations)},
+                      {"skipped", list_of(summary.skipped)},
+                      {"warnings", summary.warnings}});
+}
+
+}  // namespace feedscope
