@@ -85,7 +85,7 @@ struct Range {
     std::uint8_t shade(double value) const {
         // Halving keeps the widest range of float64 from overflowing.
         const double share = white > black ? (value / 2 - black / 2) / (white / 2 - black / 2) : 0.5;
-        return static_cast<std::uint8_t>(std::clamp(share, 0.0, 1.0) * 255 + 0.5);
+        return static_cast<std::uint8_t>(std::lround(std::clamp(share, 0.0, 1.0) * 255));
     }
 };
 

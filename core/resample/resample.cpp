@@ -178,10 +178,11 @@ void move_window(const ResampleJob<Output>& job) {
     }
 }
 
-// Blends the rows of `run` into `line`, over at least `span`. A row is at least one vector of `bytes` wide.
+// Blends the rows of `run` into `line`, over at least `span`. A row is at least one vector of D wide.
 template <class D>
-HWY_INLINE void blend_rows(D bytes, const std::uint8_t* plane, std::int64_t width, Run run,
+HWY_INLINE void blend_rows(const std::uint8_t* plane, std::int64_t width, Run run,
                            const std::int16_t* weights, Run span, std::uint8_t* line) {
+    const D bytes;
     const hn::Repartition<std::int32_t, D> ints;
     const hn::Repartition<std::uint16_t, D> shorts;
     const auto low_bytes = hn::Set(shorts, 0x00FF);
@@ -256,10 +257,10 @@ HWY_INLINE hn::Vec<D> load_blocks(D bytes, const std::uint8_t* line, const std::
     }
 }
 
-// `pairs` may be an integral_constant, which unrolls the inner loop.
-template <class Count, class Output>
-HWY_INLINE void blend_by_shuffles(const ResampleScratch& scratch, Count pairs, const std::uint8_t* line,
-                                  Levels levels, Output* output) {
+// Inlined with a constant for `pairs`, the inner loop unrolls.
+template <class Output>
+HWY_INLINE void blend_by_shuffles(const ResampleScratch& scratch, std::int32_t pairs,
+                                  const std::uint8_t* line, Levels levels, Output* output) {
     const Ints ints;
     const std::int32_t* offsets = scratch.offsets.data();
     const std::int32_t* shuffles = scratch.shuffles.data();
@@ -316,9 +317,9 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
             for (std::int32_t y = top; y < bottom; ++y) {
                 std::uint8_t* line = lines + (y - top) * stride;
                 if (width >= kVectorBytes) {
-                    blend_rows(Bytes(), input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                    blend_rows<Bytes>(input, width, rows.run(y), rows.weights(y), columns.span(), line);
                 } else {
-                    blend_rows(Block(), input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                    blend_rows<Block>(input, width, rows.run(y), rows.weights(y), columns.span(), line);
                 }
             }
             for (std::int32_t y = top; y < bottom; ++y) {
@@ -327,9 +328,9 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
                 if (!by_shuffles) {
                     blend_by_dot_products(columns, line, levels, output);
                 } else if (pairs == 1) {
-                    blend_by_shuffles(job.scratch, std::integral_constant<int, 1>(), line, levels, output);
+                    blend_by_shuffles(job.scratch, 1, line, levels, output);
                 } else if (pairs == 2) {
-                    blend_by_shuffles(job.scratch, std::integral_constant<int, 2>(), line, levels, output);
+                    blend_by_shuffles(job.scratch, 2, line, levels, output);
                 } else {
                     blend_by_shuffles(job.scratch, pairs, line, levels, output);
                 }

@@ -52,9 +52,9 @@ public:
             bytes.resize(std::min(total, size + kPiece));
             size += read(&bytes[size], std::ssize(bytes) - size);
             if (size < std::ssize(bytes)) {
-                throw DataError(name_,
-                                fmt::format("the file is cut short: expected {}, found {}",
-                                            format_counted(rows, "row"), format_count(size / row_bytes)));
+                const std::int64_t whole_rows = size / row_bytes;
+                throw DataError(name_, fmt::format("the file is cut short: expected {}, found {}",
+                                                   format_counted(rows, "row"), format_count(whole_rows)));
             }
         }
         // Reading on to the end also makes zlib compare its checksum.

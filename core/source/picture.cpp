@@ -55,11 +55,12 @@ std::string encode_png(const Picture& picture) {
     };
     const std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> png(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
     if (!png) throw std::bad_alloc();
-    spng_ihdr header{
-        .width = static_cast<std::uint32_t>(picture.width),
-        .height = static_cast<std::uint32_t>(picture.height),
-        .bit_depth = 8,
-        .color_type = picture.channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR};
+    const std::uint8_t colours =
+        picture.channels == 1 ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR;
+    spng_ihdr header{.width = static_cast<std::uint32_t>(picture.width),
+                     .height = static_cast<std::uint32_t>(picture.height),
+                     .bit_depth = 8,
+                     .color_type = colours};
     check(spng_set_option(png.get(), SPNG_ENCODE_TO_BUFFER, 1));
     check(spng_set_ihdr(png.get(), &header));
     check(spng_encode_image(png.get(), picture.pixels.data(), picture.pixels.size(), SPNG_FMT_PNG,

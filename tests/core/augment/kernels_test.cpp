@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <QScopeGuard>
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -42,7 +43,7 @@ public:
     bool holds(const Bytes& expected) const {
         const Bytes untouched(room_ - size_, std::byte{kPattern});
         const std::byte* rest = data_ == mapping_ + page_ ? data_ + size_ : mapping_ + page_;
-        return std::ssize(expected) == size_ && std::memcmp(data_, expected.data(), size_) == 0 &&
+        return std::ssize(expected) == size_ && std::equal(expected.begin(), expected.end(), data_) &&
                std::memcmp(rest, untouched.data(), untouched.size()) == 0;
     }
 
