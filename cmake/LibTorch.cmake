@@ -2,7 +2,7 @@
 # The wheel is linked by path: its own CMake package fails without a toolkit and overrides the CUDA
 # architectures.
 
-set(FEEDSCOPE_PYTHON "" CACHE FILEPATH "A Python that has torch; empty: $FEEDSCOPE_PYTHON, .venv, then python3")
+set(FEEDSCOPE_PYTHON "" CACHE STRING "A Python that has torch; empty: $FEEDSCOPE_PYTHON, .venv, then python3")
 set(FEEDSCOPE_CUDA AUTO CACHE STRING "Build the CUDA path: ON, OFF, or AUTO (wherever it can be built)")
 
 if(FEEDSCOPE_PYTHON)
@@ -25,8 +25,10 @@ if(torch_missing)
 endif()
 
 add_library(feedscope_torch INTERFACE)
-target_include_directories(feedscope_torch SYSTEM INTERFACE
-    ${torch_dir}/include ${torch_dir}/include/torch/csrc/api/include)
+# The wheel bundles headers of other libraries, fmt among them; searched last, they cannot hide the system's.
+foreach(headers ${torch_dir}/include ${torch_dir}/include/torch/csrc/api/include)
+    target_compile_options(feedscope_torch INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-idirafter \"${headers}\">")
+endforeach()
 target_compile_definitions(feedscope_torch INTERFACE AT_PER_OPERATOR_HEADERS)
 target_link_libraries(feedscope_torch INTERFACE ${torch_dir}/lib/libtorch_cpu.so ${torch_dir}/lib/libc10.so)
 

@@ -6,4 +6,4 @@ endforeach()
 
 add_library(feedscope_core INTERFACE)
 add_library(feedscope::core ALIAS feedscope_core)
-#target_link_libraries(feedscope_core INTERFACE feedscope::loader feedscope::guard feedscope::job)
+target_link_libraries(feedscope_core INTERFACE feedscope::loader feedscope::guard feedscope::job)

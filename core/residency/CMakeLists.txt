@@ -1,1 +1,1 @@
-feedscope_folder(residency SOURCES planner.cpp USES base pipeline pick)
+feedscope_folder(residency SOURCES eviction_queue.cpp planner.cpp USES base pipeline pick)

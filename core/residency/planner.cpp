@@ -1,0 +1,165 @@
+#include "feedscope/residency/planner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <new>
+#include <utility>
+
+#include "feedscope/base/error.h"
+
+namespace feedscope {
+namespace {
+
+// A sample's whereabouts are kFirstSlot plus its slot, or else its next miss's reason counted from FirstUse.
+constexpr std::uint32_t kFirstSlot = 8;
+constexpr std::int64_t kMostSamples = std::numeric_limits<std::uint32_t>::max() - kFirstSlot;
+
+constexpr std::uint32_t absent_for(MissReason reason) {
+    return static_cast<std::uint32_t>(reason) - static_cast<std::uint32_t>(MissReason::FirstUse);
+}
+constexpr MissReason reason_of(std::uint32_t whereabouts) {
+    return static_cast<MissReason>(whereabouts + static_cast<std::uint32_t>(MissReason::FirstUse));
+}
+
+// The first sizes to be seen get classes that fit exactly, so data of a few sizes wastes nothing.
+// Later ones are rounded up to an eighth of an octave, which bounds the number of classes.
+constexpr std::size_t kExactClasses = 8;
+
+std::int64_t aligned(std::int64_t bytes) {
+    return round_up(std::max<std::int64_t>(bytes, 1), 8);
+}
+
+}  // namespace
+
+std::int64_t Planner::capacity(std::int64_t budget, std::int64_t bytes, std::int64_t slab_bytes) {
+    bytes = aligned(bytes);
+    const std::int64_t slab = std::max(slab_bytes, bytes);
+    return budget / slab * (slab / bytes) + budget % slab / bytes;
+}
+
+Planner::Planner(Schedule schedule, const Options& options)
+    : schedule_(std::move(schedule)), options_(options) {
+    std::int64_t room = 0;
+    for (const Tier tier : kKeepingTiers) {
+        largest_budget_ = std::max(largest_budget_, options.budgets[tier]);
+        if (options.uniform_bytes > 0)
+            room += capacity(options.budgets[tier], options.uniform_bytes, options.slab_bytes);
+    }
+    if (largest_budget_ == 0) return;
+    if (schedule_.samples() > kMostSamples) {
+        throw ConfigError(
+            fmt::format("the tiers can track {} samples, and the dataset has {}; switch them off",
+                        kMostSamples, schedule_.samples()));
+    }
+    // Ranking is most of the planner's work, and is pointless when everything fits.
+    evicts_ = options.policy != Policy::Fill && room < schedule_.samples();
+    whereabouts_.reset(static_cast<std::uint32_t*>(std::calloc(schedule_.samples(), sizeof(std::uint32_t))));
+    if (!whereabouts_) throw std::bad_alloc();
+}
+
+Placement Planner::place(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch,
+                         std::int64_t position) {
+    if (!whereabouts_) return {.miss = MissReason::TierOff};
+    std::uint32_t& whereabouts = whereabouts_.get()[sample];
+    const std::uint64_t rank = evicts_ ? rank_after(sample, epoch, position) : 0;
+    if (whereabouts >= kFirstSlot) {
+        const std::uint32_t slot = whereabouts - kFirstSlot;
+        if (evicts_) set_rank(slot, rank);
+        return placement(
+            slot, std::exchange(slots_[slot].unfilled, false) ? MissReason::FirstUse : MissReason::None);
+    }
+
+    const MissReason miss = reason_of(whereabouts);
+    bytes = aligned(bytes);
+    std::optional<std::uint32_t> slot = new_slot(bytes, rank);
+    if (!slot && evicts_) slot = evict_for(bytes, rank);
+    if (!slot) {
+        whereabouts = absent_for(bytes > largest_budget_ ? MissReason::TooLarge : MissReason::NoRoom);
+        return {.miss = miss};
+    }
+    slots_[*slot].sample = static_cast<std::uint32_t>(sample);
+    slots_[*slot].unfilled = false;
+    whereabouts = kFirstSlot + *slot;
+    return placement(*slot, miss);
+}
+
+void Planner::seek(std::uint64_t epoch, std::int64_t position) {
+    if (!evicts_ || options_.policy != Policy::NextUse) return;
+    for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
+        set_rank(slot, schedule_.next_use(slots_[slot].sample, epoch, position));
+    }
+}
+
+PerTier<std::int64_t> Planner::take_evictions() noexcept {
+    return std::exchange(evictions_, {});
+}
+
+std::uint16_t Planner::class_for(std::int64_t bytes) {
+    const auto fitting = class_by_capacity_.lower_bound(bytes);
+    if (fitting != class_by_capacity_.end() && fitting->first <= bytes + bytes / 8) return fitting->second;
+    const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+    const std::int64_t capacity =
+        classes_.size() < kExactClasses ? bytes : round_up(bytes, aligned(octave / 8));
+    classes_.push_back({capacity});
+    return class_by_capacity_[capacity] = static_cast<std::uint16_t>(classes_.size() - 1);
+}
+
+std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
+    std::vector<Slab>& slabs = slabs_[tier];
+    const std::int64_t end = slabs.empty() ? 0 : slabs.back().offset + slabs.back().bytes;
+    if (used_[tier] + bytes > end) {
+        const std::int64_t left = options_.budgets[tier] - end;
+        if (bytes > left) return std::nullopt;
+        slabs.push_back({end, std::min(std::max(options_.slab_bytes, bytes), left)});
+        used_[tier] = end;
+    }
+    return std::exchange(used_[tier], used_[tier] + bytes);
+}
+
+std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes, std::uint64_t rank) {
+    const std::uint16_t size_class = class_for(bytes);
+    for (const Tier tier : kKeepingTiers) {
+        const std::optional<std::int64_t> offset = carve(tier, classes_[size_class].capacity);
+        if (!offset) continue;
+        const auto slot = static_cast<std::uint32_t>(slots_.size());
+        slots_.push_back({*offset, 0, size_class, tier, false});
+        if (evicts_) classes_[size_class].queue.push({rank, slot}, queue_places_);
+        return slot;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::uint32_t> Planner::evict_for(std::int64_t bytes, std::uint64_t rank) {
+    // A sample may take a slot of up to twice its size.
+    EvictionQueue::Entry victim{rank, 0};
+    for (auto at = class_by_capacity_.lower_bound(bytes);
+         at != class_by_capacity_.end() && at->first <= 2 * bytes; ++at) {
+        const EvictionQueue& queue = classes_[at->second].queue;
+        if (!queue.empty() && queue.top().rank > victim.rank) victim = queue.top();
+    }
+    if (victim.rank == rank) return std::nullopt;
+
+    const Slot& slot = slots_[victim.slot];
+    whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
+    ++evictions_[slot.tier];
+    set_rank(victim.slot, rank);
+    return victim.slot;
+}
+
+std::uint64_t Planner::rank_after(std::int64_t sample, std::uint64_t epoch, std::int64_t position) {
+    return options_.policy == Policy::Lru ? ~++picks_placed_
+                                          : schedule_.next_use(sample, epoch, position + 1);
+}
+
+void Planner::set_rank(std::uint32_t slot, std::uint64_t rank) {
+    classes_[slots_[slot].size_class].queue.update({rank, slot}, queue_places_);
+}
+
+Placement Planner::placement(std::uint32_t slot, MissReason miss) const {
+    return {slots_[slot].tier, miss, slot, slots_[slot].offset};
+}
+
+}  // namespace feedscope

@@ -1,0 +1,31 @@
+#include "feedscope/residency/eviction_queue.h"
+
+namespace feedscope {
+
+void EvictionQueue::push(Entry entry, Places& places) {
+    if (places.size() <= entry.slot) places.resize(entry.slot + std::size_t{1});
+    places[entry.slot] = static_cast<std::uint32_t>(heap_.size());
+    heap_.push_back(entry);
+    update(entry, places);
+}
+
+void EvictionQueue::update(Entry entry, Places& places) {
+    std::size_t hole = places[entry.slot];
+    const auto fill_hole = [&](const Entry& with) {
+        heap_[hole] = with;
+        places[with.slot] = static_cast<std::uint32_t>(hole);
+    };
+    while (hole > 0 && heap_[(hole - 1) / 2].rank < entry.rank) {
+        fill_hole(heap_[(hole - 1) / 2]);
+        hole = (hole - 1) / 2;
+    }
+    for (std::size_t child = 2 * hole + 1; child < heap_.size(); child = 2 * hole + 1) {
+        if (child + 1 < heap_.size() && heap_[child + 1].rank > heap_[child].rank) ++child;
+        if (heap_[child].rank <= entry.rank) break;
+        fill_hole(heap_[child]);
+        hole = child;
+    }
+    fill_hole(entry);
+}
+
+}  // namespace feedscope

@@ -1,0 +1,27 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+namespace feedscope {
+
+// A max-heap of slots whose ranks can change: the top is the one to evict.
+class EvictionQueue {
+public:
+    struct Entry {
+        std::uint64_t rank = 0;
+        std::uint32_t slot = 0;
+    };
+    // Where each slot is within its queue. Queues share one table, since a slot is in only one.
+    using Places = std::vector<std::uint32_t>;
+
+    bool empty() const noexcept { return heap_.empty(); }
+    const Entry& top() const { return heap_.front(); }
+
+    void push(Entry entry, Places& places);
+    void update(Entry entry, Places& places);
+
+private:
+    std::vector<Entry> heap_;
+};
+
+}  // namespace feedscope
