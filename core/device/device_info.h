@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ DeviceInfo find_device(const std::string& name);
 
 // Why list_devices() has no CUDA device.
 std::string why_no_cuda();
+
+// With or without a driver. `root` holds dev/ and sys/; tests give a folder of their own.
+bool has_nvidia_card(const std::filesystem::path& root = "/");
 
 // What to tell a user whose machine has an NVIDIA card that cannot be used; otherwise empty.
 std::string idle_card_warning();

@@ -1,0 +1,1 @@
+feedscope_folder(tensor SOURCES tensors.cpp USES base block device PUBLIC feedscope_torch)

@@ -1,0 +1,61 @@
+#include "feedscope/device/host_device.h"
+
+#include <cstring>
+#include <mutex>
+#include <span>
+
+#include "feedscope/augment/cpu_kernels.h"
+
+namespace feedscope {
+namespace {
+
+class HostEvent final : public DeviceEvent {
+public:
+    bool done() const override { return true; }
+    void wait() const override {}
+    Nanoseconds since(const DeviceEvent& earlier) const override {
+        return time_ - static_cast<const HostEvent&>(earlier).time_;
+    }
+
+private:
+    Nanoseconds time_ = now();
+};
+
+class HostDevice final : public Device {
+public:
+    using Device::Device;
+
+    DeviceMemory memory() const override { return {info().memory_bytes, info().memory_bytes}; }
+    Memory allocate(std::int64_t bytes) override { return pool_.allocate(bytes); }
+    Memory allocate_staging(std::int64_t bytes) override { return pool_.allocate(bytes); }
+
+    void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
+        std::memcpy(to, staging, bytes);
+    }
+
+    void gather(const CopyRow* rows, int count, std::int64_t /*largest_bytes*/) override {
+        for (const CopyRow& row : std::span(rows, count)) std::memcpy(row.to, row.from, row.bytes);
+    }
+
+    void augment(const PassRow* rows, int count, std::int64_t /*largest_bytes*/) override {
+        const std::lock_guard lock(scratch_mutex_);
+        for (const PassRow& row : std::span(rows, count))
+            run_passes({&row.pass, 1}, row.input, row.output, scratch_);
+    }
+
+    std::unique_ptr<DeviceEvent> mark(Stream /*stream*/) override { return std::make_unique<HostEvent>(); }
+    void hand_over(const Memory& /*memory*/) override {}
+
+private:
+    HostPool pool_;
+    std::mutex scratch_mutex_;
+    KernelScratch scratch_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> open_host_device(const DeviceInfo& info) {
+    return std::make_shared<HostDevice>(info);
+}
+
+}  // namespace feedscope

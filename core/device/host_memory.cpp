@@ -1,0 +1,65 @@
+#include "feedscope/device/host_memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kCacheLine = 64;
+constexpr std::int64_t kHugePage = 2 * kMiB;
+constexpr std::size_t kMostSparesOfOneSize = 16;
+
+}  // namespace
+
+Memory allocate_host(std::int64_t bytes) {
+    const bool is_large = bytes >= kHugePage;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, is_large ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0)
+        throw std::bad_alloc();
+    if (is_large) madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+    return {static_cast<std::byte*>(memory), [](std::byte* owned) { std::free(owned); }};
+}
+
+// Sizes are rounded up to powers of two; pages that are never touched cost nothing.
+struct HostPool::Spares {
+    std::mutex mutex;
+    std::array<std::vector<Memory>, 64> by_power;
+};
+
+HostPool::HostPool() : spares_(std::make_shared<Spares>()) {}
+
+Memory HostPool::allocate(std::int64_t bytes) {
+    const auto power = std::bit_width(static_cast<std::uint64_t>(std::max(bytes, kCacheLine) - 1));
+    Memory memory;
+    {
+        const std::lock_guard lock(spares_->mutex);
+        std::vector<Memory>& spares = spares_->by_power[power];
+        spares.reserve(kMostSparesOfOneSize);
+        if (!spares.empty()) {
+            memory = std::move(spares.back());
+            spares.pop_back();
+        }
+    }
+    if (!memory) memory = allocate_host(std::int64_t{1} << power);
+
+    std::byte* const address = memory.get();
+    return {address, [memory = std::move(memory), power, pool = std::weak_ptr(spares_)](std::byte*) mutable {
+                const std::shared_ptr<Spares> spares = pool.lock();
+                if (!spares) return;
+                const std::lock_guard lock(spares->mutex);
+                if (spares->by_power[power].size() < kMostSparesOfOneSize)
+                    spares->by_power[power].push_back(std::move(memory));
+            }};
+}
+
+}  // namespace feedscope

@@ -1,0 +1,47 @@
+#include "feedscope/tensor/tensors.h"
+
+#include <ATen/ops/from_blob.h>
+
+#include <algorithm>
+#include <array>
+
+#include "feedscope/base/error.h"
+
+namespace feedscope {
+namespace {
+
+// In the order of Dtype's enumerators.
+constexpr std::array<at::ScalarType, kDtypeFacts.size()> kScalarTypes{
+    at::kFloat, at::kHalf, at::kDouble, at::kBFloat16, at::kChar,   at::kShort,
+    at::kInt,   at::kLong, at::kByte,   at::kUInt16,   at::kUInt32, at::kBool};
+
+}  // namespace
+
+at::Device torch_device(const DeviceInfo& device) {
+    return device.kind == DeviceKind::Cuda
+               ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(device.index))
+               : at::Device(at::kCPU);
+}
+
+ArrayType type_of(const at::Tensor& tensor) {
+    const auto* found = std::find(kScalarTypes.begin(), kScalarTypes.end(), tensor.scalar_type());
+    if (found == kScalarTypes.end()) {
+        throw ConfigError(std::string("tensors of dtype ") + c10::toString(tensor.scalar_type()) +
+                          " are not supported");
+    }
+    return {static_cast<Dtype>(found - kScalarTypes.begin()), Shape(tensor.sizes().vec())};
+}
+
+at::Tensor tensor_over(Memory memory, const ArrayType& type, at::Device device) {
+    void* const address = memory.get();
+    const auto options = at::TensorOptions(kScalarTypes[static_cast<std::size_t>(type.dtype)]).device(device);
+    return at::from_blob(
+        address, type.shape.dims(), [owner = std::move(memory)](void*) {}, options, device);
+}
+
+at::Tensor copy_to_host_async(const at::Tensor& tensor) {
+    // For a copy that does not block, LibTorch pins the result itself.
+    return tensor.is_cpu() ? tensor : tensor.to(tensor.options().device(at::kCPU), true);
+}
+
+}  // namespace feedscope
