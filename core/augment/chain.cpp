@@ -19,7 +19,7 @@ std::string step_name(std::size_t index, std::string_view op) {
 }
 
 std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLayout& layout) {
-    if (step.field.empty()) return layout.find("image").value_or(0);
+    if (step.field.empty()) return layout.main_field();
     if (const auto found = layout.find(step.field)) return *found;
     std::vector<std::string_view> names;
     names.reserve(layout.fields.size());

@@ -50,6 +50,9 @@ struct SampleLayout {
 
     bool varies_in_size() const noexcept;
     std::optional<std::size_t> find(std::string_view name) const noexcept;
+
+    // What steps act on by default, models train on and views show: "image", or else the first.
+    std::size_t main_field() const noexcept { return find("image").value_or(0); }
 };
 
 }  // namespace feedscope

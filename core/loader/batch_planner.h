@@ -1,0 +1,34 @@
+#pragma once
+#include <vector>
+
+#include "feedscope/loader/batch_job.h"
+
+namespace feedscope {
+
+// The part of making a batch that must happen in schedule order, on one thread at a time.
+// Its arguments must outlive it.
+class BatchPlanner {
+public:
+    BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device);
+
+    // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
+    bool open(BatchJob& job) const;
+
+    // Claims a slot or a source read for each row, and allocates the batch.
+    void plan(BatchJob& job);
+
+    // For a job that will not be delivered and did not run to its end. No worker may be running.
+    void abandon(const BatchJob& job);
+
+    // The next job to be planned is not the one after the last.
+    void seek(std::uint64_t epoch, std::int64_t step);
+
+private:
+    const Recipe& recipe_;
+    const Schedule& schedule_;
+    Tiers& tiers_;
+    Device& device_;
+    std::vector<Extent> extents_;  // by sample; empty where no size is needed before reading
+};
+
+}  // namespace feedscope

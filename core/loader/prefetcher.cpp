@@ -1,0 +1,252 @@
+#include "feedscope/loader/prefetcher.h"
+
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+
+namespace feedscope {
+namespace {
+
+// A part is worth waking a thread for from about this much work.
+constexpr Nanoseconds kShortestPart = 250'000;
+// More parts than workers, so that one slow sample holds up few others.
+constexpr std::int64_t kPartsPerWorker = 4;
+
+constexpr auto kGiveUpPoll = std::chrono::milliseconds(50);
+
+}  // namespace
+
+Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
+                       const Options& options)
+    : recipe_(recipe),
+      schedule_(schedule),
+      disk_(tiers.disk()),
+      options_(options),
+      planner_(recipe, schedule, tiers, device) {
+    if (device.has_own_memory()) transfer_.emplace(recipe, device);
+    try {
+        for (int worker = 0; worker < options.workers; ++worker)
+            threads_.emplace_back([this, worker] { work(worker); });
+        if (transfer_) threads_.emplace_back([this] { transfer(); });
+    } catch (...) {
+        stop_threads();
+        throw;
+    }
+}
+
+Prefetcher::~Prefetcher() {
+    stop_threads();
+}
+
+void Prefetcher::stop_threads() {
+    {
+        const Lock lock(mutex_);
+        closing_ = true;
+        cancelled_ = true;
+    }
+    work_added_.notify_all();
+    batch_filled_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+}
+
+void Prefetcher::seek(std::uint64_t epoch, std::int64_t step) {
+    Lock lock(mutex_);
+    sought_epoch_ = epoch;
+    if (flights_.empty() || flights_.front().job->epoch != epoch || flights_.front().job->step != step) {
+        lock.unlock();
+        cancel();
+        planner_.seek(epoch, step);
+        lock.lock();
+        next_epoch_ = epoch;
+        next_step_ = step;
+    }
+    request_batches();
+}
+
+void Prefetcher::request_batches() {
+    while (std::ssize(flights_) < options_.depth &&
+           (next_epoch_ == sought_epoch_ || next_epoch_ != options_.end_epoch)) {
+        auto job = std::make_unique<BatchJob>();
+        job->epoch = next_epoch_;
+        job->step = next_step_;
+        job->trace.requested = now();
+        flights_.push_back({std::move(job)});
+        if (++next_step_ == schedule_.steps()) {
+            next_step_ = 0;
+            ++next_epoch_;
+        }
+        work_added_.notify_one();
+    }
+}
+
+std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up) {
+    Lock lock(mutex_);
+    const auto is_ready = [](const Flight& flight) { return flight.phase == Phase::Ready; };
+    const auto ready = std::find_if_not(flights_.begin(), flights_.end(), is_ready) - flights_.begin();
+    while (!caller_may_go_on_.wait_for(lock, kGiveUpPoll, [&] { return is_ready(flights_.front()); })) {
+        if (give_up && give_up()) return nullptr;
+    }
+    if (const std::exception_ptr failure = flights_.front().job->failure) {
+        lock.unlock();
+        cancel();
+        std::rethrow_exception(failure);
+    }
+    std::unique_ptr<BatchJob> job = std::move(flights_.front().job);
+    job->trace.ready_when_asked = static_cast<std::int32_t>(ready);
+    flights_.pop_front();
+    request_batches();
+    return job;
+}
+
+void Prefetcher::cancel() {
+    Lock lock(mutex_);
+    cancelled_ = true;
+    caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0; });
+    for (const Flight& flight : flights_) {
+        if (flight.phase != Phase::Ready || flight.job->failure) planner_.abandon(*flight.job);
+    }
+    flights_.clear();
+    cancelled_ = false;
+}
+
+template <class Task>
+void Prefetcher::run_unlocked(Lock& lock, BatchJob& job, Task task) {
+    ++busy_threads_;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+        task();
+    } catch (...) {
+        failure = std::current_exception();
+    }
+    lock.lock();
+    if (failure) job.failure = failure;
+    if (--busy_threads_ == 0 && cancelled_) caller_may_go_on_.notify_all();
+}
+
+void Prefetcher::work(int worker) {
+    pthread_setname_np(pthread_self(), fmt::format("worker {}", worker).c_str());
+    RowWorker row_worker({recipe_, disk_, transfer_.has_value(), cancelled_});
+    Lock lock(mutex_);
+    while (!closing_) {
+        if (cancelled_ || !(try_planning(lock) || try_part(lock, row_worker, worker))) work_added_.wait(lock);
+    }
+}
+
+void Prefetcher::transfer() {
+    pthread_setname_np(pthread_self(), "transfer");
+    Lock lock(mutex_);
+    while (!closing_) {
+        const auto next = std::find_if(flights_.begin(), flights_.end(),
+                                       [](const Flight& flight) { return flight.phase != Phase::Ready; });
+        if (!cancelled_ && next != flights_.end() && next->phase == Phase::Filled) {
+            complete(lock, *next);
+        } else {
+            batch_filled_.wait(lock);
+        }
+    }
+}
+
+// Plans the oldest batch that is not yet planned if it is measured, or else opens a new one.
+bool Prefetcher::try_planning(Lock& lock) {
+    if (planning_) return false;
+    auto next = std::find_if(flights_.begin(), flights_.end(),
+                             [](const Flight& flight) { return flight.phase < Phase::Filling; });
+    if (next != flights_.end() && next->phase != Phase::Measured) {
+        next = std::find_if(next, flights_.end(),
+                            [](const Flight& flight) { return flight.phase == Phase::Requested; });
+    }
+    if (next == flights_.end()) return false;
+
+    Flight& flight = *next;
+    BatchJob& job = *flight.job;
+    const bool opens = flight.phase == Phase::Requested;
+    bool needs_measuring = false;
+    planning_ = true;
+    run_unlocked(lock, job, [&] {
+        if (opens) {
+            needs_measuring = planner_.open(job);
+        } else if (!job.failure) {
+            planner_.plan(job);
+        }
+    });
+    planning_ = false;
+
+    if (opens && !needs_measuring) {
+        flight.phase = Phase::Measured;
+    } else {
+        split_into_parts(flight, opens ? Phase::Measuring : Phase::Filling);
+    }
+    return true;
+}
+
+void Prefetcher::split_into_parts(Flight& flight, Phase phase) {
+    // A batch that has already failed gets one empty part, which carries it to the caller.
+    const std::int64_t rows = flight.job->failure ? 0 : std::ssize(flight.job->rows);
+    const std::int64_t worthwhile = row_time_ > 0 ? kShortestPart / row_time_ : 0;
+    flight.phase = phase;
+    flight.rows_per_part =
+        std::max({divide_up(rows, kPartsPerWorker * options_.workers), worthwhile, std::int64_t{1}});
+    flight.parts = std::max<std::int64_t>(divide_up(rows, flight.rows_per_part), 1);
+    flight.parts_taken = flight.parts_done = 0;
+
+    std::vector<Span>& spans = flight.job->trace.spans;
+    flight.first_span = spans.size();
+    for (std::int64_t part = 0; part < flight.parts; ++part) {
+        spans.push_back({.rows = static_cast<std::int32_t>(
+                             std::min(flight.rows_per_part, rows - part * flight.rows_per_part))});
+        work_added_.notify_one();
+    }
+}
+
+bool Prefetcher::try_part(Lock& lock, RowWorker& row_worker, int worker) {
+    const auto next = std::find_if(flights_.begin(), flights_.end(),
+                                   [](const Flight& flight) { return flight.parts_taken < flight.parts; });
+    if (next == flights_.end()) return false;
+
+    Flight& flight = *next;
+    BatchJob& job = *flight.job;
+    const bool fills = flight.phase == Phase::Filling;
+    const std::int64_t part = flight.parts_taken++;
+    const std::int64_t first = part * flight.rows_per_part;
+    // Worked on as a copy, since neighbouring spans share cache lines.
+    Span span{.worker = worker, .rows = job.trace.spans[flight.first_span + part].rows};
+    run_unlocked(lock, job,
+                 [&] { fills ? row_worker.fill(job, first, span) : row_worker.measure(job, first, span); });
+    if (cancelled_) return true;
+
+    job.trace.spans[flight.first_span + part] = span;
+    if (fills && span.rows > 0)
+        row_time_ += (span.work.sum() / span.rows - row_time_) / (row_time_ > 0 ? 8 : 1);
+    if (const std::string trouble = row_worker.take_disk_trouble();
+        !trouble.empty() && !std::exchange(warned_about_disk_, true)) {
+        job.trace.warnings.push_back(
+            fmt::format("the disk stage in {} failed ({}); what it cannot hold is read from the source",
+                        disk_->folder().string(), trouble));
+    }
+
+    if (++flight.parts_done < flight.parts) return true;
+    flight.phase = fills ? Phase::Filled : Phase::Measured;
+    if (fills) transfer_ ? batch_filled_.notify_one() : complete(lock, flight);
+    return true;
+}
+
+void Prefetcher::complete(Lock& lock, Flight& flight) {
+    BatchJob& job = *flight.job;
+    run_unlocked(lock, job, [&] {
+        if (transfer_) {
+            transfer_->finish(job);
+        } else {
+            job.settle_failures(recipe_);
+            if (!job.failure) close_gaps(job, recipe_);
+        }
+        if (!job.failure) job.forget_skipped_rows();
+        job.trace.ready = now();
+    });
+    flight.phase = Phase::Ready;
+    if (&flight == &flights_.front()) caller_may_go_on_.notify_all();
+}
+
+}  // namespace feedscope

@@ -1,0 +1,94 @@
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "feedscope/loader/batch_planner.h"
+#include "feedscope/loader/device_transfer.h"
+#include "feedscope/loader/row_worker.h"
+
+namespace feedscope {
+
+// Keeps the next few batches of the schedule in the making, across the end of an epoch, and gives them out
+// in order. Workers share each batch in parts; the lock is taken once per part, never per pick.
+// One thread at a time may call it.
+class Prefetcher {
+public:
+    struct Options {
+        std::int64_t workers = 1;
+        std::int64_t depth = 2;
+        std::optional<std::uint64_t> end_epoch;  // prefetch does not run on into this one
+    };
+
+    // The references must outlive it.
+    Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
+               const Options& options);
+    ~Prefetcher();
+
+    // Makes this the next batch, keeping what was prefetched if it already is.
+    void seek(std::uint64_t epoch, std::int64_t step);
+
+    // The next batch, or null if `give_up`, which may be empty, says so during the wait.
+    // Throws what the batch failed with, after cancelling the rest.
+    std::unique_ptr<BatchJob> take(const std::function<bool()>& give_up);
+
+    // Drops the batches in flight. Returns once each worker has finished its current sample.
+    void cancel();
+
+private:
+    enum class Phase { Requested, Measuring, Measured, Filling, Filled, Ready };
+
+    struct Flight {
+        std::unique_ptr<BatchJob> job;
+        Phase phase = Phase::Requested;
+        // Of the current phase.
+        std::int64_t rows_per_part = 0;
+        std::size_t first_span = 0;
+        std::int64_t parts = 0;
+        std::int64_t parts_taken = 0;
+        std::int64_t parts_done = 0;
+    };
+    using Lock = std::unique_lock<std::mutex>;
+
+    void request_batches();
+    void work(int worker);
+    void transfer();
+    bool try_planning(Lock& lock);
+    bool try_part(Lock& lock, RowWorker& row_worker, int worker);
+    void split_into_parts(Flight& flight, Phase phase);
+    void complete(Lock& lock, Flight& flight);
+    template <class Task>
+    void run_unlocked(Lock& lock, BatchJob& job, Task task);
+    void stop_threads();
+
+    const Recipe& recipe_;
+    const Schedule& schedule_;
+    const DiskStage* const disk_;
+    const Options options_;
+    BatchPlanner planner_;
+    std::optional<DeviceTransfer> transfer_;
+
+    std::mutex mutex_;
+    std::condition_variable work_added_;
+    std::condition_variable batch_filled_;
+    std::condition_variable caller_may_go_on_;
+    std::deque<Flight> flights_;
+    std::uint64_t next_epoch_ = 0;
+    std::int64_t next_step_ = 0;
+    std::uint64_t sought_epoch_ = 0;
+    bool planning_ = false;
+    int busy_threads_ = 0;
+    bool closing_ = false;
+    bool warned_about_disk_ = false;
+    Nanoseconds row_time_ = 0;  // a running mean; 0 before the first part
+    std::atomic<bool> cancelled_ = false;
+    std::vector<std::thread> threads_;
+};
+
+}  // namespace feedscope

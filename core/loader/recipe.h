@@ -1,0 +1,52 @@
+#pragma once
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feedscope/augment/chain.h"
+#include "feedscope/source/sample_reader.h"
+
+namespace feedscope {
+
+// How stored samples become the rows of a batch: the source, and each field's chain of steps. Immutable.
+class Recipe {
+public:
+    struct Output {
+        std::string name;
+        Chain chain;
+        ArrayType row;
+    };
+
+    // The first readable sample sets the rows' shapes. Throws ConfigError, or DataError for that sample.
+    Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepSettings> steps, OnError on_error);
+
+    const SampleReader& reader() const noexcept { return *reader_; }
+    const SampleLayout& layout() const noexcept { return layout_; }
+    OnError on_error() const noexcept { return on_error_; }
+    bool has_steps() const noexcept;
+
+    // In the order of the layout's fields.
+    const std::vector<Output>& outputs() const noexcept { return outputs_; }
+
+    std::size_t main_field() const noexcept { return layout_.main_field(); }
+    std::int64_t row_bytes() const noexcept;
+    // Of the first readable sample, as stored.
+    std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
+
+    // Throws ConfigError, naming the sample, unless a picture of this size gives rows of the batch's shape.
+    void check_fits(std::int64_t sample, Extent extent) const;
+
+private:
+    void find_first_readable();
+    ArrayType output_type(const Chain& chain, std::int64_t sample, Extent extent) const;
+
+    std::shared_ptr<const SampleReader> reader_;
+    SampleLayout layout_;
+    OnError on_error_;
+    std::int64_t first_sample_ = 0;
+    Extent first_extent_;
+    std::vector<Output> outputs_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,175 @@
+#include "feedscope/loader/row_worker.h"
+
+#include <cstring>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kPrefetchedBytes = 1024;
+constexpr std::int64_t kCacheLine = 64;
+
+std::uint32_t to_us(Nanoseconds duration) {
+    return static_cast<std::uint32_t>(duration / 1000);
+}
+
+// Small samples lie at random in a large cache, so their time would go to waiting for memory.
+void prefetch(const Claim& claim) {
+    if (claim.placement.tier != Tier::Ram) return;
+    __builtin_prefetch(claim.turn, 1);
+    for (std::int64_t at = 0; at < kPrefetchedBytes; at += kCacheLine) __builtin_prefetch(claim.address + at);
+}
+
+}  // namespace
+
+void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) const {
+    span.start = now();
+    for (std::int64_t index = first; index < first + span.rows && !shared_.cancelled; ++index) {
+        JobRow& row = job.rows[index];
+        try {
+            if (row.extent == Extent()) row.extent = shared_.recipe.reader().extent(job.keys[index].sample);
+        } catch (...) {
+            row.failure = std::current_exception();
+        }
+    }
+    span.end = now();
+    span.work[Stage::Read] = span.end - span.start;
+}
+
+void RowWorker::fill(BatchJob& job, std::int64_t first, Span& span) {
+    stalled_ = 0;
+    span.start = now();
+    const std::int64_t end = first + span.rows;
+    for (std::int64_t index = first; index < end && !shared_.cancelled.load(std::memory_order_relaxed);
+         ++index) {
+        if (index + 1 < end) prefetch(job.rows[index + 1].claim);
+        if (!job.rows[index].failure) fill_row(job, index, span);
+    }
+    span.end = now();
+    // Hits are too quick to time singly, so making rows is what is left of the span.
+    const bool transforms = shared_.recipe.has_steps() && !shared_.stages_for_device;
+    span.work[transforms ? Stage::Transform : Stage::Collate] +=
+        span.end - span.start - stalled_ - span.work.sum();
+}
+
+void RowWorker::fill_row(BatchJob& job, std::int64_t index, Span& span) {
+    JobRow& row = job.rows[index];
+    const Claim& claim = row.claim;
+    const Placement& placement = claim.placement;
+    const PickKey& key = job.keys[index];
+    PickTrace& pick = job.trace.picks[index];
+    pick = {key.sample, static_cast<std::int32_t>(key.repeat), placement.tier, placement.miss};
+    if (placement.is_hit() && placement.tier == Tier::Vram) return;
+
+    bool intact = false;
+    try {
+        const std::byte* sample = nullptr;
+        if (placement.is_hit()) {
+            if (!await_turn(claim)) return;
+            sample = read_slot(row, span);
+            intact = sample != nullptr;
+        }
+        if (!intact) sample = read_source(key.sample, row, pick, span);
+        deliver(job, index, sample);
+        // Filling comes last, which gives the slot's earlier readers the most time to finish.
+        if (!intact && claim.turn != nullptr) {
+            if (!await_turn(claim)) return;
+            intact = fill_slot(row, sample, span);
+        }
+    } catch (...) {
+        row.failure = std::current_exception();
+    }
+    if (claim.turn != nullptr && await_turn(claim)) claim.turn->finish(claim.ticket, intact);
+}
+
+bool RowWorker::await_turn(const Claim& claim) {
+    if (claim.turn->is_up(claim.ticket)) return true;
+    const Nanoseconds start = now();
+    const bool is_up = claim.turn->wait(claim.ticket, shared_.cancelled);
+    stalled_ += now() - start;
+    return is_up;
+}
+
+const std::byte* RowWorker::read_slot(const JobRow& row, Span& span) {
+    if (!row.claim.turn->intact()) return nullptr;
+    if (row.claim.placement.tier == Tier::Ram) return row.claim.address;
+
+    const Nanoseconds start = now();
+    const std::int64_t bytes = shared_.recipe.layout().bytes_at(row.extent);
+    std::byte* const sample = buffer_.reserve(bytes);
+    const bool was_read = shared_.disk->read(row.claim.placement.offset, sample, bytes);
+    if (!was_read) disk_trouble_ = system_reason();
+    span.work[Stage::Read] += now() - start;
+    return was_read ? sample : nullptr;
+}
+
+const std::byte* RowWorker::read_source(std::int64_t sample, JobRow& row, PickTrace& pick, Span& span) {
+    const Recipe& recipe = shared_.recipe;
+    const Nanoseconds start = now();
+    recipe.reader().read(sample, buffer_);
+    const Nanoseconds read_time = now() - start - buffer_.decode_time;
+    span.work[Stage::Read] += read_time;
+    span.work[Stage::Decode] += buffer_.decode_time;
+    pick.served = Tier::Source;
+    pick.read_us = to_us(read_time);
+    pick.decode_us = to_us(buffer_.decode_time);
+    // A planned hit whose slot could not be written or read.
+    if (pick.miss == MissReason::None) pick.miss = MissReason::NoRoom;
+
+    if (row.extent != Extent() && row.extent != buffer_.extent) {
+        throw DataError(recipe.reader().origin(sample), "the picture's size changed during the run");
+    }
+    row.extent = buffer_.extent;
+    recipe.check_fits(sample, row.extent);
+    return buffer_.bytes.data();
+}
+
+bool RowWorker::fill_slot(const JobRow& row, const std::byte* sample, Span& span) {
+    const Nanoseconds start = now();
+    const std::int64_t bytes = shared_.recipe.layout().bytes_at(row.extent);
+    bool was_written = true;
+    if (row.claim.placement.tier == Tier::Ram) {
+        std::memcpy(row.claim.address, sample, bytes);
+    } else {
+        was_written = shared_.disk->write(row.claim.placement.offset, sample, bytes);
+        if (!was_written) disk_trouble_ = system_reason();
+    }
+    span.work[Stage::Collate] += now() - start;
+    return was_written;
+}
+
+void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* sample) {
+    const SampleLayout& layout = shared_.recipe.layout();
+    const JobRow& row = job.rows[index];
+    if (shared_.stages_for_device) {
+        std::memcpy(job.staging.get() + row.staging_offset, sample, layout.bytes_at(row.extent));
+        return;
+    }
+    for (std::size_t field = 0; field < job.outputs.size(); ++field) {
+        const Recipe::Output& output = shared_.recipe.outputs()[field];
+        const std::byte* const from = sample + layout.offset_of(field, row.extent);
+        std::byte* const to = job.outputs[field].get() + index * output.row.bytes();
+        if (output.chain.empty()) {
+            std::memcpy(to, from, output.row.bytes());
+        } else {
+            output.chain.plan(job.keys[index], row.extent, passes_);
+            run_passes(passes_, from, to, scratch_);
+        }
+    }
+}
+
+void close_gaps(BatchJob& job, const Recipe& recipe) {
+    if (job.trace.skipped.empty()) return;
+    for (std::size_t field = 0; field < job.outputs.size(); ++field) {
+        const std::int64_t bytes = recipe.outputs()[field].row.bytes();
+        std::byte* const rows = job.outputs[field].get();
+        std::int64_t kept = 0;
+        for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
+            if (!job.rows[index].failure) std::memmove(rows + bytes * kept++, rows + bytes * index, bytes);
+        }
+    }
+}
+
+}  // namespace feedscope
