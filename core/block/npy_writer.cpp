@@ -49,8 +49,8 @@ void NpyWriter::check() const {
     if (!out_) throw FileError(fmt::format("cannot write {}: {}", file_.string(), system_reason()));
 }
 
-void write_npy(const std::filesystem::path& file, const ArrayType& type, const void* elements) {
-    write_file(file, npy_header(type).append(static_cast<const char*>(elements), type.bytes()));
+std::string npy_bytes(const ArrayType& type, const void* elements) {
+    return npy_header(type).append(static_cast<const char*>(elements), type.bytes());
 }
 
 }  // namespace feedscope

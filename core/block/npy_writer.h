@@ -25,6 +25,7 @@ private:
     std::ofstream out_;
 };
 
-void write_npy(const std::filesystem::path& file, const ArrayType& type, const void* elements);
+// One array as a whole .npy file.
+std::string npy_bytes(const ArrayType& type, const void* elements);
 
 }  // namespace feedscope

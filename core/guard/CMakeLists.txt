@@ -1,0 +1,1 @@
+feedscope_folder(guard SOURCES training_guard.cpp USES base block tensor)

@@ -12,19 +12,30 @@
 namespace feedscope {
 namespace {
 
-std::string render(const std::filesystem::path& session, const std::filesystem::path& file,
-                   const ReportOptions& options) {
+enum class Format { Html, Json, Csv };
+
+Format format_of(const std::filesystem::path& file) {
     const std::string extension = lower_case(file.extension().string());
     const bool is_trace = lower_case(file.stem().extension().string()) == ".trace";
-    if (extension == ".html" || extension == ".htm") return html_report(session, options.images);
-    if (extension == ".json" && !is_trace) return summary_json(summarize(SessionReader(session)), session);
-    if (extension == ".csv") return steps_csv(SessionReader(session));
+    if (extension == ".html" || extension == ".htm") return Format::Html;
+    if (extension == ".json" && !is_trace) return Format::Json;
+    if (extension == ".csv") return Format::Csv;
     throw ConfigError(
         fmt::format("cannot write {}: a report is .html, .json (the summary) or .csv (the steps){}",
                     file.string(), is_trace ? ", not a trace" : ""));
 }
 
+std::string render(const std::filesystem::path& session, Format format, const ReportOptions& options) {
+    if (format == Format::Html) return html_report(session, options.images);
+    const SessionReader reader(session);
+    return format == Format::Json ? summary_json(summarize(reader), session) : steps_csv(reader);
+}
+
 }  // namespace
+
+void check_report_name(const std::filesystem::path& file) {
+    format_of(file);
+}
 
 void export_report(const std::filesystem::path& session, const std::filesystem::path& file,
                    const ReportOptions& options) {
@@ -32,7 +43,7 @@ void export_report(const std::filesystem::path& session, const std::filesystem::
     if (std::filesystem::equivalent(session, file, absent)) {
         throw ConfigError(file.string() + " is the session itself; choose another name for the report");
     }
-    const std::string report = render(session, file, options);
+    const std::string report = render(session, format_of(file), options);
     make_folder(file.parent_path());
     write_file(file, report);
 }

@@ -5,22 +5,6 @@
 namespace feedscope {
 namespace {
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-    return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
-template <class Keys, class Values>
-Json by_name(const Keys& keys, const Values& values) {
-    Json object;
-    for (const auto key : keys) object[std::string(name_of(key))] = values[key];
-    return object;
-}
-
 Json to_json(const EpochRecord& epoch) {
     Json waiting = by_name(kStages, epoch.wait_ms);
     waiting["startup"] = epoch.startup_wait_ms;
@@ -49,10 +33,6 @@ Json to_json(const Violation& violation) {
             {"field", or_null(violation.field)},
             {"element", or_null(violation.element)},
             {"message", violation.message}};
-}
-
-Json to_json(const SkippedSample& skipped) {
-    return {{"sample", skipped.sample}, {"origin", skipped.origin}, {"reason", skipped.reason}};
 }
 
 template <class Record>
@@ -89,7 +69,7 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
                       {"epochs", list_of(summary.epochs)},
                       {"tiers", tiers},
                       {"violations", list_of(summary.violations)},
-                      {"skipped", list_of(summary.skipped)},
+                      {"skipped", summary.skipped},
                       {"warnings", summary.warnings}});
 }
 

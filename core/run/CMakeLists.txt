@@ -1,0 +1,3 @@
+feedscope_folder(run
+    SOURCES explain.cpp finite_watch.cpp layers.cpp models.cpp runner.cpp training_loop.cpp view_records.cpp workload.cpp
+    USES base pipeline trace session report device guard loader PRIVATE ZLIB::ZLIB)

@@ -42,7 +42,7 @@ void SessionWriter::check_target(const fs::path& file, bool overwrite) {
     }
 }
 
-SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info) {
+SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info, Recorder& recorder) {
     make_folder(file.parent_path());
     const fs::path draft = fmt::format("{}.{}.new", file.string(), process_.pid);
     write_file(draft, "");
@@ -65,6 +65,7 @@ SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info) {
     }
     database_ = std::make_unique<Database>(file, Database::Access::Write);
     database_->execute("PRAGMA synchronous = NORMAL");
+    follow(recorder);
 }
 
 SessionWriter::~SessionWriter() = default;

@@ -19,17 +19,16 @@ public:
     static void check_target(const std::filesystem::path& file, bool overwrite);
 
     // Replaces whatever is at `file`; readers never see it half made. Throws SessionError or FileError.
-    SessionWriter(const std::filesystem::path& file, const RunInfo& info);
+    // `recorder` must outlive the writer.
+    SessionWriter(const std::filesystem::path& file, const RunInfo& info, Recorder& recorder);
     ~SessionWriter();
-
-    // `recorder` must live until finish() or the destructor.
-    void follow(Recorder& recorder);
 
     // Writes what is left and folds the log into the one file. A failure to write does not disturb the
     // run; it is thrown from here, as a SessionError.
     void finish();
 
 private:
+    void follow(Recorder& recorder);
     void write(const Recording& recording);
     void write_state(const RunState& state);
     void write_views(const std::vector<ViewRecord>& views, double time_s);

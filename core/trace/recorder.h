@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -51,10 +52,10 @@ public:
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
 
-    // The run's clock starts here.
     explicit Recorder(Options options) : options_(options) {}
 
-    Nanoseconds origin() const noexcept { return origin_; }
+    // Moves the run's time zero from construction to now. Call it before the first step.
+    void start_clock() noexcept { origin_ = now(); }
     double seconds_at(Nanoseconds time) const noexcept { return to_seconds(time - origin_); }
 
     void add_step(const StepTiming& timing, BatchTrace trace);
@@ -86,7 +87,7 @@ private:
     StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;
 
     const Options options_;
-    const Nanoseconds origin_ = now();
+    std::atomic<Nanoseconds> origin_ = now();
 
     std::mutex mutex_;
     Mail mail_;

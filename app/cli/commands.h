@@ -1,0 +1,39 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedscope/pipeline/pipeline_file.h"
+
+namespace feedscope::cli {
+
+enum class ExitStatus { Ok = 0, Finding = 1, Failure = 2, Interrupted = 130 };
+
+// What was typed. Each command reads the members that it declares in main.cpp.
+struct Arguments {
+    std::string input;
+    std::string output;
+    Overrides overrides;
+    bool json = false;
+    bool force = false;
+    bool no_images = false;
+    std::string report;
+    std::string key;
+    std::uint64_t epoch = 0;
+    std::int64_t first_step = 0;
+    std::optional<std::int64_t> steps;
+};
+
+// A command that cannot do its job throws; main() reports it.
+ExitStatus run_command(const Arguments& arguments);
+ExitStatus summary_command(const Arguments& arguments);
+ExitStatus report_command(const Arguments& arguments);
+ExitStatus dump_command(const Arguments& arguments);
+ExitStatus view_command(const Arguments& arguments);
+ExitStatus doctor_command(const Arguments& arguments);
+
+// Replaces this process with the window's.
+[[noreturn]] void gui_command(std::vector<std::string> arguments);
+
+}  // namespace feedscope::cli

@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <filesystem>
+
+#include "commands.h"
+#include "feedscope/base/error.h"
+#include "feedscope/base/machine.h"
+#include "feedscope/base/text.h"
+#include "feedscope/report/json_text.h"
+#include "feedscope/run/explain.h"
+#include "terminal.h"
+
+namespace feedscope::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Declares the commands and their options.
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", fmt::format("feedscope {}", version()));
+        app_.require_subcommand(1);
+        app_.footer("Exit status: 0 all is well; 1 a finding; 2 it could not do the job; 130 interrupted.");
+        app_.add_subcommand("gui", "Open the window: feedscope [gui] [FILE] [--run] [--set ...]");
+
+        CLI::App* run =
+            add_for_pipeline("run", "Run a pipeline without a window, and print its summary", run_command);
+        run->add_option("-o,--output", arguments_.output,
+                        "The session to write; by default a new one in your data folder");
+        run->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        run->add_option("--report", arguments_.report, "Also write a report to this file");
+
+        add_for_session("summary", "Print the verdict and figures of a finished, running or killed session",
+                        summary_command);
+
+        CLI::App* report = add_for_session("report", "Export a session", report_command);
+        report->add_option("-o,--output", arguments_.output, "An .html, .json or .csv file")->required();
+        report->add_flag("--no-images", arguments_.no_images, "Leave out views and pictures of evidence");
+
+        const CLI::Range count(std::int64_t{0}, std::int64_t{1} << 40, "COUNT");
+        CLI::App* dump = add_for_pipeline("dump", "Write what the loader delivers in one epoch as .npy files",
+                                          dump_command);
+        dump->add_option("-o,--output", arguments_.output, "The folder to write to")->required();
+        dump->add_option("--epoch", arguments_.epoch, "Which epoch, from 0")->check(count);
+        dump->add_option("--first-step", arguments_.first_step, "Start at this step of it")->check(count);
+        dump->add_option("--steps", arguments_.steps, "Stop after this many steps")->check(count);
+
+        CLI::App* view =
+            add_for_pipeline("view", "Recompute one pick, and print what each step drew", view_command);
+        view->add_option("--key", arguments_.key, "SAMPLE:REPEAT:EPOCH")->required();
+        view->add_option("-o,--output", arguments_.output, "A .png or .npy file")->required();
+
+        add("doctor", "Describe this machine, and test each device against the CPU reference",
+            doctor_command);
+    }
+
+    ExitStatus execute(const Words& words) {
+        if (!words.empty() && words[0] == "gui") gui_command({words.begin() + 1, words.end()});
+        if (is_for_the_window(words)) gui_command(words);
+        try {
+            app_.parse(Words(words.rbegin(), words.rend()));
+        } catch (const CLI::Success& help_or_version) {
+            app_.exit(help_or_version);
+        } catch (const CLI::ParseError& error) {
+            throw Error(fmt::format("{}; see feedscope {} --help", error.what(), words[0]));
+        }
+        return status_;
+    }
+
+private:
+    using Command = ExitStatus (*)(const Arguments&);
+
+    CLI::App* add(const char* name, const char* description, Command command) {
+        CLI::App* added = app_.add_subcommand(name, description);
+        added->add_flag("--json", arguments_.json, "Print one JSON object and nothing else");
+        return added->callback([this, command] { status_ = command(arguments_); });
+    }
+
+    CLI::App* add_for_session(const char* name, const char* description, Command command) {
+        CLI::App* added = add(name, description, command);
+        added->add_option("SESSION", arguments_.input, "A session file")->required();
+        return added;
+    }
+
+    CLI::App* add_for_pipeline(const char* name, const char* description, Command command) {
+        CLI::App* added = add(name, description, command);
+        added
+            ->add_option("PIPELINE", arguments_.input,
+                         "A .toml pipeline, a data path, or a session for its pipeline")
+            ->required();
+        added
+            ->add_option_function<std::string>(
+                "--set",
+                [this](const std::string& assignment) { arguments_.overrides.push_back(assignment); },
+                "table.key=value, any number of times")
+            ->trigger_on_parse();
+        return added;
+    }
+
+    // Throws for a first word that is neither a command nor a path.
+    bool is_for_the_window(const Words& words) const {
+        if (words.empty()) return true;
+        std::vector<std::string_view> names;
+        for (const CLI::App* command : app_.get_subcommands({})) names.emplace_back(command->get_name());
+        const std::string& first = words[0];
+        if (first.starts_with('-') || std::find(names.begin(), names.end(), first) != names.end())
+            return false;
+        if (first.find_first_of("./") != std::string::npos || std::filesystem::exists(first)) return true;
+        throw Error(fmt::format("\"{}\" is neither a command nor a file; did you mean \"{}\"?", first,
+                                nearest_name(first, names)));
+    }
+
+    CLI::App app_{"Feedscope profiles and debugs the data pipelines of training jobs.", "feedscope"};
+    Arguments arguments_;
+    ExitStatus status_ = ExitStatus::Ok;
+};
+
+ExitStatus report_failure(const std::exception& error, const Words& words) {
+    print_error(explain(error));
+    if (std::find(words.begin(), words.end(), "--json") != words.end())
+        fmt::print("{}", json_text({{"error", explain(error)}}));
+    return ExitStatus::Failure;
+}
+
+}  // namespace
+}  // namespace feedscope::cli
+
+// NOLINTNEXTLINE(bugprone-exception-escape): what escapes is a failure to print the failure.
+int main(int argc, char** argv) {
+    using namespace feedscope::cli;
+    const Words words(argv + 1, argv + argc);
+    try {
+        return static_cast<int>(CommandLine().execute(words));
+    } catch (const std::exception& error) {
+        return static_cast<int>(report_failure(error, words));
+    }
+}

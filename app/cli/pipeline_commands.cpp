@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "commands.h"
+#include "feedscope/job/dump.h"
+#include "feedscope/job/open_pipeline.h"
+#include "feedscope/job/view.h"
+#include "feedscope/report/json_text.h"
+#include "feedscope/session/session_reader.h"
+#include "terminal.h"
+
+namespace feedscope::cli {
+namespace {
+
+Json to_json(const DumpOutcome& outcome) {
+    return {{"steps", outcome.steps},
+            {"picks", outcome.served.sum()},
+            {"served", by_name(kTiers, outcome.served)},
+            {"files", outcome.files},
+            {"skipped", outcome.skipped},
+            {"warnings", outcome.warnings}};
+}
+
+Json to_json(const View& view) {
+    Json steps = Json::array();
+    for (const DrawnStep& step : view.steps) {
+        Json drawn = Json::object();
+        for (const auto& [name, value] : step.parameters) drawn[name] = value;
+        steps.push_back(
+            {{"index", step.index}, {"op", step.op}, {"drawn", drawn}, {"shape", step.output.shape.dims()}});
+    }
+    return {{"key", view.key.to_string()},
+            {"origin", view.origin},
+            {"field", view.field},
+            {"steps", steps},
+            {"shape", view.type.shape.dims()},
+            {"dtype", name_of(view.type.dtype)}};
+}
+
+std::string to_text(const View& view) {
+    std::string text = fmt::format("Key {}, seed {}: {}\n  {:<21} {}\n", view.key.to_string(), view.key.seed,
+                                   view.origin, view.field + ", as stored", view.stored.to_string());
+    for (const DrawnStep& step : view.steps) {
+        std::vector<std::string> drawn;
+        drawn.reserve(step.parameters.size());
+        for (const auto& [name, value] : step.parameters) drawn.push_back(fmt::format("{} {}", name, value));
+        text += fmt::format("  {:<21} {:<20} {}\n", step.op, step.output.to_string(), fmt::join(drawn, "; "));
+    }
+    return text;
+}
+
+}  // namespace
+
+ExitStatus dump_command(const Arguments& arguments) {
+    const RunControl& control = stop_on_signals();
+    const DumpOutcome outcome = dump({open_pipeline(arguments.input, arguments.overrides), arguments.output,
+                                      arguments.epoch, arguments.first_step, arguments.steps},
+                                     control);
+    for (const std::string& warning : outcome.warnings) print_warning(warning);
+    for (const SkippedSample& sample : outcome.skipped)
+        print_warning(fmt::format("skipped {}: {}", sample.origin, sample.reason));
+    if (arguments.json) {
+        fmt::print("{}", json_text(to_json(outcome)));
+    } else {
+        fmt::print("Wrote {} in {} to {}: {}\n", format_counted(outcome.served.sum(), "row"),
+                   format_counted(outcome.steps, "step"), arguments.output, fmt::join(outcome.files, ", "));
+    }
+    return control.stopped() ? ExitStatus::Interrupted : ExitStatus::Ok;
+}
+
+ExitStatus view_command(const Arguments& arguments) {
+    const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);
+    const View view = make_view(pipeline, PickKey::parse(arguments.key, pipeline.run.seed));
+    save_view(view, arguments.output);
+    if (arguments.overrides.empty() && SessionReader::is_session(arguments.input) &&
+        differs_from_recording(view, arguments.input)) {
+        print_warning(fmt::format("this is not what the run saw for key {}: the data has changed since",
+                                  view.key.to_string()));
+    }
+    fmt::print("{}", arguments.json ? json_text(to_json(view)) : to_text(view));
+    return ExitStatus::Ok;
+}
+
+}  // namespace feedscope::cli

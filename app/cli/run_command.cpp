@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <thread>
+
+#include "commands.h"
+#include "feedscope/base/error.h"
+#include "feedscope/job/open_pipeline.h"
+#include "feedscope/report/export.h"
+#include "feedscope/report/json_text.h"
+#include "feedscope/report/summary_json.h"
+#include "feedscope/report/summary_text.h"
+#include "feedscope/run/runner.h"
+#include "terminal.h"
+
+namespace feedscope::cli {
+namespace fs = std::filesystem;
+namespace {
+
+std::string progress_line(const SessionReader& session) {
+    const std::vector<EpochRecord> epochs = session.epochs();
+    if (epochs.empty()) return "waiting for the first batch";
+    const RunInfo info = session.info();
+    const EpochRecord& epoch = epochs.back();
+    return fmt::format("epoch {} ({} of {}), step {} of {}, {} picks/s, waiting {:.0f}%{}", epoch.epoch,
+                       epoch.epoch + 1, info.epochs, epoch.steps, info.steps_per_epoch,
+                       format_figure(epoch.picks_per_s), epoch.wait_share * 100,
+                       epoch.loss ? ", loss " + format_figure(*epoch.loss) : "");
+}
+
+// A terminal gets one line that is rewritten; a log gets a line now and then.
+void show_progress(const std::stop_token& stop, const fs::path& session) {
+    const bool is_terminal = isatty(STDERR_FILENO) != 0;
+    const auto interval = std::chrono::milliseconds(is_terminal ? 500 : 5000);
+    const char* const erase_line = is_terminal ? "\r\033[K" : "";
+    std::mutex mutex;
+    std::condition_variable_any sleeper;
+    std::unique_lock lock(mutex);
+    while (!sleeper.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+        try {
+            fmt::print(stderr, "{}{}{}", erase_line, progress_line(SessionReader(session)),
+                       is_terminal ? "" : "\n");
+        } catch (const std::exception&) {
+            // A session that cannot be read is reported when the run ends.
+            break;
+        }
+    }
+    std::fputs(erase_line, stderr);
+}
+
+void print_summary(const fs::path& session, bool json) {
+    const Summary summary = summarize(SessionReader(session));
+    fmt::print("{}", json ? summary_json(summary, session) : summary_text(summary));
+}
+
+}  // namespace
+
+ExitStatus run_command(const Arguments& arguments) {
+    const RunControl& control = stop_on_signals();
+    fs::path session;
+    std::jthread progress;
+    const auto on_started = [&](const fs::path& file) {
+        session = file;
+        fmt::print(stderr, "Recording to {}\n", file.string());
+        for (const std::string& warning : SessionReader(file).warnings()) print_warning(warning);
+        progress = std::jthread(show_progress, file);
+    };
+    if (!arguments.report.empty()) check_report_name(arguments.report);
+
+    RunOutcome outcome;
+    try {
+        outcome = run_pipeline({open_pipeline(arguments.input, arguments.overrides), arguments.output,
+                                arguments.force, on_started},
+                               control);
+    } catch (const Error& error) {
+        if (session.empty()) throw;
+        progress = {};
+        if (arguments.json) print_summary(session, true);
+        print_error(error.what());
+        return ExitStatus::Failure;
+    }
+    progress = {};
+
+    if (!arguments.report.empty()) export_report(session, arguments.report);
+    print_summary(session, arguments.json);
+    std::fflush(stdout);
+    for (const fs::path& report : {outcome.report, fs::path(arguments.report)}) {
+        if (!report.empty()) fmt::print(stderr, "Report: {}\n", absolute(report).string());
+    }
+    if (outcome.end == RunEnd::StoppedByUser) return ExitStatus::Interrupted;
+    return outcome.end == RunEnd::StoppedByGuard ? ExitStatus::Finding : ExitStatus::Ok;
+}
+
+ExitStatus summary_command(const Arguments& arguments) {
+    print_summary(arguments.input, arguments.json);
+    return ExitStatus::Ok;
+}
+
+ExitStatus report_command(const Arguments& arguments) {
+    export_report(arguments.input, arguments.output, {.images = !arguments.no_images});
+    const std::string file = fs::absolute(arguments.output);
+    fmt::print("{}", arguments.json ? json_text({{"report", file}}) : fmt::format("Wrote {}\n", file));
+    return ExitStatus::Ok;
+}
+
+}  // namespace feedscope::cli

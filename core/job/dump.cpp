@@ -1,0 +1,106 @@
+#include "feedscope/job/dump.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/block/npy_writer.h"
+#include "feedscope/loader/data_loader.h"
+#include "feedscope/tensor/tensors.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+// Writes into a hidden folder, which is removed with whatever was not published from it.
+class DumpFiles {
+public:
+    DumpFiles(const fs::path& folder, const Recipe& recipe)
+        : recipe_(recipe), draft_(folder), keys_(draft_.add("keys.npy"), {Dtype::Int64, {2}}) {
+        for (const Recipe::Output& output : recipe.outputs())
+            fields_.emplace_back(draft_.add(output.name + ".npy"), output.row);
+        origins_.open(draft_.add("origins.txt"));
+    }
+
+    void append(const Batch& batch) {
+        for (std::size_t field = 0; field < fields_.size(); ++field) {
+            fields_[field].append(bytes_of(batch[field].cpu()), std::ssize(batch.keys()));
+        }
+        for (const PickKey& key : batch.keys()) {
+            keys_.append(std::array{key.sample, key.repeat}.data(), 1);
+            // A line break in a file's name must not shift the lines after it.
+            std::string origin = recipe_.reader().origin(key.sample);
+            std::replace_if(
+                origin.begin(), origin.end(), [](char c) { return c == '\n' || c == '\r'; }, '?');
+            origins_ << origin << '\n';
+        }
+    }
+
+    std::vector<std::string> publish() {
+        for (NpyWriter& field : fields_) field.finish();
+        keys_.finish();
+        origins_.close();
+        if (!origins_)
+            throw FileError(
+                fmt::format("cannot write origins.txt in {}: {}", draft_.target.string(), system_reason()));
+        for (const std::string& name : draft_.names) fs::rename(draft_.folder / name, draft_.target / name);
+        return draft_.names;
+    }
+
+private:
+    struct Draft {
+        explicit Draft(const fs::path& into)
+            : target(into), folder(into / fmt::format(".dump-{}", getpid())) {
+            make_folder(target);
+            make_folder(folder);
+        }
+        ~Draft() {
+            std::error_code ignored;
+            remove_all(folder, ignored);
+        }
+        fs::path add(const std::string& name) { return folder / names.emplace_back(name); }
+
+        fs::path target;
+        fs::path folder;
+        std::vector<std::string> names;
+    };
+
+    const Recipe& recipe_;
+    Draft draft_;
+    NpyWriter keys_;
+    std::vector<NpyWriter> fields_;
+    std::ofstream origins_;
+};
+
+}  // namespace
+
+DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
+    DataLoader loader = DataLoader::from_pipeline(request.pipeline)
+                            .end_epoch(request.epoch + 1)
+                            .give_up_when([&] { return control.stopped(); })
+                            .build();
+    DataLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
+    DumpFiles files(request.folder, loader.recipe());
+    DumpOutcome outcome{.warnings = loader.warnings()};
+    std::map<std::int64_t, SkippedSample> skipped;
+    for (; outcome.steps != request.steps && !control.stopped(); ++outcome.steps) {
+        const std::optional<Batch> batch = batches.next();
+        if (!batch) break;
+        files.append(*batch);
+        const BatchTrace& trace = batch->trace();
+        for (const PickTrace& pick : trace.picks) ++outcome.served[pick.served];
+        for (const SkippedSample& sample : trace.skipped) skipped.emplace(sample.sample, sample);
+        outcome.warnings.insert(outcome.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+    }
+    for (const auto& [number, sample] : skipped) outcome.skipped.push_back(sample);
+    outcome.files = files.publish();
+    return outcome;
+}
+
+}  // namespace feedscope

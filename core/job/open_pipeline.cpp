@@ -1,0 +1,72 @@
+#include "feedscope/job/open_pipeline.h"
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
+#include "feedscope/pipeline/step_schema.h"
+#include "feedscope/session/session_reader.h"
+#include "feedscope/source/open_source.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr double kPhotoSide = 224;
+constexpr std::int64_t kPicturesLookedAt = 32;
+
+// False for small pictures of one size, which are trained on as they are.
+bool looks_like_photos(const SampleReader& reader) {
+    if (!reader.layout().varies_in_size()) return false;
+    Extent first;
+    for (std::int64_t sample = 0; sample < reader.size();
+         sample += divide_up(reader.size(), kPicturesLookedAt)) {
+        try {
+            const Extent extent = reader.extent(sample);
+            if (first == Extent()) first = extent;
+            if (extent != first || std::max(extent.height, extent.width) > kPhotoSide) return true;
+        } catch (const DataError&) {
+            // The run reports it, or skips it.
+            continue;
+        }
+    }
+    return false;
+}
+
+Pipeline pipeline_for_data(const fs::path& path, const Overrides& overrides) {
+    Pipeline pipeline;
+    pipeline.source.path = resolve_path(path, {});
+    pipeline.name =
+        is_directory(pipeline.source.path) ? pipeline.source.path.filename() : pipeline.source.path.stem();
+    const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
+
+    pipeline.loader.batch_size = std::clamp<std::int64_t>(reader->size(), 1, pipeline.loader.batch_size);
+    if (looks_like_photos(*reader)) {
+        // The mean and deviation are ImageNet's.
+        pipeline.transform = {
+            {"random_resized_crop", {{"size", {kPhotoSide}}}},
+            {"horizontal_flip"},
+            {"normalize", {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}}};
+    } else {
+        pipeline.transform = {{"normalize", {{"mean", {0.5}}, {"std", {0.5}}}}};
+    }
+    for (StepSettings& step : pipeline.transform) step = complete_step(step);
+    return with_overrides(pipeline, overrides);
+}
+
+}  // namespace
+
+Pipeline open_pipeline(const fs::path& path, const Overrides& overrides) {
+    std::error_code missing;
+    const std::string extension = is_directory(path, missing) ? "" : lower_case(path.extension().string());
+    if (extension == ".feedscope" || SessionReader::is_session(path)) {
+        const RunInfo info = SessionReader(path).info();
+        Pipeline pipeline = parse_pipeline(info.pipeline, path, overrides);
+        pipeline.name = fs::path(info.name).filename();
+        return pipeline;
+    }
+    return extension == ".toml" ? load_pipeline(path, overrides) : pipeline_for_data(path, overrides);
+}
+
+}  // namespace feedscope

@@ -1,0 +1,55 @@
+#include "feedscope/job/view.h"
+
+#include <fmt/format.h>
+
+#include "feedscope/augment/preview.h"
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
+#include "feedscope/block/npy_writer.h"
+#include "feedscope/run/view_records.h"
+#include "feedscope/session/session_reader.h"
+#include "feedscope/source/open_source.h"
+
+namespace feedscope {
+
+View make_view(const Pipeline& pipeline, const PickKey& key) {
+    const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
+    const std::int64_t repeats = std::max<std::int64_t>(pipeline.loader.augment, 1);
+    if (key.sample >= reader->size() || key.repeat >= repeats) {
+        throw ConfigError(fmt::format("there is no key {}: samples go from 0 to {}, and repeats from 0 to {}",
+                                      key.to_string(), reader->size() - 1, repeats - 1));
+    }
+    const SampleLayout& layout = reader->layout();
+    const std::size_t field = layout.main_field();
+    const Chain chain(pipeline.transform, layout, field);
+    SampleBuffer sample;
+    reader->read(key.sample, sample);
+
+    View view{.key = key,
+              .origin = reader->origin(key.sample),
+              .field = layout.fields[field].name,
+              .stored = layout.fields[field].type_at(sample.extent),
+              .steps = chain.describe(key, sample.extent),
+              .type = chain.output_type(sample.extent),
+              .bytes = chain.reference(key, sample.extent,
+                                       sample.bytes.data() + layout.offset_of(field, sample.extent))};
+    view.picture = preview(view.type, view.bytes.data(), chain, 0);
+    return view;
+}
+
+void save_view(const View& view, const std::filesystem::path& file) {
+    const std::string extension = lower_case(file.extension().string());
+    if (extension != ".png" && extension != ".npy")
+        throw ConfigError(fmt::format("cannot write {}: a view is .png or .npy", file.string()));
+    make_folder(file.parent_path());
+    write_file(file,
+               extension == ".png" ? encode_png(view.picture) : npy_bytes(view.type, view.bytes.data()));
+}
+
+bool differs_from_recording(const View& view, const std::filesystem::path& session) {
+    const std::optional<ViewRecord> recorded = SessionReader(session).view(view.key);
+    return recorded && recorded->checksum != checksum_of(view.bytes);
+}
+
+}  // namespace feedscope

@@ -1,0 +1,61 @@
+#pragma once
+#include <deque>
+
+#include "feedscope/loader/data_loader.h"
+#include "feedscope/run/finite_watch.h"
+#include "feedscope/run/runner.h"
+#include "feedscope/run/workload.h"
+#include "feedscope/trace/recorder.h"
+
+namespace feedscope {
+
+// Feeds the workload and tells the recorder of each step. Steps are timed by the device's events and
+// settled when those are done, so a GPU is never drained just to be measured.
+// Its arguments must outlive it.
+class TrainingLoop {
+public:
+    TrainingLoop(const Pipeline& pipeline, DataLoader& loader, Workload& workload, Recorder& recorder,
+                 const RunControl& control);
+
+    RunEnd run();
+
+    // Of the violation that stopped the run.
+    const std::string& stop_reason() const noexcept { return stop_reason_; }
+
+private:
+    struct QueuedStep {
+        StepTiming timing;
+        Batch batch;
+        std::unique_ptr<DeviceEvent> started;
+        std::unique_ptr<DeviceEvent> ended;
+        // On their way to the host.
+        at::Tensor loss;
+        std::vector<at::Tensor> screened;
+        at::Tensor viewed_rows;
+    };
+
+    bool run_epoch(std::int64_t epoch);
+    void queue(StepTiming timing, Batch batch);
+    void settle(std::size_t most_left_queued);
+    void record(QueuedStep& step);
+    void offer_views(const QueuedStep& step);
+    void hold_while_paused();
+    bool must_stop() const noexcept { return control_.stopped() || !stop_reason_.empty(); }
+
+    const Pipeline& pipeline_;
+    DataLoader& loader_;
+    Device& device_;
+    Workload& workload_;
+    Recorder& recorder_;
+    const RunControl& control_;
+    FiniteWatch finite_;
+
+    std::deque<QueuedStep> queued_;
+    std::unique_ptr<DeviceEvent> last_ended_;
+    std::int64_t next_step_ = 0;
+    Nanoseconds resumed_at_ = 0;
+    Nanoseconds next_look_at_ = 0;
+    std::string stop_reason_;
+};
+
+}  // namespace feedscope
