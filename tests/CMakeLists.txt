@@ -1,6 +1,6 @@
 add_library(test_support STATIC support/test_registry.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC Qt6::Test)
+target_link_libraries(test_support PUBLIC Qt6::Test feedscope::base)
 
 # feedscope_test(NAME SOURCES ... LIBRARIES ...): one executable for many test classes.
 function(feedscope_test name)
@@ -18,3 +18,11 @@ add_subdirectory(core)
 if(FEEDSCOPE_GUI)
     add_subdirectory(widgets)
 endif()
+
+# The command line is tested from outside, against NumPy, Pillow and torchvision.
+set(pytest_python ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+if(NOT EXISTS ${pytest_python})
+    set(pytest_python ${FEEDSCOPE_TORCH_PYTHON})
+endif()
+add_test(NAME cli_tests COMMAND ${pytest_python} -m pytest -q -rs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(cli_tests PROPERTIES TIMEOUT 900 ENVIRONMENT FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>)

@@ -4,4 +4,16 @@ add_compile_definitions(QT_NO_KEYWORDS)
 add_library(core_main OBJECT ../support/core_main.cpp)
 target_link_libraries(core_main PUBLIC test_support)
 
-include(data_tests.cmake)
+add_library(test_pictures STATIC ../support/pictures.cpp)
+target_link_libraries(test_pictures PUBLIC test_support feedscope::source PRIVATE JPEG::JPEG ZLIB::ZLIB)
+
+# The folders that need no LibTorch.
+feedscope_test(core_tests
+    SOURCES augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp pick/pick_test.cpp
+            pipeline/pipeline_test.cpp residency/planner_test.cpp session/session_test.cpp
+            source/images_source_test.cpp source/open_source_test.cpp
+    LIBRARIES core_main test_pictures feedscope::analysis feedscope::augment PkgConfig::Highway)
+
+feedscope_test(torch_tests
+    SOURCES device/device_test.cpp loader/loader_test.cpp run/runner_test.cpp
+    LIBRARIES core_main feedscope::core)

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <string>
 
+#include "feedscope/base/files.h"
+
 namespace feedscope::test {
 
 // A folder that is removed with the object.
@@ -11,6 +13,11 @@ class Scratch {
 public:
     std::filesystem::path path() const { return folder_.path().toStdString(); }
     std::filesystem::path operator/(const std::filesystem::path& name) const { return path() / name; }
+
+    void write(const std::filesystem::path& name, std::string_view bytes) const {
+        make_folder((*this / name).parent_path());
+        write_file(*this / name, bytes);
+    }
 
 private:
     QTemporaryDir folder_;

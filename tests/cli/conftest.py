@@ -1,0 +1,89 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("FEEDSCOPE_PROGRAM", ROOT / "build/bin/feedscope")
+
+
+class Feedscope:
+    """Runs the program in a scratch folder. A keyword such as loader__workers=2 becomes a --set."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+        self.environment = {name: value for name, value in os.environ.items() if name not in hidden}
+        self.environment |= {"XDG_DATA_HOME": str(folder / "data"), "XDG_CACHE_HOME": str(folder / "cache")}
+
+    def start(self, *words, **settings):
+        command = [PROGRAM, *map(str, words)]
+        for name, value in settings.items():
+            command += ["--set", f"{name.replace('__', '.')}={value}"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, text=True, **pipes)
+
+    def __call__(self, *words, status=0, **settings):
+        process = self.start(*words, **settings)
+        out, err = process.communicate(timeout=300)
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(words, status, out, err)
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--json", **options).stdout)
+
+    def dump(self, *words, **settings):
+        served = self.json("dump", *words, "-o", "dump", **settings)["served"]
+        arrays = {file.stem: np.load(file) for file in (self.folder / "dump").glob("*.npy")}
+        return arrays | {
+            "origins": (self.folder / "dump/origins.txt").read_text().splitlines(),
+            "served": served,
+        }
+
+
+@pytest.fixture
+def feedscope(tmp_path):
+    return Feedscope(tmp_path)
+
+
+@pytest.fixture
+def examples():
+    return ROOT / "resources/examples"
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """24 JPEG and PNG pictures of mixed sizes in three classes, and photos.toml to train on them."""
+    rng = np.random.default_rng(0)
+    for number in range(24):
+        coarse = Image.fromarray(rng.integers(256, size=(12, 12, 3), dtype=np.uint8))
+        file = (
+            tmp_path / "photos" / ("10", "2", "ant")[number % 3] / f"{number:02}.{('jpg', 'png')[number % 2]}"
+        )
+        file.parent.mkdir(parents=True, exist_ok=True)
+        coarse.resize(tuple(rng.integers(50, 120, 2)), Image.Resampling.BICUBIC).save(file)
+    (tmp_path / "photos.toml").write_text(
+        """
+        source.path = "photos"
+        loader = { batch_size = 8, augment = 3 }
+        transform = [
+            { op = "random_resized_crop", size = 32 },
+            { op = "horizontal_flip" },
+            { op = "normalize", mean = [0.485, 0.456, 0.406], std = [0.229, 0.224, 0.225] },
+        ]
+        """
+    )
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def synthetic(tmp_path):
+    file = tmp_path / "synthetic.toml"
+    file.write_text(
+        'source = { kind = "synthetic", samples = 128 }\nloader = { batch_size = 16, workers = 2 }\n'
+    )
+    return file

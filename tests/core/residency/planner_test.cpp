@@ -1,0 +1,110 @@
+#include "feedscope/residency/planner.h"
+
+#include <algorithm>
+
+#include "support/helpers.h"
+#include "support/test_registry.h"
+
+namespace feedscope::test {
+
+class PlannerTest : public QObject {
+    Q_OBJECT
+
+    static double warm_hit_rate(Policy policy) {
+        const Schedule schedule({.samples = 2000, .batch_size = 100, .augment = 4});
+        Planner planner(schedule, {{{0, 500 * 64, 0}}, policy, 64});
+        double hits = 0;
+        for (std::uint64_t epoch = 0; epoch < 3; ++epoch) {
+            for (std::int64_t position = 0; position < 8000; ++position) {
+                const bool is_hit =
+                    planner.place(schedule.key_at(epoch, position).sample, 64, epoch, position).is_hit();
+                hits += is_hit && epoch > 0 ? 1 : 0;
+            }
+        }
+        return hits / 16000;
+    }
+
+private Q_SLOTS:
+    void nextUseBeatsTheOtherPolicies() {
+        QVERIFY(warm_hit_rate(Policy::NextUse) > 0.54);
+        QCOMPARE(warm_hit_rate(Policy::Fill), 0.25);
+        QVERIFY(std::abs(warm_hit_rate(Policy::Lru) - 0.2) < 0.02);
+    }
+
+    void tiersFillInLookupOrderAndMissesSayWhy() {
+        Planner planner(Schedule({.samples = 5, .batch_size = 1, .shuffle = false}),
+                        {{{64, 64, 64}}, Policy::Fill});
+        const std::array<std::int64_t, 5> sizes{64, 64, 64, 64, 72};
+        const std::array tiers{Tier::Vram, Tier::Ram, Tier::Disk, Tier::Source, Tier::Source};
+        const std::array later{MissReason::None, MissReason::None, MissReason::None, MissReason::NoRoom,
+                               MissReason::TooLarge};
+        for (const std::uint64_t epoch : {0, 1}) {
+            for (std::int64_t sample = 0; sample < 5; ++sample) {
+                const Placement placement = planner.place(sample, sizes[sample], epoch, sample);
+                QCOMPARE(placement.tier, tiers[sample]);
+                QCOMPARE(placement.miss, epoch == 0 ? MissReason::FirstUse : later[sample]);
+            }
+        }
+        QCOMPARE(Planner(Schedule({.samples = 64}), {}).place(0, 8, 0, 0).miss, MissReason::TierOff);
+    }
+
+    void anEvictedSampleSaysSo() {
+        Planner planner(Schedule({.samples = 2, .batch_size = 1, .shuffle = false}),
+                        {{{0, 8, 0}}, Policy::Lru});
+        planner.place(0, 8, 0, 0);
+        planner.place(1, 8, 0, 1);
+        QCOMPARE(planner.take_evictions()[Tier::Ram], 1);
+        QCOMPARE(planner.place(0, 8, 1, 0).miss, MissReason::Evicted);
+    }
+
+    void anUnfilledSlotIsFilledAtTheNextPick() {
+        Planner planner(Schedule({.samples = 1, .batch_size = 1}), {{{0, 8, 0}}});
+        planner.mark_unfilled(planner.place(0, 8, 0, 0).slot);
+        QVERIFY(planner.place(0, 8, 1, 0).fills());
+        QVERIFY(planner.place(0, 8, 2, 0).is_hit());
+    }
+
+    // Plays each plan on a model of the tiers' bytes.
+    void slotsOfMixedSizesNeverOverlapOrPassABudget() {
+        Rng rng(7);
+        for (int trial = 0; trial < 30; ++trial) {
+            const auto draw = [&](std::int64_t below) { return static_cast<std::int64_t>(rng.below(below)); };
+            std::vector<std::int64_t> sizes(100);
+            for (std::int64_t& size : sizes) size = 1 + draw(trial % 2 == 0 ? 700 : 90);
+            const Schedule schedule(
+                {.samples = 100, .batch_size = 7, .augment = 1 + draw(3), .seed = rng.next_u64()});
+            const Planner::Options options{
+                {{draw(4000), draw(4000), draw(4000)}}, static_cast<Policy>(trial % 3), 0, 512};
+            Planner planner(schedule, options);
+            PerTier<std::vector<std::int64_t>> owners;
+            for (const Tier tier : kKeepingTiers) owners[tier].resize(options.budgets[tier], -1);
+
+            int hits = 0;
+            for (std::int64_t time = 0; time < 3 * schedule.steps() * 7; ++time) {
+                const auto [epoch, position] = std::div(time, schedule.steps() * 7);
+                const std::int64_t sample = schedule.key_at(epoch, position).sample;
+                const Placement placement = planner.place(sample, sizes[sample], epoch, position);
+                if (placement.tier == Tier::Source) continue;
+                const std::int64_t end = placement.offset + sizes[sample];
+                QVERIFY(end <= planner.used_bytes()[placement.tier]);
+                const std::vector<Slab>& slabs = planner.slabs(placement.tier);
+                QVERIFY(slabs.back().offset + slabs.back().bytes <= options.budgets[placement.tier]);
+                QVERIFY(std::any_of(slabs.begin(), slabs.end(), [&](Slab slab) {
+                    return slab.offset <= placement.offset && end <= slab.offset + slab.bytes;
+                }));
+
+                const auto first = owners[placement.tier].begin() + placement.offset;
+                if (placement.fills()) std::fill_n(first, sizes[sample], sample);
+                QCOMPARE(std::count(first, first + sizes[sample], sample), sizes[sample]);
+                hits += placement.is_hit() ? 1 : 0;
+            }
+            QVERIFY(hits > 0);
+        }
+    }
+};
+
+FEEDSCOPE_TEST(PlannerTest);
+
+}  // namespace feedscope::test
+
+#include "planner_test.moc"

@@ -1,0 +1,160 @@
+#include <cmath>
+
+#include "feedscope/analysis/summary.h"
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/session/database.h"
+#include "feedscope/session/packing.h"
+#include "feedscope/session/session_writer.h"
+#include "support/helpers.h"
+#include "support/test_registry.h"
+
+namespace feedscope::test {
+namespace {
+
+constexpr Nanoseconds kMs = 1'000'000;
+
+// A step of two picks, whose batch took three times as much `slowest` as collating.
+void add_step(Recorder& recorder, StepTiming timing, Stage slowest = Stage::Decode) {
+    timing.wall = timing.wait + timing.compute;
+    Span span{.rows = 2, .start = now(), .end = now() + 4 * kMs};
+    span.work[slowest] = 3 * kMs;
+    span.work[Stage::Collate] = kMs;
+    recorder.add_step(timing,
+                      {.picks = {{5, 1, Tier::Ram}, {70000, 0, Tier::Source, MissReason::Evicted, 12, 3400}},
+                       .spans = {span},
+                       .used_bytes = {{0, 100 * (timing.step + 1), 0}}});
+}
+
+Verdict verdict_on(const std::vector<Nanoseconds>& waits_ms, Stage slowest,
+                   const std::string& workload = "cnn") {
+    Recorder recorder({});
+    std::int64_t step = 0;
+    for (const Nanoseconds wait : waits_ms)
+        add_step(recorder, {.step = step++, .wait = wait * kMs, .compute = 10 * kMs}, slowest);
+    return judge({.workload = workload}, {}, recorder.drain().epochs);
+}
+
+}  // namespace
+
+class SessionTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void isReadableWhileWrittenAndEndsAsOneFile() {
+        const Scratch folder;
+        const auto file = folder / "it's; a \"run\"?.feedscope";
+        const std::string hostile = "'); DROP TABLE steps; --\xFF";
+        Recorder recorder({});
+        SessionWriter writer(file, {.name = hostile, .seed = ~std::uint64_t{0}}, recorder);
+        QCOMPARE(SessionReader(file).state().status, RunStatus::Running);
+        VERIFY_CONTAINS(message_of<SessionError>([&] { SessionWriter::check_target(file, true); }),
+                        "still going");
+
+        add_step(recorder, {.step = 0, .wait = 2 * kMs, .loss = 1.5});
+        QTRY_COMPARE(SessionReader(file).steps().size(), 1U);
+        add_step(recorder, {.step = 1, .loss = std::nan("")});
+        add_step(recorder, {.step = 2, .epoch = 1});
+        recorder.add_violation(
+            {.guard = "finite", .step = 1, .key = PickKey{5, 1}, .origin = hostile, .evidence = {'\0', 'x'}});
+        recorder.offer_views([] {
+            return std::vector<ViewRecord>{
+                {.step = 2, .key = {5, 1, 1}, .served = Tier::Disk, .checksum = ~0U}};
+        });
+        recorder.end(RunStatus::Stopped, "why");
+        writer.finish();
+        QCOMPARE(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+
+        const SessionReader session(file);
+        QCOMPARE(session.info().name, hostile);
+        QCOMPARE(session.state().status, RunStatus::Stopped);
+        QCOMPARE(session.state().message, "why");
+        const std::vector<StepRecord> steps = session.steps();
+        QCOMPARE(steps[0].wait_ms, 2.0);
+        QVERIFY(std::isnan(steps[1].loss.value_or(0)));
+        QVERIFY(!steps[2].loss);
+        QCOMPARE(session.picks(2)[1], (PickTrace{70000, 0, Tier::Source, MissReason::Evicted, 12, 3400}));
+        QCOMPARE(session.spans(2).at(0).work[Stage::Decode], 3 * kMs);
+        QCOMPARE(session.epochs().size(), 2U);
+        QCOMPARE(session.epochs()[0].loss, 1.5);
+        QCOMPARE(session.epochs()[0].served, (PerTier<std::int64_t>{{0, 2, 0, 2}}));
+        QCOMPARE(session.peak_bytes()[Tier::Ram], 300);
+        QCOMPARE(session.violations().at(0).key, (PickKey{5, 1, 0, ~std::uint64_t{0}}));
+        QCOMPARE(session.violations().at(0).origin, hostile);
+        QCOMPARE(session.evidence(0), std::string({'\0', 'x'}));
+        QCOMPARE(session.latest_views().at(0).served, Tier::Disk);
+        QCOMPARE(session.latest_views().at(0).checksum, ~0U);
+    }
+
+    void otherFilesAreRefusedByNameAndLeftAlone() {
+        const Scratch folder;
+        const auto refusal = [&](const char* name) {
+            return message_of<SessionError>([&] { return SessionReader(folder / name).info(); });
+        };
+        write_file(folder / "text", std::string(200, 'x'));
+        Database(folder / "foreign", Database::Access::Write).execute("CREATE TABLE t (a)");
+        Recorder recorder({});
+        SessionWriter(folder / "newer", {}, recorder).finish();
+        Database(folder / "newer", Database::Access::Write).execute("PRAGMA user_version = 99");
+        const std::string before = read_file(folder / "newer");
+
+        VERIFY_CONTAINS(refusal("text"), "text is not a Feedscope session");
+        VERIFY_CONTAINS(refusal("foreign"), "foreign is not a Feedscope session");
+        VERIFY_CONTAINS(refusal("newer"), "has session format 99");
+        VERIFY_CONTAINS(refusal("newer"), "reads up to format 1");
+        VERIFY_CONTAINS(refusal("absent"), "absent: No such file");
+        QVERIFY(!exists(folder / "absent"));
+        QCOMPARE(read_file(folder / "newer"), before);
+    }
+
+    void thePackingIsFrozenAndChecked() {
+        const std::vector<PickTrace> picks{{300, 1, Tier::Disk},
+                                           {2, 0, Tier::Source, MissReason::NoRoom, 5, 128}};
+        QCOMPARE(pack_picks(picks), "\xAC\x02\x22\x02\x0F\x05\x80\x01");
+        const std::vector<Span> spans{{Span::kCopyStream, 3, 7000, 9000, {{1000, 2000, 3000, 4000, 5000}}}};
+        QCOMPARE(pack_spans(spans), std::string({0, 3, 7, 2, 1, 2, 3, 4, 5}));
+        QCOMPARE(unpack_spans(pack_spans(spans)), spans);
+        QVERIFY_THROWS_EXCEPTION(SessionError, unpack_picks("\x02\x0F\x05\x80"));
+    }
+
+    void aBacklogLosesDetailsAndSaysHowMany() {
+        Recorder recorder({.backlog_picks = 4});
+        for (std::int64_t step = 0; step < 5; ++step) add_step(recorder, {.step = step});
+        recorder.add_violation({});
+        const Recording recording = recorder.drain();
+        QCOMPARE(recording.state.events_lost, 3 * 3);
+        QCOMPARE(recording.steps.size(), 5U);
+        QVERIFY(!recording.steps[1].picks.empty() && recording.steps[2].picks.empty());
+        QCOMPARE(recording.epochs.at(0).picks(), 10);
+        QCOMPARE(recording.violations.size(), 1U);
+    }
+
+    void pausedStepsCountInTotalsButNotInRates() {
+        Recorder recorder({});
+        add_step(recorder, {.step = 1, .wait = 60 * kMs, .compute = 40 * kMs});
+        add_step(recorder, {.step = 2, .compute = 40 * kMs, .paused = true});
+        const EpochRecord epoch = recorder.drain().epochs.at(0);
+        QCOMPARE(epoch.picks(), 4);
+        QCOMPARE(epoch.seconds, 0.14);
+        QCOMPARE(epoch.picks_per_s, 20.0);
+        QCOMPARE(epoch.wait_share, 0.6);
+        QCOMPARE(epoch.wait_ms[Stage::Decode], 45.0);
+    }
+
+    void theVerdictNamesWhatHoldsTheLoopUp() {
+        QCOMPARE(verdict_on({0, 0, 1, 0}, Stage::Read).cause, "none");
+        QCOMPARE(verdict_on({2000, 0, 1, 0}, Stage::Read).cause, "startup");
+        QCOMPARE(verdict_on({10, 10, 10}, Stage::Read).text,
+                 "The model waits for data 50% of the time, because reading cannot keep up.");
+        QCOMPARE(verdict_on({10, 10, 10}, Stage::Transfer).cause, "transfer");
+        VERIFY_CONTAINS(verdict_on({10, 10, 10}, Stage::Decode, "none").text,
+                        "100 picks a second, limited by decoding");
+        QCOMPARE(verdict_on({}, Stage::Read).text, "Waiting for the first batch.");
+    }
+};
+
+FEEDSCOPE_TEST(SessionTest);
+
+}  // namespace feedscope::test
+
+#include "session_test.moc"
