@@ -1,0 +1,109 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedscope/analysis/palette.h"
+
+// A chart as data. The window and the report each draw it, and neither computes or words anything.
+namespace feedscope {
+
+struct LegendEntry {
+    std::string label;
+    Ink ink = Ink::Text;  // Violation is drawn as a diamond, the others as squares
+
+    bool operator==(const LegendEntry&) const = default;
+};
+
+struct Heading {
+    std::string title;
+    std::string caption;  // the unit, and how the values were merged
+    std::vector<LegendEntry> legend;
+
+    bool operator==(const Heading&) const = default;
+};
+
+struct Tick {
+    double at = 0;
+    std::string label;
+
+    bool operator==(const Tick&) const = default;
+};
+
+struct Axis {
+    double low = 0;
+    double high = 1;
+    std::vector<Tick> ticks;
+
+    // 0 at the low end and 1 at the high end.
+    double share(double value) const { return (value - low) / (high - low); }
+    bool operator==(const Axis&) const = default;
+};
+
+// The stretch of the x axis that one value of each series stands for.
+struct Column {
+    double from = 0;
+    double to = 0;
+    std::string hover;
+
+    bool operator==(const Column&) const = default;
+};
+
+struct Series {
+    enum class Style { Bars, Area, Line, Range };
+
+    Style style = Style::Line;
+    Ink ink = Ink::Text;
+    std::vector<std::optional<double>> values;  // one per column, finite; an empty one leaves a gap
+    std::vector<double> lows;                   // for a Range: where each stroke begins
+    std::string end_label;                      // written beside the last value
+
+    std::optional<double> last() const;
+    bool operator==(const Series&) const = default;
+};
+
+struct Mark {
+    enum class Kind { Epoch, Violation, Now };
+
+    Kind kind = Kind::Epoch;
+    double x = 0;
+    std::string label;   // written where there is room
+    std::string detail;  // follows an epoch's label; a violation's hover text
+
+    bool operator==(const Mark&) const = default;
+};
+
+struct Chart {
+    Heading heading;
+    std::string why_empty;  // if set, there is nothing else to draw
+    Axis x;
+    Axis y;
+    std::vector<Column> columns;  // in order
+    std::vector<Series> series;   // back to front
+    std::vector<Mark> marks;      // in order within each kind
+    std::optional<Tick> limit;    // a dashed level
+
+    // Whether violations are few enough for each to get a line down to the axis.
+    bool has_stems() const;
+    bool operator==(const Chart&) const = default;
+};
+
+struct Point {
+    double x = 0;
+    double y = 0;  // NaN lifts the pen
+};
+
+// The path that draws a series, from left to right and cut off at the top of the axis.
+// That of Bars or an Area is unbroken, and begins and ends on the baseline.
+std::vector<Point> outline(const Chart& chart, const Series& series);
+
+// The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least `value` > 0.
+double round_step(double value);
+
+// Covers `low` to `high` with at most about `intervals` round steps, none finer than `finest`.
+Axis value_axis(double low, double high, int intervals, double finest = 1e-6);
+
+// As format_figure, but with an exponent where that would be unreadable, as for a diverging loss.
+std::string format_wide_figure(double value);
+
+}  // namespace feedscope

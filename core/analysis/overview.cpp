@@ -1,0 +1,74 @@
+#include "feedscope/analysis/overview.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/overview_panels.h"
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace {
+
+// Full records are four times the size of those that the history keeps.
+constexpr std::int64_t kStepsPerQuery = 32'768;
+
+}  // namespace
+
+Overview OverviewFollower::refresh() {
+    return refresh(SessionReader(session_));
+}
+
+Overview OverviewFollower::refresh(const SessionReader& reader) {
+    RunFacts run{reader.info(), reader.state(), reader.epochs(), reader.latest_occupancy()};
+    if (run.info.started_at != started_at_) {  // the first look, or another run has replaced the file
+        *this = OverviewFollower(session_);
+        started_at_ = run.info.started_at;
+    }
+    read_news(reader);
+    run.violations = std::ssize(violation_steps_);
+
+    const Verdict verdict = judge(run.info, run.state, run.epochs);
+    const Ink verdict_ink = run.epochs.empty()        ? Ink::Compute
+                            : verdict.cause == "none" ? Ink::Accent
+                                                      : Ink::Wait;
+    return {.info = run.info,
+            .state = run.state,
+            .notices = notices_of(run, reader.skipped(), reader.warnings()),
+            .verdict = verdict,
+            .verdict_ink = verdict_ink,
+            .figures = figures_of(run),
+            .charts = step_charts(run.info, run.state, run.epochs, violation_steps_, history_),
+            .tiers = tier_panel(run),
+            .views = view_panel(run, reader.latest_views()),
+            .violations = violation_panel(run, latest_violations_),
+            .progress = progress_of(run),
+            .status = status_of(run, reader.size_bytes())};
+}
+
+void OverviewFollower::read_news(const SessionReader& reader) {
+    for (std::int64_t count = kStepsPerQuery; count == kStepsPerQuery;) {
+        const std::vector<StepRecord> steps = reader.steps(history_.end(), kStepsPerQuery);
+        history_.append(steps);
+        count = std::ssize(steps);
+    }
+
+    const std::vector<Violation> news = reader.violations(std::ssize(violation_steps_));
+    for (const Violation& violation : news) violation_steps_.push_back(violation.step);
+    for (const Violation& violation : std::span(news).last(std::min(news.size(), kLatestViolations))) {
+        latest_violations_.insert(latest_violations_.begin(), describe(violation));
+    }
+    latest_violations_.resize(std::min(latest_violations_.size(), kLatestViolations));
+}
+
+ViolationRow describe(const Violation& violation) {
+    return {violation.guard, format_count(static_cast<double>(violation.step)),
+            format_clock(violation.time_s), violation.message,
+            violation.origin.empty() ? "—" : violation.origin};
+}
+
+std::string format_percent(double share) {
+    return fmt::format("{:.1f}", share * 100);
+}
+
+}  // namespace feedscope

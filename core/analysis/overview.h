@@ -1,0 +1,145 @@
+#pragma once
+#include <array>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "feedscope/analysis/overview_charts.h"
+#include "feedscope/analysis/verdict.h"
+#include "feedscope/session/session_reader.h"
+
+// Every number and caption of the Overview page, the window's bars and the HTML report.
+namespace feedscope {
+
+struct Figure {
+    std::string title;
+    std::string meaning;
+    std::string scope;  // "epoch 2"
+    std::string value;
+    std::string unit;
+    std::string was;  // "was 2,713", of the epoch before
+
+    bool operator==(const Figure&) const = default;
+};
+
+struct Gauge {
+    Tier tier = Tier::Source;
+    std::string usage;           // "1.20 of 2.00 GiB", "off" or "no CUDA device"
+    std::optional<double> fill;  // 0 to 1; empty for a tier that keeps nothing
+    std::string served;          // its share of the epoch's picks
+    std::string hover;
+
+    bool operator==(const Gauge&) const = default;
+};
+
+struct TierPanel {
+    Heading heading;
+    std::string served_caption;
+    std::vector<Gauge> gauges;  // one for each of kTiers
+
+    bool operator==(const TierPanel&) const = default;
+};
+
+struct ViewPanel {
+    Heading heading;
+    std::string why_empty;
+    std::vector<ViewRecord> views;
+};
+
+struct ViolationRow {
+    std::string guard;
+    std::string step;
+    std::string time;
+    std::string finding;
+    std::string origin;
+
+    bool operator==(const ViolationRow&) const = default;
+};
+
+struct ViolationPanel {
+    Heading heading;
+    std::int64_t count = 0;
+    std::vector<ViolationRow> latest;  // newest first, at most kLatestViolations
+
+    bool operator==(const ViolationPanel&) const = default;
+};
+
+inline constexpr std::size_t kLatestViolations = 100;
+
+struct Progress {
+    std::string epoch;  // "Epoch 2 (3rd of 4)"
+    std::int64_t epochs = 0;
+    double done = 0;        // 0 to 1
+    std::string steps;      // "826 / 1,200 steps"
+    std::string time_left;  // an estimate; empty unless the run is under way
+
+    bool operator==(const Progress&) const = default;
+};
+
+struct Notice {
+    enum class Level { Error, Warning, Note };
+
+    Level level = Level::Note;
+    std::string text;
+    std::string detail;
+
+    bool operator==(const Notice&) const = default;
+};
+
+struct StatusLine {
+    Ink ink = Ink::Accent;
+    std::string state;  // "Running · 1:36"
+    std::string size;
+    std::string events_lost;
+    std::string violations;
+    std::string setup;  // "cnn on cpu · 2 workers"
+    std::string memory;
+
+    bool operator==(const StatusLine&) const = default;
+};
+
+// Its size does not grow with the run.
+struct Overview {
+    RunInfo info;
+    RunState state;
+    std::vector<Notice> notices;  // an Error comes first, and there is at most one
+    Verdict verdict;
+    Ink verdict_ink = Ink::Wait;
+    std::array<Figure, 4> figures;
+    StepCharts charts;
+    TierPanel tiers;
+    ViewPanel views;
+    ViolationPanel violations;
+    Progress progress;
+    StatusLine status;
+};
+
+// Follows one session, live or finished. One thread may use it at a time.
+class OverviewFollower {
+public:
+    explicit OverviewFollower(std::filesystem::path session) : session_(std::move(session)) {}
+
+    const std::filesystem::path& session() const { return session_; }
+
+    // Reads only the steps and violations that are new, and keeps the file open no longer than that.
+    // The result is the same however often it was called before. Throws SessionError.
+    Overview refresh();
+    // For a caller that reads more from the same moment.
+    Overview refresh(const SessionReader& reader);
+
+private:
+    void read_news(const SessionReader& reader);
+
+    std::filesystem::path session_;
+    double started_at_ = 0;
+    StepHistory history_;
+    std::vector<std::int64_t> violation_steps_;
+    std::vector<ViolationRow> latest_violations_;
+};
+
+ViolationRow describe(const Violation& violation);
+
+// "38.7", for a share from 0 to 1.
+std::string format_percent(double share);
+
+}  // namespace feedscope

@@ -1,0 +1,333 @@
+#include "feedscope/analysis/overview_charts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace {
+
+using Style = Series::Style;
+using Groups = std::span<const StepGroup>;
+
+constexpr std::int64_t kMostSmallColumns = 100;
+constexpr std::int64_t kMostEpochMarks = 40;
+constexpr std::size_t kRecentSteps = 20;
+
+std::string whole(std::int64_t number) {
+    return format_count(static_cast<double>(number));
+}
+
+// A live axis grows in jumps, so that the bars stand still in between.
+std::int64_t live_extent(const RunInfo& info, std::int64_t done) {
+    std::int64_t extent = 100;
+    while (extent <= done) extent *= 2;
+    if (info.steps_per_epoch <= 0) return extent;
+    const std::int64_t epoch_end = round_up(std::max<std::int64_t>(done + 1, 100), info.steps_per_epoch);
+    return std::max(done, std::min({extent, epoch_end, info.epochs * info.steps_per_epoch}));
+}
+
+std::int64_t group_width(std::int64_t extent, std::int64_t most_columns) {
+    std::int64_t width = 1;
+    while (width * most_columns < extent) width *= 2;
+    return width;
+}
+
+// Ends at `extent` exactly, with round ticks on the way.
+template <class Label>
+Axis ruler(double extent, int intervals, double finest, Label label) {
+    Axis axis = value_axis(0, extent, intervals, finest);
+    axis.high = extent;
+    std::erase_if(axis.ticks, [&](const Tick& tick) { return tick.at > extent; });
+    for (Tick& tick : axis.ticks) tick.label = label(tick.at);
+    return axis;
+}
+
+Axis step_axis(std::int64_t extent, int intervals) {
+    return ruler(static_cast<double>(extent), intervals, 1,
+                 [](double step) { return step == 0 ? "step 0" : format_count(step); });
+}
+
+void add_column(Chart& chart, const StepGroup& group, const std::string& values) {
+    const std::string steps = group.first == group.last
+                                  ? "Step " + whole(group.first)
+                                  : fmt::format("Steps {} to {}", whole(group.first), whole(group.last));
+    chart.columns.push_back(
+        {static_cast<double>(group.first), static_cast<double>(group.last + 1), steps + "\n" + values});
+}
+
+double highest(const Series& series) {
+    double high = 0;
+    for (const auto& value : series.values) high = std::max(high, value.value_or(0));
+    return high;
+}
+
+// One slow step, such as the first, must not flatten all the others. So a few outliers may run off the
+// top, and the caption says how far they go.
+void scale_past_outliers(Chart& chart, const Series& series, int intervals) {
+    std::vector<double> values;
+    for (const auto& value : series.values) {
+        if (value) values.push_back(*value);
+    }
+    std::sort(values.begin(), values.end());
+    const double peak = highest(series);
+    const double usual = values.size() < 10 ? peak : values[(values.size() - 1) * 97 / 100];
+    chart.y = value_axis(0, peak > 4 * usual ? 1.5 * usual : peak, intervals, 0.001);
+    if (peak > chart.y.high) {
+        chart.heading.caption += fmt::format(" · peak {} ms, off the scale", format_figure(peak));
+    }
+}
+
+std::vector<Mark> epoch_marks(const RunInfo& info, std::span<const EpochRecord> epochs, bool live) {
+    std::vector<Mark> marks;
+    const std::int64_t stride = group_width(std::ssize(epochs), kMostEpochMarks);
+    std::int64_t first_step = 0;
+    for (const EpochRecord& epoch : epochs) {
+        if (epoch.epoch % stride == 0) {
+            const bool growing = live && &epoch == &epochs.back() && epoch.steps < info.steps_per_epoch;
+            marks.push_back({Mark::Kind::Epoch, static_cast<double>(first_step),
+                             "Epoch " + whole(epoch.epoch),
+                             fmt::format("{} s{}", format_figure(epoch.seconds), growing ? " so far" : "")});
+        }
+        first_step += epoch.steps;
+    }
+    return marks;
+}
+
+std::vector<Mark> violation_marks(std::span<const std::int64_t> steps, std::int64_t width) {
+    struct Cluster {
+        std::int64_t first = 0;
+        std::int64_t last = 0;
+        std::int64_t count = 0;
+    };
+    std::map<std::int64_t, Cluster> clusters;
+    for (const std::int64_t step : steps) {
+        Cluster& cluster = clusters.try_emplace(step / width, Cluster{step, step}).first->second;
+        cluster = {std::min(cluster.first, step), std::max(cluster.last, step), cluster.count + 1};
+    }
+    std::vector<Mark> marks;
+    for (const auto& [column, cluster] : clusters) {
+        const std::string where =
+            cluster.first == cluster.last
+                ? "at step " + whole(cluster.first)
+                : fmt::format("in steps {} to {}", whole(cluster.first), whole(cluster.last));
+        marks.push_back({.kind = Mark::Kind::Violation,
+                         .x = static_cast<double>(cluster.first) + 0.5,
+                         .detail = format_counted(cluster.count, "violation") + " " + where});
+    }
+    return marks;
+}
+
+std::string describe_bar(const StepGroup& group) {
+    if (!group.timing) return "prefetched during a pause, so left out";
+    std::string text = fmt::format("wait {} ms · compute {} ms", format_figure(group.timing->wait_ms),
+                                   format_figure(group.timing->compute_ms));
+    if (group.first != group.last) {
+        text = fmt::format("the slowest is step {}\n{}", whole(group.timing->slowest_step), text);
+    }
+    if (group.paused > 0) text += fmt::format("\n{} left out", format_counted(group.paused, "paused step"));
+    return text;
+}
+
+void draw_steps(Chart& chart, Groups groups, std::int64_t width) {
+    if (width > 1) chart.heading.caption += ", the slowest of every " + whole(width);
+    chart.heading.legend = {{"compute", Ink::Compute}, {"wait", Ink::Wait}, {"violation", Ink::Violation}};
+    Series total{Style::Bars, Ink::Wait};
+    Series compute{Style::Bars, Ink::Compute};
+    for (const StepGroup& group : groups) {
+        add_column(chart, group, describe_bar(group));
+        const auto& timing = group.timing;
+        total.values.push_back(timing ? std::optional(timing->wait_ms + timing->compute_ms) : std::nullopt);
+        compute.values.push_back(timing ? std::optional(timing->compute_ms) : std::nullopt);
+    }
+    scale_past_outliers(chart, total, 5);
+
+    Series pauses{Style::Bars, Ink::Selection};
+    for (const StepGroup& group : groups) {
+        pauses.values.push_back(group.paused > 0 ? std::optional(chart.y.high) : std::nullopt);
+    }
+    if (pauses.last()) {
+        chart.heading.legend.insert(chart.heading.legend.begin(), {"paused", Ink::Selection});
+        chart.series.push_back(std::move(pauses));
+    }
+    chart.series.push_back(std::move(total));
+    chart.series.push_back(std::move(compute));
+}
+
+std::string describe_loss(const StepGroup& group) {
+    const std::string bad = "NaN or Inf in " + format_counted(group.non_finite_losses, "step");
+    if (!group.loss) return group.non_finite_losses > 0 ? bad : "no loss";
+    if (group.first == group.last) return "loss " + format_wide_figure(group.loss->mean);
+    return fmt::format("mean {} · from {} to {}{}", format_wide_figure(group.loss->mean),
+                       format_wide_figure(group.loss->low), format_wide_figure(group.loss->high),
+                       group.non_finite_losses > 0 ? "\n" + bad : "");
+}
+
+void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup& recent,
+               const std::string& workload) {
+    Series range{Style::Range, Ink::Compute};
+    Series mean{Style::Line, Ink::Text};
+    std::int64_t non_finite = 0;
+    for (const StepGroup& group : groups) {
+        add_column(chart, group, describe_loss(group));
+        range.values.push_back(group.loss ? std::optional(group.loss->high) : std::nullopt);
+        range.lows.push_back(group.loss ? group.loss->low : 0);
+        mean.values.push_back(group.loss ? std::optional(group.loss->mean) : std::nullopt);
+        non_finite += group.non_finite_losses;
+        if (group.non_finite_losses > 0) {
+            chart.marks.push_back({.kind = Mark::Kind::Violation,
+                                   .x = static_cast<double>(group.first + group.last + 1) / 2,
+                                   .detail = chart.columns.back().hover});
+        }
+    }
+    if (!mean.last()) {
+        chart = {.heading = chart.heading,
+                 .why_empty =
+                     non_finite > 0
+                         ? "Every loss was NaN or Inf."
+                         : fmt::format("The workload “{}” trains no model, so there is no loss.", workload)};
+        return;
+    }
+    std::vector<std::string> notes;
+    if (width > 1) notes.push_back("mean and range of every " + format_counted(width, "step"));
+    if (recent.loss) {
+        notes.push_back(fmt::format("{} over the last {}", format_wide_figure(recent.loss->mean),
+                                    format_counted(recent.last - recent.first + 1, "step")));
+    }
+    if (non_finite > 0) notes.push_back("NaN or Inf in " + format_counted(non_finite, "step"));
+    chart.heading.caption = fmt::to_string(fmt::join(notes, " · "));
+    const double lowest = *std::min_element(range.lows.begin(), range.lows.end());
+    chart.y = value_axis(std::min(lowest, 0.0), highest(range), 3);
+    if (width > 1) chart.series.push_back(std::move(range));
+    chart.series.push_back(std::move(mean));
+}
+
+void draw_latency(Chart& chart, Groups groups, std::int64_t width) {
+    Series p99{Style::Line, Ink::Compute};
+    Series p50{Style::Line, Ink::Text};
+    for (const StepGroup& group : groups) {
+        const auto& timing = group.timing;
+        p99.values.push_back(timing ? std::optional(timing->latency_p99_ms) : std::nullopt);
+        p50.values.push_back(timing ? std::optional(timing->latency_p50_ms) : std::nullopt);
+        if (!timing) {
+            add_column(chart, group, "paused");
+        } else if (width == 1) {
+            add_column(chart, group, format_figure(timing->latency_p50_ms) + " ms");
+        } else {
+            add_column(chart, group,
+                       fmt::format("p50 {} ms · p99 {} ms", format_figure(timing->latency_p50_ms),
+                                   format_figure(timing->latency_p99_ms)));
+        }
+    }
+    scale_past_outliers(chart, p99, 3);
+    // A single step has no percentiles.
+    if (const auto last = p50.last()) p50.end_label = (width > 1 ? "p50 " : "last ") + format_figure(*last);
+    if (const auto last = p99.last(); last && width > 1) {
+        p99.end_label = "p99 " + format_figure(*last);
+        chart.series.push_back(std::move(p99));
+    }
+    chart.series.push_back(std::move(p50));
+}
+
+void draw_queue(Chart& chart, Groups groups, std::int64_t width, std::int64_t limit) {
+    if (width > 1) chart.heading.caption += ", mean of " + format_counted(width, "step");
+    Series depth{Style::Area, Ink::Secondary};
+    for (const StepGroup& group : groups) {
+        const auto mean = group.timing ? std::optional(group.timing->mean_queue_depth) : std::nullopt;
+        depth.values.push_back(mean);
+        add_column(chart, group, mean ? fmt::format("{:.3g} of {} ready", *mean, whole(limit)) : "paused");
+    }
+    chart.limit = {static_cast<double>(limit), "limit " + whole(limit)};
+    chart.y = value_axis(0, std::max(chart.limit->at, highest(depth)), 3, 1);
+    chart.series.push_back(std::move(depth));
+}
+
+std::string why_no_steps(const RunInfo& info, const RunState& state) {
+    if (!info.recorded) return "Steps were not recorded: run.record is false.";
+    return state.status == RunStatus::Running ? "Waiting for the first step."
+                                              : "The run ended before its first step.";
+}
+
+}  // namespace
+
+StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs,
+                       std::span<const std::int64_t> violation_steps, StepHistory& history) {
+    StepCharts charts{{{"Steps", "ms per step"}},
+                      {{"Loss"}},
+                      {{"Prefetch latency", "request to ready, ms"}},
+                      {{"Queue depth", "batches ready"}}};
+    auto& [steps, loss, latency, queue] = charts;
+    if (history.end() == 0) {
+        steps.why_empty = loss.why_empty = latency.why_empty = queue.why_empty = why_no_steps(info, state);
+        return charts;
+    }
+
+    const bool live = state.status == RunStatus::Running;
+    std::int64_t extent = live ? live_extent(info, history.end()) : history.end();
+    // The step at which a guard stopped the run never finished, but its mark needs a place.
+    for (const std::int64_t step : violation_steps) extent = std::max(extent, step + 1);
+    steps.x = loss.x = step_axis(extent, 14);
+    latency.x = queue.x = step_axis(extent, 5);
+
+    steps.marks = epoch_marks(info, epochs, live);
+    if (live) {
+        steps.marks.push_back(
+            {Mark::Kind::Now, static_cast<double>(history.end()), state.paused ? "paused" : "now"});
+    }
+    for (const Mark& mark : steps.marks) loss.marks.push_back({mark.kind, mark.x});
+    const std::int64_t width = group_width(extent, kMostColumns);
+    for (Mark& mark : violation_marks(violation_steps, width)) steps.marks.push_back(std::move(mark));
+
+    draw_steps(steps, history.groups(width), width);
+    draw_loss(loss, history.groups(width), width, history.latest(kRecentSteps), info.workload);
+    const std::int64_t small_width = group_width(extent, kMostSmallColumns);
+    draw_latency(latency, history.groups(small_width), small_width);
+    draw_queue(queue, history.groups(small_width), small_width, info.prefetch);
+    return charts;
+}
+
+Chart occupancy_chart(const RunInfo& info, std::span<const OccupancyRecord> occupancy) {
+    Chart chart{{"Tier occupancy"}};
+    std::vector<Tier> tiers;
+    std::copy_if(kKeepingTiers.begin(), kKeepingTiers.end(), std::back_inserter(tiers),
+                 [&](Tier tier) { return info.budget_bytes[tier] > 0; });
+    if (tiers.empty() || occupancy.empty()) {
+        chart.why_empty = tiers.empty() ? "Every tier is off." : "No occupancy was recorded.";
+        return chart;
+    }
+
+    std::int64_t peak = 0;
+    for (const OccupancyRecord& record : occupancy) {
+        for (const Tier tier : tiers) peak = std::max(peak, record.used_bytes[tier]);
+    }
+    const auto unit = static_cast<double>(peak >= kGiB ? kGiB : peak >= kMiB ? kMiB : kKiB);
+    chart.heading.caption = fmt::format("{} in use", peak >= kGiB ? "GiB" : peak >= kMiB ? "MiB" : "KiB");
+    chart.y = value_axis(0, static_cast<double>(peak) / unit, 4, 0.1);
+    chart.x = ruler(std::max(occupancy.back().time_s, 0.001), 14, 0.001,
+                    [](double seconds) { return fmt::format("{:g} s", seconds); });
+    for (const Tier tier : tiers) {
+        const bool emulated = tier == Tier::Vram && info.device == "emulated";
+        chart.heading.legend.push_back(
+            {fmt::format("{}{}", title_of(tier), emulated ? " (emulated)" : ""), ink_of(tier)});
+        chart.series.push_back({Style::Line, ink_of(tier)});
+    }
+
+    const std::int64_t stride = divide_up(std::ssize(occupancy), kMostColumns);
+    for (std::int64_t i = (std::ssize(occupancy) - 1) % stride; i < std::ssize(occupancy); i += stride) {
+        const OccupancyRecord& record = occupancy[i];
+        std::string hover = fmt::format("At {} s, step {}", format_figure(record.time_s), whole(record.step));
+        for (std::size_t t = 0; t < tiers.size(); ++t) {
+            const std::int64_t used = record.used_bytes[tiers[t]];
+            chart.series[t].values.emplace_back(static_cast<double>(used) / unit);
+            hover += fmt::format("\n{} {}", title_of(tiers[t]), format_bytes(used));
+        }
+        chart.columns.push_back({chart.columns.empty() ? 0 : chart.columns.back().to, record.time_s, hover});
+    }
+    return chart;
+}
+
+}  // namespace feedscope

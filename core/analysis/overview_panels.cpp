@@ -1,0 +1,238 @@
+#include "feedscope/analysis/overview_panels.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/summary.h"
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::size_t kMostWarnings = 3;
+
+bool is_live(const RunFacts& run) {
+    return run.state.status == RunStatus::Running;
+}
+bool stopped_by_guard(const RunFacts& run) {
+    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.info.guard_action != "log";
+}
+
+// "1.20 of 2.00 GiB", or "812 MiB of 2.00 GiB".
+std::string part_of(std::int64_t bytes, std::int64_t whole_bytes) {
+    std::string part = format_bytes(bytes);
+    const std::string whole = format_bytes(whole_bytes);
+    const std::string unit = whole.substr(whole.find(' '));
+    if (bytes == 0 || part.ends_with(unit)) part.erase(part.find(' '));
+    return part + " of " + whole;
+}
+
+std::string ordinal(std::int64_t number) {
+    const std::int64_t digit = number % 100 / 10 == 1 ? 0 : number % 10;
+    return fmt::format("{}{}", number, digit == 1 ? "st" : digit == 2 ? "nd" : digit == 3 ? "rd" : "th");
+}
+
+// `value_of` gives an epoch's figure, or nothing if it has none.
+template <class Value>
+Figure figure(const RunFacts& run, std::string title, std::string meaning, const std::string& unit,
+              Value value_of) {
+    Figure figure{std::move(title), std::move(meaning), "", "—"};
+    if (run.epochs.empty()) return figure;
+    figure.scope = fmt::format("epoch {}", run.epochs.back().epoch);
+    if (const std::string value = value_of(run.epochs.back()); !value.empty()) {
+        figure.value = value;
+        figure.unit = unit;
+    }
+    if (run.epochs.size() < 2) return figure;
+    if (const std::string before = value_of(run.epochs[run.epochs.size() - 2]); !before.empty()) {
+        figure.was = "was " + before + (unit == "picks/s" ? "" : " " + unit);
+    }
+    return figure;
+}
+
+Gauge gauge_of(const RunFacts& run, Tier tier) {
+    Gauge gauge{tier};
+    const std::int64_t budget = run.info.budget_bytes[tier];
+    if (tier == Tier::Source) {
+        gauge.usage = "picks that no tier had";
+    } else if (budget > 0) {
+        const std::int64_t used = run.occupancy ? run.occupancy->used_bytes[tier] : 0;
+        gauge.usage = part_of(used, budget);
+        gauge.fill = std::clamp(static_cast<double>(used) / static_cast<double>(budget), 0.0, 1.0);
+    } else {
+        gauge.usage = tier == Tier::Vram && run.info.device == "cpu" ? "no CUDA device" : "off";
+    }
+    if (tier == Tier::Vram && run.info.device == "emulated") gauge.usage += " · emulated";
+    gauge.hover = fmt::format("{}: {}", title_of(tier), gauge.usage);
+
+    if (run.epochs.empty() || run.epochs.back().picks() == 0) return gauge;
+    const EpochRecord& epoch = run.epochs.back();
+    if (!gauge.fill && tier != Tier::Source && epoch.served[tier] == 0) return gauge;
+    const auto served = static_cast<double>(epoch.served[tier]);
+    gauge.served = format_percent(served / static_cast<double>(epoch.picks())) + "%";
+    gauge.hover += fmt::format("\nServed {} of {} in epoch {}", format_count(served),
+                               format_counted(epoch.picks(), "pick"), epoch.epoch);
+    if (gauge.fill) gauge.hover += "\n" + format_counted(epoch.evictions[tier], "eviction");
+    return gauge;
+}
+
+// At the pace of this epoch and the one before, so that a new epoch's first steps do not decide it.
+std::string time_left(const RunFacts& run, std::int64_t steps_left) {
+    double seconds = 0;
+    double steps = 0;
+    for (const EpochRecord& epoch : std::span(run.epochs).last(std::min<std::size_t>(run.epochs.size(), 2))) {
+        seconds += epoch.seconds;
+        steps += static_cast<double>(epoch.steps);
+    }
+    if (!is_live(run) || steps < 2) return "";
+    return format_clock(seconds / steps * static_cast<double>(steps_left)) + " left";
+}
+
+std::string state_name(const RunFacts& run) {
+    switch (run.state.status) {
+        case RunStatus::Running: return run.state.paused ? "Paused" : "Running";
+        case RunStatus::Finished: return "Finished";
+        case RunStatus::Stopped: return stopped_by_guard(run) ? "Stopped by a guard" : "Stopped";
+        case RunStatus::Failed: return "Failed";
+        case RunStatus::Interrupted: return "Interrupted";
+    }
+    return "";
+}
+
+std::string memory_of(const RunFacts& run) {
+    std::string device = "GPU memory not available";
+    if (run.info.device == "cpu") {
+        device = "no CUDA device";
+    } else if (run.info.device == "emulated") {
+        device = "emulated GPU";
+    } else if (run.occupancy && run.occupancy->device_bytes) {
+        device = "GPU memory " + part_of(*run.occupancy->device_bytes, run.info.device_memory_bytes);
+    }
+    if (!run.occupancy) return device;
+    return fmt::format("Process {} · {}", format_bytes(run.occupancy->process_bytes), device);
+}
+
+}  // namespace
+
+std::array<Figure, 4> figures_of(const RunFacts& run) {
+    // An epoch whose steps were all paused has no timings.
+    const auto timed = [](auto format) {
+        return [=](const EpochRecord& epoch) { return epoch.picks_per_s > 0 ? format(epoch) : ""; };
+    };
+    std::array figures{
+        figure(run, "Throughput", "Picks delivered to the training loop each second.", "picks/s",
+               timed([](const EpochRecord& epoch) {
+                   return epoch.picks_per_s < 10 ? format_figure(epoch.picks_per_s)
+                                                 : format_count(epoch.picks_per_s);
+               })),
+        figure(run, "Waiting share", "The part of the training loop's time spent waiting for a batch.", "%",
+               timed([](const EpochRecord& epoch) { return format_percent(epoch.wait_share); })),
+        figure(run, "Wait per step, p99", "99 steps in 100 waited no longer than this for their batch.", "ms",
+               timed([](const EpochRecord& epoch) { return format_figure(epoch.wait_p99_ms); })),
+        figure(run, "Hit rate", "The share of picks that a tier served, sparing a read from the source.", "%",
+               [](const EpochRecord& epoch) { return format_percent(hit_rate(epoch)); })};
+    if (run.info.budget_bytes.sum() == 0 && (run.epochs.empty() || hit_rate(run.epochs.back()) == 0)) {
+        figures[3] = {figures[3].title, figures[3].meaning, "every tier", "off"};
+    }
+    return figures;
+}
+
+TierPanel tier_panel(const RunFacts& run) {
+    TierPanel panel{{"Tiers", "used of budget"}};
+    if (!run.epochs.empty())
+        panel.served_caption = fmt::format("served in epoch {}", run.epochs.back().epoch);
+    for (const Tier tier : kTiers) panel.gauges.push_back(gauge_of(run, tier));
+    return panel;
+}
+
+ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
+    ViewPanel panel{{"Latest views"}};
+    if (!views.empty()) {
+        panel.heading.caption = fmt::format("step {} · sample:repeat:epoch",
+                                            format_count(static_cast<double>(views.front().step)));
+        for (const Tier tier : kTiers)
+            panel.heading.legend.push_back({std::string(title_of(tier)), ink_of(tier)});
+    } else if (!run.info.recorded) {
+        panel.why_empty = "Views were not recorded: run.record is false.";
+    } else if (!run.epochs.empty()) {
+        panel.why_empty = "These rows are not pictures, so they have no thumbnails.";
+    } else {
+        panel.why_empty = is_live(run) ? "Waiting for the first batch." : "No batch was delivered.";
+    }
+    panel.views = std::move(views);
+    return panel;
+}
+
+ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> latest) {
+    std::string caption = is_live(run) ? "none so far" : "none in this run";
+    if (run.violations > 0) {
+        caption = format_count(static_cast<double>(run.violations)) + " in this run";
+        if (stopped_by_guard(run)) caption += " · the guard stopped it";
+        if (run.info.guard_action == "log")
+            caption += is_live(run) ? " · logged, the run goes on" : " · logged";
+    }
+    return {{"Latest violations", caption}, run.violations, std::move(latest)};
+}
+
+Progress progress_of(const RunFacts& run) {
+    std::int64_t done = 0;
+    for (const EpochRecord& epoch : run.epochs) done += epoch.steps;
+    const std::int64_t planned = std::max(run.info.epochs * run.info.steps_per_epoch, done);
+    const std::int64_t epoch = run.epochs.empty() ? 0 : run.epochs.back().epoch;
+    return {.epoch = fmt::format("Epoch {} ({} of {})", epoch, ordinal(epoch + 1), run.info.epochs),
+            .epochs = run.info.epochs,
+            .done = planned > 0 ? static_cast<double>(done) / static_cast<double>(planned) : 0,
+            .steps = format_count(static_cast<double>(done)) + " / " + format_counted(planned, "step"),
+            .time_left = time_left(run, planned - done)};
+}
+
+StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
+    const RunStatus status = run.state.status;
+    const bool broken =
+        status == RunStatus::Failed || status == RunStatus::Interrupted || stopped_by_guard(run);
+    const Ink live_ink = run.state.paused ? Ink::Wait : Ink::Accent;
+    const Ink ended_ink = broken ? Ink::Violation : Ink::Secondary;
+    return {
+        .ink = is_live(run) ? live_ink : ended_ink,
+        .state = state_name(run) + " · " + format_clock(run.state.elapsed_s),
+        .size = format_bytes(size_bytes),
+        .events_lost = format_counted(run.state.events_lost, "event") + " lost",
+        .violations = format_counted(run.violations, "violation"),
+        .setup = fmt::format("{} on {} · {}", run.info.workload == "none" ? "Loader only" : run.info.workload,
+                             run.info.device, format_counted(run.info.workers, "worker")),
+        .memory = memory_of(run)};
+}
+
+std::vector<Notice> notices_of(const RunFacts& run, std::span<const SkippedSample> skipped,
+                               std::span<const std::string> warnings) {
+    using Level = Notice::Level;
+    std::vector<Notice> notices;
+    if (run.state.status == RunStatus::Failed) {
+        notices.push_back({Level::Error, "The run failed: " + run.state.message});
+    } else if (run.state.status == RunStatus::Interrupted) {
+        notices.push_back({Level::Error, "The run was interrupted: " + run.state.message});
+    } else if (stopped_by_guard(run)) {
+        notices.push_back({Level::Error, run.state.message});
+    }
+
+    if (!skipped.empty()) {
+        Notice notice{
+            Level::Warning,
+            fmt::format("Skipped {}{} {}: {}", format_counted(std::ssize(skipped), "unreadable sample"),
+                        skipped.size() > 1 ? ", such as" : ",", skipped[0].origin, skipped[0].reason)};
+        if (skipped.size() > 1) notice.detail = "The exported JSON lists them all.";
+        notices.push_back(std::move(notice));
+    }
+    for (const std::string& warning : warnings.first(std::min(warnings.size(), kMostWarnings))) {
+        notices.push_back({Level::Warning, warning});
+    }
+    if (warnings.size() > kMostWarnings) {
+        const auto more = static_cast<std::int64_t>(warnings.size() - kMostWarnings);
+        notices.push_back(
+            {Level::Warning, "The HTML report lists " + format_counted(more, "more warning") + "."});
+    }
+    return notices;
+}
+
+}  // namespace feedscope

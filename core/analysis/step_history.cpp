@@ -1,0 +1,82 @@
+#include "feedscope/analysis/step_history.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "feedscope/base/statistics.h"
+
+namespace feedscope {
+
+void StepHistory::append(std::span<const StepRecord> steps) {
+    for (const StepRecord& record : steps) {
+        steps_.push_back({.step = record.step,
+                          .loss = record.loss.value_or(0),
+                          .wait_ms = static_cast<float>(record.wait_ms),
+                          .compute_ms = static_cast<float>(record.compute_ms),
+                          .latency_ms = static_cast<float>(record.latency_ms),
+                          .queue_depth = static_cast<std::int32_t>(record.queue_depth),
+                          .has_loss = record.loss.has_value(),
+                          .paused = record.paused});
+    }
+}
+
+const std::vector<StepGroup>& StepHistory::groups(std::int64_t width) {
+    std::vector<StepGroup>& groups = groups_by_width_[width];
+    const auto from_step = [&](std::int64_t number) {
+        return std::partition_point(steps_.begin(), steps_.end(),
+                                    [&](const Step& step) { return step.step < number; });
+    };
+    auto next = steps_.begin();
+    if (!groups.empty()) {  // the last group may have grown
+        next = from_step(groups.back().first);
+        groups.pop_back();
+    }
+    while (next != steps_.end()) {
+        const auto stop = from_step((next->step / width + 1) * width);
+        groups.push_back(merge({&*next, static_cast<std::size_t>(stop - next)}));
+        next = stop;
+    }
+    return groups;
+}
+
+StepGroup StepHistory::latest(std::size_t count) const {
+    return merge(std::span(steps_).last(std::min(count, steps_.size())));
+}
+
+StepGroup StepHistory::merge(std::span<const Step> steps) {
+    StepGroup group{.first = steps.front().step, .last = steps.back().step};
+    const Step* slowest = nullptr;
+    std::vector<double> latencies;
+    double queued = 0;
+    double losses = 0;
+    for (const Step& step : steps) {
+        if (step.has_loss && std::isfinite(step.loss)) {
+            if (!group.loss) group.loss = {.low = step.loss, .high = step.loss};
+            group.loss->mean += (step.loss - group.loss->mean) / ++losses;
+            group.loss->low = std::min(group.loss->low, step.loss);
+            group.loss->high = std::max(group.loss->high, step.loss);
+        } else if (step.has_loss) {
+            ++group.non_finite_losses;
+        }
+        if (step.paused) {
+            ++group.paused;
+            continue;
+        }
+        if (!slowest || step.wait_ms + step.compute_ms > slowest->wait_ms + slowest->compute_ms) {
+            slowest = &step;
+        }
+        latencies.push_back(step.latency_ms);
+        queued += step.queue_depth;
+    }
+    if (slowest) {
+        group.timing = {.slowest_step = slowest->step,
+                        .wait_ms = slowest->wait_ms,
+                        .compute_ms = slowest->compute_ms,
+                        .latency_p50_ms = percentile(latencies, 50),
+                        .latency_p99_ms = percentile(latencies, 99),
+                        .mean_queue_depth = queued / static_cast<double>(latencies.size())};
+    }
+    return group;
+}
+
+}  // namespace feedscope

@@ -1,0 +1,269 @@
+#include "feedscope/report/html_report.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/overview.h"
+#include "feedscope/analysis/summary.h"
+#include "feedscope/base/units.h"
+#include "feedscope/report/html_text.h"
+#include "feedscope/report/svg_chart.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::string_view kStylesheet =
+#include "report_stylesheet.inc"
+    ;
+
+// A browser chokes on the tables of a run that went wrong at every step.
+constexpr std::size_t kMostRows = 1000;
+
+std::string element(std::string_view tag, std::string_view kind, std::string_view html) {
+    if (kind.empty()) return fmt::format("<{0}>{1}</{0}>", tag, html);
+    return fmt::format(R"(<{0} class="{1}">{2}</{0}>)", tag, kind, html);
+}
+std::string text(std::string_view tag, std::string_view kind, std::string_view plain) {
+    return element(tag, kind, escape_html(plain));
+}
+
+std::string swatch(Ink ink) {
+    return fmt::format(R"(<i class="{}" style="color:{}"></i>)", ink == Ink::Violation ? "key turned" : "key",
+                       css_colour(ink));
+}
+
+std::string section(const Heading& heading, std::string_view body, std::string_view aside = "") {
+    std::string legend = escape_html(aside);
+    for (const LegendEntry& entry : heading.legend) legend += swatch(entry.ink) + escape_html(entry.label);
+    return fmt::format("<section><header>{}{}{}</header>{}</section>\n", text("h2", "", heading.title),
+                       text("span", "", heading.caption), element("span", "legend", legend), body);
+}
+
+// `head` and `row` give the cells of a row.
+template <class Item, class Row>
+std::string table(std::string_view head, const std::vector<Item>& items, Row row) {
+    std::string rows = element("tr", "", head);
+    for (const Item& item : std::span(items).first(std::min(items.size(), kMostRows))) {
+        rows += element("tr", "", row(item)) + "\n";
+    }
+    std::string html = element("div", "scrolls", element("table", "", rows));
+    if (items.size() > kMostRows) {
+        html += text("p", "empty",
+                     fmt::format("And {} more, which the JSON export lists.",
+                                 format_count(static_cast<double>(items.size() - kMostRows))));
+    }
+    return html;
+}
+
+// A name that ends in '#' heads a column of numbers.
+std::string head(std::initializer_list<std::string_view> names) {
+    std::string cells;
+    for (const std::string_view name : names) {
+        cells += name.ends_with('#') ? text("th", "number", name.substr(0, name.size() - 1))
+                                     : text("th", "", name);
+    }
+    return cells;
+}
+
+std::string picture(std::string_view format, std::string_view bytes, std::string_view description) {
+    return fmt::format(R"(<img src="{0}" alt="{1}" title="{1}">)", picture_uri(format, bytes),
+                       escape_html(description));
+}
+
+std::string start_time(const RunInfo& info) {
+    return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(static_cast<std::time_t>(info.started_at)));
+}
+
+std::string masthead(const Overview& overview) {
+    const StatusLine& status = overview.status;
+    std::string html =
+        element("div", "masthead",
+                text("h1", "", overview.info.name) +
+                    fmt::format(R"(<span><i class="key round" style="color:{}"></i>{}</span>)",
+                                css_colour(status.ink), escape_html(status.state)) +
+                    text("span", "", overview.progress.steps) + text("span", "", status.setup) +
+                    text("span", "", status.events_lost) + text("span", "", start_time(overview.info)));
+    if (!overview.notices.empty() && overview.notices.front().level == Notice::Level::Error) {
+        html += text("p", "notice error", overview.notices.front().text);
+    } else if (!overview.state.message.empty()) {
+        html += text("p", "notice", overview.state.message);
+    }
+    return html;
+}
+
+std::string verdict(const Overview& overview) {
+    return fmt::format(R"(<section><div class="verdict" style="border-color:{}">{}{}</div></section>)",
+                       css_colour(overview.verdict_ink), text("strong", "", overview.verdict.text),
+                       text("p", "", overview.verdict.detail));
+}
+
+std::string figures(const Overview& overview) {
+    std::string html;
+    for (const Figure& figure : overview.figures) {
+        html += section({figure.title, figure.scope},
+                        fmt::format(R"(<p class="figure" title="{}">{}{}{}</p>)", escape_html(figure.meaning),
+                                    text("b", "", figure.value), text("span", "", figure.unit),
+                                    text("span", "was", figure.was)));
+    }
+    return element("div", "row", html);
+}
+
+std::string chart(const Chart& chart, std::string_view size) {
+    return section(chart.heading, chart.why_empty.empty()
+                                      ? element("div", fmt::format("chart {}", size), svg_chart(chart))
+                                      : text("p", "empty", chart.why_empty));
+}
+
+std::string tiers(const TierPanel& panel) {
+    std::string html;
+    for (const Gauge& gauge : panel.gauges) {
+        const std::string bar =
+            gauge.fill ? fmt::format(R"(<div class="bar"><i style="width:{:.1f}%;background:{}"></i></div>)",
+                                     *gauge.fill * 100, css_colour(ink_of(gauge.tier)))
+                       : "";
+        html += fmt::format(R"(<div class="gauge" title="{}">{}{}{}{}</div>)", escape_html(gauge.hover),
+                            text("b", "", title_of(gauge.tier)), text("span", "", gauge.usage), bar,
+                            text("b", "served", gauge.served));
+    }
+    return section(panel.heading, html, panel.served_caption);
+}
+
+std::string views(const ViewPanel& panel, bool images) {
+    if (panel.views.empty()) return section(panel.heading, text("p", "empty", panel.why_empty));
+    std::string html;
+    for (const ViewRecord& view : panel.views) {
+        const std::string about = fmt::format("{}, served by {}", view.origin, title_of(view.served));
+        html += element("figure", "",
+                        (images ? picture(view.format, view.thumbnail, about) : "") +
+                            element("figcaption", "", swatch(ink_of(view.served)) + view.key.to_string()));
+    }
+    return section(panel.heading, element("div", "views", html) +
+                                      (images ? "" : text("p", "empty", "This report leaves pictures out.")));
+}
+
+std::string violations(const Summary& summary, const ViolationPanel& panel, bool images) {
+    const Heading heading{"Violations", panel.heading.caption};
+    if (summary.violations.empty()) return section(heading, "");
+    const auto cells = [&](const Violation& violation) {
+        const ViolationRow row = describe(violation);
+        const bool shown = images && !violation.thumbnail.empty();
+        return element("td", "whole", swatch(Ink::Violation) + escape_html(row.guard)) +
+               text("td", "number", row.step) + text("td", "number", row.time) + text("td", "", row.finding) +
+               text("td", "", row.origin) +
+               text("td", "whole", violation.key ? violation.key->to_string() : "—") +
+               element(
+                   "td", "",
+                   shown ? picture("png", violation.thumbnail, "The row, with bad elements in red") : "—");
+    };
+    return section(heading, table(head({"Guard", "Step#", "Time#", "Finding", "Origin", "Key", "Evidence"}),
+                                  summary.violations, cells));
+}
+
+std::string epochs(const Summary& summary) {
+    if (summary.epochs.empty()) return "";
+    const auto cells = [&](const EpochRecord& epoch) {
+        const auto count = [](std::int64_t number) { return format_count(static_cast<double>(number)); };
+        std::string html;
+        for (const std::string& value :
+             {count(epoch.epoch), count(epoch.steps), count(epoch.picks()), format_figure(epoch.seconds),
+              format_count(epoch.picks_per_s), format_percent(epoch.wait_share) + "%",
+              format_figure(epoch.wait_p50_ms), format_figure(epoch.wait_p99_ms),
+              epoch.loss ? format_wide_figure(*epoch.loss) : "—"}) {
+            html += text("td", "number", value);
+        }
+        for (const Tier tier : kTiers) {
+            const bool idle =
+                tier != Tier::Source && summary.info.budget_bytes[tier] == 0 && epoch.served[tier] == 0;
+            html += text("td", "number", idle ? "—" : count(epoch.served[tier]));
+        }
+        return html;
+    };
+    return section({"Epochs", "the last four columns count the picks that each tier served"},
+                   table(head({"Epoch#", "Steps#", "Picks#", "Seconds#", "Picks/s#", "Waiting#",
+                               "Wait p50, ms#", "Wait p99, ms#", "Loss#",
+                               summary.info.device == "emulated" ? "VRAM (emulated)#" : "VRAM#", "RAM#",
+                               "Disk#", "Source#"}),
+                         summary.epochs, cells));
+}
+
+std::string skipped(const Summary& summary) {
+    if (summary.skipped.empty()) return "";
+    const auto cells = [](const SkippedSample& sample) {
+        return text("td", "number", fmt::to_string(sample.sample)) + text("td", "", sample.origin) +
+               text("td", "", sample.reason);
+    };
+    return section({"Skipped", format_counted(std::ssize(summary.skipped), "unreadable sample")},
+                   table(head({"Sample#", "Origin", "Reason"}), summary.skipped, cells));
+}
+
+std::string warnings(const Summary& summary) {
+    std::string html;
+    for (const std::string& warning : summary.warnings) html += text("p", "notice warning", warning);
+    return html;
+}
+
+std::string machine(const Overview& overview) {
+    const RunInfo& info = overview.info;
+    std::string device = info.device;
+    if (info.device != "cpu" && !info.device_model.empty()) device += " · " + info.device_model;
+    if (info.device_memory_bytes > 0) device += " · " + format_bytes(info.device_memory_bytes);
+    const std::initializer_list<std::pair<std::string_view, std::string>> facts{
+        {"Host", info.host},
+        {"Processor", fmt::format("{} · {} usable", info.cpu_model, format_counted(info.cpus, "core"))},
+        {"Device", device},
+        {"Memory", overview.status.memory},
+        {"Data", fmt::format("{} · {} {}", format_counted(info.samples, "sample"), info.source_kind,
+                             info.source_path)},
+        {"Loader", fmt::format("batches of {} · {} · prefetch depth {}", info.batch_size,
+                               format_counted(info.workers, "worker"), info.prefetch)},
+        {"Set-up", format_figure(info.setup_seconds) + " s before the first epoch"},
+        {"Versions", fmt::format("Feedscope {} · LibTorch {}", info.feedscope_version, info.torch_version)}};
+    std::string html;
+    for (const auto& [name, value] : facts) html += text("dt", "", name) + text("dd", "", value);
+    return section({"Machine"}, element("dl", "", html));
+}
+
+}  // namespace
+
+std::string html_report(const std::filesystem::path& session, bool images) {
+    Summary summary;
+    Overview overview;
+    Chart occupancy;
+    {
+        const SessionReader reader(session);
+        summary = summarize(reader);
+        overview = OverviewFollower(session).refresh(reader);
+        occupancy = occupancy_chart(summary.info, reader.occupancy());
+    }
+    const StepCharts& charts = overview.charts;
+    const std::string body =
+        masthead(overview) + warnings(summary) + verdict(overview) + figures(overview) +
+        chart(charts.steps, "tall") + chart(charts.loss, "low") +
+        element("div", "row",
+                tiers(overview.tiers) + chart(charts.latency, "labelled") + chart(charts.queue, "low")) +
+        chart(occupancy, "low") + views(overview.views, images) +
+        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) +
+        element("div", "row",
+                section({"Settings", "as a pipeline file"}, text("pre", "", summary.info.pipeline)) +
+                    machine(overview));
+
+    return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{} · Feedscope</title>
+<style>
+{}{}</style>
+</head>
+<body><main>
+{}</main></body>
+</html>
+)",
+                       escape_html(summary.info.name), css_palette(), kStylesheet, body);
+}
+
+}  // namespace feedscope
