@@ -65,7 +65,8 @@ public:
         } catch (const CLI::Success& help_or_version) {
             app_.exit(help_or_version);
         } catch (const CLI::ParseError& error) {
-            throw Error(fmt::format("{}; see feedscope {} --help", error.what(), words[0]));
+            const std::string command = words[0].starts_with('-') ? "" : words[0] + " ";
+            throw Error(fmt::format("{}; see feedscope {}--help", error.what(), command));
         }
         return status_;
     }

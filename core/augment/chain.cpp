@@ -15,7 +15,7 @@ namespace feedscope {
 namespace {
 
 std::string step_name(std::size_t index, std::string_view op) {
-    return fmt::format("step {} ({})", index + 1, op);
+    return fmt::format("transform.{} ({})", index, op);
 }
 
 std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLayout& layout) {

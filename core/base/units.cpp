@@ -13,14 +13,15 @@
 namespace feedscope {
 namespace {
 
+// From the largest down.
 constexpr std::array<std::pair<std::string_view, std::int64_t>, 10> kByteUnits{{
     {"TiB", 1024 * kGiB},
-    {"GiB", kGiB},
-    {"MiB", kMiB},
-    {"KiB", kKiB},
     {"TB", 1'000'000'000'000},
+    {"GiB", kGiB},
     {"GB", 1'000'000'000},
+    {"MiB", kMiB},
     {"MB", 1'000'000},
+    {"KiB", kKiB},
     {"kB", 1000},
     {"B", 1},
     {"", 1},

@@ -116,8 +116,8 @@ std::string check_training(const DeviceInfo& device) {
     // cuDNN convolves in TF32, and the difference grows with each update.
     constexpr double kTolerance = 0.05;
     const std::vector<double> losses = train_briefly(device);
-    const std::string course = fmt::format("a cnn's loss went from {:.3f} to {:.3f} in {} steps",
-                                           losses.front(), losses.back(), losses.size());
+    std::string course = fmt::format("a cnn's loss went from {:.3f} to {:.3f} in {} steps", losses.front(),
+                                     losses.back(), losses.size());
     if (!(losses.back() < losses.front())) throw DeviceError(course);
     if (device.kind == DeviceKind::Cpu) return course;
 

@@ -58,6 +58,7 @@ Pipeline pipeline_for_data(const fs::path& path, const Overrides& overrides) {
 }  // namespace
 
 Pipeline open_pipeline(const fs::path& path, const Overrides& overrides) {
+    if (path.empty()) throw ConfigError("expected a pipeline, a session or data, found an empty path");
     std::error_code missing;
     const std::string extension = is_directory(path, missing) ? "" : lower_case(path.extension().string());
     if (extension == ".feedscope" || SessionReader::is_session(path)) {

@@ -128,6 +128,9 @@ void Prefetcher::run_unlocked(Lock& lock, BatchJob& job, Task task) {
 
 void Prefetcher::work(int worker) {
     pthread_setname_np(pthread_self(), fmt::format("worker {}", worker).c_str());
+    // A worker that is woken must not push the training loop, which woke it, off its core.
+    const sched_param no_priority{};
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
     RowWorker row_worker({recipe_, disk_, transfer_.has_value(), cancelled_});
     Lock lock(mutex_);
     while (!closing_) {

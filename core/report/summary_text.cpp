@@ -16,6 +16,7 @@ std::string share(double part, double whole) {
 std::string epoch_table(const std::vector<EpochRecord>& epochs) {
     constexpr std::string_view kRow = "{:>5} {:>7} {:>8} {:>10} {:>8} {:>11} {:>7} {:>7}\n";
     std::vector<std::string> cells;
+    cells.reserve(kTiers.size());
     for (const Tier tier : kTiers) cells.emplace_back(title_of(tier));
     std::string table = fmt::format(kRow, "Epoch", "Steps", "Seconds", "Picks/s", "Waiting", "p99 wait",
                                     "Loss", fmt::join(cells, " "));

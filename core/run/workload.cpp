@@ -59,7 +59,7 @@ public:
     }
 
     at::Tensor step(const Batch& batch) override {
-        const at::Tensor loss = backpropagate(batch[field_], batch["label"]);
+        at::Tensor loss = backpropagate(batch[field_], batch["label"]);
         update(at::isfinite(loss).to(at::kFloat));
         return loss;
     }
@@ -123,8 +123,10 @@ std::unique_ptr<Workload> make_workload(const Pipeline& pipeline, const Recipe& 
     }
     auto classifier = std::make_unique<Classifier>(pipeline, recipe, torch_device(device));
     if (device.kind == DeviceKind::Cuda) {
-        classifier->rehearse(
-            recipe.outputs()[recipe.main_field()].row.shape.stacked(pipeline.loader.batch_size));
+        const std::int64_t picks =
+            recipe.reader().size() * std::max<std::int64_t>(pipeline.loader.augment, 1);
+        classifier->rehearse(recipe.outputs()[recipe.main_field()].row.shape.stacked(
+            std::min(pipeline.loader.batch_size, picks)));
     }
     return classifier;
 }

@@ -209,7 +209,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusal_of({{"horizontal_flip", {}, "mask"}}, grey),
                         "no field \"mask\"; the fields are image");
         VERIFY_CONTAINS(refusal_of({kFlip, kNormalize}, grey),
-                        "step 2 (normalize) on \"image\": expected one mean, found 3");
+                        "transform.1 (normalize) on \"image\": expected one mean, found 3");
         VERIFY_CONTAINS(refusal_of({sized("random_crop", {32})}, grey), "at least 32×32, found 28×28");
         VERIFY_CONTAINS(refusal_of({kFlip}, {Dtype::Float32, {16}}), "expected a picture");
         VERIFY_CONTAINS(refusal_of({kFlip}, {Dtype::Int64, {4, 4}}),
