@@ -80,8 +80,8 @@ struct Notice {
     enum class Level { Error, Warning, Note };
 
     Level level = Level::Note;
+    std::string title;  // "The run failed"
     std::string text;
-    std::string detail;
 
     bool operator==(const Notice&) const = default;
 };

@@ -18,6 +18,10 @@ bool is_live(const RunFacts& run) {
 bool stopped_by_guard(const RunFacts& run) {
     return run.state.status == RunStatus::Stopped && run.violations > 0 && run.info.guard_action != "log";
 }
+bool ended_badly(const RunFacts& run) {
+    return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||
+           stopped_by_guard(run);
+}
 
 // "1.20 of 2.00 GiB", or "812 MiB of 2.00 GiB".
 std::string part_of(std::int64_t bytes, std::int64_t whole_bytes) {
@@ -155,10 +159,9 @@ ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
             panel.heading.legend.push_back({std::string(title_of(tier)), ink_of(tier)});
     } else if (!run.info.recorded) {
         panel.why_empty = "Views were not recorded: run.record is false.";
-    } else if (!run.epochs.empty()) {
-        panel.why_empty = "These rows are not pictures, so they have no thumbnails.";
     } else {
-        panel.why_empty = is_live(run) ? "Waiting for the first batch." : "No batch was delivered.";
+        panel.why_empty =
+            is_live(run) ? "Waiting for the first batch." : "The run ended before any view was kept.";
     }
     panel.views = std::move(views);
     return panel;
@@ -188,11 +191,8 @@ Progress progress_of(const RunFacts& run) {
 }
 
 StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
-    const RunStatus status = run.state.status;
-    const bool broken =
-        status == RunStatus::Failed || status == RunStatus::Interrupted || stopped_by_guard(run);
     const Ink live_ink = run.state.paused ? Ink::Wait : Ink::Accent;
-    const Ink ended_ink = broken ? Ink::Violation : Ink::Secondary;
+    const Ink ended_ink = ended_badly(run) ? Ink::Violation : Ink::Secondary;
     return {
         .ink = is_live(run) ? live_ink : ended_ink,
         .state = state_name(run) + " · " + format_clock(run.state.elapsed_s),
@@ -208,29 +208,20 @@ std::vector<Notice> notices_of(const RunFacts& run, std::span<const SkippedSampl
                                std::span<const std::string> warnings) {
     using Level = Notice::Level;
     std::vector<Notice> notices;
-    if (run.state.status == RunStatus::Failed) {
-        notices.push_back({Level::Error, "The run failed: " + run.state.message});
-    } else if (run.state.status == RunStatus::Interrupted) {
-        notices.push_back({Level::Error, "The run was interrupted: " + run.state.message});
-    } else if (stopped_by_guard(run)) {
-        notices.push_back({Level::Error, run.state.message});
-    }
-
+    if (ended_badly(run)) notices.push_back({Level::Error, state_name(run), run.state.message});
     if (!skipped.empty()) {
-        Notice notice{
-            Level::Warning,
-            fmt::format("Skipped {}{} {}: {}", format_counted(std::ssize(skipped), "unreadable sample"),
-                        skipped.size() > 1 ? ", such as" : ",", skipped[0].origin, skipped[0].reason)};
-        if (skipped.size() > 1) notice.detail = "The exported JSON lists them all.";
-        notices.push_back(std::move(notice));
+        notices.push_back({Level::Warning,
+                           "Skipped " + format_counted(std::ssize(skipped), "unreadable sample"),
+                           fmt::format("{}: {}{}", skipped[0].origin, skipped[0].reason,
+                                       skipped.size() > 1 ? " (the exported report lists the others)" : "")});
     }
     for (const std::string& warning : warnings.first(std::min(warnings.size(), kMostWarnings))) {
-        notices.push_back({Level::Warning, warning});
+        notices.push_back({Level::Warning, "Warning", warning});
     }
     if (warnings.size() > kMostWarnings) {
         const auto more = static_cast<std::int64_t>(warnings.size() - kMostWarnings);
         notices.push_back(
-            {Level::Warning, "The HTML report lists " + format_counted(more, "more warning") + "."});
+            {Level::Warning, format_counted(more, "more warning"), "The exported report lists them all."});
     }
     return notices;
 }

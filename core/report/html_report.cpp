@@ -86,9 +86,10 @@ std::string masthead(const Overview& overview) {
                     text("span", "", overview.progress.steps) + text("span", "", status.setup) +
                     text("span", "", status.events_lost) + text("span", "", start_time(overview.info)));
     if (!overview.notices.empty() && overview.notices.front().level == Notice::Level::Error) {
-        html += text("p", "notice error", overview.notices.front().text);
+        const Notice& error = overview.notices.front();
+        html += element("p", "notice error", text("b", "", error.title) + " " + escape_html(error.text));
     } else if (!overview.state.message.empty()) {
-        html += text("p", "notice", overview.state.message);
+        html += text("p", "notice", "The run was " + overview.state.message + ".");
     }
     return html;
 }

@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+#include <sys/eventfd.h>
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QSocketNotifier>
+#include <clocale>
+#include <csignal>
+
+#include "widgets/main_window.h"
+
+namespace {
+
+constexpr int kCannotDoTheJob = 2;
+constexpr int kInterrupted = 130;
+
+int refuse(const QString& message) {
+    fmt::print(stderr, "feedscope: {}\n", message.toStdString());
+    return kCannotDoTheJob;
+}
+
+bool hasDisplay() {
+    return !(qgetenv("DISPLAY") + qgetenv("WAYLAND_DISPLAY") + qgetenv("QT_QPA_PLATFORM")).isEmpty();
+}
+
+// A descriptor that becomes readable on SIGINT or SIGTERM. A second signal ends the process at once.
+int watchForSignals() {
+    static const int descriptor = eventfd(0, EFD_CLOEXEC);
+    struct sigaction action {};
+    action.sa_handler = [](int) { eventfd_write(descriptor, 1); };
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+    return descriptor;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    if (!hasDisplay()) return refuse("the window needs a display; `feedscope run` works without one");
+    const int signalled = watchForSignals();
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("feedscope");
+    QApplication::setApplicationName("feedscope");
+    // Qt adopts the user's locale, whose decimal comma would get into the files that we read and write.
+    std::setlocale(LC_NUMERIC, "C");
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Runs a training data pipeline and shows what it does.");
+    parser.addPositionalArgument("FILE", "A pipeline, a session or data.", "[FILE]");
+    parser.addOptions({{{"h", "help"}, "Show this help."},
+                       {"run", "Start the run at once."},
+                       {"set", "Override a setting of the pipeline.", "table.key=value"}});
+    if (!parser.parse(QApplication::arguments())) return refuse(parser.errorText());
+    if (parser.isSet("help")) parser.showHelp();
+    const QStringList files = parser.positionalArguments();
+    if (files.size() > 1) return refuse("expected one FILE, found " + files.join(", "));
+    if (files.isEmpty() && (parser.isSet("run") || parser.isSet("set")))
+        return refuse("--run and --set need a FILE");
+
+    feedscope::MainWindow window(FEEDSCOPE_EXAMPLES);
+    window.show();
+    if (!files.isEmpty()) {
+        feedscope::Overrides overrides;
+        for (const QString& setting : parser.values("set")) overrides.push_back(setting.toStdString());
+        window.workspace().open(files.first().toStdString(), overrides, parser.isSet("run"));
+    }
+
+    QSocketNotifier interruption(signalled, QSocketNotifier::Read);
+    QObject::connect(&interruption, &QSocketNotifier::activated, &window, [&] {
+        interruption.setEnabled(false);
+        QApplication::closeAllWindows();
+    });
+    const int status = QApplication::exec();
+    return interruption.isEnabled() ? status : kInterrupted;
+}

@@ -1,0 +1,11 @@
+#pragma once
+#include <QIcon>
+
+namespace feedscope {
+
+enum class Glyph { Open, Run, Pause, Stop, Export, Close, Application };
+
+// Drawn when it is shown, so it is sharp at any scale and follows the palette.
+QIcon iconOf(Glyph glyph);
+
+}  // namespace feedscope

@@ -1,0 +1,234 @@
+#include "widgets/main_window.h"
+
+#include <QActionGroup>
+#include <QApplication>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QDropEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+
+#include "feedscope/base/machine.h"
+#include "widgets/file_dialogs.h"
+#include "widgets/icons.h"
+#include "widgets/message_bar.h"
+#include "widgets/overview_page.h"
+#include "widgets/run_status_bar.h"
+#include "widgets/run_tool_bar.h"
+#include "widgets/start_pages.h"
+
+namespace feedscope {
+namespace {
+
+QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
+                    const std::function<void()>& command) {
+    QAction* action = menu->addAction(text, shortcut, menu, command);
+    action->setObjectName(name);
+    action->setToolTip(QString("%1 (%2)").arg(action->iconText(), shortcut.toString()));
+    return action;
+}
+
+// Disabling a menu alone would leave its shortcuts working.
+void enableMenu(QMenu* menu, bool enabled) {
+    menu->menuAction()->setEnabled(enabled);
+    for (QAction* action : menu->actions()) action->setEnabled(enabled);
+}
+
+QString droppedFile(const QMimeData* data) {
+    return data->urls().isEmpty() ? QString() : data->urls().constFirst().toLocalFile();
+}
+
+}  // namespace
+
+MainWindow::MainWindow(const std::filesystem::path& examples) {
+    for (const char* kind : {"QWidget", "QMenu", "QMenuBar", "QToolButton", "QTipLabel"}) {
+        QApplication::setFont(fontOf(Type::Body), kind);
+    }
+    setWindowIcon(iconOf(Glyph::Application));
+    setAcceptDrops(true);
+    addFileMenu();
+    addViewMenu();
+    addRunMenu();
+    addHelpMenu();
+    addBars();
+    addPages(examples);
+
+    if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
+        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+    }
+    connect(&workspace_, &Workspace::changed, this, &MainWindow::present);
+    present();
+}
+
+void MainWindow::addFileMenu() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    const auto open = [this](const std::filesystem::path& path) { workspace_.open(path); };
+    open_menu_ = file->addMenu(iconOf(Glyph::Open), tr("&Open"));
+    open_file_ = addCommand(open_menu_, "openFile", tr("Pipeline, Session or Data &File…"),
+                            QKeySequence::Open, [this, open] { askForFile(this, open); });
+    open_folder_ = addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
+                              [this, open] { askForFolder(this, open); });
+    addExportMenu(file);
+    copy_path_ = addCommand(file, "copyPath", tr("Copy the Session's &Path"), tr("Ctrl+Shift+C"), [this] {
+        QApplication::clipboard()->setText(qt(workspace_.session().native()));
+    });
+    file->addSeparator();
+    close_ = addCommand(file, "close", tr("&Close"), tr("Ctrl+W"), [this] { workspace_.close(); });
+    addCommand(file, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { close(); });
+}
+
+void MainWindow::addExportMenu(QMenu* file) {
+    export_menu_ = file->addMenu(iconOf(Glyph::Export), tr("&Export"));
+    const auto add = [this](const char* name, const QString& text, const QString& shortcut,
+                            const char* extension, ReportOptions options) {
+        addCommand(export_menu_, name, text, shortcut, [=, this] {
+            askWhereToSave(
+                this, qt(workspace_.session().stem().native()) + extension, workspace_.isRunning(),
+                [=, this](const std::filesystem::path& path) { workspace_.exportTo(path, options); });
+        });
+    };
+    add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), ".html", {});
+    add("exportPlainHtml", tr("HTML Report &Without Pictures…"), tr("Ctrl+Shift+E"), ".html",
+        {.images = false});
+    add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), ".json", {});
+    add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), ".csv", {});
+}
+
+void MainWindow::addViewMenu() {
+    QMenu* view = menuBar()->addMenu(tr("&View"));
+    auto* appearances = new QActionGroup(this);
+    const auto add = [&](Appearance appearance, const char* name, const QString& text,
+                         const QString& shortcut) {
+        QAction* action = addCommand(view, name, text, shortcut, [appearance, name] {
+            setAppearance(appearance);
+            QSettings().setValue("window/appearance", name);
+        });
+        action->setCheckable(true);
+        appearances->addAction(action);
+        if (QSettings().value("window/appearance", "desktop") != name) return;
+        action->setChecked(true);
+        if (appearance != Appearance::Desktop) setAppearance(appearance);
+    };
+    add(Appearance::Desktop, "desktop", tr("Des&ktop's Colours"), tr("Ctrl+Shift+K"));
+    add(Appearance::Light, "light", tr("&Light"), tr("Ctrl+Shift+L"));
+    add(Appearance::Dark, "dark", tr("&Dark"), tr("Ctrl+Shift+D"));
+    view->addSeparator();
+    addCommand(view, "dismiss", tr("Dismiss &Messages"), Qt::Key_Escape, [this] { messages_->dismissAll(); });
+    addCommand(view, "fullScreen", tr("&Full Screen"), Qt::Key_F11,
+               [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
+}
+
+void MainWindow::addRunMenu() {
+    QMenu* run = menuBar()->addMenu(tr("&Run"));
+    run_ = addCommand(run, "run", tr("&Run"), tr("Ctrl+R"), [this] { workspace_.run(); });
+    pause_ = addCommand(run, "pause", tr("&Pause"), tr("Ctrl+P"),
+                        [this] { workspace_.setPaused(!workspace_.isPaused()); });
+    stop_ = addCommand(run, "stop", tr("&Stop"), tr("Ctrl+."), [this] { workspace_.stop(); });
+    run_->setIcon(iconOf(Glyph::Run));
+    pause_->setIcon(iconOf(Glyph::Pause));
+    pause_->setToolTip(tr("Pause or resume (Ctrl+P)"));
+    stop_->setIcon(iconOf(Glyph::Stop));
+}
+
+void MainWindow::addHelpMenu() {
+    addCommand(menuBar()->addMenu(tr("&Help")), "about", tr("&About Feedscope"), Qt::Key_F1, [this] {
+        QMessageBox::about(
+            this, tr("About Feedscope"),
+            tr("Feedscope %1\nRuns a training data pipeline and shows what it does.\n\nLibTorch %2 · Qt %3")
+                .arg(qt(version()), qt(torch_version()), qVersion()));
+    });
+}
+
+void MainWindow::addBars() {
+    auto* tools = new RunToolBar(workspace_);
+    tools->addMenuButton(open_menu_, "open", tr("Open a pipeline, a session or data"));
+    tools->addSeparator();
+    tools->addActions({run_, pause_, stop_});
+    tools->addSeparator();
+    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, JSON or CSV"));
+    tools->addRunControls();
+    addToolBar(tools);
+    setStatusBar(new RunStatusBar(workspace_));
+}
+
+void MainWindow::addPages(const std::filesystem::path& examples) {
+    pages_ = new QStackedWidget;
+    pages_->addWidget(start_page_ = new StartPage(open_file_, open_folder_));
+    pages_->addWidget(ready_page_ = new ReadyPage(run_));
+    pages_->addWidget(overview_page_ = new OverviewPage);
+    connect(start_page_, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
+        workspace_.open(examples / name.toStdString(), {}, true);
+    });
+
+    messages_ = new MessageBar;
+    connect(&workspace_, &Workspace::announced, messages_, &MessageBar::announce);
+    connect(&workspace_, &Workspace::movedOn, messages_, &MessageBar::clear);
+    connect(&workspace_, &Workspace::machineWarningFound, messages_, &MessageBar::setMachineWarning);
+
+    setCentralWidget(new QWidget);
+    auto* column = new QVBoxLayout(centralWidget());
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(0);
+    column->addWidget(messages_);
+    column->addWidget(pages_, 1);
+    column->addWidget(Patch::rule(Qt::Horizontal));
+}
+
+void MainWindow::present() {
+    const Overview* overview = workspace_.overview();
+    const Pipeline* pipeline = workspace_.pipeline();
+    if (overview) {
+        overview_page_->present(*overview);
+        pages_->setCurrentWidget(overview_page_);
+    } else if (pipeline) {
+        ready_page_->present(*pipeline, workspace_.isStarting());
+        pages_->setCurrentWidget(ready_page_);
+    } else {
+        pages_->setCurrentWidget(start_page_);
+    }
+    messages_->setSessionNotices(overview ? overview->notices : std::vector<Notice>());
+    const std::string name = overview ? overview->info.name : pipeline ? pipeline->name : "";
+    setWindowTitle(name.empty() ? "Feedscope" : qt(name) + " — Feedscope");
+    presentCommands();
+    if (closing_ && !workspace_.isRunning()) close();
+}
+
+void MainWindow::presentCommands() {
+    const bool running = workspace_.isRunning();
+    const bool has_session = workspace_.overview() != nullptr;
+    enableMenu(open_menu_, !running);
+    enableMenu(export_menu_, has_session && !workspace_.isExporting());
+    copy_path_->setEnabled(has_session);
+    close_->setEnabled(workspace_.isOpen() && !running);
+    run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening());
+    pause_->setEnabled(running && !workspace_.isStopping());
+    stop_->setEnabled(running && !workspace_.isStopping());
+
+    const QString pause_text = workspace_.isPaused() ? tr("R&esume") : tr("&Pause");
+    if (pause_->text() == pause_text) return;
+    pause_->setText(pause_text);
+    pause_->setIcon(iconOf(workspace_.isPaused() ? Glyph::Run : Glyph::Pause));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    closing_ = workspace_.isRunning();
+    event->setAccepted(!closing_);
+    closing_ ? workspace_.stop() : QSettings().setValue("window/geometry", saveGeometry());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (!droppedFile(event->mimeData()).isEmpty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    // Accepting a move would have the file manager delete the original.
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    workspace_.open(droppedFile(event->mimeData()).toStdString());
+}
+
+}  // namespace feedscope

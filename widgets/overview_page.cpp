@@ -1,0 +1,181 @@
+#include "widgets/overview_page.h"
+
+#include <QBoxLayout>
+
+#include "widgets/chart_view.h"
+#include "widgets/parts.h"
+#include "widgets/tier_gauges.h"
+#include "widgets/view_strip.h"
+#include "widgets/violation_table.h"
+
+namespace feedscope {
+namespace {
+
+// The last widget takes the spare height.
+QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing = 3) {
+    auto* layout = new QVBoxLayout;
+    layout->setContentsMargins(kPadding, 5, kPadding, 4);
+    layout->setSpacing(spacing);
+    for (QWidget* widget : widgets) layout->addWidget(widget, widget == *std::rbegin(widgets) ? 1 : 0);
+    return layout;
+}
+
+// Equal widths, with rules between.
+QHBoxLayout* sideBySide(const std::vector<QWidget*>& widgets) {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(0);
+    for (QWidget* widget : widgets) {
+        if (row->count() > 0) row->addWidget(Patch::rule(Qt::Vertical));
+        widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        row->addWidget(widget, 1);
+    }
+    return row;
+}
+
+QWidget* holding(QLayout* layout) {
+    auto* widget = new QWidget;
+    widget->setLayout(layout);
+    return widget;
+}
+
+template <class Widget>
+Widget* named(const char* name, Widget* widget) {
+    widget->setObjectName(name);
+    return widget;
+}
+
+}  // namespace
+
+class FigureTile : public QWidget {
+public:
+    FigureTile() {
+        // Bottom margins bring the three sizes of type onto one baseline.
+        const int drop =
+            QFontMetrics(fontOf(Type::Figure)).descent() - QFontMetrics(fontOf(Type::Body)).descent();
+        auto* line = new QHBoxLayout;
+        line->setSpacing(3);
+        line->addWidget(value_);
+        for (TextLine* small : {unit_, was_}) {
+            auto* raised = new QVBoxLayout;
+            raised->setContentsMargins(0, 0, 0, drop);
+            raised->addWidget(small, 0, Qt::AlignBottom);
+            line->addLayout(raised);
+            if (small == unit_) line->addStretch();
+        }
+        QVBoxLayout* layout = panel({heading_}, 1);
+        layout->setContentsMargins(kPadding, 6, kPadding, 6);
+        layout->addLayout(line);
+        setLayout(layout);
+    }
+
+    void present(const Figure& figure) {
+        heading_->present({figure.title, figure.scope});
+        value_->setText(qt(figure.value));
+        unit_->setText(qt(figure.unit));
+        was_->setText(qt(figure.was));
+        setToolTip(plainTip(qt(figure.meaning)));
+    }
+
+private:
+    HeadingLine* heading_ = new HeadingLine;
+    TextLine* value_ = named("figure", new TextLine(Type::Figure, Ink::Text));
+    TextLine* unit_ = new TextLine(Type::Body, Ink::Secondary);
+    TextLine* was_ = named("was", new TextLine(Type::Caption, Ink::Secondary));
+};
+
+OverviewPage::OverviewPage()
+    : verdict_accent_(new Patch(Ink::Wait)),
+      verdict_(named("verdict", new TextLine(Type::Verdict, Ink::Text))),
+      verdict_detail_(new TextLine(Type::Body, Ink::Secondary)),
+      steps_(named("steps", new ChartView({42, 20, 24, 17}))),
+      loss_(named("loss", new ChartView({42, 7, 24, 17}))),
+      tiers_heading_(new HeadingLine),
+      tiers_(new TierGauges),
+      latency_(named("latency", new ChartView({42, 12, 58, 17}))),
+      queue_(named("queue", new ChartView({30, 12, 46, 17}))),
+      views_heading_(new HeadingLine),
+      views_(new ViewStrip),
+      violations_heading_(new HeadingLine),
+      violations_(new ViolationTable) {
+    // Heights come from the stretches alone, so they do not shift as the contents change.
+    for (QWidget* stretchy : std::initializer_list<QWidget*>{steps_, loss_, views_}) {
+        stretchy->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    }
+    steps_->setMinimumHeight(110);
+    views_->setMinimumHeight(views_->minimumSizeHint().height());
+    views_->setMaximumHeight(150);
+    QVBoxLayout* run = panel({}, 0);
+    run->addWidget(steps_, 5);
+    run->addWidget(loss_, 3);
+
+    auto* page = new Patch(Ink::Page);
+    page->setMinimumWidth(760);
+    auto* rows = new QVBoxLayout(page);
+    rows->setContentsMargins(0, 0, 0, 0);
+    rows->setSpacing(0);
+    const std::initializer_list<std::pair<QLayout*, int>> stretched{{verdictRow(), 0},
+                                                                    {figureRow(), 0},
+                                                                    {run, 32},
+                                                                    {loaderRow(), 16},
+                                                                    {panel({views_heading_, views_}), 13}};
+    for (const auto& [row, stretch] : stretched) {
+        rows->addLayout(row, stretch);
+        rows->addWidget(Patch::rule(Qt::Horizontal));
+    }
+    rows->addLayout(panel({violations_heading_}));
+    rows->addWidget(violations_);
+
+    setFrameShape(NoFrame);
+    setWidgetResizable(true);
+    setWidget(page);
+}
+
+QLayout* OverviewPage::verdictRow() {
+    auto* lines = new QVBoxLayout;
+    lines->setSpacing(4);
+    lines->addWidget(verdict_);
+    lines->addWidget(verdict_detail_);
+    verdict_accent_->setFixedWidth(3);
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(kPadding, 11, kPadding, 11);
+    row->setSpacing(11);
+    row->addWidget(verdict_accent_);
+    row->addLayout(lines);
+    return row;
+}
+
+QLayout* OverviewPage::figureRow() {
+    for (FigureTile*& tile : figures_) tile = new FigureTile;
+    return sideBySide({figures_.begin(), figures_.end()});
+}
+
+QLayout* OverviewPage::loaderRow() {
+    return sideBySide(
+        {holding(panel({tiers_heading_, tiers_})), holding(panel({latency_})), holding(panel({queue_}))});
+}
+
+void OverviewPage::present(const Overview& overview) {
+    verdict_accent_->setInk(overview.verdict_ink);
+    verdict_->setText(qt(overview.verdict.text));
+    verdict_detail_->setText(qt(overview.verdict.detail));
+    for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
+
+    const StepCharts& charts = overview.charts;
+    steps_->present(charts.steps);
+    loss_->present(charts.loss);
+    // A run without a loss leaves that room to its steps.
+    const bool lossless = !charts.loss.why_empty.empty() && charts.steps.why_empty.empty();
+    loss_->setMinimumHeight(lossless ? 44 : 76);
+    loss_->setMaximumHeight(lossless ? 44 : QWIDGETSIZE_MAX);
+    latency_->present(charts.latency);
+    queue_->present(charts.queue);
+
+    tiers_heading_->present(overview.tiers.heading, qt(overview.tiers.served_caption));
+    tiers_->present(overview.tiers.gauges);
+    views_heading_->present(overview.views.heading);
+    views_->present(overview.views);
+    violations_heading_->present(overview.violations.heading);
+    violations_->present(overview.violations);
+}
+
+}  // namespace feedscope

@@ -1,0 +1,98 @@
+#include "widgets/parts.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+namespace feedscope {
+
+TextLine::TextLine(Type type, Ink ink, const QString& text) : ink_(ink) {
+    setTextFormat(Qt::PlainText);
+    setFont(fontOf(type));
+    setText(text);
+}
+
+QSize TextLine::sizeHint() const {
+    return {fontMetrics().horizontalAdvance(text().simplified()) + 2, fontMetrics().height()};
+}
+
+bool TextLine::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip || !toolTip().isEmpty() || sizeHint().width() <= width()) {
+        return QLabel::event(event);
+    }
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainTip(text()), this);
+    return true;
+}
+
+void TextLine::paintEvent(QPaintEvent*) {
+    QPainter painter(this);
+    painter.setPen(colour(ink_));
+    painter.drawText(rect(), static_cast<int>(alignment()),
+                     fontMetrics().elidedText(text().simplified(), elide_, width()));
+}
+
+Patch* Patch::rule(Qt::Orientation orientation) {
+    auto* rule = new Patch(Ink::Rule);
+    orientation == Qt::Horizontal ? rule->setFixedHeight(1) : rule->setFixedWidth(1);
+    return rule;
+}
+
+void Patch::setInk(Ink ink) {
+    if (std::exchange(ink_, ink) != ink) update();
+}
+
+void Patch::paintEvent(QPaintEvent*) {
+    QPainter(this).fillRect(rect(), colour(ink_));
+}
+
+HeadingLine::HeadingLine() {
+    setFixedHeight(18);
+}
+
+void HeadingLine::present(const Heading& heading, const QString& aside) {
+    if (heading == heading_ && aside == aside_) return;
+    heading_ = heading;
+    aside_ = aside;
+    setAccessibleName(qt(heading.title + " " + heading.caption));
+    update();
+}
+
+bool HeadingLine::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip || heading_.caption.empty() ||
+        !parentWidget()->toolTip().isEmpty()) {
+        return QWidget::event(event);
+    }
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainTip(qt(heading_.caption)), this);
+    return true;
+}
+
+void HeadingLine::paintEvent(QPaintEvent*) {
+    constexpr int kBaseline = 13;
+    constexpr int kGap = 10;
+    QPainter painter(this);
+    painter.setFont(fontOf(Type::Heading));
+    painter.setPen(colour(Ink::Text));
+    painter.drawText(0, kBaseline, qt(heading_.title));
+    const int left = painter.fontMetrics().horizontalAdvance(qt(heading_.title)) + kGap;
+
+    painter.setFont(fontOf(Type::Caption));
+    painter.setPen(colour(Ink::Secondary));
+    const QFontMetrics metrics = painter.fontMetrics();
+    int right = width() - metrics.horizontalAdvance(aside_);
+    painter.drawText(right, kBaseline, aside_);
+    for (auto entry = heading_.legend.rbegin(); entry != heading_.legend.rend(); ++entry) {
+        right -= metrics.horizontalAdvance(qt(entry->label));
+        painter.drawText(right, kBaseline, qt(entry->label));
+        drawKey(painter, QPointF(right - 9.5, kBaseline - 4.5), entry->ink);
+        right -= 28;
+    }
+    painter.drawText(left, kBaseline, metrics.elidedText(qt(heading_.caption), Qt::ElideRight, right - left));
+}
+
+void drawWhyEmpty(QPainter& painter, const QRect& area, const std::string& why) {
+    painter.setFont(fontOf(Type::Body));
+    painter.setPen(colour(Ink::Secondary));
+    painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, qt(why));
+}
+
+}  // namespace feedscope

@@ -1,0 +1,67 @@
+#pragma once
+#include <QLabel>
+
+#include "feedscope/analysis/chart.h"
+#include "widgets/theme.h"
+
+// The small pieces that pages and bars are built from.
+namespace feedscope {
+
+// One line of plain text, shortened where there is no room for it.
+class TextLine : public QLabel {
+    Q_OBJECT
+
+public:
+    TextLine(Type type, Ink ink, const QString& text = {});
+
+    void setElideMode(Qt::TextElideMode mode) { elide_ = mode; }
+    QSize sizeHint() const override;
+    QSize minimumSizeHint() const override { return {0, sizeHint().height()}; }
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Ink ink_;
+    Qt::TextElideMode elide_ = Qt::ElideRight;
+};
+
+// A rectangle of one ink: a page's background, a rule, an accent.
+class Patch : public QWidget {
+public:
+    explicit Patch(Ink ink) : ink_(ink) {}
+
+    static Patch* rule(Qt::Orientation orientation);
+    void setInk(Ink ink);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Ink ink_;
+};
+
+// A panel's title and caption, with its legend or an aside on the right.
+class HeadingLine : public QWidget {
+    Q_OBJECT
+
+public:
+    HeadingLine();
+
+    void present(const Heading& heading, const QString& aside = {});
+    const Heading& heading() const { return heading_; }
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Heading heading_;
+    QString aside_;
+};
+
+// Says, in the middle of an empty area, why it is empty.
+void drawWhyEmpty(QPainter& painter, const QRect& area, const std::string& why);
+
+}  // namespace feedscope

@@ -1,0 +1,158 @@
+#include "widgets/run_tool_bar.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QMenu>
+#include <QPainter>
+#include <QPainterPath>
+#include <QShortcut>
+
+#include "feedscope/pipeline/schema.h"
+#include "widgets/parts.h"
+#include "widgets/workspace.h"
+
+namespace feedscope {
+namespace {
+
+QString describe(const DeviceInfo& device) {
+    if (device.kind == DeviceKind::Emulated) return "emulated · a GPU's logic in RAM";
+    if (device.kind == DeviceKind::Cpu) return qt(device.name + " · " + device.model);
+    return qt(device.name + " · " + device.model + " · " + format_bytes(device.memory_bytes));
+}
+
+QComboBox* chooser(const QString& name, const QString& tip, const QKeySequence& shortcut) {
+    auto* box = new QComboBox;
+    box->setObjectName(name);
+    box->setAccessibleName(tip);
+    box->setToolTip(QString("%1 (%2)").arg(tip, shortcut.toString()));
+    new QShortcut(shortcut, box, [box] {
+        box->setFocus();
+        box->showPopup();
+    });
+    return box;
+}
+
+}  // namespace
+
+// The whole run, with a segment for each epoch.
+class EpochBar : public QWidget {
+public:
+    EpochBar() { setFixedSize(160, 12); }
+
+    void present(const Progress& progress) {
+        if (std::exchange(progress_, progress) != progress) update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        constexpr int kMostSegments = 32;
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        QPainterPath frame;
+        frame.addRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);
+        painter.fillPath(frame, colour(Ink::Page));
+        const int done = qRound(progress_.done * (width() - 2));
+        painter.fillRect(1, 1, done, height() - 2, colour(Ink::Accent));
+        for (int epoch = 1; epoch < progress_.epochs && progress_.epochs <= kMostSegments; ++epoch) {
+            const auto x = static_cast<int>(epoch * width() / progress_.epochs);
+            painter.fillRect(x, 1, 1, height() - 2, colour(x <= done ? Ink::Page : Ink::Rule));
+        }
+        painter.strokePath(frame, colour(Ink::Compute));
+    }
+
+private:
+    Progress progress_;
+};
+
+RunToolBar::RunToolBar(Workspace& workspace)
+    : QToolBar(tr("Toolbar")),
+      workspace_(workspace),
+      epoch_(new TextLine(Type::Body, Ink::Text)),
+      bar_(new EpochBar),
+      steps_(new TextLine(Type::Body, Ink::Secondary)),
+      workload_(chooser("workload", tr("Workload of the next run"), tr("Ctrl+L"))),
+      device_(chooser("device", tr("Device of the next run"), tr("Ctrl+D"))) {
+    setObjectName("toolBar");
+    setMovable(false);
+    setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    setIconSize({16, 16});
+    setMinimumHeight(36);
+    toggleViewAction()->setVisible(false);
+}
+
+void RunToolBar::addMenuButton(QMenu* menu, const QString& name, const QString& tip) {
+    QAction* button = addAction(menu->icon(), menu->menuAction()->iconText());
+    button->setObjectName(name);
+    button->setToolTip(tip);
+    connect(button, &QAction::triggered, this, [this, button, menu] {
+        const QWidget* widget = widgetForAction(button);
+        menu->popup(widget->mapToGlobal(QPoint(0, widget->height())));
+    });
+    connect(menu->menuAction(), &QAction::enabledChanged, button, &QAction::setEnabled);
+}
+
+void RunToolBar::addRunControls() {
+    steps_->setObjectName("progress");
+    for (const std::string_view kind : workload_kinds()) {
+        workload_->addItem(kind == "none" ? tr("none · loader only") : qt(kind), qt(kind));
+    }
+    workload_->setPlaceholderText(tr("Workload"));
+    device_->setPlaceholderText(tr("Device"));
+    device_->setFixedWidth(220);
+    connect(workload_, &QComboBox::activated, this,
+            [this] { workspace_.chooseWorkload(workload_->currentData().toString().toStdString()); });
+    connect(device_, &QComboBox::activated, this,
+            [this] { workspace_.chooseDevice(device_->currentData().toString().toStdString()); });
+
+    auto* controls = new QWidget;
+    controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    auto* row = new QHBoxLayout(controls);
+    row->setContentsMargins(kPadding, 0, 8, 0);
+    row->setSpacing(10);
+    row->addStretch();
+    for (QWidget* widget : std::initializer_list<QWidget*>{epoch_, bar_, steps_, workload_, device_}) {
+        row->addWidget(widget);
+    }
+    addWidget(controls);
+    connect(&workspace_, &Workspace::changed, this, &RunToolBar::present);
+    present();
+}
+
+void RunToolBar::present() {
+    const Overview* overview = workspace_.overview();
+    const Progress progress = overview ? overview->progress : Progress();
+    const bool estimated = !progress.time_left.empty();
+    epoch_->setText(qt(progress.epoch));
+    bar_->present(progress);
+    bar_->setVisible(overview != nullptr);
+    steps_->setText(qt(progress.steps + (estimated ? " · " + progress.time_left : "")));
+    steps_->setToolTip(estimated ? tr("The time left is an estimate, from the pace of the last two epochs.")
+                                 : "");
+    // Wide enough for any digits, so that the bar does not shiver as they change.
+    QString widest = steps_->text();
+    std::replace_if(
+        widest.begin(), widest.end(), [](QChar each) { return each.isDigit(); }, QChar('0'));
+    steps_->setFixedWidth(steps_->fontMetrics().horizontalAdvance(widest) + kPadding);
+
+    const Pipeline* pipeline = workspace_.pipeline();
+    workload_->setEnabled(pipeline != nullptr);
+    workload_->setCurrentIndex(pipeline ? workload_->findData(qt(pipeline->workload.kind)) : -1);
+    presentDevices();
+}
+
+void RunToolBar::presentDevices() {
+    const std::vector<DeviceInfo>& devices = workspace_.devices();
+    const Pipeline* pipeline = workspace_.pipeline();
+    device_->setEnabled(pipeline && !devices.empty());
+    if (devices.empty()) return;
+    if (device_->count() == 0) {
+        for (const DeviceInfo& device : devices) device_->addItem(describe(device), qt(device.name));
+    }
+    std::string name = pipeline ? pipeline->loader.device : "auto";
+    if (name == "auto") name = devices.front().name;
+    if (name == "cuda") name = "cuda:0";
+    device_->setPlaceholderText(tr("%1 · not on this machine").arg(qt(name)));
+    device_->setCurrentIndex(device_->findData(qt(name)));
+}
+
+}  // namespace feedscope

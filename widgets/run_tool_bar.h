@@ -1,0 +1,36 @@
+#pragma once
+#include <QToolBar>
+
+class QComboBox;
+
+namespace feedscope {
+
+class EpochBar;
+class TextLine;
+class Workspace;
+
+// Commands on the left; progress and the next run's workload and device on the right.
+class RunToolBar : public QToolBar {
+    Q_OBJECT
+
+public:
+    explicit RunToolBar(Workspace& workspace);
+
+    // A button that drops `menu` down; it is enabled when the menu's own action is.
+    void addMenuButton(QMenu* menu, const QString& name, const QString& tip);
+    // Call it once, after adding the commands.
+    void addRunControls();
+
+private:
+    void present();
+    void presentDevices();
+
+    Workspace& workspace_;
+    TextLine* epoch_;
+    EpochBar* bar_;
+    TextLine* steps_;
+    QComboBox* workload_;
+    QComboBox* device_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,70 @@
+#include "widgets/tier_gauges.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "widgets/theme.h"
+
+namespace feedscope {
+namespace {
+
+constexpr int kLine = 16;
+constexpr int kNameWidth = 50;
+constexpr int kShareWidth = 54;
+
+}  // namespace
+
+void TierGauges::present(const std::vector<Gauge>& gauges) {
+    if (gauges == gauges_) return;
+    gauges_ = gauges;
+    QStringList spoken;
+    for (const Gauge& gauge : gauges) spoken << qt(gauge.hover);
+    setAccessibleName(spoken.join('\n'));
+    update();
+}
+
+QRect TierGauges::rowRect(std::size_t index) const {
+    const int pitch = std::min((height() - kLine) / static_cast<int>(kKeepingTiers.size()), 44);
+    return {0, static_cast<int>(index) * pitch, width(), pitch};
+}
+
+bool TierGauges::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    for (std::size_t i = 0; i < gauges_.size(); ++i) {
+        if (!rowRect(i).contains(help->pos())) continue;
+        QToolTip::showText(help->globalPos(), plainTip(qt(gauges_[i].hover)), this, rowRect(i));
+    }
+    return true;
+}
+
+void TierGauges::paintEvent(QPaintEvent*) {
+    QPainter painter(this);
+    for (std::size_t i = 0; i < gauges_.size(); ++i) {
+        const Gauge& gauge = gauges_[i];
+        const QRect row = rowRect(i);
+        const QRect line(0, row.top(), width(), kLine);
+        const QRect bar(0, line.bottom() + 2, width() - kShareWidth,
+                        std::clamp(row.height() - kLine - 5, 6, 11));
+        const bool has_bar = gauge.tier != Tier::Source;
+
+        painter.setFont(fontOf(Type::Body));
+        painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
+        painter.drawText(line, Qt::AlignVCenter, qt(title_of(gauge.tier)));
+        const QRect share = has_bar ? line.translated(0, bar.center().y() - line.center().y()) : line;
+        painter.drawText(share, Qt::AlignVCenter | Qt::AlignRight, qt(gauge.served));
+        painter.setFont(fontOf(Type::Caption));
+        painter.setPen(colour(Ink::Secondary));
+        painter.drawText(line.adjusted(kNameWidth, 1, -kShareWidth, 0), Qt::AlignVCenter, qt(gauge.usage));
+        if (!has_bar) continue;
+
+        if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));
+        painter.setPen(QPen(colour(Ink::Rule), 1, gauge.fill ? Qt::SolidLine : Qt::DotLine));
+        painter.drawRect(QRectF(bar).adjusted(0.5, 0.5, -0.5, -0.5));
+        const int used = qCeil(gauge.fill.value_or(0) * bar.width());
+        painter.fillRect(bar.x(), bar.y(), used, bar.height(), colour(ink_of(gauge.tier)));
+    }
+}
+
+}  // namespace feedscope

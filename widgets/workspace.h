@@ -1,0 +1,85 @@
+#pragma once
+#include <QObject>
+#include <QTimer>
+#include <memory>
+
+#include "feedscope/analysis/overview.h"
+#include "feedscope/device/device_info.h"
+#include "feedscope/pipeline/pipeline_file.h"
+#include "feedscope/report/export.h"
+#include "feedscope/run/run_control.h"
+#include "widgets/background.h"
+
+namespace feedscope {
+
+// What a window has open, and the run that it started. Every call returns at once; the work is done on
+// other threads and ends in changed() or announced(). Its destructor stops the run and waits for it.
+class Workspace : public QObject {
+    Q_OBJECT
+
+public:
+    Workspace();
+    ~Workspace() override;
+
+    // A pipeline, data or a session. If that fails, what was open stays open.
+    void open(const std::filesystem::path& path, const Overrides& overrides = {}, bool then_run = false);
+    void close();
+
+    // These override the open pipeline from the next run on.
+    void chooseWorkload(const std::string& kind);
+    void chooseDevice(const std::string& name);
+
+    // Reads the pipeline afresh, so edits to its file count.
+    void run();
+    void setPaused(bool paused);
+    void stop();
+
+    void exportTo(const std::filesystem::path& file, const ReportOptions& options);
+
+    // Each is null or empty until there is one.
+    const Pipeline* pipeline() const { return pipeline_ ? &*pipeline_ : nullptr; }
+    const Overview* overview() const { return overview_ && !starting_ ? overview_.get() : nullptr; }
+    std::filesystem::path session() const { return follower_ ? follower_->session() : ""; }
+    const std::vector<DeviceInfo>& devices() const { return devices_; }
+
+    bool isOpen() const { return !opened_.empty(); }
+    bool isOpening() const { return opener_.busy(); }
+    bool isExporting() const { return exporter_.busy(); }
+    // These are about our own run, not one that another process is writing.
+    bool isRunning() const { return control_ != nullptr; }
+    bool isStarting() const { return starting_; }
+    bool isPaused() const { return control_ && control_->paused(); }
+    bool isStopping() const { return control_ && control_->stopped(); }
+
+signals:
+    void changed();
+    // A command has begun that makes earlier messages stale.
+    void movedOn();
+    void announced(const feedscope::Notice& notice);
+    void machineWarningFound(const std::string& text);
+
+private:
+    void findDevices();
+    void follow(std::shared_ptr<OverviewFollower> follower);
+    void poll();
+    void endRun();
+    Background::Failure reportAs(const std::string& title);
+
+    std::filesystem::path opened_;
+    Overrides overrides_;
+    std::optional<Pipeline> pipeline_;
+    std::shared_ptr<OverviewFollower> follower_;
+    std::shared_ptr<const Overview> overview_;
+    std::shared_ptr<RunControl> control_;
+    std::vector<DeviceInfo> devices_;
+    bool starting_ = false;
+    QTimer next_poll_;
+
+    Background device_finder_;
+    Background opener_;
+    Background reader_;
+    Background exporter_;
+    Background runner_;
+};
+
+}  // namespace feedscope
