@@ -160,7 +160,10 @@ void addSeries(QCustomPlot& plot, const Chart& chart, const Series& series) {
 }  // namespace
 
 ChartView::ChartView(const QMargins& room)
-    : heading_(new HeadingLine), plot_(new QCustomPlot), overlay_(new ChartOverlay(plot_, chart_)) {
+    : room_(room),
+      heading_(new HeadingLine),
+      plot_(new QCustomPlot),
+      overlay_(new ChartOverlay(plot_, chart_)) {
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins(room);
     plot_->axisRect()->setMinimumSize(60, 24);
@@ -184,6 +187,13 @@ void ChartView::present(const Chart& chart) {
     redraw();
 }
 
+void ChartView::setStepLabelsShown(bool shown) {
+    if (shown == plot_->xAxis->tickLabels()) return;
+    plot_->xAxis->setTickLabels(shown);
+    plot_->axisRect()->setMargins({room_.left(), room_.top(), room_.right(), shown ? room_.bottom() : 9});
+    plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
 QWidget* ChartView::canvas() const {
     return plot_;
 }
@@ -197,7 +207,7 @@ void ChartView::redraw() {
     plot_->setBackground(colour(Ink::Page));
     applyAxis(*plot_->xAxis, chart_.x, chart_.why_empty.empty());
     applyAxis(*plot_->yAxis, chart_.y, chart_.why_empty.empty());
-    plot_->xAxis->setTickLabels(plot_->axisRect()->margins().bottom() >= 16);
+
     plot_->clearGraphs();
     for (const Series& series : chart_.series) addSeries(*plot_, chart_, series);
     plot_->replot(QCustomPlot::rpQueuedReplot);

@@ -21,6 +21,8 @@ public:
     void present(const Chart& chart);
     const Chart& chart() const { return chart_; }
 
+    void setStepLabelsShown(bool shown);
+
     // The widget that takes the pointer, and the point in it halfway up the plot at `x`.
     QWidget* canvas() const;
     QPoint pointAt(double x) const;
@@ -34,6 +36,7 @@ private:
     void hover(const std::optional<QPoint>& point);
 
     Chart chart_;
+    QMargins room_;
     HeadingLine* heading_;
     QCustomPlot* plot_;
     ChartOverlay* overlay_;

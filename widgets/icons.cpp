@@ -60,8 +60,9 @@ public:
     void paint(QPainter* painter, const QRect& rect, QIcon::Mode mode, QIcon::State) override {
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);
-        painter->translate(rect.topLeft());
-        painter->scale(rect.width() / 16.0, rect.height() / 16.0);
+        const int side = std::min(rect.width(), rect.height());
+        painter->translate(rect.topLeft() + QPoint(rect.width() - side, rect.height() - side) / 2);
+        painter->scale(side / 16.0, side / 16.0);
         const auto group = mode == QIcon::Disabled ? QPalette::Disabled : QPalette::Active;
         drawGlyph(*painter, glyph_, QGuiApplication::palette().color(group, QPalette::ButtonText));
         painter->restore();

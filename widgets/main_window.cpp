@@ -24,6 +24,8 @@
 namespace feedscope {
 namespace {
 
+constexpr QSize kFirstSize(1440, 900);
+
 QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
                     const std::function<void()>& command) {
     QAction* action = menu->addAction(text, shortcut, menu, command);
@@ -58,7 +60,10 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     addPages(examples);
 
     if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
-        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+        const QSize room = screen()->availableSize();
+        resize(kFirstSize.boundedTo(room));
+        // Only the window manager knows how much its title bar takes.
+        if (room.height() < kFirstSize.height() + 60) setWindowState(Qt::WindowMaximized);
     }
     connect(&workspace_, &Workspace::changed, this, &MainWindow::present);
     present();

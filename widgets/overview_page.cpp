@@ -14,7 +14,7 @@ namespace {
 // The last widget takes the spare height.
 QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing = 3) {
     auto* layout = new QVBoxLayout;
-    layout->setContentsMargins(kPadding, 5, kPadding, 4);
+    layout->setContentsMargins(kPadding, 5, kPadding, 6);
     layout->setSpacing(spacing);
     for (QWidget* widget : widgets) layout->addWidget(widget, widget == *std::rbegin(widgets) ? 1 : 0);
     return layout;
@@ -88,7 +88,7 @@ OverviewPage::OverviewPage()
       verdict_(named("verdict", new TextLine(Type::Verdict, Ink::Text))),
       verdict_detail_(new TextLine(Type::Body, Ink::Secondary)),
       steps_(named("steps", new ChartView({42, 20, 24, 17}))),
-      loss_(named("loss", new ChartView({42, 7, 24, 17}))),
+      loss_(named("loss", new ChartView({42, 9, 24, 17}))),
       tiers_heading_(new HeadingLine),
       tiers_(new TierGauges),
       latency_(named("latency", new ChartView({42, 12, 58, 17}))),
@@ -165,6 +165,7 @@ void OverviewPage::present(const Overview& overview) {
     loss_->present(charts.loss);
     // A run without a loss leaves that room to its steps.
     const bool lossless = !charts.loss.why_empty.empty() && charts.steps.why_empty.empty();
+    steps_->setStepLabelsShown(lossless);  // otherwise the loss, below, has them
     loss_->setMinimumHeight(lossless ? 44 : 76);
     loss_->setMaximumHeight(lossless ? 44 : QWIDGETSIZE_MAX);
     latency_->present(charts.latency);

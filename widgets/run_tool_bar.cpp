@@ -75,9 +75,16 @@ RunToolBar::RunToolBar(Workspace& workspace)
     setObjectName("toolBar");
     setMovable(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    setIconSize({16, 16});
+    setIconSize({24, 16});  // the spare width parts an icon from its text
+    layout()->setSpacing(4);
     setMinimumHeight(36);
     toggleViewAction()->setVisible(false);
+}
+
+void RunToolBar::paintEvent(QPaintEvent*) {
+    QPainter painter(this);
+    painter.fillRect(0, 0, width(), 1, colour(Ink::Rule, 0.6F));
+    painter.fillRect(0, height() - 1, width(), 1, colour(Ink::Rule));
 }
 
 void RunToolBar::addMenuButton(QMenu* menu, const QString& name, const QString& tip) {

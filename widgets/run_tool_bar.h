@@ -21,6 +21,9 @@ public:
     // Call it once, after adding the commands.
     void addRunControls();
 
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
 private:
     void present();
     void presentDevices();

@@ -34,7 +34,7 @@ void addSection(QVBoxLayout* column, const QString& title = {}) {
 
 QPushButton* button(const QString& text, Glyph glyph) {
     auto* button = new QPushButton(iconOf(glyph), ' ' + text);
-    button->setMinimumHeight(28);
+    button->setMinimumSize(button->sizeHint().width() + 2 * kPadding, 28);
     return button;
 }
 

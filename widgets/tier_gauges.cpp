@@ -51,12 +51,13 @@ void TierGauges::paintEvent(QPaintEvent*) {
 
         painter.setFont(fontOf(Type::Body));
         painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
-        painter.drawText(line, Qt::AlignVCenter, qt(title_of(gauge.tier)));
+        const int baseline = line.bottom() - 3;
+        painter.drawText(0, baseline, qt(title_of(gauge.tier)));
         const QRect share = has_bar ? line.translated(0, bar.center().y() - line.center().y()) : line;
         painter.drawText(share, Qt::AlignVCenter | Qt::AlignRight, qt(gauge.served));
         painter.setFont(fontOf(Type::Caption));
         painter.setPen(colour(Ink::Secondary));
-        painter.drawText(line.adjusted(kNameWidth, 1, -kShareWidth, 0), Qt::AlignVCenter, qt(gauge.usage));
+        painter.drawText(kNameWidth, baseline, qt(gauge.usage));
         if (!has_bar) continue;
 
         if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));

@@ -14,7 +14,7 @@ namespace {
 using Style = Series::Style;
 using Groups = std::span<const StepGroup>;
 
-constexpr std::int64_t kMostSmallColumns = 100;
+constexpr std::int64_t kMostSmallColumns = 80;
 constexpr std::int64_t kMostEpochMarks = 40;
 constexpr std::size_t kRecentSteps = 20;
 
@@ -207,6 +207,7 @@ void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup&
 }
 
 void draw_latency(Chart& chart, Groups groups, std::int64_t width) {
+    if (width > 1) chart.heading.caption += ", over every " + format_counted(width, "step");
     Series p99{Style::Line, Ink::Compute};
     Series p50{Style::Line, Ink::Text};
     for (const StepGroup& group : groups) {
@@ -242,7 +243,9 @@ void draw_queue(Chart& chart, Groups groups, std::int64_t width, std::int64_t li
         add_column(chart, group, mean ? fmt::format("{:.3g} of {} ready", *mean, whole(limit)) : "paused");
     }
     chart.limit = {static_cast<double>(limit), "limit " + whole(limit)};
-    chart.y = value_axis(0, std::max(chart.limit->at, highest(depth)), 3, 1);
+    const double top = std::max({chart.limit->at, std::ceil(highest(depth)), 1.0});
+    const double middle = std::floor(top / 2);
+    chart.y = {0, top, {{0, "0"}, {middle, format_count(middle)}, {top, format_count(top)}}};
     chart.series.push_back(std::move(depth));
 }
 

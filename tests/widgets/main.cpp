@@ -1,0 +1,11 @@
+#include <QApplication>
+
+#include "support/test_registry.h"
+
+int main(int argc, char** argv) {
+    if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("feedscope");
+    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    return feedscope::test::run_registered_tests(argc, argv);
+}

@@ -1,0 +1,355 @@
+#include <QClipboard>
+#include <QProcess>
+#include <QScrollBar>
+
+#include "feedscope/base/files.h"
+#include "feedscope/run/runner.h"
+#include "support/helpers.h"
+#include "support/test_registry.h"
+#include "widgets/chart_view.h"
+#include "widgets/overview_page.h"
+#include "widgets/view_strip.h"
+#include "window_user.h"
+
+namespace feedscope {
+namespace {
+
+namespace fs = std::filesystem;
+using test::Scratch;
+using test::WindowUser;
+
+constexpr const char* kEndless = "[workload]\nkind = 'fixed'\nstep_ms = 5\n[run]\nepochs = 100000\n";
+
+// 256 samples in 8 steps an epoch. `more` begins inside [source].
+fs::path synthetic(const Scratch& folder, const std::string& more, const std::string& name = "made") {
+    fs::path file = folder / (name + ".toml");
+    write_file(
+        file,
+        "[loader]\nbatch_size = 32\n[source]\nkind = 'synthetic'\nsamples = 256\nshape = [1, 8, 8]\n" + more);
+    return file;
+}
+
+fs::path pictures(const Scratch& folder, const std::string& name = "pictures") {
+    for (int i = 0; i < 12; ++i) {
+        const fs::path label = folder / name / (i % 2 == 0 ? "even" : "odd");
+        make_folder(label);
+        QImage picture(16, 16, QImage::Format_RGB888);
+        picture.fill(QColor(i * 20, 90, 200));
+        picture.save(qt((label / (std::to_string(i) + ".png")).native()));
+    }
+    return folder / name;
+}
+
+RunStatus status_of(const fs::path& session) {
+    return SessionReader(session).state().status;
+}
+
+bool is_one_file(const fs::path& session) {
+    return fs::exists(session) && !fs::exists(session.string() + "-wal") &&
+           !fs::exists(session.string() + "-shm");
+}
+
+// Empty until a run of the pipeline `name` has recorded a step.
+fs::path session_under_way(const std::string& name) {
+    std::error_code missing;
+    for (const fs::path& file : fs::directory_iterator(sessions_folder(), missing)) {
+        if (file.extension() == ".feedscope" && file.filename().string().starts_with(name) &&
+            SessionReader::is_session(file) && !SessionReader(file).epochs().empty()) {
+            return file;
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+class WindowTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void runsPausesResumesAndStops() {
+        const Scratch folder;
+        WindowUser user;
+        QVERIFY(!user.can("run") && !user.can("pause") && !user.can("export"));
+        user.drop(synthetic(folder, kEndless));
+        EVENTUALLY(user.sees("readyTitle", "made is open"));
+
+        user.click("runButton");
+        const Chart& steps = user.find<ChartView>("steps")->chart();
+        EVENTUALLY(user.sees("state", "Running") && !steps.columns.empty());
+        QVERIFY(!user.can("run") && user.text("progress").contains("steps"));
+
+        user.click("pause");
+        EVENTUALLY(user.sees("state", "Paused"));
+        QCOMPARE(user.find<QAction>("pause")->iconText(), "Resume");
+        const double paused_at = steps.columns.back().to;
+        user.press(QKeySequence("Ctrl+P"));
+        EVENTUALLY(user.sees("state", "Running") && steps.columns.back().to > paused_at);
+        QCOMPARE(steps.heading.legend.front().label, "paused");
+
+        user.drop(synthetic(folder, "", "other"));
+        EVENTUALLY(user.messages().contains("Stop it, then open"));
+        user.click("stop");
+        EVENTUALLY(user.seesTheEnd("Stopped"));
+        QVERIFY(!user.can("stop") && is_one_file(user.session()));
+        QCOMPARE(status_of(user.session()), RunStatus::Stopped);
+
+        QVERIFY(user.text("sessionFile").endsWith(qt(user.session().filename().native())));
+        user.press(QKeySequence("Ctrl+Shift+C"));
+        QCOMPARE(QApplication::clipboard()->text(), qt(user.session().native()));
+    }
+
+    void aReopenedSessionGivesTheSamePageAndRunsAgain() {
+        const Scratch folder;
+        WindowUser first;
+        first.dropAndRun(synthetic(folder, "[workload]\nkind = 'mlp'\n"));
+        EVENTUALLY(first.seesTheEnd("Finished"));
+        QCOMPARE(first.text("progress"), "24 / 24 steps");
+        QVERIFY(first.text("was").startsWith("was "));
+
+        WindowUser second;
+        second.press(QKeySequence::Open);
+        second.answerDialog(first.session());
+        EVENTUALLY(second.seesTheEnd("Finished"));
+        QTRY_COMPARE(second.find<OverviewPage>()->grab().toImage(),
+                     first.find<OverviewPage>()->grab().toImage());
+
+        second.press(QKeySequence("Ctrl+R"));
+        EVENTUALLY(second.seesTheEnd("Finished") && second.session() != first.session());
+        QCOMPARE(SessionReader(second.session()).info().workload, "mlp");
+    }
+
+    void theExampleShowsItsPlantedNanWhileItRuns() {
+        WindowUser user;
+        user.click("planted-nan.toml");
+        const QAbstractItemModel* table = user.find<ViolationTable>()->model();
+        EVENTUALLY(table->rowCount() > 0);
+        QVERIFY(user.find<ViolationTable>()->isVisible());
+        QCOMPARE(table->index(0, ViolationTable::Guard).data(), "finite");
+        QVERIFY(table->index(0, ViolationTable::Finding).data().toString().contains("NaN"));
+        const std::vector<Mark>& marks = user.find<ChartView>("steps")->chart().marks;
+        QTRY_VERIFY(!marks.empty() && marks.back().kind == Mark::Kind::Violation);
+        QCOMPARE(user.messages(), "");
+    }
+
+    void aFloodOfViolationsKeepsTheLatest() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(
+            synthetic(folder, std::string("nan_at = [1, 2, 3]\n[guards]\naction = 'log'\n") + kEndless));
+        EVENTUALLY(user.text("violationCount").section(' ', 0, 0).remove(',').toInt() > 130);
+        QCOMPARE(user.find<ViolationTable>()->model()->rowCount(), static_cast<int>(kLatestViolations));
+        QCOMPARE(user.find<OverviewPage>()->verticalScrollBar()->maximum(), 0);
+    }
+
+    void aGuardThatStopsTheRunSaysWhy() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, "nan_at = [17]\n"));
+        EVENTUALLY(user.seesTheEnd("Stopped by a guard"));
+        EVENTUALLY(user.messages().contains("the finite guard fired"));
+        QCOMPARE(user.text("violationCount"), "1 violation");
+    }
+
+    void aDataFolderRunsWithTheChosenWorkloadAndDevice() {
+        const Scratch folder;
+        WindowUser user;
+        user.chooseFromMenu("open", "openFolder");
+        user.answerDialog(pictures(folder));
+        EVENTUALLY(user.sees("readyTitle", "pictures is open"));
+        user.choose("workload", "cnn");
+        user.choose("device", "emulated");
+        user.click("run");
+        EVENTUALLY(user.seesTheEnd("Finished"));
+
+        QVERIFY(user.text("setup").startsWith("cnn on emulated"));
+        QCOMPARE(user.find<ChartView>("loss")->chart().columns.size(), 3U);
+        const ViewStrip::Tile& tile = user.find<ViewStrip>()->tiles().at(0);
+        QCOMPARE(tile.picture.size(), QSize(16, 16));
+        QVERIFY(tile.origin.endsWith(".png"));
+    }
+
+    void hoveringABarShowsItsValues() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, ""));
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        const auto* steps = user.find<ChartView>("steps");
+        user.window.grab();
+        QTest::mouseMove(user.window.windowHandle(),
+                         steps->canvas()->mapTo(&user.window, steps->pointAt(7.5)));
+        QTRY_VERIFY2(QToolTip::text().contains("Step 7\nwait"), qPrintable(QToolTip::text()));
+    }
+
+    void whatCannotBeOpenedGivesOneMessage_data() {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("contents");
+        QTest::addColumn<QString>("cause");
+        QTest::newRow("missing path") << "nowhere"
+                                      << ""
+                                      << "nowhere";
+        QTest::newRow("bad pipeline") << "bad.toml"
+                                      << "[loader]\nbatch_sise = 2\n"
+                                      << "batch_size";
+        QTest::newRow("not a session") << "junk.feedscope"
+                                       << "This is no database."
+                                       << "junk.feedscope";
+    }
+    void whatCannotBeOpenedGivesOneMessage() {
+        QFETCH(QString, name);
+        QFETCH(QString, contents);
+        QFETCH(QString, cause);
+        const Scratch folder;
+        if (!contents.isEmpty()) write_file(folder / name.toStdString(), contents.toStdString());
+        WindowUser user;
+        user.drop(synthetic(folder, ""));
+        EVENTUALLY(user.can("run"));
+
+        user.drop(folder / name.toStdString());
+        EVENTUALLY(user.messages().contains(cause));
+        QCOMPARE(user.find<MessageBar>()->shown().size(), 1U);
+        QVERIFY(!QApplication::activeModalWidget() && user.sees("readyTitle", "made is open"));
+        user.press(Qt::Key_Escape);
+        QCOMPARE(user.messages(), "");
+    }
+
+    void missingDataIsNamedAndTheEditedPipelineThenRuns() {
+        const Scratch folder;
+        write_file(folder / "lost.toml", "[source]\npath = 'elsewhere'\n");
+        WindowUser user;
+        user.dropAndRun(folder / "lost.toml");
+        EVENTUALLY(user.messages().contains("elsewhere") && user.can("run"));
+        QVERIFY(user.sees("readyTitle", "lost is open"));
+
+        synthetic(folder, "", "lost");
+        user.click("run");
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        QCOMPARE(user.messages(), "");
+    }
+
+    void aBrokenPictureFailsTheRunWithOneMessageThatTheSessionKeeps() {
+        const Scratch folder;
+        const fs::path broken = pictures(folder) / "odd/7.png";
+        fs::resize_file(broken, fs::file_size(broken) - 30);
+        WindowUser user;
+        user.dropAndRun(folder / "pictures");
+        EVENTUALLY(user.seesTheEnd("Failed"));
+        EVENTUALLY(user.messages().contains("7.png"));
+        QCOMPARE(user.find<MessageBar>()->shown().size(), 1U);
+
+        WindowUser later;
+        later.drop(user.session());
+        EVENTUALLY(later.seesTheEnd("Failed"));
+        QTRY_COMPARE(later.messages(), user.messages());
+    }
+
+    void skippedPicturesAreCounted() {
+        const Scratch folder;
+        write_file(pictures(folder) / "odd/7.png", "not a picture");
+        WindowUser user;
+        user.window.workspace().open(folder / "pictures", {"source.on_error=skip"}, true);
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        EVENTUALLY(user.messages().contains("7.png"));
+        QCOMPARE(user.find<MessageBar>()->shown().at(0).title, "Skipped 1 unreadable sample");
+    }
+
+    void exportsEachFormat() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, ""));
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        for (const auto& [command, name, part] : {std::tuple{"exportHtml", "out.html", "<img"},
+                                                  {"exportPlainHtml", "bare.html", "leaves pictures out"},
+                                                  {"exportJson", "out.json", "\"picks_per_s\""},
+                                                  {"exportCsv", "out.csv", "wait_ms"}}) {
+            user.chooseFromMenu("export", command);
+            user.answerDialog((folder / name).replace_extension());
+            EVENTUALLY(user.messages().contains(name));
+            VERIFY_CONTAINS(read_file(folder / name), part);
+        }
+        user.press(QKeySequence("Ctrl+E"));
+        user.answerDialog(folder / "out.xyz");
+        EVENTUALLY(user.find<MessageBar>()->shown().at(0).title == "Could not export");
+    }
+
+    void closingMidRunLeavesAFinishedFile() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, kEndless));
+        EVENTUALLY(user.sees("state", "Running"));
+        user.press(QKeySequence("Ctrl+Q"));
+        EVENTUALLY(!user.window.isVisible());
+        QVERIFY(is_one_file(user.session()));
+        QCOMPARE(status_of(user.session()), RunStatus::Stopped);
+    }
+
+    void followsAnotherProcessUntilASignalStopsIt() {
+        const Scratch folder;
+        QProcess other;
+        other.start(FEEDSCOPE_GUI_PROGRAM,
+                    {qt(synthetic(folder, kEndless, "afar").native()), "--run", "--set", "run.seed=7"});
+        EVENTUALLY(!session_under_way("afar").empty());
+        WindowUser user;
+        user.drop(session_under_way("afar"));
+        EVENTUALLY(user.sees("state", "Running"));
+        QVERIFY(!user.can("pause") && !user.can("stop"));
+        const QString progress = user.text("progress");
+        EVENTUALLY(user.text("progress") != progress);
+
+        other.terminate();
+        EVENTUALLY(other.state() == QProcess::NotRunning && user.seesTheEnd("Stopped"));
+        QCOMPARE(other.exitCode(), 130);
+        QVERIFY(is_one_file(user.session()));
+        QCOMPARE(SessionReader(user.session()).info().seed, 7U);
+    }
+
+    void markupInNamesStaysText() {
+        const Scratch folder;
+        const fs::path data = pictures(folder, "<b>bold & <i>");
+        fs::rename(data / "odd", data / "<b>odd");
+        fs::rename(data / "even", data / "<b>even");
+        WindowUser user;
+        user.dropAndRun(data);
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        user.drop(folder / "<b>missing");
+        EVENTUALLY(user.messages().contains("<b>missing"));
+
+        for (const QLabel* label : user.window.findChildren<QLabel*>()) {
+            QVERIFY2(label->textFormat() == Qt::PlainText || !label->text().contains("<b>"),
+                     qPrintable(label->text()));
+            QVERIFY2(!label->toolTip().contains("<b>"), qPrintable(label->toolTip()));
+        }
+        auto* views = user.find<ViewStrip>();
+        const QString tip = WindowUser::tooltipAt(views, views->tileRect(0).center());
+        QVERIFY2(tip.contains("&lt;b&gt;") && !tip.contains("<b>"), qPrintable(tip));
+    }
+
+    void thePageFollowsThePalette() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, ""));
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        const auto corner = [&] {
+            return user.find<ChartView>("steps")->canvas()->grab().toImage().pixelColor(0, 0);
+        };
+        user.press(QKeySequence("Ctrl+Shift+D"));
+        QTRY_COMPARE(corner(), QColor(kPalette[Ink::Page].dark));
+        user.press(QKeySequence("Ctrl+Shift+K"));
+        QTRY_COMPARE(corner(), QColor(kPalette[Ink::Page].light));
+    }
+
+    void geometryIsRemembered() {
+        {
+            WindowUser user;
+            user.window.resize(700, 500);
+            user.window.close();
+        }
+        QCOMPARE(MainWindow(FEEDSCOPE_EXAMPLES).size(), QSize(700, 500));
+    }
+};
+
+FEEDSCOPE_TEST(WindowTest);
+
+}  // namespace feedscope
+
+#include "window_test.moc"
