@@ -125,6 +125,15 @@ private:
 
 namespace {
 
+// Outlines stay within the axes by themselves, and clipping would cut off one that runs along an edge.
+class UnclippedGraph : public QCPGraph {
+public:
+    using QCPGraph::QCPGraph;
+
+protected:
+    QRect clipRect() const override { return mParentPlot->viewport(); }
+};
+
 void applyAxis(QCPAxis& target, const Axis& axis, bool visible) {
     auto ticker = QSharedPointer<QCPAxisTickerText>::create();
     for (const Tick& tick : axis.ticks) ticker->addTick(tick.at, qt(tick.label));
@@ -147,12 +156,14 @@ void applyAxis(QCPAxis& target, const Axis& axis, bool visible) {
 void addSeries(QCustomPlot& plot, const Chart& chart, const Series& series) {
     QVector<QCPGraphData> data;
     for (const Point& point : outline(chart, series)) data.append({point.x, point.y});
-    QCPGraph* graph = plot.addGraph();
+    auto* graph = new UnclippedGraph(plot.xAxis, plot.yAxis);  // the plot owns it
     graph->data()->set(data, true);
     graph->setAdaptiveSampling(false);
     graph->setAntialiased(series.style == Series::Style::Line);
     graph->setAntialiasedFill(false);
-    graph->setPen(series.style == Series::Style::Bars ? QPen(Qt::NoPen) : QPen(colour(series.ink)));
+    // QCustomPlot draws a width of 1 quickly, but as one device pixel, which is faint on a dense screen.
+    const double width = plot.devicePixelRatioF() > 1 ? 1.1 : 1;
+    graph->setPen(series.style == Series::Style::Bars ? QPen(Qt::NoPen) : QPen(colour(series.ink), width));
     if (series.style == Series::Style::Bars) graph->setBrush(colour(series.ink));
     if (series.style == Series::Style::Area) graph->setBrush(colour(series.ink, 0.25F));
 }
@@ -169,6 +180,8 @@ ChartView::ChartView(const QMargins& room)
     plot_->axisRect()->setMinimumSize(60, 24);
     // Cached labels are blurred at fractional scales.
     plot_->setPlottingHint(QCP::phCacheLabels, false);
+    // Otherwise the axis would cover a series that lies at zero.
+    plot_->moveLayer(plot_->layer("axes"), plot_->layer("main"), QCustomPlot::limBelow);
     plot_->setFocusPolicy(Qt::NoFocus);
     plot_->installEventFilter(this);
 

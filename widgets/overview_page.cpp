@@ -98,12 +98,12 @@ OverviewPage::OverviewPage()
       violations_heading_(new HeadingLine),
       violations_(new ViolationTable) {
     // Heights come from the stretches alone, so they do not shift as the contents change.
-    for (QWidget* stretchy : std::initializer_list<QWidget*>{steps_, loss_, views_}) {
+    for (QWidget* stretchy : std::initializer_list<QWidget*>{steps_, loss_, views_, violations_}) {
         stretchy->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     }
     steps_->setMinimumHeight(110);
     views_->setMinimumHeight(views_->minimumSizeHint().height());
-    views_->setMaximumHeight(150);
+
     QVBoxLayout* run = panel({}, 0);
     run->addWidget(steps_, 5);
     run->addWidget(loss_, 3);
@@ -122,8 +122,10 @@ OverviewPage::OverviewPage()
         rows->addLayout(row, stretch);
         rows->addWidget(Patch::rule(Qt::Horizontal));
     }
-    rows->addLayout(panel({violations_heading_}));
-    rows->addWidget(violations_);
+    QVBoxLayout* violations = panel({violations_heading_});
+    violations->setContentsMargins(kPadding, 4, kPadding, 3);
+    rows->addLayout(violations);
+    rows->addWidget(violations_, 8);
 
     setFrameShape(NoFrame);
     setWidgetResizable(true);
@@ -137,7 +139,7 @@ QLayout* OverviewPage::verdictRow() {
     lines->addWidget(verdict_detail_);
     verdict_accent_->setFixedWidth(3);
     auto* row = new QHBoxLayout;
-    row->setContentsMargins(kPadding, 11, kPadding, 11);
+    row->setContentsMargins(kPadding, 9, kPadding, 9);
     row->setSpacing(11);
     row->addWidget(verdict_accent_);
     row->addLayout(lines);

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kLine = 16;
 constexpr int kNameWidth = 50;
-constexpr int kShareWidth = 54;
 
 }  // namespace
 
@@ -45,20 +44,18 @@ void TierGauges::paintEvent(QPaintEvent*) {
         const Gauge& gauge = gauges_[i];
         const QRect row = rowRect(i);
         const QRect line(0, row.top(), width(), kLine);
-        const QRect bar(0, line.bottom() + 2, width() - kShareWidth,
-                        std::clamp(row.height() - kLine - 5, 6, 11));
-        const bool has_bar = gauge.tier != Tier::Source;
+        const QRect bar(0, line.bottom() + 2, width(), std::clamp(row.height() - kLine - 5, 6, 11));
 
         painter.setFont(fontOf(Type::Body));
         painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
         const int baseline = line.bottom() - 3;
         painter.drawText(0, baseline, qt(title_of(gauge.tier)));
-        const QRect share = has_bar ? line.translated(0, bar.center().y() - line.center().y()) : line;
-        painter.drawText(share, Qt::AlignVCenter | Qt::AlignRight, qt(gauge.served));
+        painter.drawText(width() - painter.fontMetrics().horizontalAdvance(qt(gauge.served)), baseline,
+                         qt(gauge.served));
         painter.setFont(fontOf(Type::Caption));
         painter.setPen(colour(Ink::Secondary));
         painter.drawText(kNameWidth, baseline, qt(gauge.usage));
-        if (!has_bar) continue;
+        if (gauge.tier == Tier::Source) continue;
 
         if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));
         painter.setPen(QPen(colour(Ink::Rule), 1, gauge.fill ? Qt::SolidLine : Qt::DotLine));

@@ -24,7 +24,7 @@ public:
     const std::vector<Tile>& tiles() const { return tiles_; }
     QRect tileRect(std::size_t index) const;
 
-    QSize minimumSizeHint() const override { return {220, 72}; }
+    QSize minimumSizeHint() const override { return {220, 68}; }
 
 protected:
     bool event(QEvent* event) override;

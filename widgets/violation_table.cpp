@@ -10,7 +10,8 @@ namespace feedscope {
 namespace {
 
 constexpr int kRowHeight = 20;
-constexpr int kRowsShown = 3;
+constexpr int kFewestRowsShown = 2;
+constexpr int kMostRowsShown = 3;
 
 Qt::Alignment alignmentOf(int column) {
     const bool is_number = column == ViolationTable::Step || column == ViolationTable::Time;
@@ -133,7 +134,8 @@ ViolationTable::ViolationTable() : model_(new ViolationModel(this)) {
 
 void ViolationTable::present(const ViolationPanel& panel) {
     model_->present(panel);
-    setFixedHeight((1 + std::min(model_->rowCount({}), kRowsShown)) * kRowHeight);
+    setMinimumHeight((1 + std::min(model_->rowCount({}), kFewestRowsShown)) * kRowHeight);
+    setMaximumHeight((1 + std::min(model_->rowCount({}), kMostRowsShown)) * kRowHeight);
     setVisible(!panel.latest.empty());
 }
 
