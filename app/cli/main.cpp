@@ -68,6 +68,8 @@ public:
             const std::string command = words[0].starts_with('-') ? "" : words[0] + " ";
             throw Error(fmt::format("{}; see feedscope {}--help", error.what(), command));
         }
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw Error("cannot write to standard output");
         return status_;
     }
 

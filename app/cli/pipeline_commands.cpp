@@ -12,11 +12,9 @@ namespace feedscope::cli {
 namespace {
 
 Json to_json(const DumpOutcome& outcome) {
-    return {{"steps", outcome.steps},
-            {"picks", outcome.served.sum()},
-            {"served", by_name(kTiers, outcome.served)},
-            {"files", outcome.files},
-            {"skipped", outcome.skipped},
+    return {{"steps", outcome.steps},         {"picks", outcome.served.sum()},
+            {"left_over", outcome.left_over}, {"served", by_name(kTiers, outcome.served)},
+            {"files", outcome.files},         {"skipped", outcome.skipped},
             {"warnings", outcome.warnings}};
 }
 
@@ -55,6 +53,10 @@ ExitStatus dump_command(const Arguments& arguments) {
     const DumpOutcome outcome = dump({open_pipeline(arguments.input, arguments.overrides), arguments.output,
                                       arguments.epoch, arguments.first_step, arguments.steps},
                                      control);
+    if (outcome.files.empty()) {
+        print_error("interrupted; nothing was written");
+        return ExitStatus::Interrupted;
+    }
     for (const std::string& warning : outcome.warnings) print_warning(warning);
     for (const SkippedSample& sample : outcome.skipped)
         print_warning(fmt::format("skipped {}: {}", sample.origin, sample.reason));
@@ -63,8 +65,11 @@ ExitStatus dump_command(const Arguments& arguments) {
     } else {
         fmt::print("Wrote {} in {} to {}: {}\n", format_counted(outcome.served.sum(), "row"),
                    format_counted(outcome.steps, "step"), arguments.output, fmt::join(outcome.files, ", "));
+        if (outcome.left_over > 0)
+            fmt::print("loader.drop_last or run.steps leaves {} out of each epoch\n",
+                       format_counted(outcome.left_over, "pick"));
     }
-    return control.stopped() ? ExitStatus::Interrupted : ExitStatus::Ok;
+    return ExitStatus::Ok;
 }
 
 ExitStatus view_command(const Arguments& arguments) {

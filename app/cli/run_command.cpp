@@ -7,6 +7,7 @@
 
 #include "commands.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/export.h"
 #include "feedscope/report/json_text.h"
@@ -50,6 +51,20 @@ void show_progress(const std::stop_token& stop, const fs::path& session) {
     std::fputs(erase_line, stderr);
 }
 
+// What can be known to be wrong should not wait until after the training.
+void check_outputs(const Arguments& arguments) {
+    std::error_code absent;
+    if (fs::equivalent(arguments.input, arguments.output, absent) &&
+        !SessionReader::is_session(arguments.input)) {
+        throw ConfigError(arguments.output + " is the run's own input; choose another name for the session");
+    }
+    if (arguments.report.empty()) return;
+    check_report_name(arguments.report);
+    if (arguments.report == arguments.output)
+        throw ConfigError("the session and the report need different names");
+    make_folder(fs::path(arguments.report).parent_path());
+}
+
 void print_summary(const fs::path& session, bool json) {
     const Summary summary = summarize(SessionReader(session));
     fmt::print("{}", json ? summary_json(summary, session) : summary_text(summary));
@@ -67,7 +82,7 @@ ExitStatus run_command(const Arguments& arguments) {
         for (const std::string& warning : SessionReader(file).warnings()) print_warning(warning);
         progress = std::jthread(show_progress, file);
     };
-    if (!arguments.report.empty()) check_report_name(arguments.report);
+    check_outputs(arguments);
 
     RunOutcome outcome;
     try {
@@ -83,9 +98,15 @@ ExitStatus run_command(const Arguments& arguments) {
     }
     progress = {};
 
-    if (!arguments.report.empty()) export_report(session, arguments.report);
     print_summary(session, arguments.json);
     std::fflush(stdout);
+    try {
+        if (!arguments.report.empty()) export_report(session, arguments.report);
+    } catch (const Error& error) {
+        // Standard output already has its one object.
+        print_error(error.what());
+        return ExitStatus::Failure;
+    }
     for (const fs::path& report : {outcome.report, fs::path(arguments.report)}) {
         if (!report.empty()) fmt::print(stderr, "Report: {}\n", absolute(report).string());
     }

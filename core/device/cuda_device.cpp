@@ -8,6 +8,8 @@
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
+#include <cstdio>
+
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
 #include "feedscope/device/cuda_kernels.h"
@@ -75,6 +77,15 @@ c10::cuda::CUDAStream side_stream(int index) {
 class CudaDevice final : public Device {
 public:
     explicit CudaDevice(const DeviceInfo& info) : Device(info), side_(side_stream(info.index)) {}
+
+    // Slabs left in torch's cache would look used to the next loader, and be tied to this one's stream.
+    ~CudaDevice() override {
+        try {
+            c10::cuda::CUDACachingAllocator::emptyCache();
+        } catch (const c10::Error& error) {
+            std::fprintf(stderr, "feedscope: could not release VRAM: %s\n", error.what_without_backtrace());
+        }
+    }
 
     DeviceMemory memory() const override {
         const c10::cuda::CUDAGuard guard(side_.device_index());

@@ -87,7 +87,7 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
                             .build();
     DataLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
     DumpFiles files(request.folder, loader.recipe());
-    DumpOutcome outcome{.warnings = loader.warnings()};
+    DumpOutcome outcome{.left_over = loader.schedule().left_over(), .warnings = loader.warnings()};
     std::map<std::int64_t, SkippedSample> skipped;
     for (; outcome.steps != request.steps && !control.stopped(); ++outcome.steps) {
         const std::optional<Batch> batch = batches.next();
@@ -99,7 +99,15 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
         outcome.warnings.insert(outcome.warnings.end(), trace.warnings.begin(), trace.warnings.end());
     }
     for (const auto& [number, sample] : skipped) outcome.skipped.push_back(sample);
+    if (control.stopped()) return outcome;
+
     outcome.files = files.publish();
+    for (const fs::path& file : fs::directory_iterator(request.folder)) {
+        if (file.extension() == ".npy" &&
+            std::count(outcome.files.begin(), outcome.files.end(), file.filename().string()) == 0) {
+            outcome.warnings.push_back(file.string() + " was already there, and is not part of this dump");
+        }
+    }
     return outcome;
 }
 

@@ -20,6 +20,7 @@ struct DumpRequest {
 
 struct DumpOutcome {
     std::int64_t steps = 0;
+    std::int64_t left_over = 0;  // picks that the epoch leaves out on purpose
     PerTier<std::int64_t> served;
     std::vector<std::string> files;
     std::vector<SkippedSample> skipped;
@@ -27,7 +28,7 @@ struct DumpOutcome {
 };
 
 // Runs the real loader, tiers and all, and writes what it delivers: FIELD.npy, keys.npy and origins.txt.
-// The files replace earlier ones only once they are whole; a stopped dump keeps the batches so far.
+// The files replace earlier ones only once they are whole; a stopped dump writes none.
 // Throws Error.
 DumpOutcome dump(const DumpRequest& request, const RunControl& control);
 

@@ -15,6 +15,8 @@ namespace {
 
 constexpr double kPhotoSide = 224;
 constexpr std::int64_t kPicturesLookedAt = 32;
+// A small dataset gets smaller batches, so that an epoch has steps to compare and uses every sample.
+constexpr std::int64_t kFewestSteps = 8;
 
 // False for small pictures of one size, which are trained on as they are.
 bool looks_like_photos(const SampleReader& reader) {
@@ -41,7 +43,10 @@ Pipeline pipeline_for_data(const fs::path& path, const Overrides& overrides) {
         is_directory(pipeline.source.path) ? pipeline.source.path.filename() : pipeline.source.path.stem();
     const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
 
-    pipeline.loader.batch_size = std::clamp<std::int64_t>(reader->size(), 1, pipeline.loader.batch_size);
+    if (reader->size() < kFewestSteps * pipeline.loader.batch_size) {
+        pipeline.loader.batch_size = std::max<std::int64_t>(reader->size() / kFewestSteps, 1);
+        pipeline.loader.drop_last = false;
+    }
     if (looks_like_photos(*reader)) {
         // The mean and deviation are ImageNet's.
         pipeline.transform = {

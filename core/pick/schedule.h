@@ -32,6 +32,8 @@ public:
     std::int64_t batch_size() const noexcept { return settings_.batch_size; }
     std::int64_t steps() const noexcept;  // per epoch
     std::int64_t rows_in(std::int64_t step) const noexcept;
+    // Picks of each epoch that drop_last or the step limit leaves out.
+    std::int64_t left_over() const noexcept { return sampler_->size() - picks_; }
 
     PickKey key_at(std::uint64_t epoch, std::int64_t position) const;
     Time time_at(std::uint64_t epoch, std::int64_t position) const noexcept {

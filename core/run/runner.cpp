@@ -67,6 +67,11 @@ RunInfo describe_run(const Pipeline& pipeline, const DataLoader& loader, double 
 RunOutcome run(const RunRequest& request, const RunControl& control) {
     const Nanoseconds begun = now();
     const Pipeline& pipeline = request.pipeline;
+    std::error_code absent;
+    if (equivalent(request.session, pipeline.source.path, absent)) {
+        throw ConfigError(request.session.string() +
+                          " is the run's own data; choose another name for the session");
+    }
     if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
 
     const DeviceInfo device = find_device(pipeline.loader.device);
@@ -77,7 +82,7 @@ RunOutcome run(const RunRequest& request, const RunControl& control) {
     const RunInfo info = describe_run(pipeline, loader, to_seconds(now() - begun));
     RunOutcome outcome{.session =
                            request.session.empty() ? reserve_session_name(pipeline.name) : request.session};
-    Recorder recorder({.keep_steps = pipeline.run.record});
+    Recorder recorder({.keep_steps = pipeline.run.record, .workers = loader.workers()});
     for (const std::string& warning : loader.warnings()) recorder.add_warning(warning);
     SessionWriter writer(outcome.session, info, recorder);
     try {

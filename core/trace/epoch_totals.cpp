@@ -7,7 +7,8 @@
 
 namespace feedscope {
 
-void EpochTotals::add(const StepRecord& step, double seconds, const PerTier<std::int64_t>& evictions) {
+void EpochTotals::add(const StepRecord& step, double seconds, const PerStage<double>& blame,
+                      const PerTier<std::int64_t>& evictions) {
     ++sums_.steps;
     sums_.seconds += seconds;
     sums_.served += step.served;
@@ -21,12 +22,11 @@ void EpochTotals::add(const StepRecord& step, double seconds, const PerTier<std:
     measured_seconds_ += seconds;
     measured_picks_ += step.served.sum();
     waits_ms_.push_back(step.wait_ms);
-    const double work_ms = step.work_ms.sum();
+
     if (step.step == 0) {
         sums_.startup_wait_ms = step.wait_ms;
-    } else if (work_ms > 0) {
-        for (const Stage stage : kStages)
-            sums_.wait_ms[stage] += step.wait_ms * step.work_ms[stage] / work_ms;
+    } else if (blame.sum() > 0) {
+        for (const Stage stage : kStages) sums_.wait_ms[stage] += step.wait_ms * blame[stage] / blame.sum();
     }
 }
 

@@ -11,8 +11,10 @@ class EpochTotals {
 public:
     explicit EpochTotals(std::int64_t epoch) { sums_.epoch = epoch; }
 
-    // `seconds` is the wall time since the step before ended, without any pause.
-    void add(const StepRecord& step, double seconds, const PerTier<std::int64_t>& evictions);
+    // `seconds` is the wall time since the step before ended, without any pause. The step's wait is split
+    // over the stages in proportion to `blame`.
+    void add(const StepRecord& step, double seconds, const PerStage<double>& blame,
+             const PerTier<std::int64_t>& evictions);
 
     std::int64_t epoch() const noexcept { return sums_.epoch; }
     EpochRecord record();

@@ -7,6 +7,19 @@
 #include "feedscope/base/machine.h"
 
 namespace feedscope {
+namespace {
+
+// How long each stage held the batch up: workers share their part, while the copy stream works alone.
+PerStage<double> blame_for(const BatchTrace& trace, std::int64_t workers) {
+    PerStage<double> blame;
+    for (const Span& span : trace.spans) {
+        const double threads = span.worker == Span::kCopyStream ? 1 : static_cast<double>(workers);
+        for (const Stage stage : kStages) blame[stage] += to_ms(span.work[stage]) / threads;
+    }
+    return blame;
+}
+
+}  // namespace
 
 StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace) const {
     StepRecord record{.step = timing.step,
@@ -28,6 +41,7 @@ StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace
 
 void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     const StepRecord record = summarize(timing, trace);
+    const PerStage<double> blame = blame_for(trace, options_.workers);
     const std::lock_guard lock(mutex_);
     const bool overflows = mail_.picks >= options_.backlog_picks;
     if (overflows) state_.events_lost += std::ssize(trace.picks) + std::ssize(trace.spans);
@@ -36,7 +50,7 @@ void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
         trace.spans = std::vector<Span>();
     }
     mail_.picks += std::ssize(trace.picks);
-    mail_.steps.push_back({record, timing.wall, std::move(trace)});
+    mail_.steps.push_back({record, timing.wall, blame, std::move(trace)});
 }
 
 void Recorder::add_violation(Violation violation) {
@@ -80,9 +94,9 @@ Recording Recorder::drain() {
 
     if (mail.views) recording.views = mail.views();
     for (std::size_t i = 0; i < mail.steps.size(); ++i) {
-        auto& [record, wall, trace] = mail.steps[i];
+        auto& [record, wall, blame, trace] = mail.steps[i];
         if (record.epoch != totals_.epoch()) totals_ = EpochTotals(record.epoch);
-        totals_.add(record, to_seconds(wall), trace.evictions);
+        totals_.add(record, to_seconds(wall), blame, trace.evictions);
         const bool is_latest = i + 1 == mail.steps.size();
         if (is_latest || mail.steps[i + 1].record.epoch != record.epoch)
             recording.epochs.push_back(totals_.record());

@@ -46,6 +46,7 @@ class Recorder {
 public:
     struct Options {
         bool keep_steps = true;
+        std::int64_t workers = 1;
         // With more picks than this undrained, a step loses its picks and spans, and they are counted as
         // lost. Its totals, and violations, are never dropped.
         std::int64_t backlog_picks = 4'000'000;
@@ -74,6 +75,7 @@ private:
     struct PostedStep {
         StepRecord record;
         Nanoseconds wall = 0;
+        PerStage<double> blame;
         BatchTrace trace;
     };
     struct Mail {

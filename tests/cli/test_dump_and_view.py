@@ -126,3 +126,8 @@ def test_a_failed_dump_leaves_the_earlier_one(feedscope, photos, tmp_path):
     (photos / "ant/23.png").write_bytes(b"")
     feedscope("dump", "photos.toml", "-o", "dump", status=2)
     assert {file: file.read_bytes() for file in (tmp_path / "dump").iterdir()} == before
+
+
+def test_a_dump_says_what_it_lacks_and_what_is_not_its_own(feedscope, photos):
+    assert feedscope.json("dump", "photos.toml", "-o", "dump", loader__batch_size=7)["left_over"] == 2
+    assert "label.npy was already there" in feedscope("dump", "photos/ant", "-o", "dump").stderr

@@ -166,8 +166,9 @@ def test_a_broken_picture_fails_the_run_or_is_skipped(feedscope, photos):
 
 
 def test_a_data_folder_stands_for_a_pipeline(feedscope, photos):
-    summary = feedscope.json("run", photos, run__epochs=1)
-    assert (summary["samples"], summary["epochs"][0]["picks"]) == (24, 24)
+    (photos / "ant/23.png").unlink()
+    [epoch] = feedscope.json("run", photos, run__epochs=1)["epochs"]
+    assert (epoch["steps"], epoch["picks"]) == (12, 23)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +181,8 @@ def test_a_data_folder_stands_for_a_pipeline(feedscope, photos):
         (["run", "photos.toml", "--set", "transform=[]"], "a batch needs one size"),
         (["run", "photos/ant", "--set", "workload.kind=cnn"], "needs labels"),
         (["run", "photos.toml", "--report", "r.pdf"], "a report is .html"),
+        (["run", "photos.toml", "--report", "/dev/null/r.html"], "cannot make the folder"),
+        (["run", "photos.toml", "-o", "photos.toml", "--force"], "the run's own input"),
         (["run"], "PIPELINE is required"),
         (["summary", "photos.toml"], "photos.toml is not a Feedscope session"),
         (["dump", "photos.toml", "-o", "d", "--first-step", "99"], "an epoch has 9 steps"),

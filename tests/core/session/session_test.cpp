@@ -141,6 +141,17 @@ private Q_SLOTS:
         QCOMPARE(epoch.wait_ms[Stage::Decode], 45.0);
     }
 
+    void manyWorkersDoNotOutweighTheOneCopyStream() {
+        Recorder recorder({.workers = 16});
+        Span reading{.worker = 0};
+        Span copying{.worker = Span::kCopyStream};
+        reading.work[Stage::Read] = 80 * kMs;
+        copying.work[Stage::Transfer] = 20 * kMs;
+        recorder.add_step({.step = 1, .wait = 10 * kMs, .wall = 20 * kMs},
+                          {.picks = {{}}, .spans = {reading, copying}});
+        QCOMPARE(recorder.drain().epochs.at(0).wait_ms[Stage::Transfer], 8.0);
+    }
+
     void theVerdictNamesWhatHoldsTheLoopUp() {
         QCOMPARE(verdict_on({0, 0, 1, 0}, Stage::Read).cause, "none");
         QCOMPARE(verdict_on({2000, 0, 1, 0}, Stage::Read).cause, "startup");
