@@ -208,12 +208,13 @@ private slots:
         run.finish();
         const Summary summary = summarize(SessionReader(run.file()));
         const std::string html = html_report(run.file(), true);
+        const auto states = [&](const std::string& text) { return html.find(text) != std::string::npos; };
 
-        VERIFY_CONTAINS(html, summary.verdict.text);
-        VERIFY_CONTAINS(html, "<b>" + format_count(summary.epochs[1].picks_per_s) + "</b>");
-        VERIFY_CONTAINS(html, ">" + format_percent(summary.epochs[0].wait_share) + "%</td>");
+        QVERIFY(states(summary.verdict.text));
+        QVERIFY(states("<b>" + format_count(summary.epochs[1].picks_per_s) + "</b>"));
+        QVERIFY(states(">" + format_percent(summary.epochs[0].wait_share) + "%</td>"));
         for (const char* chart : {"Steps", "Loss", "Prefetch latency", "Queue depth", "Tier occupancy"}) {
-            VERIFY_CONTAINS(html, std::string("aria-label=\"") + chart);
+            QVERIFY(states(std::string("aria-label=\"") + chart));
         }
         QVERIFY(!QString::fromStdString(html).contains(QRegularExpression("<script|<link|https?:")));
     }
