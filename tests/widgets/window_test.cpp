@@ -163,7 +163,8 @@ private slots:
         EVENTUALLY(user.seesTheEnd("Finished"));
 
         QVERIFY(user.text("setup").startsWith("cnn on emulated"));
-        QCOMPARE(user.find<ChartView>("loss")->chart().columns.size(), 3U);
+        QCOMPARE(user.find<ChartView>("loss")->chart().columns.size(),
+                 SessionReader(user.session()).steps().size());
         const ViewStrip::Tile& tile = user.find<ViewStrip>()->tiles().at(0);
         QCOMPARE(tile.picture.size(), QSize(16, 16));
         QVERIFY(tile.origin.endsWith(".png"));
