@@ -13,7 +13,7 @@ pkg_check_modules(Spng REQUIRED IMPORTED_TARGET spng)
 pkg_check_modules(Exif REQUIRED IMPORTED_TARGET libexif)
 
 if(FEEDSCOPE_GUI)
-    find_package(Qt6 REQUIRED COMPONENTS Widgets Concurrent PrintSupport)
+    find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport)
     find_package(QCustomPlotQt6 REQUIRED)
 endif()
 if(FEEDSCOPE_TESTS)

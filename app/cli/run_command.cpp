@@ -28,7 +28,7 @@ std::string progress_line(const SessionReader& session) {
     return fmt::format("epoch {} ({} of {}), step {} of {}, {} picks/s, waiting {:.0f}%{}", epoch.epoch,
                        epoch.epoch + 1, info.epochs, epoch.steps, info.steps_per_epoch,
                        format_figure(epoch.picks_per_s), epoch.wait_share * 100,
-                       epoch.loss ? ", loss " + format_figure(*epoch.loss) : "");
+                       epoch.loss ? ", loss " + format_wide_figure(*epoch.loss) : "");
 }
 
 // A terminal gets one line that is rewritten; a log gets a line now and then.

@@ -101,10 +101,4 @@ Axis value_axis(double low, double high, int intervals, double finest) {
     return axis;
 }
 
-std::string format_wide_figure(double value) {
-    const double size = std::abs(value);
-    const bool extreme = std::isfinite(value) && size > 0 && (size >= 1e6 || size < 1e-3);
-    return extreme ? fmt::format("{:.2e}", value) : format_figure(value);
-}
-
 }  // namespace feedscope

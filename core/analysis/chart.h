@@ -103,7 +103,4 @@ double round_step(double value);
 // Covers `low` to `high` with at most about `intervals` round steps, none finer than `finest`.
 Axis value_axis(double low, double high, int intervals, double finest = 1e-6);
 
-// As format_figure, but with an exponent where that would be unreadable, as for a diverging loss.
-std::string format_wide_figure(double value);
-
 }  // namespace feedscope

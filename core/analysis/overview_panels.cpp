@@ -16,7 +16,7 @@ bool is_live(const RunFacts& run) {
     return run.state.status == RunStatus::Running;
 }
 bool stopped_by_guard(const RunFacts& run) {
-    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.info.guard_action != "log";
+    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.info.guard_action == "stop";
 }
 bool ended_badly(const RunFacts& run) {
     return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||
@@ -172,7 +172,7 @@ ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> la
     if (run.violations > 0) {
         caption = format_count(static_cast<double>(run.violations)) + " in this run";
         if (stopped_by_guard(run)) caption += " · the guard stopped it";
-        if (run.info.guard_action == "log")
+        if (run.info.guard_action != "stop")
             caption += is_live(run) ? " · logged, the run goes on" : " · logged";
     }
     return {{"Latest violations", caption}, run.violations, std::move(latest)};

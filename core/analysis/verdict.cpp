@@ -26,8 +26,8 @@ std::string waiting_by_stage(const EpochRecord& epoch, const std::array<Stage, k
         if (wait_ms >= 0.005 * total_ms)
             parts.push_back(fmt::format("{} {}", name, percent(wait_ms / total_ms)));
     };
-    for (const Stage stage : ranked) add(name_of(stage), epoch.wait_ms[stage]);
     add("start-up", epoch.startup_wait_ms);
+    for (const Stage stage : ranked) add(name_of(stage), epoch.wait_ms[stage]);
     return fmt::format("Waiting in epoch {}, by stage: {}.", epoch.epoch, fmt::join(parts, ", "));
 }
 

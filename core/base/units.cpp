@@ -82,6 +82,12 @@ std::string format_figure(double value) {
     return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3);
 }
 
+std::string format_wide_figure(double value) {
+    const double size = std::abs(value);
+    const bool extreme = std::isfinite(value) && size > 0 && (size >= 1e6 || size < 1e-3);
+    return extreme ? fmt::format("{:.2e}", value) : format_figure(value);
+}
+
 std::string format_clock(double seconds) {
     const auto whole = static_cast<std::int64_t>(std::max(seconds, 0.0));
     if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);

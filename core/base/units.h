@@ -51,4 +51,7 @@ std::string format_figure(double value);   // three significant digits, no expon
 std::string format_clock(double seconds);  // "1:36", "2:05:09"
 std::string format_counted(std::int64_t count, std::string_view noun);  // "1 step", "1,200 steps"
 
+// As format_figure, but with an exponent where that would be unreadable, as for a diverging loss.
+std::string format_wide_figure(double value);
+
 }  // namespace feedscope

@@ -29,7 +29,7 @@ std::string epoch_table(const std::vector<EpochRecord>& epochs) {
         table += fmt::format(kRow, epoch.epoch, format_count(static_cast<double>(epoch.steps)),
                              format_figure(epoch.seconds), format_figure(epoch.picks_per_s),
                              share(epoch.wait_share, 1), format_figure(epoch.wait_p99_ms) + " ms",
-                             epoch.loss ? format_figure(*epoch.loss) : "-", fmt::join(cells, " "));
+                             epoch.loss ? format_wide_figure(*epoch.loss) : "-", fmt::join(cells, " "));
     }
     return table;
 }

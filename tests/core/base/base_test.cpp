@@ -36,6 +36,7 @@ private Q_SLOTS:
         QCOMPARE(format_figure(38.74), "38.7");
         QCOMPARE(format_figure(9.999), "10.0");
         QCOMPARE(format_figure(2803.4), "2,803");
+        QCOMPARE(format_wide_figure(3.456e25), "3.46e+25");
         QCOMPARE(format_bytes(1792 * kMiB), "1.75 GiB");
         QCOMPARE(format_clock(7509), "2:05:09");
     }
