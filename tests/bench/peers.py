@@ -7,6 +7,7 @@ import argparse
 import gzip
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -115,4 +116,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parallelism", type=int, help="workers, or threads where there is no DataLoader")
     options = parser.parse_args()
+    # More workers than cores is tried on purpose.
+    warnings.filterwarnings("ignore", "This DataLoader will create")
     print(warm_rate(PEERS[options.peer](options.data, options.parallelism)))
