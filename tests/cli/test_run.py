@@ -82,9 +82,9 @@ def test_every_export_states_the_same_figures(feedscope, photos, tmp_path):
     assert max(float(row["wait_ms"]) for row in steps) == pytest.approx(last["wait_ms"]["p99"], abs=1e-4)
 
     html = (tmp_path / "r.html").read_text()
-    assert summary["verdict"]["text"] in html and "<svg" in html and "data:image/" in html
+    assert summary["verdict"]["text"] in html and "<svg" in html and ";base64," in html
     feedscope("report", "s.feedscope", "-o", "r.html", "--no-images")
-    assert "data:image/" not in (tmp_path / "r.html").read_text()
+    assert ";base64," not in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize(
