@@ -14,6 +14,7 @@ function(feedscope_test name)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endfunction()
 
+add_subdirectory(bench)
 add_subdirectory(core)
 if(FEEDSCOPE_GUI)
     add_subdirectory(widgets)

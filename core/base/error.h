@@ -44,4 +44,16 @@ public:
     using Error::Error;
 };
 
+// An allocation on a device failed. Unlike other device errors, freeing memory may cure it.
+class OutOfDeviceMemory : public DeviceError {
+public:
+    using DeviceError::DeviceError;
+};
+
+// Tensors or blocks whose number, shapes or dtypes do not suit what was asked of them.
+class LayoutError : public Error {
+public:
+    using Error::Error;
+};
+
 }  // namespace feedscope

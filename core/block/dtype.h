@@ -1,7 +1,10 @@
 #pragma once
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <type_traits>
 
 namespace feedscope {
 
@@ -53,6 +56,26 @@ constexpr std::int64_t size_of(Dtype dtype) {
 }
 constexpr bool is_floating(Dtype dtype) {
     return dtype <= Dtype::BFloat16;
+}
+constexpr std::optional<Dtype> dtype_named(std::string_view name) {
+    for (std::size_t i = 0; i < kDtypeFacts.size(); ++i) {
+        if (kDtypeFacts[i].name == name) return static_cast<Dtype>(i);
+    }
+    return std::nullopt;
+}
+
+// The two 16-bit floats have no C++ type.
+template <class T>
+constexpr Dtype dtype_of() {
+    constexpr std::array kIsDtype{std::is_same_v<T, float>,         false,
+                                  std::is_same_v<T, double>,        false,
+                                  std::is_same_v<T, std::int8_t>,   std::is_same_v<T, std::int16_t>,
+                                  std::is_same_v<T, std::int32_t>,  std::is_same_v<T, std::int64_t>,
+                                  std::is_same_v<T, std::uint8_t>,  std::is_same_v<T, std::uint16_t>,
+                                  std::is_same_v<T, std::uint32_t>, std::is_same_v<T, bool>};
+    constexpr auto kIndex = std::find(kIsDtype.begin(), kIsDtype.end(), true) - kIsDtype.begin();
+    static_assert(kIndex < std::ssize(kDtypeFacts), "no dtype holds this type");
+    return static_cast<Dtype>(kIndex);
 }
 
 }  // namespace feedscope

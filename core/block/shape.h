@@ -19,6 +19,9 @@ public:
     std::int64_t operator[](std::size_t axis) const { return dims_[axis]; }
     std::size_t rank() const noexcept { return dims_.size(); }
     std::int64_t element_count() const noexcept { return element_count_; }
+    bool is_scalar() const noexcept { return rank() == 0; }
+    bool is_vector() const noexcept { return rank() == 1; }
+    bool is_matrix() const noexcept { return rank() == 2; }
 
     // The shape of `rows` of these, stacked.
     Shape stacked(std::int64_t rows) const;

@@ -101,11 +101,13 @@ public:
         try {
             return allocate_tensor(bytes, at::TensorOptions(side_.device()));
         } catch (const c10::OutOfMemoryError&) {
-            throw DeviceError(fmt::format(
+            throw OutOfDeviceMemory(fmt::format(
                 "{} has no room for {} more; lower tiers.vram, loader.prefetch or loader.batch_size",
                 info().name, format_bytes(bytes)));
         }
     }
+
+    void trim() override { c10::cuda::CUDACachingAllocator::emptyCache(); }
 
     Memory allocate_staging(std::int64_t bytes) override {
         const c10::cuda::CUDAGuard guard(side_.device_index());

@@ -44,7 +44,10 @@ public:
     virtual DeviceMemory memory() const = 0;
 
     // For use on the side stream. It returns to a pool when the last reference drops.
+    // Throws OutOfDeviceMemory.
     virtual Memory allocate(std::int64_t bytes) = 0;
+    // Gives back to the system what the pool holds unused, so that memory() counts it as free.
+    virtual void trim() = 0;
     // Host memory that upload() can read without blocking; pooled too.
     virtual Memory allocate_staging(std::int64_t bytes) = 0;
 

@@ -29,6 +29,8 @@ public:
     Memory allocate(std::int64_t bytes) override { return pool_.allocate(bytes); }
     Memory allocate_staging(std::int64_t bytes) override { return pool_.allocate(bytes); }
 
+    void trim() override { pool_.trim(); }
+
     void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
         std::memcpy(to, staging, bytes);
     }

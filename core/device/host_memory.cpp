@@ -38,6 +38,11 @@ struct HostPool::Spares {
 
 HostPool::HostPool() : spares_(std::make_shared<Spares>()) {}
 
+void HostPool::trim() {
+    const std::lock_guard lock(spares_->mutex);
+    for (std::vector<Memory>& spares : spares_->by_power) spares.clear();
+}
+
 Memory HostPool::allocate(std::int64_t bytes) {
     const auto power = std::bit_width(static_cast<std::uint64_t>(std::max(bytes, kCacheLine) - 1));
     Memory memory;

@@ -17,6 +17,8 @@ public:
     HostPool();
 
     Memory allocate(std::int64_t bytes);
+    // Frees what has come back.
+    void trim();
 
 private:
     struct Spares;

@@ -14,26 +14,27 @@
 namespace feedscope {
 
 View make_view(const Pipeline& pipeline, const PickKey& key) {
-    const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
-    const std::int64_t repeats = std::max<std::int64_t>(pipeline.loader.augment, 1);
-    if (key.sample >= reader->size() || key.repeat >= repeats) {
+    // No other sample's damage stands in the way of this one.
+    const Recipe recipe(open_source(pipeline.source), pipeline.transform, OnError::Skip);
+    const SampleReader& reader = recipe.reader();
+    const std::int64_t repeats = pipeline.loader.views();
+    if (key.sample >= reader.size() || key.repeat >= repeats) {
         throw ConfigError(fmt::format("there is no key {}: samples go from 0 to {}, and repeats from 0 to {}",
-                                      key.to_string(), reader->size() - 1, repeats - 1));
+                                      key.to_string(), reader.size() - 1, repeats - 1));
     }
-    const SampleLayout& layout = reader->layout();
+    const SampleLayout& layout = reader.layout();
     const std::size_t field = layout.main_field();
-    const Chain chain(pipeline.transform, layout, field);
+    const Chain& chain = recipe.outputs()[field].chain;
     SampleBuffer sample;
-    reader->read(key.sample, sample);
+    reader.read(key.sample, sample);
 
     View view{.key = key,
-              .origin = reader->origin(key.sample),
+              .origin = reader.origin(key.sample),
               .field = layout.fields[field].name,
               .stored = layout.fields[field].type_at(sample.extent),
               .steps = chain.describe(key, sample.extent),
               .type = chain.output_type(sample.extent),
-              .bytes = chain.reference(key, sample.extent,
-                                       sample.bytes.data() + layout.offset_of(field, sample.extent))};
+              .bytes = recipe.reference(field, key, sample.bytes.data(), sample.extent)};
     view.picture = preview(view.type, view.bytes.data(), chain, 0);
     return view;
 }

@@ -51,6 +51,11 @@ std::int64_t Recipe::row_bytes() const noexcept {
     return bytes;
 }
 
+std::vector<std::byte> Recipe::reference(std::size_t field, const PickKey& key, const std::byte* sample,
+                                         Extent extent) const {
+    return outputs_[field].chain.reference(key, extent, sample + layout_.offset_of(field, extent));
+}
+
 void Recipe::check_fits(std::int64_t sample, Extent extent) const {
     if (extent == first_extent_) return;
     for (const Output& output : outputs_) {

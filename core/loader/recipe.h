@@ -34,6 +34,10 @@ public:
     // Of the first readable sample, as stored.
     std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
 
+    // What one field's row must hold for this key, by the plain reference. `sample` is as stored.
+    std::vector<std::byte> reference(std::size_t field, const PickKey& key, const std::byte* sample,
+                                     Extent extent) const;
+
     // Throws ConfigError, naming the sample, unless a picture of this size gives rows of the batch's shape.
     void check_fits(std::int64_t sample, Extent extent) const;
 

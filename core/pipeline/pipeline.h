@@ -19,11 +19,24 @@ enum class GuardAction { Stop, Log, Report };
 // Empty means "auto".
 using AutoCount = std::optional<std::int64_t>;
 
+// One part of a fixed-length record.
+struct RecordField {
+    std::string name;
+    std::string dtype;
+    std::vector<std::int64_t> shape;  // empty for a scalar
+
+    bool operator==(const RecordField&) const = default;
+};
+
 struct SourceSettings {
     std::filesystem::path path;  // absolute once loaded
     std::string kind = "auto";
     OnError on_error = OnError::Stop;
     std::int64_t short_side = 0;
+
+    // For `records` alone.
+    std::int64_t header_bytes = 0;
+    std::vector<RecordField> fields;
 
     // For `synthetic` alone.
     std::int64_t samples = 1024;
@@ -32,6 +45,7 @@ struct SourceSettings {
     double read_ms = 0;
     double decode_ms = 0;
     std::vector<std::int64_t> nan_at;
+    bool impure = false;
 
     bool operator==(const SourceSettings&) const = default;
 };
@@ -45,6 +59,12 @@ struct LoaderSettings {
     AutoCount prefetch;
     LoaderMode mode = LoaderMode::Auto;
     std::string device = "auto";
+    std::int64_t rank = 0;
+    std::int64_t world_size = 1;
+    AutoCount local_world_size;  // the ranks that share this host
+
+    // An `augment` of 0 counts as 1.
+    std::int64_t views() const noexcept { return augment > 1 ? augment : 1; }
 
     bool operator==(const LoaderSettings&) const = default;
 };
@@ -65,6 +85,7 @@ struct StepSettings {
     std::map<std::string, std::vector<double>> parameters;
     std::string field;  // empty: "image", or else the first
     bool enabled = true;
+    std::string value;  // the formula of an `expression`
 
     bool operator==(const StepSettings&) const = default;
 };
@@ -73,12 +94,20 @@ struct WorkloadSettings {
     std::string kind = "none";
     double step_ms = 10;
     double learning_rate = 0.001;
+    double dropout = 0.1;
+    AutoCount classes;
 
     bool operator==(const WorkloadSettings&) const = default;
 };
 
 struct GuardSettings {
     GuardAction action = GuardAction::Stop;
+    bool finite = true;
+    bool divergence = true;
+    bool purity = true;
+    bool determinism = true;
+    bool labels = true;
+    double tolerance = 1e-5;  // of `divergence`
 
     bool operator==(const GuardSettings&) const = default;
 };

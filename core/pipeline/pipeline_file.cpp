@@ -193,6 +193,7 @@ std::string step_to_toml(const StepSettings& step) {
         text += values.size() == 1 ? fmt::format("{} = {}\n", name, list)
                                    : fmt::format("{} = [{}]\n", name, list);
     }
+    if (!step.value.empty()) text += fmt::format("value = {}\n", string_to_toml(step.value));
     if (!step.field.empty()) text += fmt::format("field = {}\n", string_to_toml(step.field));
     if (!step.enabled) text += "enabled = false\n";
     return text;

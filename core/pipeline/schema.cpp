@@ -9,6 +9,9 @@ using Names = std::vector<std::string_view>;
 Names action_names() {
     return {"stop", "log", "report"};
 }
+Names mode_names() {
+    return {"auto", "resident", "streaming"};
+}
 Names policy_names() {
     return {"next-use", "fill", "lru"};
 }
@@ -34,6 +37,9 @@ const std::vector<std::string_view>& workload_kinds() {
 std::string_view name_of(GuardAction action) {
     return action_names()[static_cast<std::size_t>(action)];
 }
+std::string_view name_of(LoaderMode mode) {
+    return mode_names()[static_cast<std::size_t>(mode)];
+}
 std::string_view name_of(Policy policy) {
     return policy_names()[static_cast<std::size_t>(policy)];
 }
@@ -53,14 +59,18 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
         {"source", "read_ms", &source.read_ms, 0, 60'000, "synthetic"},
         {"source", "decode_ms", &source.decode_ms, 0, 60'000, "synthetic"},
         {"source", "nan_at", &source.nan_at, 0, kBillion, "synthetic"},
+        {"source", "impure", &source.impure, 0, 0, "synthetic"},
         {"loader", "batch_size", &loader.batch_size, 1, kMillion},
         {"loader", "shuffle", &loader.shuffle},
         {"loader", "drop_last", &loader.drop_last},
         {"loader", "augment", &loader.augment, 0, 1024},
         {"loader", "workers", &loader.workers, 1, 1024},
         {"loader", "prefetch", &loader.prefetch, 1, 1024},
-        {"loader", "mode", choice(loader.mode, {"auto", "resident", "streaming"})},
+        {"loader", "mode", choice(loader.mode, mode_names())},
         {"loader", "device", DeviceName{&loader.device}},
+        {"loader", "rank", &loader.rank, 0, kMillion},
+        {"loader", "world_size", &loader.world_size, 1, kMillion},
+        {"loader", "local_world_size", &loader.local_world_size, 1, kMillion},
         {"tiers", "vram", &tiers.vram},
         {"tiers", "ram", &tiers.ram},
         {"tiers", "disk", &tiers.disk},
@@ -69,7 +79,15 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
         {"workload", "kind", choice(workload.kind, workload_kinds())},
         {"workload", "step_ms", &workload.step_ms, 0, 60'000},
         {"workload", "learning_rate", &workload.learning_rate, 0, 1000 * kBillion},
+        {"workload", "dropout", &workload.dropout, 0, 1},
+        {"workload", "classes", &workload.classes, 1, kMillion},
         {"guards", "action", choice(guards.action, action_names())},
+        {"guards", "finite", &guards.finite},
+        {"guards", "divergence", &guards.divergence},
+        {"guards", "purity", &guards.purity},
+        {"guards", "determinism", &guards.determinism},
+        {"guards", "labels", &guards.labels},
+        {"guards", "tolerance", &guards.tolerance, 0, kBillion},
         {"run", "epochs", &run.epochs, 1, kMillion},
         {"run", "seed", &run.seed},
         {"run", "steps", &run.steps, 0, kBillion},

@@ -36,6 +36,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline);
 
 const std::vector<std::string_view>& workload_kinds();
 std::string_view name_of(GuardAction action);
+std::string_view name_of(LoaderMode mode);
 std::string_view name_of(Policy policy);
 
 }  // namespace feedscope

@@ -153,6 +153,9 @@ void assign_step_key(StepSettings& step, std::string_view key, const toml::node&
     } else if (key == "field") {
         if (!value.is_string()) throw refusal("a field's name in quotes");
         step.field = value.as_string()->get();
+    } else if (key == "value" && step.op == "expression") {
+        if (!value.is_string()) throw refusal(R"x(a formula in quotes, such as "log2(x + 1) * 0.5")x");
+        step.value = value.as_string()->get();
     } else {
         const ParameterSpec& parameter = step_spec(step.op).parameter(key);
         // No parameter accepts a NaN, so it stands in for whatever is not a number.

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -86,6 +87,13 @@ std::span<const std::byte> read_data_file(const std::string& file, std::vector<s
 bool is_folder(const std::filesystem::path& path) {
     std::error_code ignored;
     return std::filesystem::is_directory(path, ignored);
+}
+
+std::string file_version(const std::string& file) {
+    struct stat status {};
+    if (::stat(file.c_str(), &status) != 0) throw DataError(file, "cannot open it: " + system_reason());
+    return fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 }  // namespace feedscope

@@ -32,4 +32,7 @@ std::span<const std::byte> read_data_file(const std::string& file, std::vector<s
 
 bool is_folder(const std::filesystem::path& path);
 
+// Text that changes when the file is written or replaced, even by one of the same size and date.
+std::string file_version(const std::string& file);
+
 }  // namespace feedscope

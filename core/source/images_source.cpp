@@ -66,7 +66,7 @@ private:
 class ImagesSource final : public SampleReader {
 public:
     explicit ImagesSource(const SourceSettings& settings)
-        : short_side_(static_cast<std::int32_t>(settings.short_side)) {
+        : root_(settings.path), short_side_(static_cast<std::int32_t>(settings.short_side)) {
         if (is_folder(settings.path)) {
             list(settings.path.string());
         } else {
@@ -101,14 +101,20 @@ public:
         decode_picture(file, paths_[index], short_side_, buffer);
         std::byte* sample = buffer.reserve(layout_.bytes_at(buffer.extent));
         std::byte* next = end_field(sample, layout_.fields.front().bytes_at(buffer.extent));
-        if (!class_ends_.empty()) {
-            write_label(
-                next, std::upper_bound(class_ends_.begin(), class_ends_.end(), index) - class_ends_.begin());
-        }
+        if (!class_ends_.empty()) write_label(next, label_of(index));
         buffer.decode_time = now() - start;
     }
 
+    SourceIdentity identity() const override { return {root_, fmt::format("short_side {}", short_side_)}; }
+    std::string version_of(std::int64_t index) const override {
+        return fmt::format("{} label {}", file_version(paths_[index]), label_of(index));
+    }
+
 private:
+    std::int64_t label_of(std::int64_t index) const {
+        return std::upper_bound(class_ends_.begin(), class_ends_.end(), index) - class_ends_.begin();
+    }
+
     void list(const std::string& root) {
         std::vector<std::string> classes;
         std::vector<std::string> loose;
@@ -142,6 +148,7 @@ private:
         if (paths_.empty()) throw DataError(root, "expected JPEG or PNG files in it or below it, found none");
     }
 
+    std::string root_;
     std::int32_t short_side_;
     SampleLayout layout_;
     std::vector<std::string> paths_;

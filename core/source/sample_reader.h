@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,12 @@ struct SampleBuffer {
     }
 };
 
+// What lets a disk stage keep a source's samples for later runs.
+struct SourceIdentity {
+    std::string name;     // tells it from other sources; empty if its samples may not be kept
+    std::string version;  // changes with whatever changes all samples: decode settings, or a file they share
+};
+
 // A source of samples, each a pure function of its index. Any thread may call it without locking.
 class SampleReader {
 public:
@@ -45,6 +52,18 @@ public:
 
     // Sets the buffer's bytes, extent and decode_time. Throws DataError.
     virtual void read(std::int64_t index, SampleBuffer& buffer) const = 0;
+
+    // The bulk path, for a layout of one size: the samples end to end in `samples`, each as read() gives it.
+    // `scratch` is for the reader's own use. Throws DataError if any of them is unreadable.
+    virtual void read_many(std::span<const std::int64_t> indices, std::byte* samples,
+                           SampleBuffer& scratch) const;
+
+    // True if read_many() should get whole batches, and only the VRAM pool should keep their rows.
+    virtual bool reads_by_batch() const noexcept { return false; }
+
+    virtual SourceIdentity identity() const { return {}; }
+    // Changes with whatever changes this sample alone, and is found without reading it. Throws DataError.
+    virtual std::string version_of(std::int64_t /*index*/) const { return {}; }
 };
 
 }  // namespace feedscope

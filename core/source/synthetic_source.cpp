@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <ctime>
 #include <limits>
@@ -40,7 +41,8 @@ public:
           classes_(settings.classes),
           read_time_(static_cast<Nanoseconds>(settings.read_ms * 1e6)),
           decode_time_(static_cast<Nanoseconds>(settings.decode_ms * 1e6)),
-          nan_at_(settings.nan_at) {
+          nan_at_(settings.nan_at),
+          impure_(settings.impure) {
         const ArrayType& type = layout_.fields.front().type;
         if (type.bytes() == 0 || type.bytes() > kLargestSample) {
             throw ConfigError(
@@ -74,6 +76,11 @@ public:
         generate(index, buffer.reserve(layout_.bytes_at({})));
     }
 
+    SourceIdentity identity() const override {
+        if (impure_) return {};
+        return {"synthetic", fmt::format("{} classes, NaN at {}", classes_, fmt::join(nan_at_, " "))};
+    }
+
 private:
     void generate(std::int64_t index, std::byte* sample) const {
         const ArrayType& type = layout_.fields.front().type;
@@ -83,6 +90,8 @@ private:
         Rng means(~label);
         auto* data = reinterpret_cast<float*>(sample);
         for (std::int64_t i = 0; i < count; ++i) data[i] = 2 * (means.f32() + noise.f32() - 1);
+        // As a dataset that augments does: from a generator that has nothing to do with the index.
+        if (impure_) data[noise.below(count)] += Rng(++impure_reads_).f32();
         if (std::binary_search(nan_at_.begin(), nan_at_.end(), index)) {
             data[noise.below(count)] = std::numeric_limits<float>::quiet_NaN();
         }
@@ -95,6 +104,8 @@ private:
     Nanoseconds read_time_;
     Nanoseconds decode_time_;
     std::vector<std::int64_t> nan_at_;
+    bool impure_;
+    mutable std::atomic<std::uint64_t> impure_reads_ = 0;
 };
 
 std::shared_ptr<const SampleReader> open_synthetic(const SourceSettings& settings) {

@@ -1,5 +1,6 @@
 #include "feedscope/tensor/tensors.h"
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
 #include <algorithm>
@@ -32,9 +33,28 @@ ArrayType type_of(const at::Tensor& tensor) {
     return {static_cast<Dtype>(found - kScalarTypes.begin()), Shape(tensor.sizes().vec())};
 }
 
+at::ScalarType scalar_type(Dtype dtype) {
+    return kScalarTypes[static_cast<std::size_t>(dtype)];
+}
+
+Backend backend_for(const at::Tensor& tensor, std::int64_t elements) {
+    return tensor.is_cuda() ? Backend::Gpu : select_backend(elements, false);
+}
+
+TensorBlock to_block(const at::Tensor& tensor) {
+    const at::Tensor dense = tensor.detach().cpu().contiguous();
+    return {{bytes_of(dense), bytes_of(dense) + dense.nbytes()}, type_of(dense)};
+}
+
+at::Tensor to_tensor(const TensorBlock& block) {
+    at::Tensor tensor = at::empty(block.shape().dims(), scalar_type(block.dtype()));
+    std::copy(block.bytes().begin(), block.bytes().end(), static_cast<std::byte*>(tensor.data_ptr()));
+    return tensor;
+}
+
 at::Tensor tensor_over(Memory memory, const ArrayType& type, at::Device device) {
     void* const address = memory.get();
-    const auto options = at::TensorOptions(kScalarTypes[static_cast<std::size_t>(type.dtype)]).device(device);
+    const auto options = at::TensorOptions(scalar_type(type.dtype)).device(device);
     return at::from_blob(
         address, type.shape.dims(), [owner = std::move(memory)](void*) {}, options, device);
 }

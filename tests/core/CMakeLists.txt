@@ -17,3 +17,6 @@ feedscope_test(core_tests
 feedscope_test(torch_tests
     SOURCES device/device_test.cpp loader/loader_test.cpp run/runner_test.cpp
     LIBRARIES core_main feedscope::core feedscope_passive_openmp)
+
+include(skeleton/tests.cmake)
+include(tensor/tests.cmake)

@@ -1,0 +1,1 @@
+feedscope_folder(skeleton SOURCES skeleton.cpp USES base block device tensor)

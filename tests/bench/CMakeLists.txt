@@ -1,0 +1,3 @@
+add_executable(library_bench library_bench.cpp skeleton_bench.cpp stacker_bench.cpp)
+set_target_properties(library_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(library_bench PRIVATE feedscope::skeleton feedscope_passive_openmp)
