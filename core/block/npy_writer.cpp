@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
-namespace {
 
-// Its length depends on the rank alone, so it can be rewritten in place as the first dimension grows.
 std::string npy_header(const ArrayType& type) {
     const std::string_view descr = facts_of(type.dtype).npy;
     if (descr.empty()) throw FileError(fmt::format(".npy cannot hold {}", name_of(type.dtype)));
@@ -23,30 +20,6 @@ std::string npy_header(const ArrayType& type) {
     const std::string fields =
         fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descr, dims);
     return header + fmt::format("{:<{}}\n", fields, length - 1);
-}
-
-}  // namespace
-
-NpyWriter::NpyWriter(std::filesystem::path file, ArrayType row)
-    : file_(std::move(file)), row_(std::move(row)), out_(file_, std::ios::binary) {
-    out_ << npy_header({row_.dtype, row_.shape.stacked(0)});
-    check();
-}
-
-void NpyWriter::append(const void* rows, std::int64_t count) {
-    out_.write(static_cast<const char*>(rows), count * row_.bytes());
-    rows_ += count;
-    check();
-}
-
-void NpyWriter::finish() {
-    out_.seekp(0) << npy_header({row_.dtype, row_.shape.stacked(rows_)});
-    out_.close();
-    check();
-}
-
-void NpyWriter::check() const {
-    if (!out_) throw FileError(fmt::format("cannot write {}: {}", file_.string(), system_reason()));
 }
 
 std::string npy_bytes(const ArrayType& type, const void* elements) {

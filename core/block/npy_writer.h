@@ -1,29 +1,14 @@
 #pragma once
-#include <filesystem>
-#include <fstream>
+#include <string>
 
 #include "feedscope/block/shape.h"
 
+// Both throw FileError for a dtype that NumPy lacks.
 namespace feedscope {
 
-// Streams rows into a .npy file whose length is known only at the end. Every call may throw FileError.
-class NpyWriter {
-public:
-    NpyWriter(std::filesystem::path file, ArrayType row);
-
-    void append(const void* rows, std::int64_t count);
-
-    // Until this is called the header says that the file has no rows.
-    void finish();
-
-private:
-    void check() const;
-
-    std::filesystem::path file_;
-    ArrayType row_;
-    std::int64_t rows_ = 0;
-    std::ofstream out_;
-};
+// What a .npy file holds before its elements. Its length depends on the rank alone, so room can be left for
+// it before the number of rows is known.
+std::string npy_header(const ArrayType& type);
 
 // One array as a whole .npy file.
 std::string npy_bytes(const ArrayType& type, const void* elements);

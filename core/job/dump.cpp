@@ -1,10 +1,10 @@
 #include "feedscope/job/dump.h"
 
+#include <ATen/ops/from_blob.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <map>
 
@@ -12,38 +12,60 @@
 #include "feedscope/base/files.h"
 #include "feedscope/block/npy_writer.h"
 #include "feedscope/loader/data_loader.h"
-#include "feedscope/tensor/tensors.h"
+#include "feedscope/tensor/mapped_stack.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
 
+// A .npy file with room for `most_rows`, of which skipped samples leave some unused.
+class NpyStack {
+public:
+    NpyStack(const fs::path& file, ArrayType row, std::int64_t most_rows)
+        : row_(std::move(row)),
+          stack_(MappedStack::in_file(file, std::ssize(npy_header(type_of_rows(0))),
+                                      type_of_rows(most_rows).bytes())) {}
+
+    void append(const at::Tensor& rows) {
+        stack_.append(rows);
+        rows_ += rows.size(0);
+    }
+    void finish() { std::move(stack_).finish(npy_header(type_of_rows(rows_))); }
+
+private:
+    ArrayType type_of_rows(std::int64_t rows) const { return {row_.dtype, row_.shape.stacked(rows)}; }
+
+    ArrayType row_;
+    MappedStack stack_;
+    std::int64_t rows_ = 0;
+};
+
 // Writes into a hidden folder, which is removed with whatever was not published from it.
 class DumpFiles {
 public:
-    DumpFiles(const fs::path& folder, const Recipe& recipe)
-        : recipe_(recipe), draft_(folder), keys_(draft_.add("keys.npy"), {Dtype::Int64, {2}}) {
+    DumpFiles(const fs::path& folder, const Recipe& recipe, std::int64_t most_rows)
+        : recipe_(recipe), draft_(folder), keys_(draft_.add("keys.npy"), {Dtype::Int64, {2}}, most_rows) {
         for (const Recipe::Output& output : recipe.outputs())
-            fields_.emplace_back(draft_.add(output.name + ".npy"), output.row);
+            fields_.emplace_back(draft_.add(output.name + ".npy"), output.row, most_rows);
         origins_.open(draft_.add("origins.txt"));
     }
 
     void append(const Batch& batch) {
-        for (std::size_t field = 0; field < fields_.size(); ++field) {
-            fields_[field].append(bytes_of(batch[field].cpu()), std::ssize(batch.keys()));
-        }
+        for (std::size_t field = 0; field < fields_.size(); ++field) fields_[field].append(batch[field]);
+        std::vector<std::int64_t> keys;
         for (const PickKey& key : batch.keys()) {
-            keys_.append(std::array{key.sample, key.repeat}.data(), 1);
+            keys.insert(keys.end(), {key.sample, key.repeat});
             // A line break in a file's name must not shift the lines after it.
             std::string origin = recipe_.reader().origin(key.sample);
             std::replace_if(
                 origin.begin(), origin.end(), [](char c) { return c == '\n' || c == '\r'; }, '?');
             origins_ << origin << '\n';
         }
+        keys_.append(at::from_blob(keys.data(), {std::ssize(batch.keys()), 2}, at::kLong));
     }
 
     std::vector<std::string> publish() {
-        for (NpyWriter& field : fields_) field.finish();
+        for (NpyStack& field : fields_) field.finish();
         keys_.finish();
         origins_.close();
         if (!origins_)
@@ -73,10 +95,17 @@ private:
 
     const Recipe& recipe_;
     Draft draft_;
-    NpyWriter keys_;
-    std::vector<NpyWriter> fields_;
+    NpyStack keys_;
+    std::vector<NpyStack> fields_;
     std::ofstream origins_;
 };
+
+std::int64_t rows_asked_for(const DumpRequest& request, const Schedule& schedule) {
+    const std::int64_t steps_left = schedule.steps() - request.first_step;
+    const std::int64_t steps = std::min(request.steps.value_or(steps_left), steps_left);
+    if (steps <= 0) return 0;
+    return (steps - 1) * schedule.batch_size() + schedule.rows_in(request.first_step + steps - 1);
+}
 
 }  // namespace
 
@@ -86,7 +115,7 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
                             .give_up_when([&] { return control.stopped(); })
                             .build();
     DataLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
-    DumpFiles files(request.folder, loader.recipe());
+    DumpFiles files(request.folder, loader.recipe(), rows_asked_for(request, loader.schedule()));
     DumpOutcome outcome{.left_over = loader.schedule().left_over(), .warnings = loader.warnings()};
     std::map<std::int64_t, SkippedSample> skipped;
     for (; outcome.steps != request.steps && !control.stopped(); ++outcome.steps) {
