@@ -128,13 +128,13 @@ at::Tensor stack_in_memory(at::TensorList tensors, std::int64_t dim, bool parall
     prefer_huge_pages(bytes, static_cast<std::int64_t>(result.nbytes()));
 
     // Cuts the result into `parts` equal ones, and calls `copy` for ranges of them.
-    const auto share = [&](std::int64_t parts, const auto& copy) {
+    const auto share = [&](std::int64_t parts, std::int64_t elements_per_thread, const auto& copy) {
         if (!parallel) return copy(0, parts);
-        at::parallel_for(0, parts, divide_up(kElementsPerThread, result.numel() / parts), copy);
+        at::parallel_for(0, parts, divide_up(elements_per_thread, result.numel() / parts), copy);
     };
 
     if (!std::all_of(tensors.begin(), tensors.end(), is_dense)) {
-        share(std::ssize(tensors), [&](std::int64_t begin, std::int64_t end) {
+        share(std::ssize(tensors), kElementsPerThread, [&](std::int64_t begin, std::int64_t end) {
             // Other threads lack the caller's modes, and this one may write to a result made under any.
             const c10::InferenceMode untracked;
             for (std::int64_t i = begin; i < end; ++i) result.select(dim, i).copy_(tensors[i]);
@@ -148,11 +148,14 @@ at::Tensor stack_in_memory(at::TensorList tensors, std::int64_t dim, bool parall
     const std::int64_t rounds = c10::multiply_integers(first.sizes().slice(0, dim));
     const std::int64_t run = first.numel() / rounds * element;
     if (const auto interleaver = interleaver_for(run)) {
-        share(rounds, [&](std::int64_t begin, std::int64_t end) { interleaver(sources, bytes, begin, end); });
+        share(rounds, kElementsPerThread,
+              [&](std::int64_t begin, std::int64_t end) { interleaver(sources, bytes, begin, end); });
     } else {
-        share(result.numel(), [&](std::int64_t begin, std::int64_t end) {
-            copy_runs(sources, run, bytes, begin * element, end * element);
-        });
+        // Whole runs copy so fast that a thread must have more of them to pay for its waking.
+        share(result.numel(), std::max(kElementsPerThread, kMiB / element),
+              [&](std::int64_t begin, std::int64_t end) {
+                  copy_runs(sources, run, bytes, begin * element, end * element);
+              });
     }
     return result;
 }

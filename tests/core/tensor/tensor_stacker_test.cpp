@@ -106,6 +106,13 @@ private Q_SLOTS:
         }
     }
 
+    void threadsMayPartInTheMiddleOfARun() {
+        const Tensors tensors = distinct(7, {3, 101, 499});
+        QCOMPARE(TensorStacker().strategy_for(tensors), StackStrategy::Parallel);
+        for (const std::int64_t dim : {0, 1, 2, 3})
+            QVERIFY(same(TensorStacker().stack(tensors, dim), at::stack(tensors, dim)));
+    }
+
     void theResultIsACopyEvenOfOneTensor() {
         const at::Tensor only = at::ones({3});
         TensorStacker().stack({only}).zero_();
