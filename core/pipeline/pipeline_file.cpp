@@ -32,6 +32,9 @@ public:
         } catch (const toml::parse_error& error) {
             move_to(error.source());
             throw ConfigError(fmt::format("{}: this is not valid TOML. {}", place_, error.description()));
+        } catch (const ConfigErrorAt& error) {
+            move_to({.begin = {.line = error.line}});
+            throw ConfigError(fmt::format("{}: {}", place_, error.what()));
         } catch (const ConfigError& error) {
             throw ConfigError(fmt::format("{}: {}", place_, error.what()));
         }
@@ -138,6 +141,8 @@ private:
         if (source.path.empty() && source.kind != "synthetic") {
             throw ConfigError(R"(source.path is missing; name the data under [source], as path = "photos")");
         }
+        if (source.kind == "records" && source.fields.empty())
+            throw ConfigError(std::string(kNoRecordFields));
     }
 
     std::vector<std::string_view> table_names() const {

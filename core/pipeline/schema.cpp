@@ -1,5 +1,12 @@
 #include "feedscope/pipeline/schema.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
+
 namespace feedscope {
 namespace {
 
@@ -29,6 +36,54 @@ Choice choice(std::string& value, const Names& names) {
 
 }  // namespace
 
+std::string_view field_name_fault(std::string_view name) {
+    constexpr std::size_t kLongestName = 200;
+    if (name.empty() || name.size() > kLongestName) return "a name has 1 to 200 bytes";
+    if (name == "keys") return "a dump has a keys.npy of its own";
+    if (std::any_of(name.begin(), name.end(), [](unsigned char c) { return c == '/' || c < ' '; }))
+        return "it names a dump's file, so it has no slash or control character";
+    return {};
+}
+
+void check_record_field(const RecordField& field, std::span<const RecordField> earlier) {
+    if (earlier.size() >= kMostFields)
+        throw ConfigError(fmt::format("source.fields: expected at most {} fields, found more", kMostFields));
+    const bool is_repeated = std::any_of(earlier.begin(), earlier.end(),
+                                         [&](const RecordField& other) { return other.name == field.name; });
+    const std::string_view fault = is_repeated ? "an earlier field has it" : field_name_fault(field.name);
+    if (!fault.empty())
+        throw ConfigError(
+            fmt::format("source.fields: a field cannot have the name {:?}: {}", field.name, fault));
+
+    const Names& dtypes = dtype_names();
+    if (std::find(dtypes.begin(), dtypes.end(), field.dtype) == dtypes.end()) {
+        throw ConfigError(
+            fmt::format(R"(source.fields: dtype of "{}": expected one of {}, found "{}"; did you mean "{}"?)",
+                        field.name, fmt::join(dtypes, ", "), field.dtype, nearest_name(field.dtype, dtypes)));
+    }
+    if (field.shape.size() > kLargestRank) {
+        throw ConfigError(
+            fmt::format(R"(source.fields: shape of "{}": expected at most {} dimensions, found {})",
+                        field.name, kLargestRank, field.shape.size()));
+    }
+    constexpr std::int64_t kMostElements = std::int64_t{1} << 30;
+    std::int64_t elements = 1;
+    for (const std::int64_t dim : field.shape) {
+        if (dim < 1 || dim > kMostElements / elements) {
+            throw ConfigError(
+                fmt::format(R"(source.fields: shape of "{}": expected 1 to {} elements, found [{}])",
+                            field.name, format_count(kMostElements), fmt::join(field.shape, ", ")));
+        }
+        elements *= dim;
+    }
+}
+
+const std::vector<std::string_view>& dtype_names() {
+    static const Names names{"float32", "float16", "float64", "bfloat16", "int8",   "int16",
+                             "int32",   "int64",   "uint8",   "uint16",   "uint32", "bool"};
+    return names;
+}
+
 const std::vector<std::string_view>& workload_kinds() {
     static const Names kinds{"none", "fixed", "mlp", "cnn", "resnet18"};
     return kinds;
@@ -50,9 +105,12 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
     auto& [name, source, loader, tiers, transform, workload, guards, run] = pipeline;
     return {
         {"source", "path", &source.path},
-        {"source", "kind", choice(source.kind, {"auto", "images", "idx", "synthetic"})},
+        {"source", "kind",
+         choice(source.kind, {"auto", "images", "idx", "cifar", "arrays", "records", "synthetic"})},
         {"source", "on_error", choice(source.on_error, {"stop", "skip"})},
         {"source", "short_side", &source.short_side, 0, 65535},
+        {"source", "header_bytes", &source.header_bytes, 0, 1000 * kBillion, "records"},
+        {"source", "fields", &source.fields, 0, 0, "records"},
         {"source", "samples", &source.samples, 1, kBillion, "synthetic"},
         {"source", "shape", &source.shape, 1, kBillion, "synthetic"},
         {"source", "classes", &source.classes, 1, 100'000, "synthetic"},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <limits>
 #include <sstream>
@@ -14,8 +15,6 @@
 
 namespace feedscope {
 namespace {
-
-constexpr std::size_t kLargestRank = 16;
 
 std::string shown(const toml::node& node) {
     if (node.is_table()) return "a table";
@@ -34,6 +33,47 @@ bool is_device_name(std::string_view name) {
         return name == "auto" || name == "cpu" || name == "cuda" || name == "emulated";
     name.remove_prefix(kPrefix.size());
     return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+void assign_field_key(RecordField& field, std::string_view key, const toml::node& value) {
+    const auto refusal = [&](std::string_view expected) {
+        return ConfigError(
+            fmt::format("source.fields: {}: expected {}, found {}", key, expected, shown(value)));
+    };
+    if (key == "name" || key == "dtype") {
+        if (!value.is_string()) throw refusal("a name in quotes");
+        if (key == "name") field.name = value.as_string()->get();
+        if (key == "dtype") field.dtype = lower_text(value);
+    } else if (key == "shape") {
+        const auto add = [&](const toml::node& dim) {
+            if (!dim.is_integer()) throw refusal("a list of whole numbers");
+            field.shape.push_back(dim.as_integer()->get());
+        };
+        if (!value.is_array()) return add(value);
+        for (const toml::node& dim : *value.as_array()) add(dim);
+    } else {
+        constexpr std::array<std::string_view, 3> kKeys{"name", "dtype", "shape"};
+        throw ConfigError(fmt::format(R"(unknown key "{}" in source.fields; did you mean "{}"?)", key,
+                                      nearest_name(key, kKeys)));
+    }
+}
+
+RecordField field_from(const toml::table& keys, std::span<const RecordField> earlier) {
+    RecordField field;
+    const toml::node* blamed = &keys;
+    try {
+        for (const auto& [key, value] : keys) {
+            blamed = &value;
+            assign_field_key(field, key, value);
+        }
+        blamed = &keys;
+        if (!keys.contains("name") || !keys.contains("dtype"))
+            throw ConfigError("source.fields: each field needs a name and a dtype");
+        check_record_field(field, earlier);
+    } catch (const ConfigError& error) {
+        throw ConfigErrorAt(error, blamed->source().begin.line);
+    }
+    return field;
 }
 
 // Has an overload for each kind of setting.
@@ -86,6 +126,13 @@ struct Assigner {
             refuse(fmt::format("at most {} dimensions", kLargestRank));
         }
     }
+    void operator()(std::vector<RecordField>* fields) const {
+        if (!node.is_array_of_tables())
+            refuse(R"(a list such as [{name = "label", dtype = "uint8"}], or [[source.fields]] tables)");
+        fields->clear();
+        for (const toml::node& entry : *node.as_array())
+            fields->push_back(field_from(*entry.as_table(), *fields));
+    }
     void operator()(Budget* budget) const {
         const auto parsed = Budget::parse(node.is_string() ? lower_text(node) : shown(node));
         if (!parsed) refuse(R"(a share such as "50%", a size such as "512MiB" or "2 GB", or 0 for off)");
@@ -127,6 +174,16 @@ struct Speller {
     }
     std::string operator()(std::vector<std::int64_t>* numbers) const {
         return fmt::format("[{}]", fmt::join(*numbers, ", "));
+    }
+    std::string operator()(std::vector<RecordField>* fields) const {
+        std::string text = "[\n";
+        for (const RecordField& field : *fields) {
+            const std::string shape =
+                field.shape.empty() ? "" : fmt::format(", shape = [{}]", fmt::join(field.shape, ", "));
+            text += fmt::format("    {{name = {}, dtype = {}{}}},\n", string_to_toml(field.name),
+                                string_to_toml(field.dtype), shape);
+        }
+        return text + "]";
     }
     std::string operator()(Budget* budget) const {
         return budget->is_off() ? "0" : string_to_toml(budget->to_string());

@@ -4,10 +4,18 @@
 #include <filesystem>
 #include <string>
 
+#include "feedscope/base/error.h"
 #include "feedscope/pipeline/schema.h"
 
 // One setting to and from TOML. Internal to this folder.
 namespace feedscope {
+
+// A fault inside a value that may span many lines.
+struct ConfigErrorAt : ConfigError {
+    ConfigErrorAt(const ConfigError& error, toml::source_index at) : ConfigError(error), line(at) {}
+
+    toml::source_index line;
+};
 
 // Throws ConfigError, saying what was expected and what was found. Paths are relative to `folder`.
 void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder);

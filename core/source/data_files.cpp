@@ -9,32 +9,44 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
-namespace {
 
-class OpenFile {
-public:
-    // Not blocking keeps a named pipe from hanging the run; it changes nothing for a file.
-    explicit OpenFile(const std::string& file)
-        : descriptor_(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-        if (descriptor_ < 0) throw DataError(file, "cannot open it: " + system_reason());
+// Not blocking keeps a named pipe from hanging the run; it changes nothing for a file.
+OpenFile::OpenFile(std::string file)
+    : name_(std::move(file)), descriptor_(::open(name_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) throw DataError(name_, "cannot open it: " + system_reason());
+}
+
+OpenFile::OpenFile(OpenFile&& other) noexcept
+    : name_(std::move(other.name_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+OpenFile::~OpenFile() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::int64_t OpenFile::size() const {
+    struct stat status {};
+    if (::fstat(descriptor_, &status) != 0) throw DataError(name_, "cannot read it: " + system_reason());
+    if (S_ISDIR(status.st_mode)) throw DataError(name_, "expected a file, found a folder");
+    return status.st_size;
+}
+
+std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) const {
+    std::int64_t size = 0;
+    while (size < std::ssize(out)) {
+        const ssize_t got = ::pread(descriptor_, &out[size], out.size() - size, offset + size);
+        if (got == 0) break;
+        if (got < 0 && errno != EINTR) throw DataError(name_, "cannot read it: " + system_reason());
+        size += std::max<ssize_t>(got, 0);
     }
-    OpenFile(const OpenFile&) = delete;
-    OpenFile& operator=(const OpenFile&) = delete;
-    ~OpenFile() { ::close(descriptor_); }
-
-    int descriptor() const noexcept { return descriptor_; }
-
-private:
-    int descriptor_;
-};
-
-}  // namespace
+    return size;
+}
 
 bool FolderEntry::is_link() const noexcept {
     return type == DT_LNK;
@@ -65,23 +77,13 @@ std::span<const std::byte> read_data_file(const std::string& file, std::vector<s
                                           std::int64_t most) {
     constexpr std::int64_t kLargestFile = 2 * kGiB;
     const OpenFile open(file);
-    struct stat status {};
-    if (::fstat(open.descriptor(), &status) != 0) throw DataError(file, "cannot read it: " + system_reason());
-    const std::int64_t wanted = std::min<std::int64_t>(status.st_size, most);
+    const std::int64_t wanted = std::min(open.size(), most);
     if (wanted > kLargestFile) {
         throw DataError(file,
                         "expected at most " + format_bytes(kLargestFile) + ", found " + format_bytes(wanted));
     }
     if (std::ssize(memory) < wanted) memory.resize(wanted);
-
-    std::int64_t size = 0;
-    while (size < wanted) {
-        const ssize_t got = ::read(open.descriptor(), memory.data() + size, wanted - size);
-        if (got == 0) break;
-        if (got < 0 && errno != EINTR) throw DataError(file, "cannot read it: " + system_reason());
-        size += std::max<ssize_t>(got, 0);
-    }
-    return {memory.data(), static_cast<std::size_t>(size)};
+    return std::span(memory).first(open.read_at(0, std::span(memory).first(wanted)));
 }
 
 bool is_folder(const std::filesystem::path& path) {

@@ -12,6 +12,25 @@
 // Listing and reading a user's data. Every failure is a DataError that names the file or folder.
 namespace feedscope {
 
+// A file that is read by position. Any thread may call it without locking.
+class OpenFile {
+public:
+    explicit OpenFile(std::string file);
+    OpenFile(OpenFile&& other) noexcept;
+    OpenFile& operator=(OpenFile&&) = delete;
+    ~OpenFile();
+
+    const std::string& name() const noexcept { return name_; }
+    // As it is now. Refuses a folder.
+    std::int64_t size() const;
+    // Returns how many bytes it read, which is fewer only at the end of the file.
+    std::int64_t read_at(std::int64_t offset, std::span<std::byte> out) const;
+
+private:
+    std::string name_;
+    int descriptor_;
+};
+
 struct FolderEntry {
     std::string_view name;  // ends with a null
     unsigned char type;     // as readdir() gives it

@@ -167,6 +167,7 @@ public:
                                         format_counted(dims[0], "label"), images.filename().string(),
                                         format_count(label_count)));
         }
+        version_ = fmt::format("idx {}, {}", file_version(name_), file_version(labels));
         labels_ = labels_file.read_rows(label_count, 1);
         images_ = images_file.read_rows(dims[0], image_bytes_);
         classes_ = *std::max_element(labels_.begin(), labels_.end()) + 1;
@@ -176,6 +177,7 @@ public:
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::int64_t class_count() const noexcept override { return classes_; }
     std::string origin(std::int64_t index) const override { return fmt::format("{}[{}]", name_, index); }
+    SourceIdentity identity() const override { return {name_, version_}; }
 
     void read(std::int64_t index, SampleBuffer& buffer) const override {
         std::byte* sample = buffer.reserve(sample_bytes_);
@@ -187,6 +189,7 @@ public:
 
 private:
     std::string name_;
+    std::string version_;
     SampleLayout layout_;
     std::int64_t image_bytes_ = 0;
     std::int64_t sample_bytes_ = 0;

@@ -13,9 +13,9 @@ namespace {
 
 // "auto" takes the first that recognises the data.
 constexpr std::array kFormats{
-    &kIdxFormat,
-    &kImagesFormat,
-    &kSyntheticFormat,
+    &kIdxFormat,     &kCifarFormat,     &kImagesFormat,
+    &kArraysFormat,  // after pictures, which often have an array beside them
+    &kRecordsFormat, &kSyntheticFormat,
 };
 
 void check_exists(const fs::path& path) {

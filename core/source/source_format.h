@@ -18,8 +18,11 @@ struct SourceFormat {
     std::shared_ptr<const SampleReader> (*open)(const SourceSettings& settings);
 };
 
+extern const SourceFormat kArraysFormat;
+extern const SourceFormat kCifarFormat;
 extern const SourceFormat kIdxFormat;
 extern const SourceFormat kImagesFormat;
+extern const SourceFormat kRecordsFormat;
 extern const SourceFormat kSyntheticFormat;
 
 inline Field label_field() {
