@@ -9,6 +9,15 @@
 
 namespace feedscope {
 
+Encoding encoding_of(Dtype dtype) noexcept {
+    const auto bytes = static_cast<std::uint8_t>(size_of(dtype));
+    if (dtype == Dtype::BFloat16) return {Encoding::Kind::BrainFloat, bytes};
+    if (is_floating(dtype)) return {Encoding::Kind::Float, bytes};
+    const bool is_signed =
+        dtype == Dtype::Int8 || dtype == Dtype::Int16 || dtype == Dtype::Int32 || dtype == Dtype::Int64;
+    return {is_signed ? Encoding::Kind::Signed : Encoding::Kind::Unsigned, bytes};
+}
+
 void Canvas::resize(Extent size) {
     constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
     const Extent from = planes_.size;

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <span>
 
+#include "feedscope/elementwise/program.h"
 #include "feedscope/resample/axis.h"
 #include "feedscope/source/sample_layout.h"
 
@@ -18,8 +19,15 @@ struct Window {
 struct Planes {
     std::int32_t channels = 1;
     Extent size;
-    bool is_float = false;
+    Dtype dtype = Dtype::UInt8;  // only evaluate() takes any but uint8 and float32
 };
+
+// What an expression makes of elements of this type.
+constexpr Dtype evaluated_type(Dtype input) {
+    return input == Dtype::Float64 ? Dtype::Float64 : Dtype::Float32;
+}
+
+Encoding encoding_of(Dtype dtype) noexcept;
 
 // The operations that steps are made of. By itself it only follows the shape; one subclass fuses the
 // operations into passes and another carries them out, each overriding hooks that run before the shape
@@ -44,19 +52,27 @@ public:
     // Throws ConfigError where either size is beyond the resampler's.
     void resize(Extent size);
 
-    void flip_columns() { on_flip_columns(); }
+    // A step calls this whatever it draws.
+    void flip_columns(bool flipped) { on_flip_columns(flipped); }
 
     // One for all channels, or one for each.
     void normalize(std::span<const Levels> levels) {
         on_normalize(levels);
-        planes_.is_float = true;
+        planes_.dtype = Dtype::Float32;
+    }
+
+    // The program has one input, and must outlive whatever is made of this call.
+    void evaluate(const Program& program) {
+        on_evaluate(program);
+        planes_.dtype = evaluated_type(planes_.dtype);
     }
 
 private:
     virtual void on_window(Window /*window*/, bool /*may_pad*/) {}
     virtual void on_resize(Extent /*size*/) {}
-    virtual void on_flip_columns() {}
+    virtual void on_flip_columns(bool /*flipped*/) {}
     virtual void on_normalize(std::span<const Levels> /*levels*/) {}
+    virtual void on_evaluate(const Program& /*program*/) {}
 
     Planes planes_;
 };

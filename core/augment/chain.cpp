@@ -18,6 +18,18 @@ std::string step_name(std::size_t index, std::string_view op) {
     return fmt::format("transform.{} ({})", index, op);
 }
 
+StepSettings completed(const StepSettings& step, std::size_t index) {
+    try {
+        return complete_step(step);
+    } catch (const ConfigError& error) {
+        throw ConfigError(fmt::format("transform.{}: {}", index, error.what()));
+    }
+}
+
+bool is_expression(const StepSettings& step) {
+    return step_spec(step.op).takes_formula;
+}
+
 std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLayout& layout) {
     if (step.field.empty()) return layout.main_field();
     if (const auto found = layout.find(step.field)) return *found;
@@ -40,7 +52,7 @@ Planes planes_of(const Field& field, std::size_t rank) {
         throw ConfigError(fmt::format("cannot act on an array of {}", field.type.to_string()));
     }
     const auto dim = [&](std::size_t axis) { return static_cast<std::int32_t>(shape[axis]); };
-    Planes planes{.channels = rank == 3 ? dim(0) : 1, .is_float = field.type.dtype == Dtype::Float32};
+    Planes planes{.channels = rank == 3 ? dim(0) : 1, .dtype = field.type.dtype};
     if (field.has_extent) return planes;
     planes.size = rank == 2 || rank == 3 ? Extent{dim(rank - 2), dim(rank - 1)}
                                          : Extent{1, static_cast<std::int32_t>(count)};
@@ -49,30 +61,46 @@ Planes planes_of(const Field& field, std::size_t rank) {
 
 }  // namespace
 
-Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field)
+Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field,
+             const ExpressionCompiler& compile)
     : field_(layout.fields.at(field)), rank_(field_.type.shape.rank() + (field_.has_extent ? 2 : 0)) {
-    Dtype dtype = field_.type.dtype;
+    std::vector<StepSettings> own;
     for (std::size_t index = 0; index < steps.size(); ++index) {
         if (!steps[index].enabled) continue;
-        const StepSettings step = complete_step(steps[index]);
+        StepSettings step = completed(steps[index], index);
         if (field_of(step, index, layout) != field) continue;
+        links_.push_back({index, step.op});
+        own.push_back(std::move(step));
+    }
+
+    Dtype dtype = field_.type.dtype;
+    for (std::size_t first = 0, end = 1; first < own.size(); first = end++) {
+        Link& link = links_[first];
         try {
             input_ = planes_of(field_, rank_);
-            links_.push_back({index, step.op, make_step(step, {dtype, rank_, input_.channels})});
+            if (is_expression(own[first])) {
+                while (end < own.size() && is_expression(own[end])) ++end;
+                const auto made = make_expression_steps(std::span(own).subspan(first, end - first), dtype,
+                                                        compile, expressions_);
+                for (std::size_t i = 0; i < made.size(); ++i) links_[first + i].step = made[i];
+                dtype = evaluated_type(dtype);
+            } else {
+                link.step = make_step(own[first], {dtype, rank_, input_.channels});
+                if (!link.step->levels().empty()) dtype = Dtype::Float32;
+            }
         } catch (const ConfigError& error) {
-            throw in_context(error, index, step.op, field_);
+            throw in_context(error, link.index, link.op, field_);
         }
-        if (!links_.back().step->levels().empty()) dtype = Dtype::Float32;
     }
     if (!field_.has_extent) output_type({});
 }
 
 Planes Chain::planes_at(Extent extent) const noexcept {
-    return field_.has_extent ? Planes{input_.channels, extent, input_.is_float} : input_;
+    return field_.has_extent ? Planes{input_.channels, extent, input_.dtype} : input_;
 }
 
 ArrayType Chain::type_of(const Planes& planes) const {
-    const Dtype dtype = planes.is_float ? Dtype::Float32 : Dtype::UInt8;
+    const Dtype dtype = planes.dtype;
     if (rank_ == 3) return {dtype, {planes.channels, planes.size.height, planes.size.width}};
     if (rank_ == 2) return {dtype, {planes.size.height, planes.size.width}};
     return {dtype, field_.type.shape};
@@ -103,7 +131,7 @@ ArrayType Chain::output_type(Extent extent) const {
 }
 
 bool Chain::always_finite() const noexcept {
-    if (is_floating(field_.type.dtype)) return false;
+    if (is_floating(field_.type.dtype) || expressions_.steps > 0) return false;
     double largest = 255;
     for (const Link& link : links_) {
         double next = largest;

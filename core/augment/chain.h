@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "feedscope/augment/expression_step.h"
 #include "feedscope/augment/pass.h"
 #include "feedscope/augment/step.h"
 #include "feedscope/pick/pick_key.h"
@@ -26,8 +27,10 @@ struct DrawnStep {
 class Chain {
 public:
     // Completes the steps' parameters. Throws ConfigError for a step that names no field of the layout,
-    // or that cannot act on this field.
-    Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field);
+    // or that cannot act on this field. `compile` is called once for each run of consecutive expressions, and
+    // is needed only if there are any.
+    Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field,
+          const ExpressionCompiler& compile = {});
 
     // An empty chain delivers the field as it is stored.
     bool empty() const noexcept { return links_.empty(); }
@@ -40,12 +43,18 @@ public:
 
     Dtype input_dtype() const noexcept { return field_.type.dtype; }
 
+    const ExpressionCounts& expressions() const noexcept { return expressions_; }
+
+    // True where unnormalized() gives back what was stored, which is wherever there is no expression.
+    bool is_reversible() const noexcept { return expressions_.steps == 0; }
+
     // The stored value that the chain's normalisations turn into `delivered`.
     double unnormalized(std::size_t channel, double delivered) const noexcept;
 
     // Draws for `key` and replaces `passes` with the fewest that give the steps' result; each reads the
     // output of the one before. Their number is the same for every key and extent, and 0 if empty().
-    // Allocates nothing once `passes` has room. Throws as output_type does.
+    // Allocates nothing once `passes` has room. Throws as output_type does. The passes may point into the
+    // chain.
     void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
 
     std::vector<DrawnStep> describe(const PickKey& key, Extent extent) const;
@@ -68,6 +77,7 @@ private:
     std::size_t rank_ = 0;
     Planes input_;  // its size is unset if the field has an extent
     std::vector<Link> links_;
+    ExpressionCounts expressions_;
 };
 
 }  // namespace feedscope

@@ -56,7 +56,12 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
             if (std::ssize(between) < passes[i].output_bytes()) between.resize(passes[i].output_bytes());
             result = between.data();
         }
-        run_pass(passes[i], input, result, scratch.resample_, scratch.levels_);
+        if (const Pass& pass = passes[i]; pass.program != nullptr) {
+            run_row(pass.program, pass.registers, pass.encoding, input, result, pass.output_elements(),
+                    scratch.registers_);
+        } else {
+            run_pass(pass, input, result, scratch.resample_, scratch.levels_);
+        }
         input = result;
     }
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "feedscope/augment/pass.h"
+#include "feedscope/elementwise/interpreter.h"
 #include "feedscope/resample/resample.h"
 
 namespace feedscope {
@@ -16,6 +17,7 @@ class KernelScratch {
 
     ResampleScratch resample_;
     std::vector<Levels> levels_;
+    BlockScratch registers_;
     std::array<std::vector<std::byte>, 2> between_passes_;
 };
 

@@ -78,9 +78,7 @@ public:
     HorizontalFlip(const StepSettings& settings, const StepInput& input);
 
     bool draw(Rng& rng, Extent /*input*/) const { return rng.bernoulli(p_); }
-    static void apply(bool flipped, Canvas& canvas) {
-        if (flipped) canvas.flip_columns();
-    }
+    static void apply(bool flipped, Canvas& canvas) { canvas.flip_columns(flipped); }
     static DrawnParameters describe(bool flipped) { return {{"flipped", flipped ? "yes" : "no"}}; }
 
 private:

@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "feedscope/elementwise/program.h"
 #include "feedscope/resample/axis.h"
 
 // nvcc compiles this header as C++17, and these structs are copied to the GPU as they are.
 namespace feedscope {
 
 // One fused pass over a planar picture of uint8 or float32: crops, padding and flips on either side of
-// at most one resample, then an optional normalisation.
+// at most one resample, then an optional normalisation. Or else a program, over elements of any type.
 struct Pass {
     static constexpr int kMostLevels = 4;
 
@@ -26,17 +27,27 @@ struct Pass {
     std::int32_t first_levelled = 0;
     Levels levels[kMostLevels];
 
+    // With a program, only these three and the sizes count. Its code is in the memory of whatever runs it.
+    Encoding encoding;
+    std::int16_t registers = 0;
+    const Instruction* program = nullptr;
+
     FEEDSCOPE_HOST_DEVICE Levels levels_of(std::int32_t channel) const {
         const std::int32_t index = shared_levels ? 0 : channel - first_levelled;
         return index >= 0 && index < kMostLevels ? levels[index] : Levels{};
     }
 
     FEEDSCOPE_HOST_DEVICE bool float_output() const { return float_input || normalizes; }
+    FEEDSCOPE_HOST_DEVICE std::int64_t output_elements() const {
+        return std::int64_t{channels} * rows.output() * columns.output();
+    }
     FEEDSCOPE_HOST_DEVICE std::int64_t input_bytes() const {
+        if (program != nullptr) return output_elements() * encoding.bytes;
         return std::int64_t{channels} * rows.input * columns.input * (float_input ? 4 : 1);
     }
     FEEDSCOPE_HOST_DEVICE std::int64_t output_bytes() const {
-        return std::int64_t{channels} * rows.output() * columns.output() * (float_output() ? 4 : 1);
+        if (program != nullptr) return output_elements() * (encoding.is_float64() ? 8 : 4);
+        return output_elements() * (float_output() ? 4 : 1);
     }
 };
 

@@ -9,29 +9,33 @@ namespace feedscope {
 // Folds operations into the last pass for as long as that gives the same bytes as doing them one by one.
 class PassBuilder final : public Canvas {
 public:
-    // Appends to `passes`, at least one.
-    PassBuilder(Planes input, std::vector<Pass>& passes) : Canvas(input), passes_(passes) {
-        start_pass(input.is_float);
-    }
+    // `passes` is empty, and has at least one after any operation.
+    PassBuilder(Planes input, std::vector<Pass>& passes) : Canvas(input), passes_(passes) {}
 
 private:
-    void start_pass(bool float_input) {
+    Pass& start_pass() {
         passes_.push_back({.rows = Axis::identity(planes().size.height),
                            .columns = Axis::identity(planes().size.width),
                            .channels = planes().channels,
-                           .float_input = float_input});
+                           .float_input = planes().dtype == Dtype::Float32});
+        return passes_.back();
+    }
+
+    // The last pass, if it can take more than it has.
+    Pass& open_pass() {
+        return passes_.empty() || passes_.back().program != nullptr ? start_pass() : passes_.back();
     }
 
     // A pass pads before it normalises, which would turn these zeros into something else.
     void on_window(Window window, bool may_pad) override {
-        if (may_pad && passes_.back().normalizes) start_pass(true);
+        if (open_pass().normalizes && may_pad) start_pass();
         Pass& pass = passes_.back();
         pass.rows.after = pass.rows.after.window(window.top, window.size.height);
         pass.columns.after = pass.columns.after.window(window.left, window.size.width);
     }
 
     void on_resize(Extent size) override {
-        if (passes_.back().resamples || passes_.back().normalizes) start_pass(planes().is_float);
+        if (const Pass& last = open_pass(); last.resamples || last.normalizes) start_pass();
         const auto resized = [](const Axis& axis, std::int32_t to) {
             return Axis{axis.input, axis.after, axis.after.size, to, IndexMap::identity(to)};
         };
@@ -41,11 +45,14 @@ private:
         pass.resamples = true;
     }
 
-    void on_flip_columns() override { passes_.back().columns.after = passes_.back().columns.after.flipped(); }
+    void on_flip_columns(bool flipped) override {
+        IndexMap& columns = open_pass().columns.after;
+        if (flipped) columns = columns.flipped();
+    }
 
     void on_normalize(std::span<const Levels> levels) override {
         for (std::size_t first = 0; first < levels.size(); first += Pass::kMostLevels) {
-            if (passes_.back().normalizes) start_pass(true);
+            if (open_pass().normalizes) start_pass().float_input = true;
             Pass& pass = passes_.back();
             pass.normalizes = true;
             pass.shared_levels = levels.size() == 1;
@@ -54,6 +61,13 @@ private:
                 pass.levels[i] = levels[first + i];
             }
         }
+    }
+
+    void on_evaluate(const Program& program) override {
+        Pass& pass = start_pass();
+        pass.encoding = encoding_of(planes().dtype);
+        pass.registers = static_cast<std::int16_t>(program.registers);
+        pass.program = program.code.data();
     }
 
     std::vector<Pass>& passes_;

@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "feedscope/augment/pass.h"
+#include "feedscope/elementwise/row_share.h"
 #include "feedscope/resample/filter.h"
 
 // A pass, one output pixel at a time. This is all that a GPU thread does, kept free of CUDA so that the
@@ -26,7 +27,7 @@ FEEDSCOPE_HOST_DEVICE Element resampled(const Pass& pass, const Element* plane, 
         }
         pixel.add(along.next_weight(), column.result());
     }
-    return pixel.result();
+    return arithmetic::with_one_nan(pixel.result());
 }
 
 template <class Element>
@@ -78,6 +79,10 @@ FEEDSCOPE_HOST_DEVICE void write_pixel(const PassRow& row, std::uint32_t pixel) 
 // than 2^31 pixels, and so must `threads` be.
 FEEDSCOPE_HOST_DEVICE inline void run_pass_share(const PassRow& row, std::uint32_t thread,
                                                  std::uint32_t threads) {
+    if (row.pass.program != nullptr) {
+        return run_row_share(row.pass.program, row.pass.encoding, row.input, row.output,
+                             row.pass.output_elements(), thread, threads);
+    }
     const auto pixels = static_cast<std::uint32_t>(row.pass.rows.output() * row.pass.columns.output());
     for (std::uint32_t pixel = thread; pixel < pixels; pixel += threads) {
         if (row.pass.float_input) {

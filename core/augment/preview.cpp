@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "feedscope/elementwise/arithmetic.h"
 #include "feedscope/resample/filter.h"
 #include "feedscope/resample/resample.h"
 
@@ -22,19 +23,10 @@ Element element_at(const std::byte* row, std::int64_t index) {
     return element;
 }
 
-double from_float16(std::uint16_t bits) {
-    const int exponent = bits >> 10 & 0x1F;
-    const int fraction = bits & 0x3FF;
-    if (exponent == 0x1F) return kInfinity;  // or NaN, which looks the same here
-    const double size =
-        exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-    return (bits & 0x8000) != 0 ? -size : size;
-}
-
 double value_at(Dtype dtype, const std::byte* row, std::int64_t index) {
     switch (dtype) {
         case Dtype::Float32: return element_at<float>(row, index);
-        case Dtype::Float16: return from_float16(element_at<std::uint16_t>(row, index));
+        case Dtype::Float16: return arithmetic::from_float16(element_at<std::uint16_t>(row, index));
         case Dtype::Float64: return element_at<double>(row, index);
         case Dtype::BFloat16:
             return std::bit_cast<float>(std::uint32_t{element_at<std::uint16_t>(row, index)} << 16);
@@ -125,9 +117,10 @@ Picture preview(const ArrayType& type, const std::byte* row, const Chain& chain_
     const Arrangement arrangement = arrange(type.shape);
     const std::int64_t area = arrangement.area();
     const std::int64_t count = type.shape.element_count();
-    const bool was_bytes = type.dtype == Dtype::UInt8 ||
-                           (!chain_that_made_it.empty() && chain_that_made_it.input_dtype() == Dtype::UInt8);
-    const bool undoes = arrangement.is_picture && type.dtype == Dtype::Float32;
+    const bool undoes =
+        arrangement.is_picture && type.dtype == Dtype::Float32 && chain_that_made_it.is_reversible();
+    const bool was_bytes = type.dtype == Dtype::UInt8 || (undoes && !chain_that_made_it.empty() &&
+                                                          chain_that_made_it.input_dtype() == Dtype::UInt8);
     const auto for_each_value = [&](auto use) {
         for (int channel = 0; channel < arrangement.channels; ++channel) {
             for (std::int64_t i = channel * area; i < std::min(count, (channel + 1) * area); ++i) {

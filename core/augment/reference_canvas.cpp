@@ -3,6 +3,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "feedscope/elementwise/row_share.h"
 #include "feedscope/resample/filter.h"
 
 namespace feedscope {
@@ -19,23 +20,24 @@ std::vector<Element> copy_of(const std::byte* input, std::int64_t count) {
     return elements;
 }
 
+std::variant<std::vector<std::uint8_t>, std::vector<float>> elements_of(Dtype dtype, const std::byte* input,
+                                                                        std::int64_t count) {
+    if (dtype == Dtype::Float32) return copy_of<float>(input, count);
+    return copy_of<std::uint8_t>(input, count * size_of(dtype));
+}
+
 template <class ValueAt>
 auto blend(std::int32_t position, std::int32_t from, std::int32_t to, ValueAt value_at) {
     Taps taps(position, from, to, from);
     WeightedSum<decltype(value_at(0))> sum;
     for (std::int32_t i = taps.first(); i < taps.end(); ++i) sum.add(taps.next_weight(), value_at(i));
-    return sum.result();
+    return arithmetic::with_one_nan(sum.result());
 }
 
 }  // namespace
 
 ReferenceCanvas::ReferenceCanvas(Planes planes, const std::byte* input) : Canvas(planes) {
-    const std::int64_t count = planes.channels * area_of(planes.size);
-    if (planes.is_float) {
-        elements_ = copy_of<float>(input, count);
-    } else {
-        elements_ = copy_of<std::uint8_t>(input, count);
-    }
+    elements_ = elements_of(planes.dtype, input, planes.channels * area_of(planes.size));
 }
 
 std::vector<std::byte> ReferenceCanvas::bytes() const {
@@ -83,7 +85,8 @@ void ReferenceCanvas::on_resize(Extent size) {
     });
 }
 
-void ReferenceCanvas::on_flip_columns() {
+void ReferenceCanvas::on_flip_columns(bool flipped) {
+    if (!flipped) return;
     const Extent size = planes().size;
     redraw(size, size, [&](auto old, std::int32_t y, std::int32_t x) { return old(y, size.width - 1 - x); });
 }
@@ -96,6 +99,15 @@ void ReferenceCanvas::on_normalize(std::span<const Levels> levels) {
         values[i] = levels[levels.size() == 1 ? 0 : i / area](values[i]);
     }
     elements_ = std::move(values);
+}
+
+void ReferenceCanvas::on_evaluate(const Program& program) {
+    const std::int64_t count = planes().channels * area_of(planes().size);
+    const Dtype dtype = evaluated_type(planes().dtype);
+    std::vector<std::byte> values(count * size_of(dtype));
+    run_row_share(program.code.data(), encoding_of(planes().dtype), bytes().data(), values.data(), count, 0,
+                  1);
+    elements_ = elements_of(dtype, values.data(), count);
 }
 
 }  // namespace feedscope

@@ -18,14 +18,16 @@ public:
 private:
     void on_window(Window window, bool may_pad) override;
     void on_resize(Extent size) override;
-    void on_flip_columns() override;
+    void on_flip_columns(bool flipped) override;
     void on_normalize(std::span<const Levels> levels) override;
+    void on_evaluate(const Program& program) override;
 
     // Replaces the elements, which fill planes of size `from`, with what `element(old, y, x)` gives for each
     // position of `to`; `old(y, x)` reads the same channel.
     template <class Element>
     void redraw(Extent from, Extent to, Element element);
 
+    // Elements of any type but float32 are kept as their bytes.
     std::variant<std::vector<std::uint8_t>, std::vector<float>> elements_;
 };
 

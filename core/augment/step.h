@@ -33,7 +33,8 @@ public:
     virtual std::span<const Levels> levels() const noexcept = 0;
 };
 
-// `settings` has been through complete_step(). Throws ConfigError for an input that the step cannot act on.
+// `settings` has been through complete_step(), and is no expression.
+// Throws ConfigError for an input that the step cannot act on.
 std::shared_ptr<const Step> make_step(const StepSettings& settings, const StepInput& input);
 
 }  // namespace feedscope

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 
 namespace feedscope {
 namespace {
@@ -22,9 +23,15 @@ std::int64_t largest(const std::vector<Row>& rows) {
     return bytes;
 }
 
-template <class Row>
-std::int64_t table_bytes(const std::vector<Row>& rows) {
-    return std::ssize(rows) * static_cast<std::int64_t>(sizeof(Row));
+template <class Rows>
+std::int64_t table_bytes(const Rows& rows) {
+    return std::ssize(rows) * static_cast<std::int64_t>(sizeof(rows[0]));
+}
+
+// The rows of one launch share their program, if they have one.
+std::span<const Instruction> program_of(const std::vector<PassRow>& rows) {
+    const Instruction* const code = rows.front().pass.program;
+    return {code, static_cast<std::size_t>(code != nullptr ? length_of(code) : 0)};
 }
 
 }  // namespace
@@ -128,20 +135,27 @@ void DeviceTransfer::plan_field(const BatchJob& job, std::size_t field,
     std::move(launches.begin(), launches.end(), std::back_inserter(work.passes));
 }
 
-void DeviceTransfer::run(BatchJob& job, const Memory& uploaded, const Work& work, Span& span) {
-    // The kernels' tables of rows cross the bus together.
+void DeviceTransfer::run(BatchJob& job, const Memory& uploaded, Work& work, Span& span) {
+    // The kernels' tables of rows, and their programs, cross the bus together.
     std::int64_t bytes = table_bytes(work.plain_fields) + table_bytes(work.fills);
-    for (const auto& rows : work.passes) bytes += table_bytes(rows);
+    for (const auto& rows : work.passes) bytes += table_bytes(rows) + table_bytes(program_of(rows));
     const Memory staged_tables = device_.allocate_staging(bytes);
     const Memory tables = device_.allocate(bytes);
     std::int64_t offset = 0;
-    const auto stage = [&]<class Row>(const std::vector<Row>& rows) {
+    const auto stage = [&]<class Rows>(const Rows& rows) {
+        using Row = typename Rows::value_type;
         std::copy(rows.begin(), rows.end(), reinterpret_cast<Row*>(staged_tables.get() + offset));
         return reinterpret_cast<const Row*>(tables.get() + std::exchange(offset, offset + table_bytes(rows)));
     };
     std::vector<const PassRow*> pass_tables;
     pass_tables.reserve(work.passes.size());
-    for (const auto& rows : work.passes) pass_tables.push_back(stage(rows));
+    for (auto& rows : work.passes) {
+        if (const std::span<const Instruction> program = program_of(rows); !program.empty()) {
+            const Instruction* const on_device = stage(program);
+            for (PassRow& row : rows) row.pass.program = on_device;
+        }
+        pass_tables.push_back(stage(rows));
+    }
     const CopyRow* const plain_table = stage(work.plain_fields);
     const CopyRow* const fill_table = stage(work.fills);
 

@@ -25,7 +25,7 @@ private:
                                                  Work& work) const;
     void plan_field(const BatchJob& job, std::size_t field, const std::vector<const std::byte*>& samples,
                     Work& work);
-    void run(BatchJob& job, const Memory& uploaded, const Work& work, Span& span);
+    void run(BatchJob& job, const Memory& uploaded, Work& work, Span& span);
 
     const Recipe& recipe_;
     Device& device_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
+#include "feedscope/skeleton/formula_program.h"
 
 namespace feedscope {
 
@@ -13,7 +14,7 @@ Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepS
     : reader_(std::move(reader)), layout_(reader_->layout()), on_error_(on_error) {
     if (layout_.varies_in_size()) find_first_readable();
     for (std::size_t field = 0; field < layout_.fields.size(); ++field) {
-        Chain chain(steps, layout_, field);
+        Chain chain(steps, layout_, field, compile_formulas);
         ArrayType row = output_type(chain, first_sample_, first_extent_);
         outputs_.push_back({layout_.fields[field].name, std::move(chain), std::move(row)});
     }
@@ -43,6 +44,22 @@ ArrayType Recipe::output_type(const Chain& chain, std::int64_t sample, Extent ex
 bool Recipe::has_steps() const noexcept {
     return std::any_of(outputs_.begin(), outputs_.end(),
                        [](const Output& output) { return !output.chain.empty(); });
+}
+
+std::string Recipe::Expressions::to_string() const {
+    return fmt::format("{}: {} in {} of {}, on {}", field, format_counted(counts.steps, "expression"),
+                       format_counted(counts.skeletons, "skeleton"),
+                       format_counted(counts.operations, "operation"), name_of(backend));
+}
+
+std::vector<Recipe::Expressions> Recipe::expressions(DeviceKind device) const {
+    std::vector<Expressions> fields;
+    for (const Output& output : outputs_) {
+        if (output.chain.expressions().steps == 0) continue;
+        fields.push_back({output.name, output.chain.expressions(),
+                          device == DeviceKind::Cuda ? Backend::Gpu : Backend::Simd});
+    }
+    return fields;
 }
 
 std::int64_t Recipe::row_bytes() const noexcept {

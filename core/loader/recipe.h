@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "feedscope/augment/chain.h"
+#include "feedscope/device/backend.h"
+#include "feedscope/device/device_info.h"
 #include "feedscope/source/sample_reader.h"
 
 namespace feedscope {
@@ -18,6 +20,15 @@ public:
         ArrayType row;
     };
 
+    // What became of one field's expression steps.
+    struct Expressions {
+        std::string field;
+        ExpressionCounts counts;
+        Backend backend = Backend::Simd;
+
+        std::string to_string() const;  // "image: 2 expressions in 1 skeleton of 3 operations, on simd"
+    };
+
     // The first readable sample sets the rows' shapes. Throws ConfigError, or DataError for that sample.
     Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepSettings> steps, OnError on_error);
 
@@ -28,6 +39,10 @@ public:
 
     // In the order of the layout's fields.
     const std::vector<Output>& outputs() const noexcept { return outputs_; }
+
+    // For each field that has any. On the host the loader's workers are the threads, and each runs its own
+    // rows alone, whatever their size.
+    std::vector<Expressions> expressions(DeviceKind device) const;
 
     std::size_t main_field() const noexcept { return layout_.main_field(); }
     std::int64_t row_bytes() const noexcept;

@@ -7,6 +7,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/pipeline/formula.h"
 
 namespace feedscope {
 namespace {
@@ -73,12 +74,14 @@ const std::vector<StepSpec>& step_specs() {
         {"normalize",
          {{"mean", "a number, or one for each channel", is_mean},
           {"std", "a number above 0, or one for each channel", is_deviation}}},
+        {.op = "expression", .takes_formula = true},
     };
     return specs;
 }
 
 const ParameterSpec& StepSpec::parameter(std::string_view name) const {
     std::vector<std::string_view> names{"op", "field", "enabled"};
+    if (takes_formula) names.emplace_back("value");
     for (const ParameterSpec& candidate : parameters) {
         if (candidate.name == name) return candidate;
         names.push_back(candidate.name);
@@ -100,6 +103,11 @@ const StepSpec& step_spec(std::string_view op) {
 StepSettings complete_step(StepSettings step) {
     const StepSpec& spec = step_spec(step.op);
     step.op = spec.op;
+    if (spec.takes_formula) {
+        parse_formula(step.value);
+    } else if (!step.value.empty()) {
+        throw ConfigError(fmt::format("{} takes no formula, found \"{}\"", spec.op, step.value));
+    }
     for (const auto& [name, values] : step.parameters) {
         const ParameterSpec& parameter = spec.parameter(name);
         if (!parameter.accepts(values)) {

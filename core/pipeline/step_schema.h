@@ -18,6 +18,7 @@ struct ParameterSpec {
 struct StepSpec {
     std::string_view op;
     std::vector<ParameterSpec> parameters;
+    bool takes_formula = false;  // as `value`
 
     // Throws ConfigError with the nearest valid name.
     const ParameterSpec& parameter(std::string_view name) const;
