@@ -115,8 +115,11 @@ lint)
 bench)
     torch_packages+=(torchvision==0.26.0)
     set_up
-    build feedscope
+    build feedscope library_bench
+    missed=0
+    "$root/build/tests/library_bench" || missed=1
     "$torch_python" "$root/tests/bench/bench.py" "$@"
+    exit $missed
     ;;
 -h | --help | help)
     usage

@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(bench)
 add_subdirectory(core)
+include(library_example.cmake)
 if(FEEDSCOPE_GUI)
     add_subdirectory(widgets)
 endif()

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "feedscope/job/stress.h"
 #include "feedscope/pipeline/pipeline_file.h"
 
 namespace feedscope::cli {
@@ -23,6 +24,7 @@ struct Arguments {
     std::uint64_t epoch = 0;
     std::int64_t first_step = 0;
     std::optional<std::int64_t> steps;
+    StressRequest stress;
 };
 
 // A command that cannot do its job throws; main() reports it.
@@ -31,6 +33,7 @@ ExitStatus summary_command(const Arguments& arguments);
 ExitStatus report_command(const Arguments& arguments);
 ExitStatus dump_command(const Arguments& arguments);
 ExitStatus view_command(const Arguments& arguments);
+ExitStatus stress_command(const Arguments& arguments);
 ExitStatus doctor_command(const Arguments& arguments);
 
 // Replaces this process with the window's.

@@ -8,6 +8,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
 #include "feedscope/base/text.h"
+#include "feedscope/guard/guard_error.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/run/explain.h"
 #include "terminal.h"
@@ -53,6 +54,7 @@ public:
         view->add_option("--key", arguments_.key, "SAMPLE:REPEAT:EPOCH")->required();
         view->add_option("-o,--output", arguments_.output, "A .png or .npy file")->required();
 
+        add_stress();
         add("doctor", "Describe this machine, and test each device against the CPU reference",
             doctor_command);
     }
@@ -80,6 +82,36 @@ private:
         CLI::App* added = app_.add_subcommand(name, description);
         added->add_flag("--json", arguments_.json, "Print one JSON object and nothing else");
         return added->callback([this, command] { status_ = command(arguments_); });
+    }
+
+    void add_stress() {
+        CLI::App* added =
+            add("stress", "Try random loader settings against the plain reference", stress_command);
+        added->option_defaults()->always_capture_default();
+        StressRequest& stress = arguments_.stress;
+        const CLI::Range samples(std::int64_t{1}, std::int64_t{100'000});
+        added->add_option("--seed", stress.seed, "Fixes every cycle's settings");
+        added->add_option("--cycles", stress.cycles, "Each builds a loader and checks a few epochs")
+            ->check(CLI::Range(1, 1 << 30));
+        added
+            ->add_option("--first-cycle", stress.first_cycle,
+                         "Start at this cycle, to repeat one that failed")
+            ->check(CLI::Range(0, 1 << 30));
+        added->add_option("--min-samples", stress.fewest_samples, "The smallest dataset")->check(samples);
+        added->add_option("--max-samples", stress.most_samples, "The largest")->check(samples);
+        added->add_option("--device", stress.device, "One device, in place of all that there are");
+        added
+            ->add_option("--max-op-ms", stress.slowest_ms,
+                         "Fail if building, one batch or closing takes longer")
+            ->check(CLI::NonNegativeNumber);
+        added
+            ->add_option("--max-memory", stress.memory_bytes,
+                         "Fail if the process grows by more, such as 512MiB")
+            ->transform(CLI::AsSizeValue(true));
+        added
+            ->add_option("--max-failure-rate", stress.failure_rate,
+                         "Fail if a larger share of the cycles does")
+            ->check(CLI::Range(0.0, 1.0));
     }
 
     CLI::App* add_for_session(const char* name, const char* description, Command command) {
@@ -125,7 +157,8 @@ ExitStatus report_failure(const std::exception& error, const Words& words) {
     print_error(explain(error));
     if (std::find(words.begin(), words.end(), "--json") != words.end())
         fmt::print("{}", json_text({{"error", explain(error)}}));
-    return ExitStatus::Failure;
+    // A guard that stops a dump has found something.
+    return dynamic_cast<const GuardError*>(&error) != nullptr ? ExitStatus::Finding : ExitStatus::Failure;
 }
 
 }  // namespace

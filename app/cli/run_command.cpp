@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <condition_variable>
 #include <thread>
 
 #include "commands.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/sleep.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/export.h"
 #include "feedscope/report/json_text.h"
@@ -36,10 +36,7 @@ void show_progress(const std::stop_token& stop, const fs::path& session) {
     const bool is_terminal = isatty(STDERR_FILENO) != 0;
     const auto interval = std::chrono::milliseconds(is_terminal ? 500 : 5000);
     const char* const erase_line = is_terminal ? "\r\033[K" : "";
-    std::mutex mutex;
-    std::condition_variable_any sleeper;
-    std::unique_lock lock(mutex);
-    while (!sleeper.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
+    while (sleep_unless_stopped(stop, interval)) {
         try {
             fmt::print(stderr, "{}{}{}", erase_line, progress_line(SessionReader(session)),
                        is_terminal ? "" : "\n");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "feedscope/analysis/overview_panels.h"
+#include "feedscope/analysis/summary.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -21,6 +22,7 @@ Overview OverviewFollower::refresh() {
 
 Overview OverviewFollower::refresh(const SessionReader& reader) {
     RunFacts run{reader.info(), reader.state(), reader.epochs(), reader.latest_occupancy()};
+    run.mode = standing_decision(reader.decisions(), "mode").choice;
     if (run.info.started_at != started_at_) {  // the first look, or another run has replaced the file
         *this = OverviewFollower(session_);
         started_at_ = run.info.started_at;

@@ -16,7 +16,7 @@ bool is_live(const RunFacts& run) {
     return run.state.status == RunStatus::Running;
 }
 bool stopped_by_guard(const RunFacts& run) {
-    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.info.guard_action == "stop";
+    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.state.message != kStoppedByUser;
 }
 bool ended_badly(const RunFacts& run) {
     return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||
@@ -143,7 +143,7 @@ std::array<Figure, 4> figures_of(const RunFacts& run) {
 }
 
 TierPanel tier_panel(const RunFacts& run) {
-    TierPanel panel{{"Tiers", "used of budget"}};
+    TierPanel panel{{"Tiers", run.mode.empty() ? "used of budget" : run.mode + " · used of budget"}};
     if (!run.epochs.empty())
         panel.served_caption = fmt::format("served in epoch {}", run.epochs.back().epoch);
     for (const Tier tier : kTiers) panel.gauges.push_back(gauge_of(run, tier));

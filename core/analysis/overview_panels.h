@@ -13,6 +13,7 @@ struct RunFacts {
     std::vector<EpochRecord> epochs;
     std::optional<OccupancyRecord> occupancy;
     std::int64_t violations = 0;
+    std::string mode;  // empty until it is recorded
 };
 
 std::array<Figure, 4> figures_of(const RunFacts& run);

@@ -1,5 +1,7 @@
 #include "feedscope/analysis/summary.h"
 
+#include <algorithm>
+
 namespace feedscope {
 
 Summary summarize(const SessionReader& session) {
@@ -9,9 +11,16 @@ Summary summarize(const SessionReader& session) {
                     .peak_bytes = session.peak_bytes(),
                     .violations = session.violations(),
                     .skipped = session.skipped(),
-                    .warnings = session.warnings()};
+                    .warnings = session.warnings(),
+                    .decisions = session.decisions()};
     summary.verdict = judge(summary.info, summary.state, summary.epochs);
     return summary;
+}
+
+Decision standing_decision(const std::vector<Decision>& decisions, std::string_view topic) {
+    const auto found = std::find_if(decisions.rbegin(), decisions.rend(),
+                                    [&](const Decision& each) { return each.topic == topic; });
+    return found == decisions.rend() ? Decision() : *found;
 }
 
 double hit_rate(const EpochRecord& epoch) {

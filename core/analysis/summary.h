@@ -16,7 +16,11 @@ struct Summary {
     std::vector<Violation> violations;
     std::vector<SkippedSample> skipped;
     std::vector<std::string> warnings;
+    std::vector<Decision> decisions;
 };
+
+// The latest on this topic; its choice is empty if there is none yet.
+Decision standing_decision(const std::vector<Decision>& decisions, std::string_view topic);
 
 // Reads no steps, so its cost does not grow with them.
 Summary summarize(const SessionReader& session);

@@ -1,1 +1,3 @@
-feedscope_folder(guard SOURCES training_guard.cpp USES base block tensor)
+# OpenMP as in core/tensor.
+feedscope_folder(guard SOURCES divergence_guard.cpp label_guard.cpp training_guard.cpp USES base block trace tensor PRIVATE -fopenmp)
+target_compile_options(feedscope_guard PRIVATE -fopenmp)

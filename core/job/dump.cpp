@@ -126,6 +126,7 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
         for (const PickTrace& pick : trace.picks) ++outcome.served[pick.served];
         for (const SkippedSample& sample : trace.skipped) skipped.emplace(sample.sample, sample);
         outcome.warnings.insert(outcome.warnings.end(), trace.warnings.begin(), trace.warnings.end());
+        for (const Violation& violation : trace.violations) outcome.warnings.push_back(violation.sentence());
     }
     for (const auto& [number, sample] : skipped) outcome.skipped.push_back(sample);
     if (control.stopped()) return outcome;

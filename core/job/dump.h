@@ -29,7 +29,8 @@ struct DumpOutcome {
 
 // Runs the real loader, tiers and all, and writes what it delivers: FIELD.npy, keys.npy and origins.txt.
 // The files replace earlier ones only once they are whole; a stopped dump writes none.
-// The arrays may be larger than RAM; their space on the disk is reserved first. Throws Error.
+// The arrays may be larger than RAM; their space on the disk is reserved first.
+// Throws Error; a GuardError if a guard stops it. Other violations are among the warnings.
 DumpOutcome dump(const DumpRequest& request, const RunControl& control);
 
 }  // namespace feedscope

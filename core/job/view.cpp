@@ -7,6 +7,7 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/block/npy_writer.h"
+#include "feedscope/loader/recipe.h"
 #include "feedscope/run/view_records.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"

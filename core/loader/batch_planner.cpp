@@ -1,27 +1,37 @@
 #include "feedscope/loader/batch_planner.h"
 
+#include <algorithm>
+
 namespace feedscope {
 namespace {
 
 // Lets the gather kernel move 16 bytes at a time.
 constexpr std::int64_t kStagingAlignment = 16;
 
+// Guards probe at counts of 0, 8, 64, 512 and so on, so their cost fades as a run goes on.
+std::int64_t next_probe_after(std::int64_t count) {
+    return std::max<std::int64_t>(count, 1) * 8;
+}
+
 }  // namespace
 
-BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device)
-    : recipe_(recipe), schedule_(schedule), tiers_(tiers), device_(device) {
+BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
+                           const GuardSettings& guards)
+    : recipe_(recipe), schedule_(schedule), tiers_(tiers), device_(device), guards_(guards) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
 }
 
 bool BatchPlanner::open(BatchJob& job) const {
-    const std::int64_t rows = schedule_.rows_in(job.step);
+    const std::int64_t rows = job.only_loads() ? job.loaded : schedule_.rows_in(job.step);
     job.keys.resize(rows);
     job.rows.resize(rows);
     job.trace.picks.resize(rows);
     bool has_unknown_sizes = false;
     for (std::int64_t row = 0; row < rows; ++row) {
-        job.keys[row] = schedule_.key_at(job.epoch, job.step * schedule_.batch_size() + row);
+        job.keys[row] = job.only_loads()
+                            ? PickKey{job.first_loaded + row, 0, job.epoch, schedule_.seed()}
+                            : schedule_.key_at(job.epoch, job.step * schedule_.batch_size() + row);
         if (extents_.empty()) continue;
         job.rows[row].extent = extents_[job.keys[row].sample];
         has_unknown_sizes |= job.rows[row].extent == Extent();
@@ -31,6 +41,7 @@ bool BatchPlanner::open(BatchJob& job) const {
 
 void BatchPlanner::plan(BatchJob& job) {
     const std::int64_t uniform_bytes = recipe_.sample_bytes();
+    const Tier own_tier = device_.has_own_memory() ? Tier::Vram : Tier::Ram;
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
         JobRow& row = job.rows[index];
         if (row.failure) continue;
@@ -41,9 +52,11 @@ void BatchPlanner::plan(BatchJob& job) {
             row.extent = extents_[sample];
         }
         const std::int64_t bytes = extents_.empty() ? uniform_bytes : recipe_.layout().bytes_at(row.extent);
-        row.claim = tiers_.claim(sample, bytes, job.epoch, job.step * schedule_.batch_size() + index);
+        const std::int64_t position = job.step * schedule_.batch_size() + (job.only_loads() ? -1 : index);
+        row.claim = tiers_.claim(sample, bytes, job.epoch, position);
 
         const Placement& placement = row.claim.placement;
+        job.spills |= placement.tier != own_tier;
         if (device_.has_own_memory() && !(placement.is_hit() && placement.tier == Tier::Vram)) {
             row.staging_offset = job.staging_bytes;
             job.staging_bytes += round_up(bytes, kStagingAlignment);
@@ -52,9 +65,31 @@ void BatchPlanner::plan(BatchJob& job) {
     job.trace.used_bytes = tiers_.planner().used_bytes();
     job.trace.evictions = tiers_.planner().take_evictions();
 
+    choose_probes(job);
+
     if (job.staging_bytes > 0) job.staging = device_.allocate_staging(job.staging_bytes);
+    if (job.only_loads()) return;
     for (const Recipe::Output& output : recipe_.outputs()) {
         job.outputs.push_back(device_.allocate(output.row.bytes() * std::ssize(job.rows)));
+    }
+}
+
+void BatchPlanner::choose_probes(BatchJob& job) {
+    const bool is_probed = !job.only_loads() && batches_++ == next_probed_batch_;
+    if (is_probed) next_probed_batch_ = next_probe_after(next_probed_batch_);
+    Probes& probes = job.probes;
+    probes.tries_transform = is_probed && guards_.determinism;
+    for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
+        const Placement& placement = job.rows[index].claim.placement;
+        if (job.rows[index].failure) continue;
+        // The reference needs the stored sample, which for a VRAM hit the host never sees.
+        if (is_probed && guards_.divergence && !(placement.is_hit() && placement.tier == Tier::Vram))
+            probes.reference_row = index;
+        if (placement.is_hit() || !guards_.purity || source_reads_++ < next_read_twice_ ||
+            probes.row_read_twice != Probes::kNone)
+            continue;
+        probes.row_read_twice = index;
+        next_read_twice_ = next_probe_after(next_read_twice_);
     }
 }
 

@@ -9,12 +9,13 @@ namespace feedscope {
 // Its arguments must outlive it.
 class BatchPlanner {
 public:
-    BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device);
+    BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
+                 const GuardSettings& guards);
 
     // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
     bool open(BatchJob& job) const;
 
-    // Claims a slot or a source read for each row, and allocates the batch.
+    // Claims a slot or a source read for each row, chooses the guards' probes, and allocates the batch.
     void plan(BatchJob& job);
 
     // For a job that will not be delivered and did not run to its end. No worker may be running.
@@ -24,10 +25,17 @@ public:
     void seek(std::uint64_t epoch, std::int64_t step);
 
 private:
+    void choose_probes(BatchJob& job);
+
     const Recipe& recipe_;
     const Schedule& schedule_;
     Tiers& tiers_;
     Device& device_;
+    GuardSettings guards_;
+    std::int64_t batches_ = 0;  // planned so far
+    std::int64_t source_reads_ = 0;
+    std::int64_t next_read_twice_ = 0;
+    std::int64_t next_probed_batch_ = 0;
     std::vector<Extent> extents_;  // by sample; empty where no size is needed before reading
 };
 

@@ -1,91 +1,84 @@
 #include "feedscope/loader/data_loader.h"
 
+#include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 
 #include <stdexcept>
 
 #include "feedscope/base/error.h"
 #include "feedscope/loader/data_set_reader.h"
-#include "feedscope/loader/loader_sizing.h"
-#include "feedscope/loader/prefetcher.h"
+#include "feedscope/loader/loader_engine.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/tensor/tensors.h"
 
 namespace feedscope {
+namespace {
 
-struct DataLoader::Engine {
-    Engine(Recipe made_recipe, const Pipeline& settings, std::optional<std::uint64_t> end_epoch)
-        : recipe(std::move(made_recipe)),
-          schedule({recipe.reader().size(), settings.loader.batch_size, settings.loader.augment,
-                    settings.loader.shuffle, settings.loader.drop_last, settings.run.seed,
-                    settings.run.steps}),
-          sizing(size_loader(settings.loader, recipe, schedule.rows_in(0))),
-          device(open_device(find_device(settings.loader.device))),
-          tiers(settings.tiers, schedule, *device,
-                {recipe.layout().varies_in_size() ? 0 : recipe.sample_bytes(), sizing.prefetch_bytes}),
-          warnings(tiers.warnings()),
-          prefetcher(recipe, schedule, tiers, *device, {sizing.workers, sizing.depth, end_epoch}) {}
+// From the next run on, it would shift the numbers of the classes after it.
+void refuse_stage_among_classes(const Pipeline& settings, const SampleReader& reader) {
+    const std::filesystem::path& folder = settings.tiers.disk_dir;
+    const std::string inside = folder.lexically_relative(settings.source.path).string();
+    if (!reader.layout().varies_in_size() || !reader.layout().find("label") || inside.empty() ||
+        inside.starts_with('.'))
+        return;
+    if (inside.find('/') != std::string::npos && exists(folder.parent_path())) return;
+    throw ConfigError(
+        fmt::format("tiers.disk_dir is {}, which would count as a class of the pictures beside it; choose a "
+                    "folder elsewhere, or start its name with a dot",
+                    folder.string()));
+}
 
-    Batch to_batch(BatchJob& job) const {
-        Batch::Parts parts{.keys = std::move(job.keys)};
-        for (std::size_t field = 0; field < job.outputs.size(); ++field) {
-            const Recipe::Output& output = recipe.outputs()[field];
-            device->hand_over(job.outputs[field]);
-            parts.tensors.push_back(
-                tensor_over(std::move(job.outputs[field]),
-                            {output.row.dtype, output.row.shape.stacked(std::ssize(parts.keys))},
-                            torch_device(device->info())));
-            parts.names.push_back(output.name);
-        }
-        return Batch(std::move(parts), std::move(job.trace));
-    }
-
-    const Recipe recipe;
-    const Schedule schedule;
-    const LoaderSizing sizing;
-    const std::shared_ptr<Device> device;
-    Tiers tiers;
-    std::vector<std::string> warnings;
-    std::function<bool()> give_up;
-    std::uint64_t ranges_given = 0;
-    Prefetcher prefetcher;  // last, so that its threads stop first
-};
+}  // namespace
 
 DataLoader::Builder DataLoader::from_dataset(std::shared_ptr<const DataSet> data) {
-    Builder builder;
-    builder.data_ = std::move(data);
-    return builder;
+    return Builder({.data = std::move(data)});
+}
+
+DataLoader::Builder DataLoader::from_batch_dataset(std::shared_ptr<const BatchDataSet> data) {
+    return Builder({.batch_data = std::move(data)});
 }
 
 DataLoader::Builder DataLoader::from_reader(std::shared_ptr<const SampleReader> reader) {
-    Builder builder;
-    builder.reader_ = std::move(reader);
-    return builder;
+    return Builder({.reader = std::move(reader)});
 }
 
 DataLoader::Builder DataLoader::from_pipeline(const Pipeline& pipeline) {
-    Builder builder = from_reader(open_source(pipeline.source));
-    builder.settings_ = pipeline;
-    builder.end_epoch_ = pipeline.run.epochs;
-    return builder;
+    return from_reader(open_source(pipeline.source)).settings(pipeline);
+}
+
+DeviceInfo DataLoader::Builder::device_info() const {
+    return parts_.device ? parts_.device->info() : device_for(parts_.settings.loader);
 }
 
 Recipe DataLoader::Builder::recipe() const {
-    return {data_ ? reader_of(data_, names_) : reader_, settings_.transform, settings_.source.on_error};
+    const Pipeline& settings = parts_.settings;
+    std::shared_ptr<const SampleReader> reader = parts_.reader;
+    if (parts_.data) reader = reader_of(parts_.data, parts_.names);
+    if (parts_.batch_data) reader = reader_of(parts_.batch_data, parts_.names);
+    if (!reader) throw ConfigError("expected a dataset, found a null pointer");
+    const TierSettings& tiers = settings.tiers;
+    if (!tiers.disk.is_off() && !tiers.disk_dir.empty() && !reader->identity().name.empty()) {
+        refuse_stage_among_classes(settings, *reader);
+        reader = std::make_shared<StagedSource>(
+            reader, KeptStage::Options{tiers.disk_dir, tiers.disk, ranks_on_host(settings.loader)});
+    }
+    return {reader, settings.transform, settings.source.on_error};
 }
 
-DataLoader DataLoader::Builder::build() const {
-    auto engine = std::make_unique<Engine>(recipe(), settings_, end_epoch_);
-    engine->give_up = give_up_;
-    if (settings_.loader.mode == LoaderMode::Resident) {
-        const Tier nearest = engine->device->has_own_memory() ? Tier::Vram : Tier::Ram;
-        require_resident(engine->recipe, nearest, engine->tiers.budgets()[nearest]);
+Batch DataLoader::Builder::example(const Recipe& recipe) const {
+    Batch::Parts parts{.keys = {{.seed = parts_.settings.run.seed}}};
+    const at::TensorOptions options(torch_device(device_info()));
+    for (const Recipe::Output& output : recipe.outputs()) {
+        parts.tensors.push_back(
+            at::zeros(output.row.shape.stacked(1).dims(), options.dtype(scalar_type(output.row.dtype))));
+        parts.names.push_back(output.name);
     }
-    if (settings_.loader.device == "auto") {
-        if (std::string warning = idle_card_warning(); !warning.empty())
-            engine->warnings.push_back(std::move(warning));
-    }
-    return DataLoader(std::move(engine));
+    if (parts_.transform) apply_transform(parts_.transform, parts);
+    return Batch(std::move(parts));
+}
+
+DataLoader DataLoader::Builder::build(Recipe recipe) const {
+    return DataLoader(std::make_unique<Engine>(std::move(recipe), parts_));
 }
 
 DataLoader::DataLoader(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
@@ -94,25 +87,48 @@ DataLoader& DataLoader::operator=(DataLoader&&) noexcept = default;
 DataLoader::~DataLoader() = default;
 
 const Recipe& DataLoader::recipe() const noexcept {
-    return engine_->recipe;
+    return engine_->recipe_;
 }
 const Schedule& DataLoader::schedule() const noexcept {
-    return engine_->schedule;
+    return engine_->schedule_;
 }
 Device& DataLoader::device() const noexcept {
-    return *engine_->device;
+    return *engine_->device_;
+}
+bool DataLoader::has_transform() const noexcept {
+    return engine_->finisher_.has_transform();
+}
+LoaderMode DataLoader::mode() const noexcept {
+    return engine_->mode_.mode;
+}
+const std::string& DataLoader::mode_reason() const noexcept {
+    return engine_->mode_.reason;
 }
 std::int64_t DataLoader::workers() const noexcept {
-    return engine_->sizing.workers;
+    return engine_->sizing_.workers;
 }
 std::int64_t DataLoader::prefetch() const noexcept {
-    return engine_->sizing.depth;
-}
-const PerTier<std::int64_t>& DataLoader::budgets() const noexcept {
-    return engine_->tiers.budgets();
+    return engine_->sizing_.depth;
 }
 const std::vector<std::string>& DataLoader::warnings() const noexcept {
-    return engine_->warnings;
+    return engine_->setup_.warnings;
+}
+const std::vector<Decision>& DataLoader::decisions() const noexcept {
+    return engine_->setup_.decisions;
+}
+
+PerTier<std::int64_t> DataLoader::budgets() const noexcept {
+    PerTier<std::int64_t> budgets = engine_->tiers_.budgets();
+    if (engine_->staged_ != nullptr) budgets[Tier::Disk] = engine_->staged_->stage().budget();
+    return budgets;
+}
+
+void DataLoader::release_vram() {
+    engine_->release_vram();
+}
+
+bool DataLoader::make_room() {
+    return engine_->make_room();
 }
 
 DataLoader::Epoch DataLoader::epoch(std::uint64_t epoch, std::int64_t first_step) {
@@ -121,31 +137,39 @@ DataLoader::Epoch DataLoader::epoch(std::uint64_t epoch, std::int64_t first_step
         throw ConfigError(fmt::format("cannot start at step {}: an epoch has {}", first_step,
                                       format_counted(steps, "step")));
     }
-    if (first_step < steps) engine_->prefetcher.seek(epoch, first_step);
-    return {*engine_, steps - first_step};
+    if (first_step < steps) engine_->prefetcher_.seek(epoch, first_step);
+    return {*engine_, epoch, first_step};
 }
 
-DataLoader::Epoch::Epoch(Engine& engine, std::int64_t steps)
-    : engine_(engine), number_(++engine.ranges_given), steps_left_(steps) {}
+DataLoader::Epoch::Epoch(Engine& engine, std::uint64_t epoch, std::int64_t first_step)
+    : engine_(engine), number_(++engine.ranges_given_), epoch_(epoch), step_(first_step) {}
 
 DataLoader::Epoch::~Epoch() {
-    if (steps_left_ > 0 && number_ == engine_.ranges_given) engine_.prefetcher.cancel();
+    if (number_ == engine_.ranges_given_) leave();
+}
+
+void DataLoader::Epoch::leave() {
+    const std::int64_t end = engine_.schedule_.steps();
+    if (std::exchange(step_, end) < end) engine_.prefetcher_.cancel();
 }
 
 std::optional<Batch> DataLoader::Epoch::next() {
-    if (steps_left_ == 0) return std::nullopt;
-    if (number_ != engine_.ranges_given)
+    if (step_ == engine_.schedule_.steps()) return std::nullopt;
+    if (number_ != engine_.ranges_given_)
         throw std::logic_error("a later call to epoch() has replaced this range");
 
     // The range is over if the batch throws or is given up on.
-    const std::int64_t steps = std::exchange(steps_left_, 0);
-    const std::unique_ptr<BatchJob> job = engine_.prefetcher.take(engine_.give_up);
-    if (!job) {
-        engine_.prefetcher.cancel();
-        return std::nullopt;
+    try {
+        if (std::optional<Batch> batch = engine_.take(epoch_, step_)) {
+            ++step_;
+            return batch;
+        }
+    } catch (...) {
+        leave();
+        throw;
     }
-    steps_left_ = steps - 1;
-    return engine_.to_batch(*job);
+    leave();
+    return std::nullopt;
 }
 
 DataLoader::Epoch::Iterator& DataLoader::Epoch::Iterator::operator++() {

@@ -8,9 +8,12 @@
 
 namespace feedscope {
 
-// Lets the loader read a DataSet as it does a built-in source. Sample 0 sets the layout, and `names` may be
-// empty for "0", "1" and so on. Throws ConfigError for an empty dataset or the wrong number of names.
+// These let the loader read a user's data as it does a built-in source. Sample 0 sets the layout, and `names`
+// may be empty for "0", "1" and so on. They throw ConfigError for an empty dataset or the wrong number of
+// names.
 std::shared_ptr<const SampleReader> reader_of(std::shared_ptr<const DataSet> data,
+                                              const std::vector<std::string>& names);
+std::shared_ptr<const SampleReader> reader_of(std::shared_ptr<const BatchDataSet> data,
                                               const std::vector<std::string>& names);
 
 }  // namespace feedscope

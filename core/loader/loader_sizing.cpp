@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
-#include "feedscope/residency/planner.h"
 
 namespace feedscope {
 namespace {
@@ -16,12 +16,18 @@ constexpr std::int64_t kPrefetchBytes = 160 * kMiB;
 constexpr std::int64_t kShallowest = 3;
 constexpr std::int64_t kDeepestWithFewWorkers = 8;
 
+std::int64_t cuda_cards() {
+    const std::vector<DeviceInfo> devices = list_devices();
+    return std::count_if(devices.begin(), devices.end(),
+                         [](const DeviceInfo& device) { return device.kind == DeviceKind::Cuda; });
+}
+
 }  // namespace
 
 LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, std::int64_t largest_batch) {
     const std::int64_t batch_bytes =
         std::max<std::int64_t>(Shape{largest_batch, recipe.row_bytes()}.element_count(), 1);
-    const std::int64_t workers = settings.workers.value_or(usable_cpus());
+    const std::int64_t workers = settings.workers.value_or(divide_up(usable_cpus(), ranks_on_host(settings)));
     const std::int64_t depth = settings.prefetch.value_or(
         std::clamp(kPrefetchBytes / batch_bytes, kShallowest, std::max(kDeepestWithFewWorkers, 2 * workers)));
     if (workers < 1 || depth < 1) {
@@ -35,30 +41,25 @@ LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, s
                         "loader.batch_size or loader.prefetch",
                         depth + 1, format_bytes(batch_bytes), format_bytes(available)));
     }
-    // On a GPU, the caller may be two unfinished steps ahead, and one batch is being uploaded.
-    return {workers, depth, (depth + 3) * batch_bytes + largest_batch * recipe.sample_bytes()};
+    return {workers, depth, batch_bytes, largest_batch * recipe.sample_bytes()};
 }
 
-void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
-    const SampleReader& reader = recipe.reader();
-    PerTier<std::int64_t> budgets;
-    budgets[tier] = budget;
-    // A rehearsal with the planner itself counts padding exactly as the run will.
-    Planner planner(Schedule({.samples = reader.size(), .batch_size = 1}), {budgets, Policy::Fill});
-    for (std::int64_t sample = 0; sample < reader.size(); ++sample) {
-        try {
-            if (planner.place(sample, recipe.layout().bytes_at(reader.extent(sample)), 0, sample).fills())
-                continue;
-        } catch (const DataError&) {
-            if (recipe.on_error() == OnError::Stop) throw;
-            continue;
-        }
-        throw ConfigError(
-            fmt::format("loader.mode is \"resident\", but tiers.{} ({}) is full after {} of {}; raise it, or "
-                        "use \"streaming\"",
-                        name_of(tier), format_bytes(budget), format_count(static_cast<double>(sample)),
-                        format_counted(reader.size(), "sample")));
-    }
+std::int64_t ranks_on_host(const LoaderSettings& settings) {
+    const char* const from_torchrun = std::getenv("LOCAL_WORLD_SIZE");
+    const std::int64_t ranks = settings.local_world_size.value_or(
+        from_torchrun != nullptr ? std::strtoll(from_torchrun, nullptr, 10) : settings.world_size);
+    return std::max<std::int64_t>(std::min(ranks, settings.world_size), 1);
+}
+
+std::int64_t ranks_on_device(const LoaderSettings& settings, const DeviceInfo& device) {
+    return divide_up(ranks_on_host(settings),
+                     device.kind == DeviceKind::Cuda ? std::max<std::int64_t>(cuda_cards(), 1) : 1);
+}
+
+DeviceInfo device_for(const LoaderSettings& settings) {
+    DeviceInfo device = find_device(settings.device);
+    if (device.kind != DeviceKind::Cuda || device.name == settings.device) return device;
+    return find_device(fmt::format("cuda:{}", settings.rank % ranks_on_host(settings) % cuda_cards()));
 }
 
 }  // namespace feedscope

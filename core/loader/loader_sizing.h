@@ -1,21 +1,32 @@
 #pragma once
+#include "feedscope/device/device_info.h"
 #include "feedscope/loader/recipe.h"
 #include "feedscope/pipeline/pipeline.h"
-#include "feedscope/residency/tier.h"
 
+// What "auto" means on this machine, for this data and this rank.
 namespace feedscope {
 
-// What "auto" means on this machine, for this data.
 struct LoaderSizing {
     std::int64_t workers = 0;
     std::int64_t depth = 0;
-    std::int64_t prefetch_bytes = 0;  // about what the batches in flight take
+    std::int64_t batch_bytes = 0;
+    std::int64_t upload_bytes = 0;
+
+    // About what the batches in flight take of a device's memory: the caller may be two unfinished steps
+    // ahead and hold a third batch, and one is being uploaded.
+    std::int64_t prefetch_bytes(std::int64_t at_depth) const noexcept {
+        return (at_depth + 3) * batch_bytes + upload_bytes;
+    }
 };
 
 // Throws ConfigError for counts below 1, or for batches in flight that cannot fit in memory.
 LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, std::int64_t largest_batch);
 
-// Throws ConfigError unless the whole dataset fits in this tier. Reads the header of every picture.
-void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget);
+// `local_world_size`, or else torchrun's LOCAL_WORLD_SIZE, or else every rank.
+std::int64_t ranks_on_host(const LoaderSettings& settings);
+std::int64_t ranks_on_device(const LoaderSettings& settings, const DeviceInfo& device);
+
+// Ranks that name no card take the host's cards in turn. Throws DeviceError.
+DeviceInfo device_for(const LoaderSettings& settings);
 
 }  // namespace feedscope

@@ -22,9 +22,10 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
                        const Options& options)
     : recipe_(recipe),
       schedule_(schedule),
-      disk_(tiers.disk()),
+
       options_(options),
-      planner_(recipe, schedule, tiers, device) {
+      planner_(recipe, schedule, tiers, device, options.guards),
+      shared_{recipe, tiers.disk(), options.staged, device.has_own_memory(), cancelled_} {
     if (device.has_own_memory()) transfer_.emplace(recipe, device);
     try {
         for (int worker = 0; worker < options.workers; ++worker)
@@ -72,8 +73,14 @@ void Prefetcher::request_batches() {
         job->epoch = next_epoch_;
         job->step = next_step_;
         job->trace.requested = now();
+        if (options_.load_rows > 0) {
+            job->first_loaded = samples_requested_;
+            job->loaded = std::min(options_.load_rows, schedule_.samples() - samples_requested_);
+            samples_requested_ += job->loaded;
+        }
+        const bool is_a_step = !job->only_loads();
         flights_.push_back({std::move(job)});
-        if (++next_step_ == schedule_.steps()) {
+        if (is_a_step && ++next_step_ == schedule_.steps()) {
             next_step_ = 0;
             ++next_epoch_;
         }
@@ -84,20 +91,35 @@ void Prefetcher::request_batches() {
 std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up) {
     Lock lock(mutex_);
     const auto is_ready = [](const Flight& flight) { return flight.phase == Phase::Ready; };
-    const auto ready = std::find_if_not(flights_.begin(), flights_.end(), is_ready) - flights_.begin();
-    while (!caller_may_go_on_.wait_for(lock, kGiveUpPoll, [&] { return is_ready(flights_.front()); })) {
-        if (give_up && give_up()) return nullptr;
+    const auto ready = flights_.front().job->only_loads()
+                           ? 0
+                           : std::find_if_not(flights_.begin(), flights_.end(), is_ready) - flights_.begin();
+    for (;;) {
+        while (!caller_may_go_on_.wait_for(lock, kGiveUpPoll, [&] { return is_ready(flights_.front()); })) {
+            if (give_up && give_up()) return nullptr;
+        }
+        if (const std::exception_ptr failure = flights_.front().job->failure) {
+            lock.unlock();
+            cancel();
+            std::rethrow_exception(failure);
+        }
+        std::unique_ptr<BatchJob> job = std::move(flights_.front().job);
+        flights_.pop_front();
+        request_batches();
+        if (job->only_loads()) {
+            samples_loaded_ += job->loaded;
+            carried_.take_from(job->trace);
+            carried_.spans.insert(carried_.spans.end(), job->trace.spans.begin(), job->trace.spans.end());
+            if (give_up && give_up()) return nullptr;
+            continue;
+        }
+        BatchTrace& trace = job->trace;
+        trace.ready_when_asked = static_cast<std::int32_t>(ready);
+        trace.take_from(carried_);
+        trace.spans.insert(trace.spans.begin(), carried_.spans.begin(), carried_.spans.end());
+        carried_.spans.clear();
+        return job;
     }
-    if (const std::exception_ptr failure = flights_.front().job->failure) {
-        lock.unlock();
-        cancel();
-        std::rethrow_exception(failure);
-    }
-    std::unique_ptr<BatchJob> job = std::move(flights_.front().job);
-    job->trace.ready_when_asked = static_cast<std::int32_t>(ready);
-    flights_.pop_front();
-    request_batches();
-    return job;
 }
 
 void Prefetcher::cancel() {
@@ -106,9 +128,30 @@ void Prefetcher::cancel() {
     caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0; });
     for (const Flight& flight : flights_) {
         if (flight.phase != Phase::Ready || flight.job->failure) planner_.abandon(*flight.job);
+        carried_.take_from(flight.job->trace);
     }
     flights_.clear();
+    samples_requested_ = samples_loaded_;
     cancelled_ = false;
+}
+
+void Prefetcher::between_plans(const std::function<void()>& task) {
+    Lock lock(mutex_);
+    caller_awaits_plan_ = true;
+    caller_may_go_on_.wait(lock, [&] { return !planning_; });
+    caller_awaits_plan_ = false;
+    work_added_.notify_all();
+    task();
+}
+
+void Prefetcher::set_depth(std::int64_t depth) {
+    const Lock lock(mutex_);
+    options_.depth = depth;
+}
+
+void Prefetcher::stop_loading() {
+    const Lock lock(mutex_);
+    options_.load_rows = 0;
 }
 
 template <class Task>
@@ -131,7 +174,7 @@ void Prefetcher::work(int worker) {
     // A worker that is woken must not push the training loop, which woke it, off its core.
     const sched_param no_priority{};
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
-    RowWorker row_worker({recipe_, disk_, transfer_.has_value(), cancelled_});
+    RowWorker row_worker(shared_);
     Lock lock(mutex_);
     while (!closing_) {
         if (cancelled_ || !(try_planning(lock) || try_part(lock, row_worker, worker))) work_added_.wait(lock);
@@ -145,7 +188,7 @@ void Prefetcher::transfer() {
         const auto next = std::find_if(flights_.begin(), flights_.end(),
                                        [](const Flight& flight) { return flight.phase != Phase::Ready; });
         if (!cancelled_ && next != flights_.end() && next->phase == Phase::Filled) {
-            complete(lock, *next);
+            complete(lock, *next, Span::kCopyStream);
         } else {
             batch_filled_.wait(lock);
         }
@@ -154,7 +197,7 @@ void Prefetcher::transfer() {
 
 // Plans the oldest batch that is not yet planned if it is measured, or else opens a new one.
 bool Prefetcher::try_planning(Lock& lock) {
-    if (planning_) return false;
+    if (planning_ || caller_awaits_plan_) return false;
     auto next = std::find_if(flights_.begin(), flights_.end(),
                              [](const Flight& flight) { return flight.phase < Phase::Filling; });
     if (next != flights_.end() && next->phase != Phase::Measured) {
@@ -176,6 +219,7 @@ bool Prefetcher::try_planning(Lock& lock) {
         }
     });
     planning_ = false;
+    if (caller_awaits_plan_) caller_may_go_on_.notify_all();
 
     if (opens && !needs_measuring) {
         flight.phase = Phase::Measured;
@@ -192,6 +236,7 @@ void Prefetcher::split_into_parts(Flight& flight, Phase phase) {
     flight.phase = phase;
     flight.rows_per_part =
         std::max({divide_up(rows, kPartsPerWorker * options_.workers), worthwhile, std::int64_t{1}});
+    if (reads_in_bulk(*flight.job, shared_)) flight.rows_per_part = std::max<std::int64_t>(rows, 1);
     flight.parts = std::max<std::int64_t>(divide_up(rows, flight.rows_per_part), 1);
     flight.parts_taken = flight.parts_done = 0;
 
@@ -218,25 +263,20 @@ bool Prefetcher::try_part(Lock& lock, RowWorker& row_worker, int worker) {
     Span span{.worker = worker, .rows = job.trace.spans[flight.first_span + part].rows};
     run_unlocked(lock, job,
                  [&] { fills ? row_worker.fill(job, first, span) : row_worker.measure(job, first, span); });
+    job.trace.take_from(row_worker.findings());
     if (cancelled_) return true;
 
     job.trace.spans[flight.first_span + part] = span;
-    if (fills && span.rows > 0)
+    if (fills && span.rows > 0 && !job.only_loads())
         row_time_ += (span.work.sum() / span.rows - row_time_) / (row_time_ > 0 ? 8 : 1);
-    if (const std::string trouble = row_worker.take_disk_trouble();
-        !trouble.empty() && !std::exchange(warned_about_disk_, true)) {
-        job.trace.warnings.push_back(
-            fmt::format("the disk stage in {} failed ({}); what it cannot hold is read from the source",
-                        disk_->folder().string(), trouble));
-    }
 
     if (++flight.parts_done < flight.parts) return true;
     flight.phase = fills ? Phase::Filled : Phase::Measured;
-    if (fills) transfer_ ? batch_filled_.notify_one() : complete(lock, flight);
+    if (fills) transfer_ ? batch_filled_.notify_one() : complete(lock, flight, worker);
     return true;
 }
 
-void Prefetcher::complete(Lock& lock, Flight& flight) {
+void Prefetcher::complete(Lock& lock, Flight& flight, int worker) {
     BatchJob& job = *flight.job;
     run_unlocked(lock, job, [&] {
         if (transfer_) {
@@ -247,6 +287,7 @@ void Prefetcher::complete(Lock& lock, Flight& flight) {
         }
         if (!job.failure) job.forget_skipped_rows();
         job.trace.ready = now();
+        if (options_.finish && !job.failure && !job.only_loads()) options_.finish(job, worker);
     });
     flight.phase = Phase::Ready;
     if (&flight == &flights_.front()) caller_may_go_on_.notify_all();

@@ -24,6 +24,12 @@ public:
         std::int64_t workers = 1;
         std::int64_t depth = 2;
         std::optional<std::uint64_t> end_epoch;  // prefetch does not run on into this one
+        GuardSettings guards;
+        const StagedSource* staged = nullptr;
+        // If above 0, every sample is put in a tier before the first batch, this many to a job.
+        std::int64_t load_rows = 0;
+        // If set, the worker that completes a batch goes on to call this.
+        std::function<void(BatchJob& job, int worker)> finish;
     };
 
     // The references must outlive it.
@@ -38,8 +44,15 @@ public:
     // Throws what the batch failed with, after cancelling the rest.
     std::unique_ptr<BatchJob> take(const std::function<bool()>& give_up);
 
-    // Drops the batches in flight. Returns once each worker has finished its current sample.
+    // Drops the batches in flight, whose findings pass to the next that is taken. Returns once each worker
+    // has finished its current sample, and nothing more is done until seek().
     void cancel();
+
+    // Runs `task` while no batch is being planned, so that it may use the tiers.
+    void between_plans(const std::function<void()>& task);
+    // Both take effect as the jobs in flight are taken.
+    void set_depth(std::int64_t depth);
+    void stop_loading();
 
 private:
     enum class Phase { Requested, Measuring, Measured, Filling, Filled, Ready };
@@ -62,15 +75,15 @@ private:
     bool try_planning(Lock& lock);
     bool try_part(Lock& lock, RowWorker& row_worker, int worker);
     void split_into_parts(Flight& flight, Phase phase);
-    void complete(Lock& lock, Flight& flight);
+    void complete(Lock& lock, Flight& flight, int worker);
+
     template <class Task>
     void run_unlocked(Lock& lock, BatchJob& job, Task task);
     void stop_threads();
 
     const Recipe& recipe_;
     const Schedule& schedule_;
-    const DiskStage* const disk_;
-    const Options options_;
+    Options options_;
     BatchPlanner planner_;
     std::optional<DeviceTransfer> transfer_;
 
@@ -83,11 +96,15 @@ private:
     std::int64_t next_step_ = 0;
     std::uint64_t sought_epoch_ = 0;
     bool planning_ = false;
+    bool caller_awaits_plan_ = false;
     int busy_threads_ = 0;
     bool closing_ = false;
-    bool warned_about_disk_ = false;
+    std::int64_t samples_loaded_ = 0;
+    std::int64_t samples_requested_ = 0;
+    BatchTrace carried_;        // from jobs that were not delivered
     Nanoseconds row_time_ = 0;  // a running mean; 0 before the first part
     std::atomic<bool> cancelled_ = false;
+    const RowWorker::Shared shared_;
     std::vector<std::thread> threads_;
 };
 

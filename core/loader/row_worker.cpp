@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
+#include "feedscope/loader/purity_check.h"
 
 namespace feedscope {
 namespace {
@@ -41,6 +41,7 @@ void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) const {
 void RowWorker::fill(BatchJob& job, std::int64_t first, Span& span) {
     stalled_ = 0;
     span.start = now();
+    read_in_bulk(job, first, span);
     const std::int64_t end = first + span.rows;
     for (std::int64_t index = first; index < end && !shared_.cancelled.load(std::memory_order_relaxed);
          ++index) {
@@ -49,9 +50,37 @@ void RowWorker::fill(BatchJob& job, std::int64_t first, Span& span) {
     }
     span.end = now();
     // Hits are too quick to time singly, so making rows is what is left of the span.
-    const bool transforms = shared_.recipe.has_steps() && !shared_.stages_for_device;
+    const bool transforms = shared_.recipe.has_steps() && !shared_.stages_for_device && !job.only_loads();
     span.work[transforms ? Stage::Transform : Stage::Collate] +=
         span.end - span.start - stalled_ - span.work.sum();
+}
+
+void RowWorker::read_in_bulk(const BatchJob& job, std::int64_t first, Span& span) {
+    bulk_samples_.clear();
+    bulk_taken_ = 0;
+    const Recipe& recipe = shared_.recipe;
+    if (!reads_in_bulk(job, shared_)) return;
+    for (std::int64_t index = first; index < first + span.rows; ++index) {
+        if (!job.rows[index].claim.placement.is_hit()) bulk_samples_.push_back(job.keys[index].sample);
+    }
+    if (bulk_samples_.empty()) return;
+
+    const Nanoseconds start = now();
+    bulk_.resize(bulk_samples_.size() * recipe.sample_bytes());
+    try {
+        recipe.reader().read_many(bulk_samples_, bulk_.data(), buffer_);
+        bulk_us_per_sample_ = to_us((now() - start) / std::ssize(bulk_samples_));
+    } catch (const DataError&) {
+        // Reading them one by one finds which is to blame.
+        bulk_samples_.clear();
+    }
+    span.work[Stage::Read] += now() - start;
+}
+
+const std::byte* RowWorker::take_from_bulk(PickTrace& pick) {
+    pick.served = Tier::Source;
+    pick.read_us = bulk_us_per_sample_;
+    return bulk_.data() + bulk_taken_++ * shared_.recipe.sample_bytes();
 }
 
 void RowWorker::fill_row(BatchJob& job, std::int64_t index, Span& span) {
@@ -71,8 +100,11 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index, Span& span) {
             sample = read_slot(row, span);
             intact = sample != nullptr;
         }
-        if (!intact) sample = read_source(key.sample, row, pick, span);
+        const bool is_in_bulk = !placement.is_hit() && !bulk_samples_.empty();
+        if (!intact) sample = is_in_bulk ? take_from_bulk(pick) : read_source(key, row, pick, span);
         deliver(job, index, sample);
+        if (index == job.probes.reference_row || index == job.probes.row_read_twice)
+            probe(job, index, sample);
         // Filling comes last, which gives the slot's earlier readers the most time to finish.
         if (!intact && claim.turn != nullptr) {
             if (!await_turn(claim)) return;
@@ -82,6 +114,25 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index, Span& span) {
         row.failure = std::current_exception();
     }
     if (claim.turn != nullptr && await_turn(claim)) claim.turn->finish(claim.ticket, intact);
+}
+
+// Its time is booked to no stage.
+void RowWorker::probe(BatchJob& job, std::int64_t index, const std::byte* sample) {
+    const Nanoseconds start = now();
+    const Recipe& recipe = shared_.recipe;
+    const PickKey& key = job.keys[index];
+    const Extent extent = job.rows[index].extent;
+    if (index == job.probes.reference_row) {
+        job.probes.reference_key = key;
+        for (std::size_t field = 0; field < recipe.outputs().size(); ++field)
+            job.probes.reference.push_back(recipe.reference(field, key, sample, extent));
+    }
+    if (index == job.probes.row_read_twice && job.trace.picks[index].served == Tier::Source) {
+        const SampleReader& source = shared_.staged != nullptr ? shared_.staged->source() : recipe.reader();
+        if (std::optional<Violation> violation = check_purity(source, key, sample, extent))
+            findings_.violations.push_back(std::move(*violation));
+    }
+    stalled_ += now() - start;
 }
 
 bool RowWorker::await_turn(const Claim& claim) {
@@ -99,24 +150,31 @@ const std::byte* RowWorker::read_slot(const JobRow& row, Span& span) {
     const Nanoseconds start = now();
     const std::int64_t bytes = shared_.recipe.layout().bytes_at(row.extent);
     std::byte* const sample = buffer_.reserve(bytes);
-    const bool was_read = shared_.disk->read(row.claim.placement.offset, sample, bytes);
-    if (!was_read) disk_trouble_ = system_reason();
+    const bool was_read = shared_.disk->file.read(row.claim.placement.offset, std::span(sample, bytes));
+    if (!was_read) shared_.disk->folder.complain(findings_.warnings);
     span.work[Stage::Read] += now() - start;
     return was_read ? sample : nullptr;
 }
 
-const std::byte* RowWorker::read_source(std::int64_t sample, JobRow& row, PickTrace& pick, Span& span) {
+const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTrace& pick, Span& span) {
     const Recipe& recipe = shared_.recipe;
     const Nanoseconds start = now();
-    recipe.reader().read(sample, buffer_);
+    const std::int64_t sample = key.sample;
+    // A planned hit whose slot could not be written or read.
+    if (pick.miss == MissReason::None) pick.miss = MissReason::NoRoom;
+    if (shared_.staged == nullptr) {
+        recipe.reader().read(sample, buffer_);
+    } else {
+        pick.miss = shared_.staged->fetch(key, buffer_, findings_);
+    }
     const Nanoseconds read_time = now() - start - buffer_.decode_time;
     span.work[Stage::Read] += read_time;
     span.work[Stage::Decode] += buffer_.decode_time;
-    pick.served = Tier::Source;
-    pick.read_us = to_us(read_time);
-    pick.decode_us = to_us(buffer_.decode_time);
-    // A planned hit whose slot could not be written or read.
-    if (pick.miss == MissReason::None) pick.miss = MissReason::NoRoom;
+    pick.served = pick.miss == MissReason::None ? Tier::Disk : Tier::Source;
+    if (pick.served == Tier::Source) {
+        pick.read_us = to_us(read_time);
+        pick.decode_us = to_us(buffer_.decode_time);
+    }
 
     if (row.extent != Extent() && row.extent != buffer_.extent) {
         throw DataError(recipe.reader().origin(sample), "the picture's size changed during the run");
@@ -133,8 +191,8 @@ bool RowWorker::fill_slot(const JobRow& row, const std::byte* sample, Span& span
     if (row.claim.placement.tier == Tier::Ram) {
         std::memcpy(row.claim.address, sample, bytes);
     } else {
-        was_written = shared_.disk->write(row.claim.placement.offset, sample, bytes);
-        if (!was_written) disk_trouble_ = system_reason();
+        was_written = shared_.disk->file.write(row.claim.placement.offset, std::span(sample, bytes));
+        if (!was_written) shared_.disk->folder.complain(findings_.warnings);
     }
     span.work[Stage::Collate] += now() - start;
     return was_written;
@@ -158,6 +216,13 @@ void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* samp
             run_passes(passes_, from, to, scratch_);
         }
     }
+}
+
+bool reads_in_bulk(const BatchJob& job, const RowWorker::Shared& shared) {
+    const Recipe& recipe = shared.recipe;
+    // A kept stage is asked sample by sample.
+    return recipe.reader().reads_by_batch() ||
+           (job.only_loads() && shared.staged == nullptr && !recipe.layout().varies_in_size());
 }
 
 void close_gaps(BatchJob& job, const Recipe& recipe) {

@@ -1,11 +1,11 @@
 #pragma once
 #include <atomic>
-#include <string>
-#include <utility>
+
 #include <vector>
 
 #include "feedscope/augment/cpu_kernels.h"
 #include "feedscope/loader/batch_job.h"
+#include "feedscope/tier/staged_source.h"
 
 namespace feedscope {
 
@@ -15,8 +15,9 @@ class RowWorker {
 public:
     struct Shared {
         const Recipe& recipe;
-        const DiskStage* disk;
-        bool stages_for_device;  // rows are staged as stored, and the device runs their steps
+        const DiskStage* disk;       // null without a temporary stage
+        const StagedSource* staged;  // null without a kept one
+        bool stages_for_device;      // rows are staged as stored, and the device runs their steps
         const std::atomic<bool>& cancelled;
     };
 
@@ -26,14 +27,17 @@ public:
     void measure(BatchJob& job, std::int64_t first, Span& span) const;
     void fill(BatchJob& job, std::int64_t first, Span& span);
 
-    // What went wrong with the disk stage since the last call; usually empty.
-    std::string take_disk_trouble() { return std::exchange(disk_trouble_, {}); }
+    // What it has come across, for the caller to take; usually nothing.
+    Findings& findings() noexcept { return findings_; }
 
 private:
+    void read_in_bulk(const BatchJob& job, std::int64_t first, Span& span);
     void fill_row(BatchJob& job, std::int64_t index, Span& span);
     bool await_turn(const Claim& claim);
     const std::byte* read_slot(const JobRow& row, Span& span);
-    const std::byte* read_source(std::int64_t sample, JobRow& row, PickTrace& pick, Span& span);
+    const std::byte* read_source(const PickKey& key, JobRow& row, PickTrace& pick, Span& span);
+    const std::byte* take_from_bulk(PickTrace& pick);
+    void probe(BatchJob& job, std::int64_t index, const std::byte* sample);
     bool fill_slot(const JobRow& row, const std::byte* sample, Span& span);
     void deliver(BatchJob& job, std::int64_t index, const std::byte* sample);
 
@@ -42,8 +46,17 @@ private:
     std::vector<Pass> passes_;
     KernelScratch scratch_;
     Nanoseconds stalled_ = 0;
-    std::string disk_trouble_;
+    Findings findings_;
+
+    // The part's planned misses, where they were read together.
+    std::vector<std::int64_t> bulk_samples_;
+    std::vector<std::byte> bulk_;
+    std::size_t bulk_taken_ = 0;
+    std::uint32_t bulk_us_per_sample_ = 0;
 };
+
+// Whether the job's misses go through SampleReader::read_many().
+bool reads_in_bulk(const BatchJob& job, const RowWorker::Shared& shared);
 
 // Moves the rows of a batch in host memory up over its skipped ones.
 void close_gaps(BatchJob& job, const Recipe& recipe);

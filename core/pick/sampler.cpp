@@ -36,7 +36,7 @@ std::int64_t SequentialSampler::pick_at(std::uint64_t /*epoch*/, std::int64_t po
 }
 
 std::int64_t SequentialSampler::position_of(std::uint64_t /*epoch*/, std::int64_t pick) const {
-    return checked(pick, size_);
+    return pick >= 0 && pick < size_ ? pick : -1;
 }
 
 RandomSampler::RandomSampler(std::int64_t size, std::uint64_t seed) : size_(size), key_(split_mix(seed)) {
@@ -72,7 +72,7 @@ std::int64_t RandomSampler::pick_at(std::uint64_t epoch, std::int64_t position) 
 }
 
 std::int64_t RandomSampler::position_of(std::uint64_t epoch, std::int64_t pick) const {
-    return permute<false>(epoch, pick);
+    return pick >= 0 && pick < size_ ? permute<false>(epoch, pick) : -1;
 }
 
 }  // namespace feedscope

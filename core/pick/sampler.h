@@ -3,19 +3,20 @@
 
 namespace feedscope {
 
-// An order of picks for each epoch. Immutable once built: any thread may call it without locking.
+// An order of picks for each epoch. With N samples and `augment` k, a pick is below N·k, and pick p is
+// sample p / k. Immutable once built: any thread may call it without locking.
 class Sampler {
 public:
     virtual ~Sampler() = default;
 
-    // Picks in every epoch.
+    // Picks in every epoch. They may repeat, and leave samples out.
     virtual std::int64_t size() const noexcept = 0;
 
     // Fixed by construction and these arguments, whatever the call order.
     // Throws std::out_of_range unless 0 <= position < size().
     virtual std::int64_t pick_at(std::uint64_t epoch, std::int64_t position) const = 0;
 
-    // The inverse of pick_at, or -1 from a sampler that cannot say.
+    // The inverse of pick_at: -1 for a pick that the epoch lacks, and from a sampler that cannot say.
     virtual std::int64_t position_of(std::uint64_t /*epoch*/, std::int64_t /*pick*/) const { return -1; }
 };
 

@@ -8,29 +8,52 @@
 #include "feedscope/base/units.h"
 
 namespace feedscope {
+namespace {
+
+std::shared_ptr<const Sampler> built_in_sampler(const ScheduleSettings& settings) {
+    const std::int64_t picks = settings.samples * settings.augment;
+    if (!settings.shuffle) return std::make_shared<SequentialSampler>(picks);
+    return std::make_shared<RandomSampler>(
+        picks, settings.shuffle_seed.value_or(ExperimentSeed::from_master(settings.seed).data_shuffle));
+}
+
+}  // namespace
 
 Schedule::Schedule(const ScheduleSettings& settings) : settings_(settings) {
-    if (settings.samples <= 0) throw ConfigError("the dataset is empty");
-    if (settings.batch_size <= 0) {
-        throw ConfigError(fmt::format("expected a batch_size of at least 1, found {}", settings.batch_size));
-    }
     settings_.augment = std::max<std::int64_t>(settings.augment, 1);
-    const std::int64_t all_picks = settings.samples * settings_.augment;
-    if (settings.drop_last && all_picks < settings.batch_size) {
-        throw ConfigError(
-            fmt::format("an epoch has {}, less than one batch of {}; lower loader.batch_size or set "
-                        "loader.drop_last = false",
-                        format_counted(all_picks, "pick"), settings.batch_size));
-    }
+    if (!settings_.sampler) settings_.sampler = built_in_sampler(settings_);
+    check_settings();
 
-    picks_ = settings.drop_last ? all_picks - all_picks % settings.batch_size : all_picks;
-    if (settings.step_limit > 0 && settings.step_limit < steps())
-        picks_ = settings.step_limit * settings.batch_size;
-    if (settings.shuffle) {
-        sampler_ = std::make_shared<RandomSampler>(all_picks,
-                                                   ExperimentSeed::from_master(settings.seed).data_shuffle);
-    } else {
-        sampler_ = std::make_shared<SequentialSampler>(all_picks);
+    const std::int64_t all_picks = settings_.sampler->size();
+    const std::int64_t per_step = settings.batch_size * settings.world_size;
+    picks_of_all_ranks_ = settings.drop_last ? all_picks - all_picks % per_step : all_picks;
+    if (settings.step_limit > 0 && settings.step_limit < divide_up(picks_of_all_ranks_, per_step))
+        picks_of_all_ranks_ = settings.step_limit * per_step;
+    picks_ = divide_up(picks_of_all_ranks_ - settings.rank, settings.world_size);
+}
+
+void Schedule::check_settings() const {
+    const std::int64_t batch_size = settings_.batch_size;
+    const std::int64_t ranks = settings_.world_size;
+    const std::int64_t picks = settings_.sampler->size();
+    if (settings_.samples <= 0) throw ConfigError("the dataset is empty");
+    if (picks <= 0) throw ConfigError("the sampler has no picks");
+    if (batch_size <= 0)
+        throw ConfigError(fmt::format("expected a batch_size of at least 1, found {}", batch_size));
+    if (settings_.rank < 0 || settings_.rank >= ranks) {
+        throw ConfigError(fmt::format("expected a rank from 0 to below world_size, which is {}, found {}",
+                                      ranks, settings_.rank));
+    }
+    if (picks < ranks) {
+        throw ConfigError(fmt::format("an epoch has {}, so some of the {} ranks would have none",
+                                      format_counted(picks, "pick"), ranks));
+    }
+    if (settings_.drop_last && picks / ranks < batch_size) {
+        throw ConfigError(
+            fmt::format("an epoch has {}, less than one batch of {}{}; lower loader.batch_size or set "
+                        "loader.drop_last = false",
+                        format_counted(picks, "pick"), batch_size,
+                        ranks > 1 ? fmt::format(" for each of {} ranks", ranks) : ""));
     }
 }
 
@@ -43,14 +66,31 @@ std::int64_t Schedule::rows_in(std::int64_t step) const noexcept {
 }
 
 PickKey Schedule::key_at(std::uint64_t epoch, std::int64_t position) const {
-    return PickKey::from_pick(sampler_->pick_at(epoch, position), settings_.augment, epoch, settings_.seed);
+    const std::int64_t place = position * settings_.world_size + settings_.rank;
+    const std::int64_t pick = settings_.sampler->pick_at(epoch, place);
+    if (const std::int64_t picks = settings_.samples * settings_.augment; pick < 0 || pick >= picks) {
+        throw ConfigError(
+            fmt::format("expected a pick below {} from the sampler, found {} at position {} of epoch {}",
+                        picks, pick, place, epoch));
+    }
+    return PickKey::from_pick(pick, settings_.augment, epoch, settings_.seed);
+}
+
+bool Schedule::sees_ahead() const {
+    return settings_.sampler->position_of(0, settings_.sampler->pick_at(0, 0)) >= 0;
+}
+
+std::int64_t Schedule::own_position_of(std::uint64_t epoch, std::int64_t pick) const {
+    const std::int64_t place = settings_.sampler->position_of(epoch, pick);
+    if (place < 0 || settings_.world_size == 1) return place;
+    return place % settings_.world_size == settings_.rank ? place / settings_.world_size : -1;
 }
 
 Schedule::Time Schedule::next_use(std::int64_t sample, std::uint64_t epoch, std::int64_t position) const {
     for (const std::uint64_t searched : {epoch, epoch + 1}) {
         std::int64_t first = picks_;
         for (std::int64_t repeat = 0; repeat < settings_.augment; ++repeat) {
-            const std::int64_t found = sampler_->position_of(searched, sample * settings_.augment + repeat);
+            const std::int64_t found = own_position_of(searched, sample * settings_.augment + repeat);
             if (found >= position) first = std::min(first, found);
         }
         if (first < picks_) return time_at(searched, first);

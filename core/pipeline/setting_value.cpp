@@ -11,6 +11,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/pipeline/formula.h"
 #include "feedscope/pipeline/step_schema.h"
 
 namespace feedscope {
@@ -213,6 +214,7 @@ void assign_step_key(StepSettings& step, std::string_view key, const toml::node&
     } else if (key == "value" && step.op == "expression") {
         if (!value.is_string()) throw refusal(R"x(a formula in quotes, such as "log2(x + 1) * 0.5")x");
         step.value = value.as_string()->get();
+        parse_formula(step.value);
     } else {
         const ParameterSpec& parameter = step_spec(step.op).parameter(key);
         // No parameter accepts a NaN, so it stands in for whatever is not a number.

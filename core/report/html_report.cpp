@@ -156,7 +156,7 @@ std::string violations(const Summary& summary, const ViolationPanel& panel, bool
                text("td", "whole", violation.key ? violation.key->to_string() : "—") +
                element(
                    "td", "",
-                   shown ? picture("png", violation.thumbnail, "The row, with bad elements in red") : "—");
+                   shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
     };
     return section(heading, table(head({"Guard", "Step#", "Time#", "Finding", "Origin", "Key", "Evidence"}),
                                   summary.violations, cells));
@@ -197,6 +197,16 @@ std::string skipped(const Summary& summary) {
     };
     return section({"Skipped", format_counted(std::ssize(summary.skipped), "unreadable sample")},
                    table(head({"Sample#", "Origin", "Reason"}), summary.skipped, cells));
+}
+
+std::string decisions(const Summary& summary) {
+    if (summary.decisions.empty()) return "";
+    const auto cells = [](const Decision& decision) {
+        return text("td", "number", format_count(static_cast<double>(decision.step))) + text("td", "whole", decision.topic) +
+               text("td", "whole", decision.choice) + text("td", "", decision.reason);
+    };
+    return section({"Decisions", "what was chosen for this run, and why"},
+                   table(head({"Step#", "About", "Choice", "Because"}), summary.decisions, cells));
 }
 
 std::string warnings(const Summary& summary) {
@@ -245,7 +255,7 @@ std::string html_report(const std::filesystem::path& session, bool images) {
         element("div", "row",
                 tiers(overview.tiers) + chart(charts.latency, "labelled") + chart(charts.queue, "low")) +
         chart(occupancy, "low") + views(overview.views, images) +
-        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) +
+        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) + decisions(summary) +
         element("div", "row",
                 section({"Settings", "as a pipeline file"}, text("pre", "", summary.info.pipeline)) +
                     machine(overview));

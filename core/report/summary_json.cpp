@@ -32,7 +32,15 @@ Json to_json(const Violation& violation) {
             {"origin", or_null(violation.origin)},
             {"field", or_null(violation.field)},
             {"element", or_null(violation.element)},
+            {"evidence_cid", or_null(violation.evidence_cid)},
             {"message", violation.message}};
+}
+
+Json to_json(const Decision& decision) {
+    return {{"step", decision.step},
+            {"topic", decision.topic},
+            {"choice", decision.choice},
+            {"reason", decision.reason}};
 }
 
 template <class Record>
@@ -46,6 +54,7 @@ Json list_of(const std::vector<Record>& records) {
 
 std::string summary_json(const Summary& summary, const std::filesystem::path& session) {
     const RunInfo& info = summary.info;
+    const Decision mode = standing_decision(summary.decisions, "mode");
     Json tiers;
     for (const Tier tier : kKeepingTiers) {
         tiers[std::string(name_of(tier))] = {{"budget_bytes", info.budget_bytes[tier]},
@@ -57,6 +66,11 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
                       {"device", info.device},
                       {"workload", info.workload},
                       {"samples", info.samples},
+                      {"left_over", info.left_over},
+                      {"rank", info.rank},
+                      {"world_size", info.world_size},
+                      {"mode", or_null(mode.choice)},
+                      {"mode_reason", or_null(mode.reason)},
                       {"workers", info.workers},
                       {"prefetch", info.prefetch},
                       {"setup_seconds", info.setup_seconds},
@@ -70,7 +84,8 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
                       {"tiers", tiers},
                       {"violations", list_of(summary.violations)},
                       {"skipped", summary.skipped},
-                      {"warnings", summary.warnings}});
+                      {"warnings", summary.warnings},
+                      {"decisions", list_of(summary.decisions)}});
 }
 
 }  // namespace feedscope

@@ -61,7 +61,7 @@ std::string listing(const std::vector<Record>& records, std::string_view noun, D
 }  // namespace
 
 std::string summary_text(const Summary& summary) {
-    const auto& [info, state, verdict, epochs, peaks, violations, skipped, warnings] = summary;
+    const auto& [info, state, verdict, epochs, peaks, violations, skipped, warnings, decisions] = summary;
     std::string text = fmt::format("{}: {}{}{}\n", info.name, name_of(state.status),
                                    state.message.empty() ? "" : ": ", state.message);
     text +=
@@ -70,6 +70,12 @@ std::string summary_text(const Summary& summary) {
     text += verdict.text + '\n';
     if (!epochs.empty())
         text += fmt::format("{}\n\n{}\n{}", verdict.detail, epoch_table(epochs), tier_line(summary));
+    if (const Decision mode = standing_decision(decisions, "mode"); !mode.choice.empty())
+        text += fmt::format("Mode: {}, because {}.\n", mode.choice, mode.reason);
+    if (info.world_size > 1) {
+        text += fmt::format("Rank {} of {}; each epoch leaves {} to no rank.\n", info.rank, info.world_size,
+                            format_counted(info.left_over, "pick"));
+    }
     if (state.events_lost > 0) text += format_counted(state.events_lost, "event") + " lost\n";
 
     text += listing(violations, "violation", [](const Violation& violation) {

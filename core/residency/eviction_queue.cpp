@@ -9,6 +9,14 @@ void EvictionQueue::push(Entry entry, Places& places) {
     update(entry, places);
 }
 
+void EvictionQueue::erase(std::uint32_t slot, Places& places) {
+    const Entry last = heap_.back();
+    heap_.pop_back();
+    if (last.slot == slot) return;
+    places[last.slot] = places[slot];
+    update(last, places);
+}
+
 void EvictionQueue::update(Entry entry, Places& places) {
     std::size_t hole = places[entry.slot];
     const auto fill_hole = [&](const Entry& with) {

@@ -19,6 +19,7 @@ public:
 
     void push(Entry entry, Places& places);
     void update(Entry entry, Places& places);
+    void erase(std::uint32_t slot, Places& places);
 
 private:
     std::vector<Entry> heap_;

@@ -42,27 +42,65 @@ std::int64_t Planner::capacity(std::int64_t budget, std::int64_t bytes, std::int
 
 Planner::Planner(Schedule schedule, const Options& options)
     : schedule_(std::move(schedule)), options_(options) {
-    std::int64_t room = 0;
-    for (const Tier tier : kKeepingTiers) {
-        largest_budget_ = std::max(largest_budget_, options.budgets[tier]);
-        if (options.uniform_bytes > 0)
-            room += capacity(options.budgets[tier], options.uniform_bytes, options.slab_bytes);
-    }
+    review_budgets();
     if (largest_budget_ == 0) return;
     if (schedule_.samples() > kMostSamples) {
         throw ConfigError(
             fmt::format("the tiers can track {} samples, and the dataset has {}; switch them off",
                         kMostSamples, schedule_.samples()));
     }
-    // Ranking is most of the planner's work, and is pointless when everything fits.
-    evicts_ = options.policy != Policy::Fill && room < schedule_.samples();
     whereabouts_.reset(static_cast<std::uint32_t*>(std::calloc(schedule_.samples(), sizeof(std::uint32_t))));
     if (!whereabouts_) throw std::bad_alloc();
 }
 
+void Planner::review_budgets() {
+    std::int64_t room = 0;
+    largest_budget_ = 0;
+    for (const Tier tier : kKeepingTiers) {
+        largest_budget_ = std::max(largest_budget_, options_.budgets[tier]);
+        if (options_.uniform_bytes > 0)
+            room += capacity(options_.budgets[tier], options_.uniform_bytes, options_.slab_bytes);
+    }
+    // Ranking is most of the planner's work, and is pointless when everything fits.
+    if (evicts_ || options_.policy == Policy::Fill || room >= schedule_.samples()) return;
+    evicts_ = true;
+    for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
+        if (slots_[slot].tier != Tier::Source)
+            classes_[slots_[slot].size_class].queue.push({~picks_placed_, slot}, queue_places_);
+    }
+    seek(epoch_, position_);
+}
+
+void Planner::lower_budget(Tier tier, std::int64_t bytes) {
+    options_.budgets[tier] = std::min(options_.budgets[tier], bytes);
+    drop_slabs(tier, bytes);
+    review_budgets();
+}
+
+void Planner::drop_slabs(Tier tier, std::int64_t kept_bytes) {
+    if (slab_bytes(tier) <= kept_bytes) return;
+    while (slab_bytes(tier) > kept_bytes) slabs_[tier].pop_back();
+    used_[tier] = std::min(used_[tier], slab_bytes(tier));
+    for (std::uint32_t number = 0; number < slots_.size(); ++number) {
+        Slot& slot = slots_[number];
+        if (slot.tier != tier || slot.offset < used_[tier]) continue;
+        whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
+        ++evictions_[tier];
+        if (evicts_) classes_[slot.size_class].queue.erase(number, queue_places_);
+        slot.tier = Tier::Source;
+        dropped_slots_.push_back(number);
+    }
+}
+
+std::int64_t Planner::slab_bytes(Tier tier) const noexcept {
+    return slabs_[tier].empty() ? 0 : slabs_[tier].back().offset + slabs_[tier].back().bytes;
+}
+
 Placement Planner::place(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch,
                          std::int64_t position) {
-    if (!whereabouts_) return {.miss = MissReason::TierOff};
+    if (largest_budget_ == 0) return {.miss = MissReason::TierOff};
+    epoch_ = epoch;
+    position_ = position + 1;
     std::uint32_t& whereabouts = whereabouts_.get()[sample];
     const std::uint64_t rank = evicts_ ? rank_after(sample, epoch, position) : 0;
     if (whereabouts >= kFirstSlot) {
@@ -87,9 +125,12 @@ Placement Planner::place(std::int64_t sample, std::int64_t bytes, std::uint64_t 
 }
 
 void Planner::seek(std::uint64_t epoch, std::int64_t position) {
+    epoch_ = epoch;
+    position_ = position;
     if (!evicts_ || options_.policy != Policy::NextUse) return;
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
-        set_rank(slot, schedule_.next_use(slots_[slot].sample, epoch, position));
+        if (slots_[slot].tier != Tier::Source)
+            set_rank(slot, schedule_.next_use(slots_[slot].sample, epoch, position));
     }
 }
 
@@ -108,12 +149,11 @@ std::uint16_t Planner::class_for(std::int64_t bytes) {
 }
 
 std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
-    std::vector<Slab>& slabs = slabs_[tier];
-    const std::int64_t end = slabs.empty() ? 0 : slabs.back().offset + slabs.back().bytes;
+    const std::int64_t end = slab_bytes(tier);
     if (used_[tier] + bytes > end) {
         const std::int64_t left = options_.budgets[tier] - end;
         if (bytes > left) return std::nullopt;
-        slabs.push_back({end, std::min(std::max(options_.slab_bytes, bytes), left)});
+        slabs_[tier].push_back({end, std::min(std::max(options_.slab_bytes, bytes), left)});
         used_[tier] = end;
     }
     return std::exchange(used_[tier], used_[tier] + bytes);
@@ -124,8 +164,14 @@ std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes, std::uint64_t
     for (const Tier tier : kKeepingTiers) {
         const std::optional<std::int64_t> offset = carve(tier, classes_[size_class].capacity);
         if (!offset) continue;
-        const auto slot = static_cast<std::uint32_t>(slots_.size());
-        slots_.push_back({*offset, 0, size_class, tier, false});
+        auto slot = static_cast<std::uint32_t>(slots_.size());
+        if (dropped_slots_.empty()) {
+            slots_.emplace_back();
+        } else {
+            slot = dropped_slots_.back();
+            dropped_slots_.pop_back();
+        }
+        slots_[slot] = {*offset, 0, size_class, tier, false};
         if (evicts_) classes_[size_class].queue.push({rank, slot}, queue_places_);
         return slot;
     }

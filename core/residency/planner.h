@@ -58,9 +58,14 @@ public:
     // The next pick to be placed is not the one after the last.
     void seek(std::uint64_t epoch, std::int64_t position);
 
+    // Both drop whole slabs, the latest first, and evict the samples in them. An emptied tier fills again.
+    void lower_budget(Tier tier, std::int64_t bytes);
+    void empty(Tier tier) { drop_slabs(tier, 0); }
+
     // Padding counts as used.
     const PerTier<std::int64_t>& used_bytes() const noexcept { return used_; }
     const std::vector<Slab>& slabs(Tier tier) const noexcept { return slabs_[tier]; }
+    std::int64_t slab_bytes(Tier tier) const noexcept;  // of all its slabs
     // Since the last call.
     PerTier<std::int64_t> take_evictions() noexcept;
 
@@ -73,7 +78,7 @@ private:
         std::int64_t offset;
         std::uint32_t sample;
         std::uint16_t size_class;
-        Tier tier;
+        Tier tier;  // Source once its slab is dropped
         bool unfilled;
     };
     struct SizeClass {
@@ -84,6 +89,8 @@ private:
         void operator()(void* memory) const noexcept { std::free(memory); }
     };
 
+    void review_budgets();
+    void drop_slabs(Tier tier, std::int64_t kept_bytes);
     std::uint16_t class_for(std::int64_t bytes);
     std::optional<std::int64_t> carve(Tier tier, std::int64_t bytes);
     std::optional<std::uint32_t> new_slot(std::int64_t bytes, std::uint64_t rank);
@@ -97,10 +104,13 @@ private:
     std::int64_t largest_budget_ = 0;
     bool evicts_ = false;
     std::uint64_t picks_placed_ = 0;  // the clock of `lru`
+    std::uint64_t epoch_ = 0;         // of the next pick
+    std::int64_t position_ = 0;
 
     // Per sample: its slot, or why it has none. From calloc, so untouched pages cost nothing.
     std::unique_ptr<std::uint32_t, Free> whereabouts_;
     std::vector<Slot> slots_;
+    std::vector<std::uint32_t> dropped_slots_;  // whose numbers are free
     EvictionQueue::Places queue_places_;
     std::vector<SizeClass> classes_;
     std::map<std::int64_t, std::uint16_t> class_by_capacity_;

@@ -22,7 +22,7 @@ Layer average_to(std::int64_t height, std::int64_t width) {
     };
 }
 
-Layer mlp(std::int64_t inputs, std::int64_t classes, LayerFactory& factory) {
+Layer mlp(std::int64_t inputs, std::int64_t classes, double dropout, LayerFactory& factory) {
     constexpr std::int64_t kMostInputs = 1 << 20;
     if (inputs < 1 || inputs > kMostInputs) {
         throw ConfigError(fmt::format("the mlp workload takes rows of 1 to {} values, and these have {}",
@@ -32,17 +32,17 @@ Layer mlp(std::int64_t inputs, std::int64_t classes, LayerFactory& factory) {
                             return x.reshape({-1, inputs});
                         },
                         factory.linear(inputs, 256), relu, factory.linear(256, 128), relu,
-                        factory.linear(128, classes)});
+                        factory.dropout(dropout), factory.linear(128, classes)});
 }
 
-Layer cnn(const Shape& picture, std::int64_t classes, LayerFactory& factory) {
+Layer cnn(const Shape& picture, std::int64_t classes, double dropout, LayerFactory& factory) {
     constexpr std::int64_t kLargestGrid = 7;
     const std::int64_t height = std::min(divide_up(picture[1], 4), kLargestGrid);
     const std::int64_t width = std::min(divide_up(picture[2], 4), kLargestGrid);
     return in_sequence({factory.normalized_convolution(picture[0], 16, 3, 2), relu,
                         factory.normalized_convolution(16, 32, 3, 2), relu,
                         factory.normalized_convolution(32, 32, 3, 1), relu, average_to(height, width),
-                        factory.linear(32 * height * width, classes)});
+                        factory.dropout(dropout), factory.linear(32 * height * width, classes)});
 }
 
 Layer residual_block(std::int64_t inputs, std::int64_t outputs, LayerFactory& factory) {
@@ -71,8 +71,10 @@ Layer resnet18(const Shape& picture, std::int64_t classes, LayerFactory& factory
 
 }  // namespace
 
-Layer make_model(const std::string& kind, const Shape& row, std::int64_t classes, LayerFactory& factory) {
-    if (kind == "mlp") return mlp(row.element_count(), classes, factory);
+Layer make_model(const WorkloadSettings& settings, const Shape& row, std::int64_t classes,
+                 LayerFactory& factory) {
+    const std::string& kind = settings.kind;
+    if (kind == "mlp") return mlp(row.element_count(), classes, settings.dropout, factory);
     if (row.rank() != 2 && row.rank() != 3) {
         throw ConfigError(
             fmt::format("the {} workload takes pictures (C×H×W or H×W), and these rows are {}; use \"mlp\"",
@@ -82,8 +84,8 @@ Layer make_model(const std::string& kind, const Shape& row, std::int64_t classes
     const Layer as_pictures = [=](const at::Tensor& x) {
         return x.reshape(picture.stacked(x.size(0)).dims()).contiguous(at::MemoryFormat::ChannelsLast);
     };
-    return in_sequence(
-        {as_pictures, kind == "cnn" ? cnn(picture, classes, factory) : resnet18(picture, classes, factory)});
+    return in_sequence({as_pictures, kind == "cnn" ? cnn(picture, classes, settings.dropout, factory)
+                                                   : resnet18(picture, classes, factory)});
 }
 
 }  // namespace feedscope

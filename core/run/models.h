@@ -1,13 +1,14 @@
 #pragma once
-#include <string>
 
 #include "feedscope/block/shape.h"
+#include "feedscope/pipeline/pipeline.h"
 #include "feedscope/run/layers.h"
 
 namespace feedscope {
 
 // "mlp", "cnn" or "resnet18": from float32 batches with rows of this shape to a score for each class.
 // Throws ConfigError if the model cannot take such rows.
-Layer make_model(const std::string& kind, const Shape& row, std::int64_t classes, LayerFactory& factory);
+Layer make_model(const WorkloadSettings& settings, const Shape& row, std::int64_t classes,
+                 LayerFactory& factory);
 
 }  // namespace feedscope

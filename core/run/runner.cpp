@@ -11,6 +11,7 @@
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/report/export.h"
 #include "feedscope/run/explain.h"
+#include "feedscope/run/train.h"
 #include "feedscope/run/training_loop.h"
 #include "feedscope/session/session_writer.h"
 #include "feedscope/source/open_source.h"
@@ -39,7 +40,9 @@ RunInfo describe_run(const Pipeline& pipeline, const DataLoader& loader, double 
     const DeviceInfo& device = loader.device().info();
     return {.name = pipeline.name,
             .pipeline = to_toml(pipeline),
-            .source_kind = source_kind(pipeline.source),
+            .source_kind = pipeline.source.path.empty() && pipeline.source.kind == "auto"
+                               ? "dataset"
+                               : source_kind(pipeline.source),
             .source_path = pipeline.source.path,
             .workload = pipeline.workload.kind,
             .guard_action = std::string(name_of(pipeline.guards.action)),
@@ -57,6 +60,9 @@ RunInfo describe_run(const Pipeline& pipeline, const DataLoader& loader, double 
             .samples = loader.schedule().samples(),
             .epochs = pipeline.run.epochs,
             .steps_per_epoch = loader.schedule().steps(),
+            .left_over = loader.schedule().left_over(),
+            .rank = pipeline.loader.rank,
+            .world_size = pipeline.loader.world_size,
             .batch_size = pipeline.loader.batch_size,
             .workers = loader.workers(),
             .prefetch = loader.prefetch(),
@@ -64,34 +70,37 @@ RunInfo describe_run(const Pipeline& pipeline, const DataLoader& loader, double 
             .recorded = pipeline.run.record};
 }
 
-RunOutcome run(const RunRequest& request, const RunControl& control) {
-    const Nanoseconds begun = now();
-    const Pipeline& pipeline = request.pipeline;
-    std::error_code absent;
-    if (equivalent(request.session, pipeline.source.path, absent)) {
-        throw ConfigError(request.session.string() +
-                          " is the run's own data; choose another name for the session");
-    }
-    if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
+// `begun` is when the set-up began.
+RunOutcome run(DataLoader::Builder builder, const TrainRequest& request, const RunControl& control,
+               Nanoseconds begun) {
+    Pipeline pipeline = builder.settings();
+    pipeline.run.epochs = request.epochs;
+    if (pipeline.name.empty()) pipeline.name = "dataset";
+    // The loop applies the action, once the violation is on record.
+    GuardSettings guards = pipeline.guards;
+    guards.action = GuardAction::Log;
+    builder.guards(guards).end_epoch(request.epochs).give_up_when([&] { return control.stopped(); });
 
-    const DeviceInfo device = find_device(pipeline.loader.device);
-    DataLoader::Builder builder = DataLoader::from_pipeline(pipeline);
-    const std::unique_ptr<Workload> workload = make_workload(pipeline, builder.recipe(), device, control);
-    DataLoader loader = builder.give_up_when([&] { return control.stopped(); }).build();
+    Recipe recipe = builder.recipe();
+    const std::unique_ptr<Workload> built_in =
+        request.model == nullptr ? make_workload(builder, recipe, control) : nullptr;
+    Workload& workload = built_in ? *built_in : *request.model;
+    DataLoader loader = builder.build(std::move(recipe));
 
-    const RunInfo info = describe_run(pipeline, loader, to_seconds(now() - begun));
+    RunInfo info = describe_run(pipeline, loader, to_seconds(now() - begun));
+    if (!built_in) info.workload = "custom";
     RunOutcome outcome{.session =
                            request.session.empty() ? reserve_session_name(pipeline.name) : request.session};
     Recorder recorder({.keep_steps = pipeline.run.record, .workers = loader.workers()});
-    for (const std::string& warning : loader.warnings()) recorder.add_warning(warning);
+    recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer(outcome.session, info, recorder);
     try {
         if (request.on_started) request.on_started(outcome.session);
-        TrainingLoop loop(pipeline, loader, *workload, recorder, control);
+        TrainingLoop loop(pipeline, loader, workload, recorder, control);
         recorder.start_clock();
         outcome.end = loop.run();
         recorder.end(outcome.end == RunEnd::Finished ? RunStatus::Finished : RunStatus::Stopped,
-                     outcome.end == RunEnd::StoppedByUser ? "stopped by the user" : loop.stop_reason());
+                     outcome.end == RunEnd::StoppedByUser ? std::string(kStoppedByUser) : loop.stop_reason());
     } catch (const std::exception& error) {
         recorder.end(RunStatus::Failed, explain(error));
         writer.finish();
@@ -106,6 +115,17 @@ RunOutcome run(const RunRequest& request, const RunControl& control) {
     return outcome;
 }
 
+template <class Run>
+RunOutcome with_errors_explained(Run run) {
+    try {
+        return run();
+    } catch (const Error&) {
+        throw;
+    } catch (const std::exception& error) {
+        throw Error(explain(error));
+    }
+}
+
 }  // namespace
 
 fs::path sessions_folder() {
@@ -113,13 +133,28 @@ fs::path sessions_folder() {
 }
 
 RunOutcome run_pipeline(const RunRequest& request, const RunControl& control) {
-    try {
-        return run(request, control);
-    } catch (const Error&) {
-        throw;
-    } catch (const std::exception& error) {
-        throw Error(explain(error));
-    }
+    return with_errors_explained([&] {
+        const Nanoseconds begun = now();
+        std::error_code absent;
+        if (equivalent(request.session, request.pipeline.source.path, absent)) {
+            throw ConfigError(request.session.string() +
+                              " is the run's own data; choose another name for the session");
+        }
+        if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
+        return run(
+            DataLoader::from_pipeline(request.pipeline),
+            {request.pipeline.run.epochs, nullptr, request.session, request.overwrite, request.on_started},
+            control, begun);
+    });
+}
+
+RunOutcome train(const DataLoader::Builder& loader, const TrainRequest& request, const RunControl& control) {
+    return with_errors_explained([&] {
+        if (request.epochs < 1)
+            throw ConfigError(fmt::format("expected at least 1 epoch, found {}", request.epochs));
+        if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
+        return run(loader, request, control, now());
+    });
 }
 
 }  // namespace feedscope

@@ -29,13 +29,23 @@ TrainingLoop::TrainingLoop(const Pipeline& pipeline, DataLoader& loader, Workloa
       workload_(workload),
       recorder_(recorder),
       control_(control),
-      finite_(loader.recipe()) {}
+      guards_(pipeline.guards, loader, workload) {}
 
 RunEnd TrainingLoop::run() {
     last_ended_ = device_.mark(Stream::Compute);
     bool is_whole = true;
-    for (std::int64_t epoch = 0; epoch < pipeline_.run.epochs && is_whole; ++epoch)
-        is_whole = run_epoch(epoch);
+    try {
+        for (std::int64_t epoch = 0; epoch < pipeline_.run.epochs && is_whole; ++epoch)
+            is_whole = run_epoch(epoch);
+    } catch (const GuardError& error) {
+        // The loader could not make the batch, so no action lets the run go on.
+        settle(0);
+        Violation violation = error.violation();
+        violation.time_s = recorder_.seconds_at(now());
+        guards_.illustrate(violation);
+        if (stop_reason_.empty()) stop_reason_ = violation.sentence();
+        recorder_.add_findings({.violations = {std::move(violation)}});
+    }
     settle(0);
     if (!stop_reason_.empty()) return RunEnd::StoppedByGuard;
     return is_whole ? RunEnd::Finished : RunEnd::StoppedByUser;
@@ -60,9 +70,8 @@ bool TrainingLoop::run_epoch(std::int64_t epoch) {
 void TrainingLoop::queue(StepTiming timing, Batch batch) {
     QueuedStep step{timing, std::move(batch), device_.mark(Stream::Compute)};
     const std::int64_t rows = std::ssize(step.batch.keys());
-    step.screened = finite_.screen(step.batch);
-    const at::Tensor loss = rows > 0 ? workload_.step(step.batch) : at::Tensor();
-    if (loss.defined()) step.loss = copy_to_host_async(loss);
+    step.look = guards_.look_at(step.batch);
+    if (rows > 0) feed(step);
 
     const bool is_last = next_step_ == pipeline_.run.epochs * loader_.schedule().steps();
     if (rows > 0 && (timing.asked >= next_look_at_ || is_last)) {
@@ -73,11 +82,31 @@ void TrainingLoop::queue(StepTiming timing, Batch batch) {
         }
         if (pipeline_.run.record) {
             const at::Tensor& field = step.batch[loader_.recipe().main_field()];
-            step.viewed_rows = copy_to_host_async(field.narrow(0, 0, std::min(rows, kViewsPerLook)));
+            step.viewed_rows =
+                copy_to_host_async(field.narrow(0, 0, std::min(rows, kViewsPerLook)).contiguous());
         }
     }
     step.ended = device_.mark(Stream::Compute);
     queued_.push_back(std::move(step));
+}
+
+void TrainingLoop::feed(QueuedStep& step) {
+    const std::vector<Violation>& found = step.look.found.violations;
+    for (;;) {
+        try {
+            const at::Tensor loss = workload_.step(step.batch);
+            if (loss.defined()) step.loss = copy_to_host_async(loss.detach());
+            return guards_.look_at_model(step.look);
+        } catch (const c10::OutOfMemoryError&) {
+            if (!loader_.make_room()) throw;
+        } catch (const c10::IndexError&) {
+            // This is how a user's loss refuses a label, of which the guard has more to say.
+            if (std::any_of(found.begin(), found.end(),
+                            [](const Violation& each) { return each.guard == "labels"; }))
+                return;
+            throw;
+        }
+    }
 }
 
 void TrainingLoop::settle(std::size_t most_left_queued) {
@@ -98,18 +127,16 @@ void TrainingLoop::record(QueuedStep& step) {
     if (step.loss.defined()) timing.loss = step.loss.item<double>();
     if (step.viewed_rows.defined()) offer_views(step);
 
-    for (Violation& violation : finite_.judge(step.batch, step.screened, timing.loss)) {
+    BatchTrace& trace = step.batch.trace();
+    Findings found = guards_.judge(step.batch, step.look, timing.loss);
+    trace.take_from(found);
+    for (Violation& violation : trace.violations) {
+        guards_.illustrate(violation);
         violation.step = timing.step;
-        violation.epoch = timing.epoch;
-        violation.time_s = recorder_.seconds_at(timing.asked);
-        if (pipeline_.guards.action == GuardAction::Stop && stop_reason_.empty()) {
-            stop_reason_ =
-                fmt::format("the {} guard fired at step {}: {}{}", violation.guard, timing.step,
-                            violation.message, violation.origin.empty() ? "" : ", from " + violation.origin);
-        }
-        recorder_.add_violation(std::move(violation));
+        if (pipeline_.guards.action == GuardAction::Stop && !violation.was_healed() && stop_reason_.empty())
+            stop_reason_ = violation.sentence();
     }
-    recorder_.add_step(timing, std::move(step.batch.trace()));
+    recorder_.add_step(timing, std::move(trace));
 }
 
 void TrainingLoop::offer_views(const QueuedStep& step) {
@@ -118,11 +145,10 @@ void TrainingLoop::offer_views(const QueuedStep& step) {
         views.push_back(
             {step.timing.step, row, step.batch.keys()[row], step.batch.trace().picks[row].served});
     }
-    recorder_.offer_views(
-        [views = std::move(views), rows = step.viewed_rows, &recipe = loader_.recipe()]() mutable {
-            add_thumbnails(views, recipe, bytes_of(rows));
-            return std::move(views);
-        });
+    recorder_.offer_views([views = std::move(views), rows = step.viewed_rows, &loader = loader_]() mutable {
+        add_thumbnails(views, loader, type_of(rows[0]), bytes_of(rows));
+        return std::move(views);
+    });
 }
 
 void TrainingLoop::hold_while_paused() {

@@ -2,8 +2,8 @@
 #include <deque>
 
 #include "feedscope/loader/data_loader.h"
-#include "feedscope/run/finite_watch.h"
 #include "feedscope/run/runner.h"
+#include "feedscope/run/step_guards.h"
 #include "feedscope/run/workload.h"
 #include "feedscope/trace/recorder.h"
 
@@ -30,12 +30,14 @@ private:
         std::unique_ptr<DeviceEvent> ended;
         // On their way to the host.
         at::Tensor loss;
-        std::vector<at::Tensor> screened;
+        StepGuards::Look look;
         at::Tensor viewed_rows;
     };
 
     bool run_epoch(std::int64_t epoch);
     void queue(StepTiming timing, Batch batch);
+    void feed(QueuedStep& step);
+
     void settle(std::size_t most_left_queued);
     void record(QueuedStep& step);
     void offer_views(const QueuedStep& step);
@@ -48,7 +50,7 @@ private:
     Workload& workload_;
     Recorder& recorder_;
     const RunControl& control_;
-    FiniteWatch finite_;
+    StepGuards guards_;
 
     std::deque<QueuedStep> queued_;
     std::unique_ptr<DeviceEvent> last_ended_;

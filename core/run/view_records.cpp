@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "feedscope/augment/preview.h"
-#include "feedscope/block/npy_writer.h"
+#include "feedscope/loader/data_loader.h"
 
 namespace feedscope {
 namespace {
@@ -12,28 +12,45 @@ constexpr int kThumbnailSide = 160;
 // Up to here single pixels show when a thumbnail is enlarged, so it is stored without loss.
 constexpr int kLargestLosslessArea = 64 * 64;
 
+// `steps` is null for a row that the built-in steps did not make, or not alone.
+Picture thumbnail_of(const ArrayType& type, const std::byte* row, const Chain* steps) {
+    if (steps != nullptr) return preview(type, row, *steps, kThumbnailSide);
+    return preview(type, row, Chain({}, SampleLayout{{{"", type}}}, 0), kThumbnailSide);
+}
+
 }  // namespace
 
 std::uint32_t checksum_of(std::span<const std::byte> row) {
     return static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(row.data()), row.size()));
 }
 
-void add_thumbnails(std::vector<ViewRecord>& views, const Recipe& recipe, const std::byte* rows) {
-    const Recipe::Output& field = recipe.outputs()[recipe.main_field()];
+void add_thumbnails(std::vector<ViewRecord>& views, const DataLoader& loader, const ArrayType& row,
+                    const std::byte* rows) {
+    const Recipe& recipe = loader.recipe();
+    const Chain* const steps =
+        loader.has_transform() ? nullptr : &recipe.outputs()[recipe.main_field()].chain;
     for (ViewRecord& view : views) {
-        const std::span row(rows + view.row * field.row.bytes(), field.row.bytes());
-        const Picture picture = preview(field.row, row.data(), field.chain, kThumbnailSide);
+        const std::span bytes(rows + view.row * row.bytes(), row.bytes());
+        const Picture picture = thumbnail_of(row, bytes.data(), steps);
         const bool is_small = picture.height * picture.width <= kLargestLosslessArea;
         view.origin = recipe.reader().origin(view.key.sample);
-        view.checksum = checksum_of(row);
+        view.checksum = checksum_of(bytes);
         view.format = is_small ? "png" : "jpeg";
         view.thumbnail = is_small ? encode_png(picture) : encode_jpeg(picture);
     }
 }
 
-void add_evidence(Violation& violation, const Recipe::Output& field, const std::byte* row) {
-    violation.evidence = npy_bytes(field.row, row);
-    violation.thumbnail = encode_png(preview(field.row, row, field.chain, kThumbnailSide));
+void add_thumbnail(Violation& violation, const TensorBlock& evidence, const DataLoader& loader) {
+    if (violation.context == "loss" || violation.context == "stage" || evidence.bytes().empty()) return;
+    ArrayType type = evidence.metadata().type;
+    if (evidence.metadata().attributes.contains(Violation::kPair))
+        type.shape = Shape(std::vector(type.shape.dims().begin() + 1, type.shape.dims().end()));
+    const Recipe& recipe = loader.recipe();
+    const std::optional<std::size_t> field = recipe.layout().find(violation.field);
+    const bool is_of_steps =
+        violation.context == "steps" || (violation.context == "batch" && !loader.has_transform());
+    violation.thumbnail = encode_png(thumbnail_of(
+        type, evidence.bytes().data(), field && is_of_steps ? &recipe.outputs()[*field].chain : nullptr));
 }
 
 }  // namespace feedscope

@@ -1,20 +1,24 @@
 #pragma once
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "feedscope/loader/recipe.h"
 #include "feedscope/trace/records.h"
 
 // What a session keeps of the rows that the model saw.
 namespace feedscope {
 
+class DataLoader;
+
 std::uint32_t checksum_of(std::span<const std::byte> row);
 
-// Completes each record from its row of the main field; `rows` is host memory.
-void add_thumbnails(std::vector<ViewRecord>& views, const Recipe& recipe, const std::byte* rows);
+// Completes each record from its row of the main field; `rows` is host memory. It uses only what is immutable
+// in the loader, so any thread may call it.
+void add_thumbnails(std::vector<ViewRecord>& views, const DataLoader& loader, const ArrayType& row,
+                    const std::byte* rows);
 
-// Attaches one row of a field as evidence.
-void add_evidence(Violation& violation, const Recipe::Output& field, const std::byte* row);
+// Of a pair, it shows the first. A whole batch or a damaged block gets none.
+void add_thumbnail(Violation& violation, const TensorBlock& evidence, const DataLoader& loader);
 
 }  // namespace feedscope

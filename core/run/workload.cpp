@@ -3,7 +3,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/cross_entropy_loss.h>
-#include <ATen/ops/isfinite.h>
+
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
@@ -15,6 +15,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/guard/training_guard.h"
 #include "feedscope/run/models.h"
 #include "feedscope/tensor/tensors.h"
 
@@ -24,8 +25,12 @@ namespace {
 // Stands in for a step of known length; `none` is one of no length.
 class FixedWorkload final : public Workload {
 public:
-    FixedWorkload(double step_ms, const RunControl& control)
-        : length_(static_cast<Nanoseconds>(step_ms * 1e6)), control_(control) {}
+    FixedWorkload(const WorkloadSettings& settings, const RunControl& control)
+        : length_(settings.kind == "fixed" ? static_cast<Nanoseconds>(settings.step_ms * 1e6) : 0),
+          classes_(settings.classes.value_or(0)),
+          control_(control) {}
+
+    std::int64_t classes() const override { return classes_; }
 
     at::Tensor step(const Batch& /*batch*/) override {
         constexpr Nanoseconds kLongestSleep = 50'000'000;
@@ -38,29 +43,39 @@ public:
 
 private:
     Nanoseconds length_;
+    std::int64_t classes_;
     const RunControl& control_;
 };
 
 // Cross-entropy against `label`, optimised by Adam.
 class Classifier final : public Workload {
 public:
-    Classifier(const Pipeline& pipeline, const Recipe& recipe, at::Device device)
-        : field_(recipe.main_field()),
+    Classifier(const Pipeline& pipeline, std::size_t field, const Shape& row, std::int64_t classes,
+               at::Device device)
+        : field_(field),
+          classes_(classes),
           learning_rate_(pipeline.workload.learning_rate),
           updates_(at::zeros({}, device)) {
-        LayerFactory factory(ExperimentSeed::from_master(pipeline.run.seed).weight_init, device);
-        model_ = make_model(pipeline.workload.kind, recipe.outputs()[field_].row.shape,
-                            recipe.reader().class_count(), factory);
-        parameters_ = factory.parameters();
-        for (const at::Tensor& parameter : parameters_) {
-            means_.push_back(at::zeros_like(parameter));
-            variances_.push_back(at::zeros_like(parameter));
+        LayerFactory factory(ExperimentSeed::from_master(pipeline.run.seed), device);
+        model_ = make_model(pipeline.workload, row, classes, factory);
+        named_ = factory.parameters();
+        for (const Parameter& parameter : named_) {
+            parameters_.push_back(parameter.tensor);
+            means_.push_back(at::zeros_like(parameter.tensor));
+            variances_.push_back(at::zeros_like(parameter.tensor));
         }
     }
 
+    std::vector<Parameter> parameters() const override { return named_; }
+    std::int64_t classes() const override { return classes_; }
+
     at::Tensor step(const Batch& batch) override {
-        at::Tensor loss = backpropagate(batch[field_], batch["label"]);
-        update(at::isfinite(loss).to(at::kFloat));
+        // On a GPU, a label outside the range would end the process before a guard could name it.
+        constexpr std::int64_t kIgnored = -100;
+        const at::Tensor labels = batch["label"].to(at::kLong).flatten();
+        at::Tensor loss = backpropagate(
+            batch[field_], labels.masked_fill(labels.lt(0).logical_or_(labels.ge(classes_)), kIgnored));
+        update(loss);
         return loss;
     }
 
@@ -81,8 +96,7 @@ private:
         return loss.detach();
     }
 
-    // `is_finite` is 1 or 0 on the device, where the kernel decides whether to skip.
-    void update(const at::Tensor& is_finite) {
+    void update(const at::Tensor& loss) {
         constexpr double kMeanDecay = 0.9;
         constexpr double kVarianceDecay = 0.999;
         constexpr double kEpsilon = 1e-8;
@@ -90,44 +104,70 @@ private:
         std::vector<at::Tensor> gradients;
         gradients.reserve(parameters_.size());
         for (const at::Tensor& parameter : parameters_) gradients.push_back(parameter.grad());
-        updates_.add_(is_finite);
+        // 1 or 0 on the device, where the kernel decides whether to skip.
+        const at::Tensor skips =
+            TrainingGuard::screen(gradients).any().logical_or_(loss.isfinite().logical_not_()).to(at::kFloat);
+        updates_.add_(1).sub_(skips);
         at::_fused_adam_(parameters_, gradients, means_, variances_, {},
                          std::vector(parameters_.size(), updates_), learning_rate_, kMeanDecay,
-                         kVarianceDecay, 0, kEpsilon, false, false, {}, is_finite.neg().add_(1));
+                         kVarianceDecay, 0, kEpsilon, false, false, {}, skips);
     }
 
     std::size_t field_;
+    std::int64_t classes_;
     double learning_rate_;
     Layer model_;
+    std::vector<Parameter> named_;
     std::vector<at::Tensor> parameters_;
     std::vector<at::Tensor> means_;
     std::vector<at::Tensor> variances_;
     at::Tensor updates_;
 };
 
-}  // namespace
-
-std::unique_ptr<Workload> make_workload(const Pipeline& pipeline, const Recipe& recipe,
-                                        const DeviceInfo& device, const RunControl& control) {
-    // LibTorch counts the host's cores, even in a container that may use two.
-    at::set_num_threads(std::min(at::get_num_threads(), usable_cpus()));
-
+std::int64_t classes_to_learn(const Pipeline& pipeline, const Recipe& recipe, const Batch& example) {
+    constexpr std::int64_t kMostClasses = 1'000'000;
     const std::string& kind = pipeline.workload.kind;
-    if (kind == "none" || kind == "fixed")
-        return std::make_unique<FixedWorkload>(kind == "fixed" ? pipeline.workload.step_ms : 0, control);
-    if (recipe.reader().class_count() == 0) {
+    const std::optional<at::Tensor> label = example.get_named("label");
+    if (!label) {
         throw ConfigError(fmt::format(
             "the {} workload needs labels, and {} has none; pictures get theirs from one subfolder per "
             "class, and the workloads \"none\" and \"fixed\" need no labels",
-            kind, pipeline.source.path.string()));
+            kind, pipeline.source.path.empty() ? "the data" : pipeline.source.path.string()));
     }
-    auto classifier = std::make_unique<Classifier>(pipeline, recipe, torch_device(device));
-    if (device.kind == DeviceKind::Cuda) {
-        const std::int64_t picks =
-            recipe.reader().size() * std::max<std::int64_t>(pipeline.loader.augment, 1);
-        classifier->rehearse(recipe.outputs()[recipe.main_field()].row.shape.stacked(
-            std::min(pipeline.loader.batch_size, picks)));
+    if (label->is_floating_point() || label->numel() != 1) {
+        throw ConfigError(fmt::format("the {} workload needs one whole number as a sample's label, found {}",
+                                      kind, type_of((*label)[0]).to_string()));
     }
+    const std::int64_t classes =
+        pipeline.workload.classes ? *pipeline.workload.classes : recipe.reader().class_count();
+    if (classes < 1 || classes > kMostClasses) {
+        throw ConfigError(fmt::format(
+            "the {} workload takes 1 to {} classes, and the data {}; set workload.classes", kind,
+            format_count(kMostClasses),
+            classes < 1 ? "does not say how many it has" : fmt::format("has a label of {}", classes - 1)));
+    }
+    return classes;
+}
+
+}  // namespace
+
+std::unique_ptr<Workload> make_workload(const DataLoader::Builder& loader, const Recipe& recipe,
+                                        const RunControl& control) {
+    // LibTorch counts the host's cores, even in a container that may use two.
+    at::set_num_threads(std::min(at::get_num_threads(), usable_cpus()));
+
+    const Pipeline& pipeline = loader.settings();
+    const std::string& kind = pipeline.workload.kind;
+    if (kind == "none" || kind == "fixed") return std::make_unique<FixedWorkload>(pipeline.workload, control);
+
+    const Batch example = loader.example(recipe);
+    const at::Tensor& rows = example[recipe.main_field()];
+    const Shape row = type_of(rows[0]).shape;
+    auto classifier = std::make_unique<Classifier>(
+        pipeline, recipe.main_field(), row, classes_to_learn(pipeline, recipe, example), rows.device());
+    if (rows.is_cuda())
+        classifier->rehearse(row.stacked(
+            std::min(pipeline.loader.batch_size, recipe.reader().size() * pipeline.loader.views())));
     return classifier;
 }
 

@@ -14,7 +14,8 @@ CREATE TABLE run (
     name TEXT, pipeline TEXT, source_kind TEXT, source_path TEXT, workload TEXT, guard_action TEXT,
     device TEXT, device_model TEXT, device_memory_bytes INTEGER, host TEXT, cpu_model TEXT, cpus INTEGER,
     feedscope_version TEXT, torch_version TEXT, started_at REAL, setup_seconds REAL, seed INTEGER,
-    samples INTEGER, epochs INTEGER, steps_per_epoch INTEGER, batch_size INTEGER, workers INTEGER,
+    samples INTEGER, epochs INTEGER, steps_per_epoch INTEGER, left_over INTEGER, rank INTEGER,
+    world_size INTEGER, batch_size INTEGER, workers INTEGER,
     prefetch INTEGER, vram_budget_bytes INTEGER, ram_budget_bytes INTEGER, disk_budget_bytes INTEGER,
     recorded INTEGER);
 CREATE TABLE state (
@@ -40,7 +41,9 @@ CREATE TABLE views (
     checksum INTEGER, format TEXT, thumbnail BLOB, PRIMARY KEY (step, row));
 CREATE TABLE violations (
     guard TEXT, context TEXT, step INTEGER, epoch INTEGER, time_s REAL, message TEXT,
-    sample INTEGER, repeat INTEGER, origin TEXT, field TEXT, element INTEGER, thumbnail BLOB, evidence BLOB);
+    sample INTEGER, repeat INTEGER, origin TEXT, field TEXT, element INTEGER, thumbnail BLOB,
+    evidence_cid TEXT, evidence_metadata TEXT, evidence BLOB);
+CREATE TABLE decisions (step INTEGER, topic TEXT, choice TEXT, reason TEXT);
 CREATE TABLE skipped (sample INTEGER PRIMARY KEY, origin TEXT, reason TEXT);
 CREATE TABLE warnings (message TEXT);
 )";

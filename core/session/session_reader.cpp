@@ -136,9 +136,31 @@ std::vector<Violation> SessionReader::violations(std::int64_t first) const {
     return violations;
 }
 
-std::string SessionReader::evidence(std::int64_t violation_number) const {
-    return database_->query<std::string>("SELECT evidence FROM violations WHERE rowid = ?",
-                                         violation_number + 1);
+std::optional<TensorBlock> SessionReader::evidence(std::int64_t violation_number) const {
+    const auto column = [&](std::string_view name) {
+        return database_->query<std::string>(fmt::format("SELECT {} FROM violations WHERE rowid = ?", name),
+                                             violation_number + 1);
+    };
+    const std::string cid = column("evidence_cid");
+    if (cid.empty()) return std::nullopt;
+    const std::string npy = column("evidence");
+    const std::string json = column("evidence_metadata");
+    std::string damage = "it no longer matches its content id";
+    try {
+        BlockMetadata metadata = BlockMetadata::from_json(json);
+        const auto bytes =
+            std::as_bytes(std::span(npy)).last(std::min<std::size_t>(metadata.type.bytes(), npy.size()));
+        TensorBlock block({bytes.begin(), bytes.end()}, std::move(metadata), Cid::parse(cid));
+        if (block.verify()) return block;
+    } catch (const Error& error) {
+        damage = error.what();
+    }
+    throw SessionError(fmt::format("the evidence of violation {} in {} is damaged: {}", violation_number,
+                                   database_->file().string(), damage));
+}
+
+std::vector<Decision> SessionReader::decisions() const {
+    return select<Decision>(*database_, "ORDER BY rowid");
 }
 
 std::vector<SkippedSample> SessionReader::skipped() const {

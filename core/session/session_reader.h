@@ -43,7 +43,9 @@ public:
 
     // In order, from number `first` on, without `evidence`.
     std::vector<Violation> violations(std::int64_t first = 0) const;
-    std::string evidence(std::int64_t violation_number) const;
+    // Empty if none was stored. Throws SessionError if it no longer matches its content id.
+    std::optional<TensorBlock> evidence(std::int64_t violation_number) const;
+    std::vector<Decision> decisions() const;
     std::vector<SkippedSample> skipped() const;
     std::vector<std::string> warnings() const;
 

@@ -1,10 +1,11 @@
 #include "feedscope/session/session_writer.h"
 
 #include <chrono>
-#include <condition_variable>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/sleep.h"
+#include "feedscope/block/npy_writer.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/schema.h"
 #include "feedscope/session/session_reader.h"
@@ -72,11 +73,8 @@ SessionWriter::~SessionWriter() = default;
 
 void SessionWriter::follow(Recorder& recorder) {
     thread_ = std::jthread([this, &recorder](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::condition_variable_any sleeper;
-        std::unique_lock lock(mutex);
         for (bool last = false; !last;) {
-            last = sleeper.wait_for(lock, stop, kWriteInterval, [&] { return stop.stop_requested(); });
+            last = !sleep_unless_stopped(stop, kWriteInterval);
             drain(recorder);
         }
     });
@@ -126,8 +124,9 @@ void SessionWriter::write(const Recording& recording) {
     insert(database, recording.skipped);
     if (recording.occupancy) insert(database, *recording.occupancy);
     if (!recording.views.empty()) write_views(recording.views, recording.state.elapsed_s);
-    for (const Violation& violation : recording.violations) write_violation(violation);
-    for (const std::string& warning : recording.warnings)
+    for (const Violation& violation : recording.findings.violations) write_violation(violation);
+    insert(database, recording.findings.decisions);
+    for (const std::string& warning : recording.findings.warnings)
         database.execute("INSERT INTO warnings VALUES (?)", warning);
     write_state(recording.state);
     database.execute("COMMIT");
@@ -153,8 +152,17 @@ void SessionWriter::write_violation(const Violation& violation) {
         row.repeat = violation.key->repeat;
     }
     insert(*database_, row);
-    database_->execute("UPDATE violations SET evidence = ? WHERE rowid = last_insert_rowid()",
-                       Blob{violation.evidence});
+    if (!violation.evidence) return;
+    const TensorBlock& block = *violation.evidence;
+    // NumPy has no bfloat16, so the file calls its bits uint16; the metadata has the truth.
+    const Dtype dtype = block.dtype() == Dtype::BFloat16 ? Dtype::UInt16 : block.dtype();
+    const std::string npy = npy_bytes({dtype, block.shape()}, block.bytes().data());
+    const std::string cid = block.cid().to_string();
+    const std::string metadata = block.metadata().to_json();
+    database_->execute(
+        "UPDATE violations SET evidence_cid = ?, evidence_metadata = ?, evidence = ? WHERE rowid = "
+        "last_insert_rowid()",
+        cid, metadata, Blob{npy});
 }
 
 }  // namespace feedscope

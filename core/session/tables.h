@@ -63,6 +63,9 @@ struct Table<RunInfo> {
         column({"samples"}, info.samples);
         column({"epochs"}, info.epochs);
         column({"steps_per_epoch"}, info.steps_per_epoch);
+        column({"left_over"}, info.left_over);
+        column({"rank"}, info.rank);
+        column({"world_size"}, info.world_size);
         column({"batch_size"}, info.batch_size);
         column({"workers"}, info.workers);
         column({"prefetch"}, info.prefetch);
@@ -182,6 +185,18 @@ struct Table<ViolationRow> {
         column({"field"}, row.violation.field);
         column({"element"}, row.violation.element);
         column({"thumbnail"}, Blob{row.violation.thumbnail});
+        column({"evidence_cid"}, row.violation.evidence_cid);
+    }
+};
+
+template <>
+struct Table<Decision> {
+    static constexpr std::string_view kName = "decisions";
+    static void visit(auto& decision, auto&& column) {
+        column({"step"}, decision.step);
+        column({"topic"}, decision.topic);
+        column({"choice"}, decision.choice);
+        column({"reason"}, decision.reason);
     }
 };
 

@@ -1,1 +1,3 @@
-feedscope_folder(tier SOURCES disk_stage.cpp slab_memory.cpp slot_turn.cpp tiers.cpp USES base pipeline residency device)
+feedscope_folder(tier
+    SOURCES kept_stage.cpp slab_memory.cpp slot_turn.cpp stage_file.cpp stage_segment.cpp staged_source.cpp tiers.cpp
+    USES base pipeline residency block trace source device PRIVATE ZLIB::ZLIB)

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "feedscope/base/files.h"
 #include "feedscope/base/machine.h"
 
 namespace feedscope {
 namespace {
 
-// Left free on a real card, for what the model allocates beyond its first step.
+// Left free for what the model allocates beyond its first step. A device under 2 GiB leaves a quarter.
 constexpr std::int64_t kVramHeadroom = 512 * kMiB;
 
 std::unique_ptr<DiskStage> open_stage(const TierSettings& settings) {
@@ -19,13 +21,14 @@ std::unique_ptr<DiskStage> open_stage(const TierSettings& settings) {
 }  // namespace
 
 Tiers::Tiers(const TierSettings& settings, const Schedule& schedule, Device& device, const Needs& needs)
-    : disk_(open_stage(settings)),
-      budgets_(resolve_budgets(settings, device, needs)),
-      planner_(schedule, {budgets_, settings.policy, needs.uniform_bytes}),
-      vram_([&device](std::int64_t bytes) { return device.allocate(bytes); }) {}
+    : device_(device),
+      needs_(needs),
+      vram_([&device](std::int64_t bytes) { return device.allocate(bytes); }),
+      disk_(open_stage(settings)),
+      budgets_(resolve_budgets(settings)),
+      planner_(schedule, {budgets_, settings.policy, needs.uniform_bytes}) {}
 
-PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings, const Device& device,
-                                             const Needs& needs) {
+PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings) {
     PerTier<std::int64_t> budgets;
     const auto resolve = [&](Tier tier, const Budget& budget, std::int64_t available) {
         budgets[tier] = budget.resolve(available);
@@ -34,13 +37,33 @@ PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings, const
                                             name_of(tier), budget.to_string(), format_bytes(budgets[tier])));
         }
     };
-    if (device.has_own_memory()) {
-        const std::int64_t headroom = device.info().kind == DeviceKind::Cuda ? kVramHeadroom : 0;
-        resolve(Tier::Vram, settings.vram, device.memory().free_bytes - headroom - needs.prefetch_bytes);
-    }
-    resolve(Tier::Ram, settings.ram, available_memory());
-    if (disk_) resolve(Tier::Disk, settings.disk, disk_->free_bytes());
+    if (device_.has_own_memory())
+        resolve(Tier::Vram, settings.vram, vram_available() - needs_.prefetch_bytes);
+    resolve(Tier::Ram, settings.ram, available_memory() / needs_.host_sharers);
+    if (disk_) resolve(Tier::Disk, settings.disk, disk_->folder.free_bytes() / needs_.host_sharers);
     return budgets;
+}
+
+std::int64_t Tiers::vram_available() const {
+    const DeviceMemory memory = device_.memory();
+    return memory.free_bytes / needs_.device_sharers + pool_bytes() -
+           std::min(kVramHeadroom, memory.total_bytes / 4);
+}
+
+void Tiers::lower_pool_budget(std::int64_t bytes) {
+    budgets_[Tier::Vram] = std::min(budgets_[Tier::Vram], bytes);
+    planner_.lower_budget(Tier::Vram, bytes);
+    free_dropped_slabs();
+}
+
+void Tiers::empty_pool() {
+    planner_.empty(Tier::Vram);
+    planner_.take_evictions();
+    free_dropped_slabs();
+}
+
+void Tiers::free_dropped_slabs() {
+    if (vram_.keep_only(planner_.slabs(Tier::Vram))) device_.trim();
 }
 
 Claim Tiers::claim(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch, std::int64_t position) {

@@ -5,9 +5,9 @@
 
 #include "feedscope/device/device.h"
 #include "feedscope/residency/planner.h"
-#include "feedscope/tier/disk_stage.h"
 #include "feedscope/tier/slab_memory.h"
 #include "feedscope/tier/slot_turn.h"
+#include "feedscope/tier/stage_file.h"
 
 namespace feedscope {
 
@@ -19,13 +19,15 @@ struct Claim {
     SlotTurn::Ticket ticket = 0;
 };
 
-// The three tiers of one loader: their budgets, their planner and their bytes. Apart from disk(), it is
-// for one thread at a time.
+// The tiers that the planner places samples in: their budgets and their bytes. A kept disk stage is not one
+// of them, since it takes every sample; see StagedSource. Apart from disk(), it is for one thread at a time.
 class Tiers {
 public:
     struct Needs {
         std::int64_t uniform_bytes = 0;   // every sample's size, if they are equal
         std::int64_t prefetch_bytes = 0;  // the batches in flight, which come before the VRAM pool
+        std::int64_t host_sharers = 1;    // ranks among which the host's budgets are divided
+        std::int64_t device_sharers = 1;
     };
 
     // `device` must outlive this. Throws ConfigError for a stage folder that it cannot write.
@@ -38,21 +40,35 @@ public:
     const DiskStage* disk() const noexcept { return disk_.get(); }
     Planner& planner() noexcept { return planner_; }
 
+    // Throws OutOfDeviceMemory if the pool cannot grow.
     Claim claim(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch, std::int64_t position);
 
     // Undoes a claim that may not have been acted on. No worker may be running.
     void abandon(const Claim& claim);
 
-private:
-    PerTier<std::int64_t> resolve_budgets(const TierSettings& settings, const Device& device,
-                                          const Needs& needs);
+    // What the pool holds of the device's memory.
+    std::int64_t pool_bytes() const noexcept { return vram_.bytes(); }
+    // This rank's share of what is free now or in the pool, less the headroom for the model.
+    std::int64_t vram_available() const;
 
+    bool pool_exceeds(std::int64_t budget) const noexcept { return planner_.slab_bytes(Tier::Vram) > budget; }
+    // No batch may be in flight if the pool exceeds it.
+    void lower_pool_budget(std::int64_t bytes);
+    // Nor may one be for this. The pool fills again, and its samples do not count as evicted.
+    void empty_pool();
+
+private:
+    PerTier<std::int64_t> resolve_budgets(const TierSettings& settings);
+    void free_dropped_slabs();
+
+    Device& device_;
+    Needs needs_;
     std::vector<std::string> warnings_;
+    SlabMemory vram_;
+    SlabMemory ram_{allocate_host};
     std::unique_ptr<DiskStage> disk_;
     PerTier<std::int64_t> budgets_;
     Planner planner_;
-    SlabMemory vram_;
-    SlabMemory ram_{allocate_host};
     std::deque<SlotTurn> turns_;  // by slot; a deque, because workers hold pointers while it grows
 };
 

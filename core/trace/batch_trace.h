@@ -8,6 +8,7 @@
 #include "feedscope/base/clock.h"
 #include "feedscope/base/enum_array.h"
 #include "feedscope/residency/tier.h"
+#include "feedscope/trace/findings.h"
 
 namespace feedscope {
 
@@ -56,7 +57,7 @@ struct SkippedSample {
 
 // What it took to make one batch. Workers write disjoint parts of it and it travels with the batch,
 // so tracing needs no queue and no lock.
-struct BatchTrace {
+struct BatchTrace : Findings {
     Nanoseconds requested = 0;
     Nanoseconds ready = 0;
     std::int32_t ready_when_asked = 0;  // batches waiting, this one included
@@ -65,7 +66,6 @@ struct BatchTrace {
     PerTier<std::int64_t> used_bytes;  // once this batch was planned
     PerTier<std::int64_t> evictions;
     std::vector<SkippedSample> skipped;
-    std::vector<std::string> warnings;
 };
 
 }  // namespace feedscope

@@ -42,7 +42,14 @@ StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace
 void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     const StepRecord record = summarize(timing, trace);
     const PerStage<double> blame = blame_for(trace, options_.workers);
+    for (Violation& violation : trace.violations) {
+        violation.step = timing.step;
+        violation.epoch = timing.epoch;
+        violation.time_s = record.start_s;
+    }
+    for (Decision& decision : trace.decisions) decision.step = timing.step;
     const std::lock_guard lock(mutex_);
+    mail_.findings.take_from(trace);
     const bool overflows = mail_.picks >= options_.backlog_picks;
     if (overflows) state_.events_lost += std::ssize(trace.picks) + std::ssize(trace.spans);
     if (overflows || !options_.keep_steps) {
@@ -53,14 +60,9 @@ void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     mail_.steps.push_back({record, timing.wall, blame, std::move(trace)});
 }
 
-void Recorder::add_violation(Violation violation) {
+void Recorder::add_findings(Findings findings) {
     const std::lock_guard lock(mutex_);
-    mail_.violations.push_back(std::move(violation));
-}
-
-void Recorder::add_warning(std::string warning) {
-    const std::lock_guard lock(mutex_);
-    mail_.warnings.push_back(std::move(warning));
+    mail_.findings.take_from(findings);
 }
 
 void Recorder::offer_views(ViewMaker maker) {
@@ -87,8 +89,7 @@ Recording Recorder::drain() {
     std::unique_lock lock(mutex_);
     Mail mail = std::exchange(mail_, {});
     if (state_.status == RunStatus::Running) state_.elapsed_s = seconds_at(now());
-    Recording recording{
-        .state = state_, .violations = std::move(mail.violations), .warnings = std::move(mail.warnings)};
+    Recording recording{.state = state_, .findings = std::move(mail.findings)};
     const std::optional<std::int64_t> device_bytes = device_bytes_;
     lock.unlock();
 
@@ -106,7 +107,7 @@ Recording Recorder::drain() {
         }
 
         std::move(trace.skipped.begin(), trace.skipped.end(), std::back_inserter(recording.skipped));
-        std::move(trace.warnings.begin(), trace.warnings.end(), std::back_inserter(recording.warnings));
+
         for (Span& span : trace.spans) {
             span.start -= origin_;
             span.end -= origin_;

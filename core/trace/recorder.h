@@ -35,9 +35,8 @@ struct Recording {
     std::vector<EpochRecord> epochs;  // those that changed
     std::optional<OccupancyRecord> occupancy;
     std::vector<ViewRecord> views;
-    std::vector<Violation> violations;
     std::vector<SkippedSample> skipped;
-    std::vector<std::string> warnings;
+    Findings findings;
 };
 
 // The mailbox between the training loop and the one thread that drains it. The loop's calls only move
@@ -59,9 +58,9 @@ public:
     void start_clock() noexcept { origin_ = now(); }
     double seconds_at(Nanoseconds time) const noexcept { return to_seconds(time - origin_); }
 
+    // The trace's findings are given this step and its time.
     void add_step(const StepTiming& timing, BatchTrace trace);
-    void add_violation(Violation violation);
-    void add_warning(std::string warning);
+    void add_findings(Findings findings);
     // Replaces any maker that has not been drained.
     void offer_views(ViewMaker maker);
     void set_device_bytes(std::int64_t used);
@@ -82,8 +81,7 @@ private:
         std::vector<PostedStep> steps;
         std::int64_t picks = 0;
         ViewMaker views;
-        std::vector<Violation> violations;
-        std::vector<std::string> warnings;
+        Findings findings;
     };
 
     StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;

@@ -40,12 +40,18 @@ struct RunInfo {
     std::int64_t samples = 0;
     std::int64_t epochs = 0;  // planned
     std::int64_t steps_per_epoch = 0;
+    std::int64_t left_over = 0;  // picks of each epoch that no rank delivers, on purpose
+    std::int64_t rank = 0;
+    std::int64_t world_size = 1;
     std::int64_t batch_size = 0;
     std::int64_t workers = 0;
     std::int64_t prefetch = 0;
     PerTier<std::int64_t> budget_bytes;  // 0 for a tier that is off or absent
     bool recorded = true;                // false: no steps and no views, only totals
 };
+
+// The message of a run that no guard stopped.
+inline constexpr std::string_view kStoppedByUser = "stopped by the user";
 
 // Rewritten as the run goes on.
 struct RunState {
@@ -108,23 +114,6 @@ struct ViewRecord {
     std::uint32_t checksum = 0;  // CRC-32 of the delivered row's bytes
     std::string format;          // "png" or "jpeg"
     std::string thumbnail;       // that file's bytes
-};
-
-struct Violation {
-    std::string guard;    // "finite"
-    std::string context;  // "batch" or "loss"
-    std::int64_t step = 0;
-    std::int64_t epoch = 0;
-    double time_s = 0;
-    std::string message;
-
-    // Where known.
-    std::optional<PickKey> key;
-    std::string origin;
-    std::string field;
-    std::optional<std::int64_t> element;  // flat index within the row
-    std::string evidence;                 // the offending row as a .npy file; not loaded by lists
-    std::string thumbnail;                // that row as a PNG file, bad elements in red
 };
 
 }  // namespace feedscope

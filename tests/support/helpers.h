@@ -38,6 +38,6 @@ std::string message_of(Action&& action) {
 
 #define VERIFY_CONTAINS(text, part)                                               \
     do {                                                                          \
-        const std::string whole_text = (text);                                    \
+        const std::string& whole_text = (text);                                   \
         QVERIFY2(whole_text.find(part) != std::string::npos, whole_text.c_str()); \
     } while (false)

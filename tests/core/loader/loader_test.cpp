@@ -1,5 +1,3 @@
-#include <ATen/ops/full.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/zeros.h>
 #include <sys/resource.h>
 
@@ -7,89 +5,12 @@
 #include <csignal>
 #include <set>
 
-#include "feedscope/base/error.h"
-#include "feedscope/loader/data_loader.h"
-#include "feedscope/tensor/tensors.h"
+#include "support/datasets.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
 namespace feedscope::test {
 namespace {
-
-class Computed final : public DataSet {
-public:
-    using Get = std::function<std::vector<at::Tensor>(std::int64_t)>;
-    Computed(std::int64_t size, Get get) : size_(size), get_(std::move(get)) {}
-
-    std::int64_t size() const override { return size_; }
-    std::vector<at::Tensor> get(std::int64_t index) const override { return get_(index); }
-
-private:
-    std::int64_t size_;
-    Get get_;
-};
-
-std::vector<at::Tensor> numbered(std::int64_t index) {
-    return {at::full({2, 3}, static_cast<float>(index), at::kFloat), at::scalar_tensor(index, at::kLong)};
-}
-
-DataLoader::Builder loader_of(std::int64_t size, const Computed::Get& get = numbered) {
-    return DataLoader::from_dataset(std::make_shared<Computed>(size, get))
-        .device("cpu")
-        .batch_size(4)
-        .workers(3);
-}
-
-// Noise of mixed sizes. Where `damaged`, some samples fail when measured and others when read.
-class Pictures final : public SampleReader {
-public:
-    Pictures(std::int64_t size, bool damaged) : size_(size), damaged_(damaged) {}
-
-    std::int64_t size() const noexcept override { return size_; }
-    const SampleLayout& layout() const noexcept override { return layout_; }
-    std::string origin(std::int64_t index) const override { return "picture " + std::to_string(index); }
-    bool is_damaged(std::int64_t index) const { return damaged_ && index % 7 < 2; }
-
-    Extent extent(std::int64_t index) const override {
-        if (damaged_ && index % 7 == 0) throw DataError(origin(index), "bad header");
-        return {static_cast<std::int32_t>(9 + index * 7 % 13), static_cast<std::int32_t>(9 + index * 5 % 11)};
-    }
-    void read(std::int64_t index, SampleBuffer& buffer) const override {
-        ++reads;
-        buffer.extent = extent(index);
-        if (is_damaged(index)) throw DataError(origin(index), "bad pixels");
-        const std::int64_t bytes = layout_.bytes_at(buffer.extent);
-        Rng rng(index);
-        std::generate_n(buffer.reserve(bytes), bytes, [&] { return static_cast<std::byte>(rng.next_u64()); });
-    }
-
-    mutable std::atomic<std::int64_t> reads = 0;
-
-private:
-    std::int64_t size_;
-    bool damaged_;
-    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true}, {"tag", {Dtype::Int16, {3}}}}};
-};
-
-const std::vector<StepSettings> kOnePass{{"random_resized_crop", {{"size", {7}}}}, {"horizontal_flip"}};
-const std::vector<StepSettings> kTwoPasses{
-    {"resize", {{"size", {12}}}}, kOnePass[0], {"normalize", {{"mean", {0.4}}, {"std", {0.2}}}}};
-
-bool equals_reference(const Recipe& recipe, const Batch& batch) {
-    SampleBuffer sample;
-    for (std::size_t field = 0; field < batch.size(); ++field) {
-        const at::Tensor rows = batch[field].cpu();
-        if (rows.size(0) != std::ssize(batch.keys())) return false;
-        for (std::int64_t row = 0; row < rows.size(0); ++row) {
-            recipe.reader().read(batch.keys()[row].sample, sample);
-            const std::vector<std::byte> expected = recipe.outputs()[field].chain.reference(
-                batch.keys()[row], sample.extent,
-                sample.bytes.data() + recipe.layout().offset_of(field, sample.extent));
-            if (!std::equal(expected.begin(), expected.end(), bytes_of(rows[row]))) return false;
-        }
-    }
-    return true;
-}
 
 std::vector<PickKey> readable_keys(const Schedule& schedule, const Pictures& pictures, std::uint64_t epoch,
                                    std::int64_t step) {
@@ -99,14 +20,6 @@ std::vector<PickKey> readable_keys(const Schedule& schedule, const Pictures& pic
         if (!pictures.is_damaged(key.sample)) keys.push_back(key);
     }
     return keys;
-}
-
-std::vector<Tier> served_in(DataLoader& loader, std::uint64_t epoch) {
-    std::vector<Tier> served;
-    for (const Batch& batch : loader.epoch(epoch)) {
-        for (const PickTrace& pick : batch.trace().picks) served.push_back(pick.served);
-    }
-    return served;
 }
 
 }  // namespace
@@ -185,6 +98,7 @@ private Q_SLOTS:
                                     .vram(budget)
                                     .ram(budget)
                                     .disk(budget)
+                                    .guards(kNoSecondReads)
                                     .end_epoch(1)
                                     .build();
             const std::vector<Tier> served = served_in(loader, 0);
@@ -202,6 +116,7 @@ private Q_SLOTS:
                                           ++reads;
                                           return numbered(index);
                                       })
+                                .guards(kNoSecondReads)
                                 .names({"x", "y"})
                                 .augment(2)
                                 .build();
@@ -220,7 +135,11 @@ private Q_SLOTS:
             QCOMPARE(batch["y"][3].item<std::int64_t>(), batch.keys()[3].sample);
             QCOMPARE(batch["x"][3][1][2].item<std::int64_t>(), batch.keys()[3].sample + 100);
         }
-        QVERIFY(kept[0].has("y") && !kept[0].get_named("z"));
+        QVERIFY(kept[0].has("y") && !kept[0].get_named("z") && !kept[0].empty() && Batch().empty());
+        QCOMPARE(std::move(kept[1]).into_vector().size(), 2U);
+        const Batch::Parts parts = std::move(kept[2]).into_parts();
+        QCOMPARE(parts.names, (std::vector<std::string>{"x", "y"}));
+        QCOMPARE(parts.keys.size(), 4U);
         VERIFY_CONTAINS(message_of<std::out_of_range>([&] { return kept[0]["z"]; }), "it has x, y");
     }
 
@@ -248,7 +167,7 @@ private Q_SLOTS:
         DataLoader shapes = loader_of(8, [](std::int64_t index) {
                                 return std::vector{at::zeros({index == 5 ? 3 : 2})};
                             }).build();
-        VERIFY_CONTAINS(message_of<ConfigError>([&] { served_in(shapes, 0); }),
+        VERIFY_CONTAINS(message_of<LayoutError>([&] { served_in(shapes, 0); }),
                         "3 float32 in sample 5, but 2 float32 in sample 0");
         DataLoader sizes = DataLoader::from_reader(std::make_shared<Pictures>(8, false))
                                .batch_size(4)
@@ -274,6 +193,31 @@ private Q_SLOTS:
                         "full after 7 of 8 samples");
         QCOMPARE(refusal(loader_of(8).mode(LoaderMode::Resident).ram(Budget::bytes(256))),
                  "nothing was thrown");
+    }
+
+    void aQuarterOfRamServesHalfOfThePicks() {
+        const auto warm_share = [](Policy policy) {
+            const std::int64_t budget = 100 * std::int64_t{32};
+            DataLoader loader = loader_of(400)
+                                    .batch_size(50)
+                                    .augment(4)
+                                    .ram(Budget::bytes(budget))
+                                    .disk({})
+                                    .policy(policy)
+                                    .build();
+            double hits = 0;
+            for (const std::uint64_t epoch : {0, 1, 2}) {
+                for (const Batch& batch : loader.epoch(epoch)) {
+                    if (batch.trace().used_bytes[Tier::Ram] > budget) return -1.0;
+                    for (const PickTrace& pick : batch.trace().picks)
+                        hits += epoch > 0 && pick.served == Tier::Ram ? 1 : 0;
+                }
+            }
+            return hits / 3200;
+        };
+        QVERIFY(warm_share(Policy::NextUse) >= 0.5);
+        QCOMPARE(warm_share(Policy::Fill), 0.25);
+        QVERIFY(std::abs(warm_share(Policy::Lru) - 0.2) < 0.03);
     }
 
     void aFullDiskCostsOnlyReads() {
@@ -311,6 +255,7 @@ private Q_SLOTS:
                                           ++reads;
                                           return numbered(index);
                                       })
+                                .guards(kNoSecondReads)
                                 .prefetch(3)
                                 .ram({})
                                 .disk({})

@@ -152,6 +152,38 @@ private Q_SLOTS:
         }
     }
 
+    void ranksShareThePicksWithoutPadding() {
+        for (const bool drop_last : {false, true}) {
+            std::multiset<std::int64_t> picks;
+            for (std::int64_t rank = 0; rank < 4; ++rank) {
+                const Schedule schedule({.samples = 21,
+                                         .batch_size = 4,
+                                         .augment = 2,
+                                         .drop_last = drop_last,
+                                         .rank = rank,
+                                         .world_size = 4});
+                QCOMPARE(schedule.steps(), drop_last ? 2 : 3);
+                QCOMPARE(schedule.left_over(), drop_last ? 10 : 0);
+                for (std::int64_t position = 0;
+                     position < (schedule.steps() - 1) * 4 + schedule.rows_in(schedule.steps() - 1);
+                     ++position) {
+                    const PickKey key = schedule.key_at(1, position);
+                    picks.insert(key.sample * 2 + key.repeat);
+                    QCOMPARE(schedule.next_use(key.sample, 1, position), schedule.time_at(1, position));
+                }
+            }
+            QCOMPARE(picks.size(), drop_last ? 32U : 42U);
+            QCOMPARE(std::set(picks.begin(), picks.end()).size(), picks.size());
+        }
+        const auto refusal = [](const ScheduleSettings& settings) {
+            return message_of<ConfigError>([&] { return Schedule(settings); });
+        };
+        VERIFY_CONTAINS(refusal({.samples = 3, .drop_last = false, .world_size = 8}),
+                        "some of the 8 ranks would have none");
+        VERIFY_CONTAINS(refusal({.samples = 100, .world_size = 2}), "for each of 2 ranks");
+        VERIFY_CONTAINS(refusal({.samples = 1000, .rank = 2, .world_size = 2}), "expected a rank");
+    }
+
     void theLastBatchIsShortOrDropped() {
         const Schedule whole({.samples = 10, .batch_size = 4, .drop_last = false});
         QCOMPARE(whole.steps(), 3);

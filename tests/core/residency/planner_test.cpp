@@ -64,6 +64,24 @@ private Q_SLOTS:
         QVERIFY(planner.place(0, 8, 2, 0).is_hit());
     }
 
+    void aLoweredBudgetDropsWholeSlabsAndEvictsFromThenOn() {
+        const Schedule schedule({.samples = 8, .batch_size = 1, .shuffle = false});
+        Planner planner(schedule, {{{64, 0, 0}}, Policy::Lru, 8, 16});
+        for (std::int64_t sample = 0; sample < 8; ++sample) planner.place(sample, 8, 0, sample);
+        planner.lower_budget(Tier::Vram, 39);
+        QCOMPARE(planner.slab_bytes(Tier::Vram), 32);
+        QCOMPARE(planner.take_evictions()[Tier::Vram], 4);
+        QVERIFY(planner.place(3, 8, 1, 3).is_hit());
+        const Placement placement = planner.place(4, 8, 1, 4);
+        QVERIFY(placement.miss == MissReason::Evicted && placement.fills() && placement.offset < 24);
+
+        planner.empty(Tier::Vram);
+        QCOMPARE(planner.used_bytes()[Tier::Vram], 0);
+        QVERIFY(planner.place(3, 8, 2, 3).fills() && planner.place(3, 8, 3, 3).is_hit());
+        planner.lower_budget(Tier::Vram, 0);
+        QCOMPARE(planner.place(3, 8, 4, 3).miss, MissReason::TierOff);
+    }
+
     // Plays each plan on a model of the tiers' bytes.
     void slotsOfMixedSizesNeverOverlapOrPassABudget() {
         Rng rng(7);

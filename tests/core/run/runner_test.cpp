@@ -7,7 +7,7 @@
 
 #include "feedscope/analysis/summary.h"
 #include "feedscope/base/error.h"
-#include "feedscope/guard/training_guard.h"
+
 #include "feedscope/job/doctor.h"
 #include "feedscope/pipeline/pipeline_file.h"
 #include "feedscope/run/models.h"
@@ -51,10 +51,10 @@ private Q_SLOTS:
     }
 
     void resnet18HasItsPublishedSize() {
-        LayerFactory factory(0, at::kCPU);
-        const Layer model = make_model("resnet18", {3, 64, 64}, 1000, factory);
+        LayerFactory factory({}, at::kCPU);
+        const Layer model = make_model({.kind = "resnet18"}, {3, 64, 64}, 1000, factory);
         std::int64_t parameters = 0;
-        for (const at::Tensor& parameter : factory.parameters()) parameters += parameter.numel();
+        for (const Parameter& parameter : factory.parameters()) parameters += parameter.tensor.numel();
         QCOMPARE(parameters, 11'689'512);
         QCOMPARE(model(at::zeros({2, 3, 64, 64})).sizes(), (at::IntArrayRef{2, 1000}));
     }
@@ -62,23 +62,22 @@ private Q_SLOTS:
     void aSeedFixesTheLossCurve() {
         const std::vector<double> first = losses_of({"workload.kind=mlp", "loader.workers=1"});
         QCOMPARE(losses_of({"workload.kind=mlp", "loader.workers=4", "loader.device=emulated"}), first);
-        QVERIFY(losses_of({"workload.kind=mlp", "run.seed=0"}) != first);
+        QVERIFY(losses_of({"workload.kind=mlp", "workload.dropout=0"}) != first);
+        const std::vector<double> of_zero = losses_of({"workload.kind=mlp", "run.seed=0"});
+        QVERIFY(of_zero != first && of_zero.back() < 0.5 * of_zero.front());
+        const Overrides cnn{"workload.kind=cnn", "source.shape=[3, 16, 16]"};
+        QCOMPARE(losses_of(cnn), losses_of(cnn));
     }
 
-    void theGuardTellsNanFromInfAndPassesLargeValues() {
-        for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble}) {
-            const at::Tensor rows = at::zeros({3, 2, 4}, dtype);
-            QVERIFY(std::isfinite(TrainingGuard::screen(rows).item<double>()));
-            rows[0][1][2] = -INFINITY;
-            rows[2][1].fill_(NAN);
-            QVERIFY(!std::isfinite(TrainingGuard::screen(rows).item<double>()));
-            const std::vector<NonFinite> found = TrainingGuard::find(rows);
-            QCOMPARE(found.size(), 2U);
-            QCOMPARE(found[0].describe("x"), "-Inf in x[1, 2]");
-            QCOMPARE(found[1].row, 2);
-            QCOMPARE(found[1].describe("x"), "NaN in x[1, 0], the first of 4 values that are not finite");
-        }
-        QVERIFY(TrainingGuard::find(at::zeros({2, 4}, at::kDouble).fill_(1e308)).empty());
+    void weightsAndDropoutHaveSeedsOfTheirOwn() {
+        const auto draws = [](const ExperimentSeed& seed) {
+            LayerFactory factory(seed, at::kCPU);
+            factory.linear(4, 4);
+            return std::pair(factory.parameters()[0].tensor, factory.dropout(0.5)(at::zeros({1, 64}).add(1)));
+        };
+        const auto [weights, mask] = draws({1, 2, 3, 4});
+        QVERIFY(draws({1, 2, 3, 5}).first.equal(weights) && !draws({1, 2, 3, 5}).second.equal(mask));
+        QVERIFY(!draws({1, 2, 5, 4}).first.equal(weights) && draws({1, 2, 5, 4}).second.equal(mask));
     }
 
     void aLoggedNanIsNamedEachEpochAndSparesTheWeights_data() {
@@ -99,7 +98,7 @@ private Q_SLOTS:
         QCOMPARE(violations[2].step, 17);
         QCOMPARE(violations[2].key, (PickKey{40, 0, 2, 42}));
         QCOMPARE(violations[2].origin, "synthetic[40]");
-        QVERIFY(session.evidence(2).starts_with("\x93NUMPY"));
+        QVERIFY(session.evidence(2));
         for (const StepRecord& step : session.steps())
             QCOMPARE(std::isnan(step.loss.value_or(0)), step.step % 8 == 1);
         QCOMPARE(session.epochs()[2].served[device == "cuda" ? Tier::Vram : Tier::Ram], 256);

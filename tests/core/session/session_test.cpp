@@ -55,8 +55,12 @@ private Q_SLOTS:
         QTRY_COMPARE(SessionReader(file).steps().size(), 1U);
         add_step(recorder, {.step = 1, .loss = std::nan("")});
         add_step(recorder, {.step = 2, .epoch = 1});
-        recorder.add_violation(
-            {.guard = "finite", .step = 1, .key = PickKey{5, 1}, .origin = hostile, .evidence = {'\0', 'x'}});
+        const TensorBlock row =
+            TensorBlock({std::byte{0}, std::byte{7}}, {Dtype::BFloat16, {1}}).with_name("x");
+        recorder.add_findings(
+            {.violations =
+                 {{.guard = "finite", .step = 1, .key = PickKey{5, 1}, .origin = hostile, .evidence = row}},
+             .decisions = {{"mode", "resident", hostile}}});
         recorder.offer_views([] {
             return std::vector<ViewRecord>{
                 {.step = 2, .key = {5, 1, 1}, .served = Tier::Disk, .checksum = ~0U}};
@@ -81,9 +85,25 @@ private Q_SLOTS:
         QCOMPARE(session.peak_bytes()[Tier::Ram], 300);
         QCOMPARE(session.violations().at(0).key, (PickKey{5, 1, 0, ~std::uint64_t{0}}));
         QCOMPARE(session.violations().at(0).origin, hostile);
-        QCOMPARE(session.evidence(0), std::string({'\0', 'x'}));
+        QCOMPARE(session.violations().at(0).evidence_cid, row.cid().to_string());
+        const TensorBlock stored = session.evidence(0).value_or(row.with_name("none"));
+        QVERIFY(stored.metadata() == row.metadata() && stored.cid() == row.cid());
+        QCOMPARE(session.decisions().at(0).reason, hostile);
         QCOMPARE(session.latest_views().at(0).served, Tier::Disk);
         QCOMPARE(session.latest_views().at(0).checksum, ~0U);
+    }
+
+    void damagedEvidenceIsRefused() {
+        const Scratch folder;
+        Recorder recorder({});
+        recorder.add_findings(
+            {.violations = {{}, {.evidence = TensorBlock::from<float>(std::array{1.F}, {})}}});
+        SessionWriter(folder / "run", {}, recorder).finish();
+        QVERIFY(!SessionReader(folder / "run").evidence(0) && SessionReader(folder / "run").evidence(1));
+        Database(folder / "run", Database::Access::Write)
+            .execute("UPDATE violations SET evidence = x'00000000'");
+        VERIFY_CONTAINS(message_of<SessionError>([&] { SessionReader(folder / "run").evidence(1); }),
+                        "no longer matches its content id");
     }
 
     void otherFilesAreRefusedByNameAndLeftAlone() {
@@ -120,13 +140,13 @@ private Q_SLOTS:
     void aBacklogLosesDetailsAndSaysHowMany() {
         Recorder recorder({.backlog_picks = 4});
         for (std::int64_t step = 0; step < 5; ++step) add_step(recorder, {.step = step});
-        recorder.add_violation({});
+        recorder.add_findings({.violations = {{}}});
         const Recording recording = recorder.drain();
         QCOMPARE(recording.state.events_lost, 3 * 3);
         QCOMPARE(recording.steps.size(), 5U);
         QVERIFY(!recording.steps[1].picks.empty() && recording.steps[2].picks.empty());
         QCOMPARE(recording.epochs.at(0).picks(), 10);
-        QCOMPARE(recording.violations.size(), 1U);
+        QCOMPARE(recording.findings.violations.size(), 1U);
     }
 
     void pausedStepsCountInTotalsButNotInRates() {

@@ -1,0 +1,39 @@
+#pragma once
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace feedscope {
+
+struct BadLabel {
+    std::int64_t row = 0;
+    std::optional<std::int64_t> element;  // flat, within the row
+    std::string message;
+};
+
+// The "labels" guard: what turns a loss to NaN from finite inputs. Like TrainingGuard it screens on the
+// device, and looks closely on the host.
+class LabelGuard {
+public:
+    // What a loss passes over in a mask.
+    static constexpr std::int64_t kIgnored = 255;
+
+    // `classes` is 0 where the model's range is unknown; only negative numbers are outside that.
+    LabelGuard(std::int64_t classes, bool is_mask) : classes_(classes), is_mask_(is_mask) {}
+
+    // A bool on the rows' device that says whether find() has anything to find. `rows` has an integer dtype.
+    at::Tensor screen(const at::Tensor& rows) const;
+
+    // At most one for each row. Waits for the device.
+    std::vector<BadLabel> find(const at::Tensor& rows, const std::string& field) const;
+
+private:
+    std::int64_t end_of_range() const noexcept;
+
+    std::int64_t classes_;
+    bool is_mask_;
+};
+
+}  // namespace feedscope

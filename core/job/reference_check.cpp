@@ -1,0 +1,98 @@
+#include "feedscope/job/reference_check.h"
+
+#include <ATen/ops/empty.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/guard/divergence_guard.h"
+#include "feedscope/tensor/tensors.h"
+
+namespace feedscope {
+namespace {
+
+class NoisePictures final : public SampleReader {
+public:
+    NoisePictures(std::int64_t count, std::int32_t shortest_side) : count_(count), side_(shortest_side) {}
+
+    std::int64_t size() const noexcept override { return count_; }
+    const SampleLayout& layout() const noexcept override { return layout_; }
+    std::string origin(std::int64_t index) const override { return fmt::format("noise[{}]", index); }
+    SourceIdentity identity() const override { return {"noise", std::to_string(side_)}; }
+
+    Extent extent(std::int64_t index) const override {
+        Rng rng(index);
+        return {side_ + static_cast<std::int32_t>(rng.below(side_)),
+                side_ + static_cast<std::int32_t>(rng.below(side_))};
+    }
+
+    void read(std::int64_t index, SampleBuffer& buffer) const override {
+        buffer.extent = extent(index);
+        buffer.decode_time = 0;
+        const std::int64_t bytes = layout_.bytes_at(buffer.extent);
+        Rng rng(index);
+        std::generate_n(buffer.reserve(bytes), bytes, [&] { return static_cast<std::byte>(rng.next_u64()); });
+    }
+
+private:
+    std::int64_t count_;
+    std::int32_t side_;
+    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true}, {"tag", {Dtype::Int64, {}}}}};
+};
+
+}  // namespace
+
+std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side) {
+    return std::make_shared<NoisePictures>(count, shortest_side);
+}
+
+std::vector<std::vector<StepSettings>> chains_to_try() {
+    const StepSettings flip{"horizontal_flip"};
+    const StepSettings normalize{"normalize",
+                                 {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}};
+    const StepSettings resized_crop{"random_resized_crop", {{"size", {47, 64}}}};
+    return {{resized_crop, flip, normalize},
+            {{"random_crop", {{"size", {57}}, {"padding", {4}}}}, flip},
+            {{"resize", {{"size", {23}}}}, {"center_crop", {{"size", {25}}}}, normalize, resized_crop}};
+}
+
+std::vector<at::Tensor> reference_rows(const Recipe& recipe, std::span<const PickKey> keys) {
+    std::vector<at::Tensor> fields;
+    for (const Recipe::Output& output : recipe.outputs())
+        fields.push_back(
+            at::empty(output.row.shape.stacked(std::ssize(keys)).dims(), scalar_type(output.row.dtype)));
+    SampleBuffer sample;
+    for (std::size_t row = 0; row < keys.size(); ++row) {
+        recipe.reader().read(keys[row].sample, sample);
+        for (std::size_t field = 0; field < fields.size(); ++field) {
+            const std::vector<std::byte> bytes =
+                recipe.reference(field, keys[row], sample.bytes.data(), sample.extent);
+            std::copy(bytes.begin(), bytes.end(),
+                      static_cast<std::byte*>(fields[field].data_ptr()) + row * bytes.size());
+        }
+    }
+    return fields;
+}
+
+void require_equal(const Batch& batch, const std::vector<at::Tensor>& expected) {
+    if (batch.size() != expected.size())
+        throw Error(fmt::format("expected {} fields, found {}", expected.size(), batch.size()));
+    for (std::size_t field = 0; field < batch.size(); ++field) {
+        const at::Tensor rows = batch[field].cpu().contiguous();
+        const at::Tensor wanted = expected[field].contiguous();
+        const std::optional<Divergence> divergence =
+            difference({type_of(rows), bytes_of(rows)}, {type_of(wanted), bytes_of(wanted)});
+        if (!divergence) continue;
+        std::string pick;
+        if (divergence->index) {
+            const std::int64_t row = *divergence->index / rows[0].numel();
+            pick = fmt::format(" of key {}, served from {},", batch.keys()[row].to_string(),
+                               title_of(batch.trace().picks[row].served));
+        }
+        throw Error(fmt::format("{}{} differs from the reference: {}", batch.names()[field], pick,
+                                divergence->description));
+    }
+}
+
+}  // namespace feedscope

@@ -1,0 +1,227 @@
+#include "feedscope/loader/loader_engine.h"
+
+#include <ATen/ops/empty.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/guard/guard_error.h"
+#include "feedscope/pipeline/schema.h"
+#include "feedscope/tensor/tensor_stacker.h"
+#include "feedscope/tensor/tensors.h"
+
+namespace feedscope {
+namespace {
+
+// A resident load reads about this much at a time.
+constexpr std::int64_t kLoadBytes = 16 * kMiB;
+constexpr std::int64_t kMostLoadRows = 4096;
+
+Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
+                     std::optional<std::uint64_t> shuffle_seed, std::shared_ptr<const Sampler> sampler) {
+    const LoaderSettings& loader = settings.loader;
+    return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
+                     loader.drop_last, settings.run.seed, settings.run.steps, loader.rank, loader.world_size,
+                     shuffle_seed, std::move(sampler)});
+}
+
+std::int64_t load_rows(const Recipe& recipe) {
+    return std::clamp<std::int64_t>(kLoadBytes / std::max<std::int64_t>(recipe.sample_bytes(), 1), 1,
+                                    kMostLoadRows);
+}
+
+}  // namespace
+
+DataLoader::Engine::Engine(Recipe recipe, const Parts& parts)
+    : settings_(parts.settings),
+      recipe_(std::move(recipe)),
+      staged_(dynamic_cast<const StagedSource*>(&recipe_.reader())),
+      schedule_(schedule_of(recipe_, settings_, parts.shuffle_seed, parts.sampler)),
+      sizing_(size_loader(settings_.loader, recipe_, schedule_.rows_in(0))),
+      device_(parts.device ? parts.device : open_device(device_for(settings_.loader))),
+      tiers_(planned_tiers(), schedule_, *device_,
+             {recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
+              sizing_.prefetch_bytes(sizing_.depth), ranks_on_host(settings_.loader),
+              ranks_on_device(settings_.loader, device_->info())}),
+      mode_(choose_mode(settings_.loader.mode, recipe_, own_tier(), tiers_.budgets()[own_tier()])),
+      finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
+      give_up_(parts.give_up),
+      prefetcher_(recipe_, schedule_, tiers_, *device_, prefetch_options(parts)) {
+    explain_choices(parts);
+}
+
+TierSettings DataLoader::Engine::planned_tiers() {
+    TierSettings tiers = settings_.tiers;
+    if (recipe_.reader().reads_by_batch()) {
+        tiers.disk = {};
+        if (settings_.loader.mode != LoaderMode::Resident || device_->has_own_memory()) tiers.ram = {};
+    }
+    if (staged_ != nullptr) tiers.disk = {};
+    if (!tiers.disk.is_off() && !tiers.disk_dir.empty()) {
+        setup_.warnings.emplace_back(
+            "the disk stage lasts for this run only, because the data has no identity by which a later run "
+            "could know it");
+    }
+
+    std::string reason = "tiers.policy asks for it";
+    if (tiers.policy == Policy::NextUse && !schedule_.sees_ahead()) {
+        tiers.policy = Policy::Fill;
+        reason = "next-use needs to know where a pick comes, and the sampler's position_of cannot say";
+        setup_.warnings.push_back("the policy is fill: " + reason);
+    }
+    setup_.decisions.push_back({"policy", std::string(name_of(tiers.policy)), reason});
+    return tiers;
+}
+
+Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
+    Prefetcher::Options options{sizing_.workers, sizing_.depth, parts.end_epoch, settings_.guards, staged_};
+    if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_);
+    if (parts.transform && !device_->has_own_memory()) {
+        options.finish = [this](BatchJob& job, int worker) {
+            job.batch = std::make_shared<Batch>(finisher_.finish(job, worker));
+        };
+    }
+    return options;
+}
+
+void DataLoader::Engine::explain_choices(const Parts& parts) {
+    setup_.decisions.insert(setup_.decisions.begin(),
+                            {"mode", std::string(name_of(mode_.mode)), mode_.reason});
+    Findings others = staged_ != nullptr ? staged_->stage().findings() : Findings();
+    others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
+    setup_.take_from(others);
+
+    for (const Recipe::Expressions& expressions : recipe_.expressions(device_->info().kind))
+        setup_.decisions.push_back(
+            {"expression", std::string(name_of(expressions.backend)), expressions.to_string()});
+    if (parts.data && settings_.loader.mode == LoaderMode::Resident) {
+        const ArrayType& type = recipe_.layout().fields[recipe_.main_field()].type;
+        const std::vector samples(std::min(load_rows(recipe_), schedule_.samples()),
+                                  at::empty(type.shape.dims(), scalar_type(type.dtype)));
+        setup_.decisions.push_back(
+            {"stack", std::string(name_of(TensorStacker().strategy_for(samples))),
+             fmt::format("the dataset is loaded in stacks of {} of {}",
+                         format_counted(std::ssize(samples), "sample"), type.to_string())});
+    }
+    if (const std::int64_t views = settings_.loader.views();
+        parts.sampler && views > 1 && parts.sampler->size() == schedule_.samples()) {
+        setup_.warnings.push_back(
+            fmt::format("the sampler has as many picks as there are samples, but with augment {0} it chooses "
+                        "among {1} picks, of which pick p is sample p / {0}",
+                        views, views * schedule_.samples()));
+    }
+    if (settings_.loader.device == "auto" && !parts.device) {
+        if (std::string warning = idle_card_warning(); !warning.empty())
+            setup_.warnings.push_back(std::move(warning));
+    }
+}
+
+std::optional<Batch> DataLoader::Engine::take(std::uint64_t epoch, std::int64_t step) {
+    if (batches_given_ == 1 && device_->has_own_memory() && !std::exchange(has_probed_again_, true))
+        probe_vram_again();
+    const auto number = static_cast<std::int64_t>(epoch) * schedule_.steps() + step;
+    const auto stop_for = [&](Violation violation) {
+        violation.step = number;
+        violation.epoch = static_cast<std::int64_t>(epoch);
+        return GuardError(std::move(violation));
+    };
+
+    std::optional<Batch> batch;
+    while (!batch) {
+        try {
+            prefetcher_.seek(epoch, step);
+            const std::unique_ptr<BatchJob> job = prefetcher_.take(give_up_);
+            if (!job) return std::nullopt;
+            batch = deliver(*job);
+        } catch (const OutOfDeviceMemory&) {
+            if (!make_room()) throw;
+        } catch (const c10::OutOfMemoryError&) {
+            if (!make_room()) throw;
+        } catch (const GuardError& error) {
+            throw stop_for(error.violation());
+        }
+    }
+    for (Decision& decision : batch->trace().decisions) decision.step = number;
+    for (Violation& violation : batch->trace().violations) {
+        if (settings_.guards.action == GuardAction::Stop && !violation.was_healed())
+            throw stop_for(violation);
+        violation.step = number;
+        violation.epoch = static_cast<std::int64_t>(epoch);
+    }
+    ++batches_given_;
+    return batch;
+}
+
+Batch DataLoader::Engine::deliver(BatchJob& job) {
+    Batch batch = job.batch ? std::move(*job.batch) : finisher_.finish(job, Span::kCopyStream);
+    BatchTrace& trace = batch.trace() = std::move(job.trace);
+    if (job.spills || trace.evictions[own_tier()] > 0) {
+        stream_instead(fmt::format("the data outgrew tiers.{} ({})", name_of(own_tier()),
+                                   format_bytes(tiers_.budgets()[own_tier()])));
+    }
+    if (staged_ != nullptr) trace.used_bytes[Tier::Disk] = staged_->stage().used_bytes();
+    trace.take_from(pending_);
+    return batch;
+}
+
+void DataLoader::Engine::stream_instead(std::string reason) {
+    if (mode_.mode == LoaderMode::Streaming) return;
+    mode_ = {LoaderMode::Streaming, std::move(reason)};
+    pending_.decisions.push_back({"mode", std::string(name_of(mode_.mode)), mode_.reason});
+    prefetcher_.stop_loading();
+}
+
+// LibTorch's allocator keeps what the first step took, so what is free now is what the model's peak leaves.
+void DataLoader::Engine::probe_vram_again() {
+    const bool depth_is_given = settings_.loader.prefetch.has_value();
+    std::int64_t available = 0;
+    std::int64_t budget = 0;
+    bool must_free = false;
+    prefetcher_.between_plans([&] {
+        available = tiers_.vram_available();
+        const std::int64_t left = available - sizing_.prefetch_bytes(depth_is_given ? sizing_.depth : 1);
+        budget = std::min(tiers_.budgets()[Tier::Vram], settings_.tiers.vram.resolve(left));
+        must_free = tiers_.pool_exceeds(budget);
+        if (!must_free) tiers_.lower_pool_budget(budget);
+    });
+    if (must_free) {
+        prefetcher_.cancel();
+        tiers_.lower_pool_budget(budget);
+    }
+    while (!depth_is_given && sizing_.depth > 1 && sizing_.prefetch_bytes(sizing_.depth) > available - budget)
+        --sizing_.depth;
+    note_limits(fmt::format("after the first step, {} is left beside the model and its headroom",
+                            format_bytes(std::max<std::int64_t>(available, 0))));
+}
+
+bool DataLoader::Engine::make_room() {
+    if (!device_->has_own_memory()) return false;
+    prefetcher_.cancel();
+    if (tiers_.budgets()[Tier::Vram] == 0 && sizing_.depth == 1) return false;
+    tiers_.lower_pool_budget(tiers_.pool_bytes() / 2 / Planner::kSlabBytes * Planner::kSlabBytes);
+    device_->trim();
+    sizing_.depth = std::max<std::int64_t>(sizing_.depth / 2, 1);
+
+    const std::string reason = device_->info().name + " ran out of memory";
+    stream_instead(reason);
+    note_limits(reason);
+    pending_.warnings.push_back(
+        fmt::format("{}; the run goes on with a VRAM pool of {} and a prefetch depth of {}", reason,
+                    format_bytes(tiers_.budgets()[Tier::Vram]), sizing_.depth));
+    return true;
+}
+
+void DataLoader::Engine::note_limits(const std::string& reason) {
+    prefetcher_.set_depth(sizing_.depth);
+    pending_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), reason});
+    pending_.decisions.push_back({"prefetch", std::to_string(sizing_.depth), reason});
+}
+
+void DataLoader::Engine::release_vram() {
+    if (!device_->has_own_memory()) return;
+    prefetcher_.cancel();
+    tiers_.empty_pool();
+    device_->trim();
+}
+
+}  // namespace feedscope

@@ -1,0 +1,55 @@
+#pragma once
+#include <functional>
+#include <optional>
+
+#include "feedscope/loader/batch_finisher.h"
+#include "feedscope/loader/data_loader.h"
+#include "feedscope/loader/loader_mode.h"
+#include "feedscope/loader/loader_sizing.h"
+#include "feedscope/loader/prefetcher.h"
+
+namespace feedscope {
+
+// What a DataLoader is made of, and its choices: the mode, and how to live within a device's memory.
+// It runs on the caller's thread.
+class DataLoader::Engine {
+public:
+    Engine(Recipe recipe, const Parts& parts);
+
+    // Empty if the caller gave up waiting.
+    std::optional<Batch> take(std::uint64_t epoch, std::int64_t step);
+
+    bool make_room();
+    void release_vram();
+
+private:
+    friend class DataLoader;
+
+    TierSettings planned_tiers();
+    Prefetcher::Options prefetch_options(const Parts& parts);
+    void explain_choices(const Parts& parts);
+    void probe_vram_again();
+    void stream_instead(std::string reason);
+    Batch deliver(BatchJob& job);
+    void note_limits(const std::string& reason);
+    Tier own_tier() const noexcept { return device_->has_own_memory() ? Tier::Vram : Tier::Ram; }
+
+    const Pipeline settings_;
+    const Recipe recipe_;
+    const StagedSource* const staged_;  // null without a kept stage
+    const Schedule schedule_;
+    LoaderSizing sizing_;
+    const std::shared_ptr<Device> device_;
+    Findings setup_;    // from building
+    Findings pending_;  // for the next batch's trace
+    Tiers tiers_;
+    ModeChoice mode_;
+    const BatchFinisher finisher_;
+    const std::function<bool()> give_up_;
+    std::int64_t batches_given_ = 0;
+    bool has_probed_again_ = false;
+    std::uint64_t ranges_given_ = 0;
+    Prefetcher prefetcher_;  // last, so that its threads stop first
+};
+
+}  // namespace feedscope

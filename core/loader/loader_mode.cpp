@@ -1,0 +1,78 @@
+#include "feedscope/loader/loader_mode.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/residency/planner.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kPicturesMeasured = 64;
+
+void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
+    const SampleReader& reader = recipe.reader();
+    PerTier<std::int64_t> budgets;
+    budgets[tier] = budget;
+    // A rehearsal with the planner itself counts padding exactly as the run will.
+    Planner planner(Schedule({.samples = reader.size(), .batch_size = 1}), {budgets, Policy::Fill});
+    for (std::int64_t sample = 0; sample < reader.size(); ++sample) {
+        try {
+            if (planner.place(sample, recipe.layout().bytes_at(reader.extent(sample)), 0, sample).fills())
+                continue;
+        } catch (const DataError&) {
+            if (recipe.on_error() == OnError::Stop) throw;
+            continue;
+        }
+        throw ConfigError(
+            fmt::format("loader.mode is \"resident\", but tiers.{} ({}) is full after {} of {}; raise it, or "
+                        "use \"streaming\"",
+                        name_of(tier), format_bytes(budget), format_count(static_cast<double>(sample)),
+                        format_counted(reader.size(), "sample")));
+    }
+}
+
+// Of pictures spread over the dataset, with the padding that a size class adds on average.
+std::int64_t typical_bytes(const Recipe& recipe) {
+    const SampleReader& reader = recipe.reader();
+    const std::int64_t count = std::min(reader.size(), kPicturesMeasured);
+    std::int64_t bytes = 0;
+    bool all_equal = true;
+    for (std::int64_t i = 0; i < count; ++i) {
+        std::int64_t own = recipe.sample_bytes();
+        try {
+            own = recipe.layout().bytes_at(reader.extent(i * reader.size() / count));
+        } catch (const DataError&) {
+            // It is reported when its turn comes.
+        }
+        bytes += own;
+        all_equal &= own == recipe.sample_bytes();
+    }
+    return (all_equal ? bytes : bytes + bytes / 16) / count;
+}
+
+}  // namespace
+
+ModeChoice choose_mode(LoaderMode asked, const Recipe& recipe, Tier tier, std::int64_t budget) {
+    if (asked == LoaderMode::Streaming) return {asked, "loader.mode asks for it"};
+    if (asked == LoaderMode::Resident) {
+        require_resident(recipe, tier, budget);
+        return {asked, "loader.mode asks for it; the data is loaded before the first batch"};
+    }
+    if (tier == Tier::Ram && recipe.reader().reads_by_batch())
+        return {.reason = "a BatchDataSet bypasses the RAM cache"};
+    if (budget == 0) return {.reason = fmt::format("tiers.{} has no room", name_of(tier))};
+
+    const bool is_estimate = recipe.layout().varies_in_size();
+    const std::int64_t bytes = is_estimate ? typical_bytes(recipe) : recipe.sample_bytes();
+    const std::int64_t samples = recipe.reader().size();
+    const bool fits = Planner::capacity(budget, bytes) >= samples;
+    return {fits ? LoaderMode::Resident : LoaderMode::Streaming,
+            fmt::format("the data ({}{}) {} tiers.{} ({}){}", is_estimate ? "estimated at " : "",
+                        format_bytes(bytes * samples), fits ? "fits in" : "does not fit in", name_of(tier),
+                        format_bytes(budget), fits ? "; it is loaded as the first epoch goes" : "")};
+}
+
+}  // namespace feedscope

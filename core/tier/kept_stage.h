@@ -1,0 +1,94 @@
+#pragma once
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "feedscope/base/units.h"
+#include "feedscope/residency/tier.h"
+#include "feedscope/source/sample_reader.h"
+#include "feedscope/tier/stage_segment.h"
+#include "feedscope/trace/findings.h"
+
+namespace feedscope {
+
+// One source's samples in a folder that outlasts the run: blocks stored once by content id, and an entry for
+// each sample that names its block. Any thread may call it, and find() takes no lock.
+//
+// The budget covers every segment in the folder. Those of other sources give way, oldest first, unless a run
+// has them open.
+class KeptStage {
+public:
+    struct Options {
+        std::filesystem::path folder;
+        Budget budget;
+        std::int64_t sharers = 1;  // ranks that fill the folder together
+    };
+
+    struct Block {
+        const StageSegment* segment = nullptr;
+        std::int64_t offset = 0;
+        std::int64_t bytes = 0;
+        Cid cid;
+        std::atomic<bool> verified = false;  // in this run
+        std::atomic<bool> reported = false;
+    };
+
+    // It lives as long as the stage, even once dropped.
+    struct Entry {
+        Fingerprint version;
+        Extent extent;
+        Block* block;
+        const StageSegment* segment;  // of its record
+        std::int64_t record;
+    };
+
+    // Takes up what earlier runs left, and gives back the space of what is outdated. `source` must outlive
+    // it. Throws ConfigError if it cannot write the folder.
+    KeptStage(const Options& options, const SampleReader& source);
+
+    const StageFolder& folder() const noexcept { return folder_; }
+    std::int64_t budget() const noexcept { return budget_; }
+    std::int64_t used_bytes() const noexcept { return used_; }
+    // What was found on opening.
+    const Findings& findings() const noexcept { return findings_; }
+
+    const Entry* find(std::int64_t sample) const noexcept { return entry_of_[sample]; }
+    // False if it is gone already.
+    bool drop(std::int64_t sample, const Entry& entry);
+
+    // None if the sample is now kept; otherwise why not. A failure to write adds a warning.
+    MissReason keep(std::int64_t sample, const Fingerprint& version, Extent extent,
+                    std::span<const std::byte> bytes, std::vector<std::string>& warnings);
+
+private:
+    std::vector<SegmentFiles> sort_out(std::vector<SegmentFiles> listed);
+    void load(const std::vector<SegmentFiles>& own);
+    void compact(StageSegment& segment);
+    bool make_room(std::int64_t bytes);
+    StageSegment* segment_to_append_to();
+    void append(std::int64_t sample, StageRecord record, std::span<const std::byte> bytes, bool is_verified,
+                std::vector<std::string>& warnings);
+
+    const SampleReader& source_;
+    StageFolder folder_;
+    std::string source_name_;
+    std::string source_version_;
+    std::int64_t budget_ = 0;
+    std::int64_t sharers_;
+    Findings findings_;
+    std::vector<std::atomic<const Entry*>> entry_of_;
+
+    std::mutex mutex_;
+    std::atomic<std::int64_t> used_ = 0;
+    std::int64_t room_ = 0;  // this rank's share of what the budget has left
+    std::deque<SegmentFiles> foreign_;
+    std::vector<std::unique_ptr<StageSegment>> segments_;
+    StageSegment* appending_ = nullptr;
+    std::size_t segments_tried_ = 0;
+    std::deque<Block> blocks_;
+    std::map<Cid, Block*> block_of_;
+    std::deque<Entry> entries_;
+};
+
+}  // namespace feedscope

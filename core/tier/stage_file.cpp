@@ -1,0 +1,93 @@
+#include "feedscope/tier/stage_file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+
+namespace feedscope {
+namespace {
+
+template <class Call, class Byte>
+bool move_all(Call call, int file, std::int64_t offset, std::span<Byte> bytes) noexcept {
+    for (std::int64_t done = 0; done < std::ssize(bytes);) {
+        errno = EIO;  // what an early end of file reports
+        const ssize_t moved = call(file, bytes.data() + done, bytes.size() - done, offset + done);
+        if (moved <= 0 && errno != EINTR) return false;
+        if (moved > 0) done += moved;
+    }
+    return true;
+}
+
+[[noreturn]] void refuse(const std::filesystem::path& folder, const std::string& reason) {
+    throw ConfigError(
+        fmt::format("cannot write the disk stage in {}: {}; set tiers.disk_dir, or tiers.disk = 0",
+                    folder.string(), reason));
+}
+
+}  // namespace
+
+StageFile::StageFile(const std::filesystem::path& file, Open how)
+    : descriptor_(::open(
+          file.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (how == Open::New ? O_CREAT | O_EXCL : 0), 0666)) {}
+
+StageFile::~StageFile() {
+    if (is_open()) close(descriptor_);
+}
+
+std::int64_t StageFile::size() const noexcept {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+}
+
+bool StageFile::write(std::int64_t offset, std::span<const std::byte> from) const noexcept {
+    return move_all(pwrite, descriptor_, offset, from);
+}
+
+bool StageFile::read(std::int64_t offset, std::span<std::byte> to) const noexcept {
+    return move_all(pread, descriptor_, offset, to);
+}
+
+bool StageFile::lock_shared() const noexcept {
+    return flock(descriptor_, LOCK_SH | LOCK_NB) == 0;
+}
+
+bool StageFile::lock_alone() const noexcept {
+    return flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
+}
+
+StageFolder::StageFolder(std::filesystem::path path) : path_(std::move(path)) {
+    std::error_code problem;
+    create_directories(path_, problem);
+    if (problem) refuse(path_, problem.message());
+    unnamed_file();
+}
+
+std::int64_t StageFolder::free_bytes() const {
+    return static_cast<std::int64_t>(space(path_).available);
+}
+
+StageFile StageFolder::unnamed_file() const {
+    std::string name = path_ / "stage-XXXXXX";
+    const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+    if (descriptor < 0) refuse(path_, system_reason());
+    unlink(name.c_str());
+    return StageFile(descriptor);
+}
+
+void StageFolder::complain(std::vector<std::string>& warnings) const {
+    if (has_complained_.exchange(true)) return;
+    const std::string reason = system_reason();
+    warnings.push_back(
+        fmt::format("the disk stage in {} failed ({}); what it cannot hold is read from the source",
+                    path_.string(), reason));
+}
+
+}  // namespace feedscope

@@ -1,0 +1,67 @@
+#pragma once
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace feedscope {
+
+// An open file of a disk stage. Any thread may read and write ranges that do not overlap.
+// A call that fails, as all do on a file that did not open, returns false with errno set.
+class StageFile {
+public:
+    enum class Open { Existing, New };
+
+    StageFile(const std::filesystem::path& file, Open how);
+    // Takes the descriptor over.
+    explicit StageFile(int descriptor) noexcept : descriptor_(descriptor) {}
+    ~StageFile();
+    StageFile(const StageFile&) = delete;
+    StageFile& operator=(const StageFile&) = delete;
+
+    bool is_open() const noexcept { return descriptor_ >= 0; }
+    std::int64_t size() const noexcept;
+
+    bool write(std::int64_t offset, std::span<const std::byte> from) const noexcept;
+    bool read(std::int64_t offset, std::span<std::byte> to) const noexcept;
+
+    // Advisory locks that never wait, and last until the file is closed or its process dies.
+    bool lock_shared() const noexcept;
+    bool lock_alone() const noexcept;
+
+private:
+    int descriptor_;
+};
+
+// The folder of a disk stage.
+class StageFolder {
+public:
+    // Makes it. Throws ConfigError if it cannot write there.
+    explicit StageFolder(std::filesystem::path path);
+
+    const std::filesystem::path& path() const noexcept { return path_; }
+    std::int64_t free_bytes() const;
+
+    // A file without a name, which is gone when the process ends, however it ends. Throws as above.
+    StageFile unnamed_file() const;
+
+    // After a call that failed: adds a warning of errno, unless one was given before. Any thread may call it.
+    void complain(std::vector<std::string>& warnings) const;
+
+private:
+    std::filesystem::path path_;
+    mutable std::atomic<bool> has_complained_ = false;
+};
+
+// The bytes of a temporary disk stage, whose slots the planner places.
+struct DiskStage {
+    explicit DiskStage(std::filesystem::path path) : folder(std::move(path)), file(folder.unnamed_file()) {}
+
+    StageFolder folder;
+    StageFile file;
+};
+
+}  // namespace feedscope

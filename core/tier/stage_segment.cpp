@@ -1,0 +1,151 @@
+#include "feedscope/tier/stage_segment.h"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <random>
+#include <utility>
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::int64_t kRecordBytes = 96;
+static_assert(sizeof(StageRecord) == kRecordBytes && std::has_unique_object_representations_v<StageRecord>);
+
+// The format's version, then the source, its version, the time of making and a random number.
+constexpr std::string_view kPrefix = "feedscope-stage1-";
+constexpr std::size_t kPartLength = 16;
+constexpr std::size_t kStemLength = kPrefix.size() + 4 * (kPartLength + 1) - 1;
+constexpr const char* kIndex = ".index";
+constexpr const char* kBlocks = ".blocks";
+
+std::string part_of(const std::string& stem, std::size_t part) {
+    return stem.substr(kPrefix.size() + part * (kPartLength + 1), kPartLength);
+}
+
+std::string name_part(std::string_view text) {
+    return fmt::format("{:02x}", fmt::join(fingerprint_of(text), "")).substr(0, kPartLength);
+}
+
+std::uint64_t checksum_of(const StageRecord& record) {
+    return crc32_z(0, reinterpret_cast<const Bytef*>(&record), offsetof(StageRecord, checksum));
+}
+
+std::span<std::byte> bytes_of(StageRecord& record) {
+    return std::as_writable_bytes(std::span(&record, 1));
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(std::string_view text) {
+    Fingerprint fingerprint;
+    std::copy_n(Cid::of(text).digest.begin(), fingerprint.size(), fingerprint.begin());
+    return fingerprint;
+}
+
+std::vector<SegmentFiles> SegmentFiles::list(const fs::path& folder) {
+    std::map<std::string, SegmentFiles> by_age;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        const std::string stem = entry.path().stem();
+        if (stem.size() != kStemLength || !stem.starts_with(kPrefix)) continue;
+        if (entry.path().extension() != kIndex && entry.path().extension() != kBlocks) continue;
+        std::error_code gone;
+        const auto bytes = static_cast<std::int64_t>(entry.file_size(gone));
+        if (gone) continue;
+        const SegmentFiles files{folder / stem, part_of(stem, 0), part_of(stem, 1)};
+        by_age.try_emplace(part_of(stem, 2) + stem, files).first->second.bytes += bytes;
+    }
+    std::vector<SegmentFiles> segments;
+    segments.reserve(by_age.size());
+    for (auto& [age, files] : by_age) segments.push_back(std::move(files));
+    return segments;
+}
+
+SegmentFiles SegmentFiles::invent(const fs::path& folder, std::string_view source, std::string_view version) {
+    SegmentFiles files{.source = name_part(source), .version = name_part(version)};
+    files.stem = folder / fmt::format("{}{}-{}-{:016x}-{:016x}", kPrefix, files.source, files.version,
+                                      std::chrono::system_clock::now().time_since_epoch().count(),
+                                      std::random_device()());
+    return files;
+}
+
+void SegmentFiles::remove() const {
+    std::error_code gone;
+    for (const char* extension : {kIndex, kBlocks}) fs::remove(stem.string() + extension, gone);
+}
+
+bool SegmentFiles::remove_unless_open() const {
+    const StageFile index(stem.string() + kIndex, StageFile::Open::Existing);
+    if (index.is_open() ? !index.lock_alone() : errno != ENOENT) return false;
+    remove();
+    return true;
+}
+
+std::unique_ptr<StageSegment> StageSegment::open(const SegmentFiles& files, StageFile::Open how) {
+    auto segment = std::make_unique<StageSegment>(files, how);
+    return segment->index_.is_open() && segment->blocks_.is_open() ? std::move(segment) : nullptr;
+}
+
+StageSegment::StageSegment(SegmentFiles files, StageFile::Open how)
+    : files_(std::move(files)),
+      index_(files_.stem.string() + kIndex, how),
+      blocks_(files_.stem.string() + kBlocks, how) {
+    if (index_.is_open()) index_.lock_shared();
+}
+
+std::vector<std::optional<StageRecord>> StageSegment::read_records(std::int64_t& damaged) const {
+    std::vector<StageRecord> stored(index_.size() / kRecordBytes);
+    if (!index_.read(0, std::as_writable_bytes(std::span(stored)))) return {};
+    std::vector<std::optional<StageRecord>> records(stored.size());
+    const std::array<std::byte, kRecordBytes> blank{};
+    for (std::int64_t number = 0; number < std::ssize(stored); ++number) {
+        StageRecord& record = stored[number];
+        if (record.checksum == checksum_of(record)) {
+            records[number] = record;
+        } else if (!std::equal(blank.begin(), blank.end(), bytes_of(record).begin())) {
+            ++damaged;
+            index_.write(number * kRecordBytes, blank);
+        }
+    }
+    return records;
+}
+
+bool StageSegment::write_record(std::int64_t number, StageRecord record) const {
+    record.checksum = checksum_of(record);
+    return index_.write(number * kRecordBytes, bytes_of(record));
+}
+
+void StageSegment::drop_record(std::int64_t number) const {
+    StageRecord record;
+    if (!index_.read(number * kRecordBytes, bytes_of(record)) || record.checksum != checksum_of(record))
+        return;
+    record.origin = {};
+    write_record(number, record);
+}
+
+bool StageSegment::start_appending() {
+    if (!blocks_.lock_alone()) return false;
+    end_ = {blocks_.size(), index_.size() / kRecordBytes};
+    // If the blocks were cut short, the space that records point to is still theirs, to be healed in.
+    std::int64_t damaged = 0;
+    for (const std::optional<StageRecord>& record : read_records(damaged)) {
+        if (record && record->offset != StageRecord::kElsewhere)
+            end_.offset = std::max(end_.offset, record->offset + record->bytes);
+    }
+    return true;
+}
+
+std::int64_t StageSegment::bytes() const noexcept {
+    return end_.offset + end_.record * kRecordBytes;
+}
+
+StageSegment::Room StageSegment::reserve(std::int64_t block_bytes) noexcept {
+    return std::exchange(end_, {end_.offset + block_bytes, end_.record + 1});
+}
+
+}  // namespace feedscope

@@ -1,0 +1,109 @@
+#include "feedscope/tier/staged_source.h"
+
+#include <fmt/format.h>
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kMostChangesNamed = 3;
+
+}  // namespace
+
+StagedSource::StagedSource(std::shared_ptr<const SampleReader> source, const KeptStage::Options& options)
+    : source_(std::move(source)), stage_(options, *source_), states_(source_->size()) {}
+
+const KeptStage::Entry* StagedSource::current_entry(std::int64_t sample) const {
+    const KeptStage::Entry* const entry = stage_.find(sample);
+    if (entry == nullptr || states_[sample] == State::Current) return entry;
+    if (entry->version == fingerprint_of(source_->version_of(sample))) {
+        states_[sample] = State::Current;
+        return entry;
+    }
+    if (stage_.drop(sample, *entry)) states_[sample] = State::Changed;
+    return nullptr;
+}
+
+Extent StagedSource::extent(std::int64_t index) const {
+    const KeptStage::Entry* const entry = current_entry(index);
+    return entry != nullptr ? entry->extent : source_->extent(index);
+}
+
+void StagedSource::read(std::int64_t index, SampleBuffer& buffer) const {
+    Findings unheard;
+    fetch({index}, buffer, unheard);
+}
+
+MissReason StagedSource::fetch(const PickKey& key, SampleBuffer& buffer, Findings& findings) const {
+    const KeptStage::Entry* const entry = current_entry(key.sample);
+    if (entry != nullptr && read_block(*entry, key, buffer, findings)) return MissReason::None;
+
+    std::atomic<State>& state = states_[key.sample];
+    State before = State::Changed;
+    if (state.compare_exchange_strong(before, State::Unchecked)) warn_of_change(key.sample, findings);
+    // Taken before the read, so that a file that changes during it looks changed to the next run.
+    const Fingerprint version = fingerprint_of(source_->version_of(key.sample));
+    source_->read(key.sample, buffer);
+    const std::span bytes(buffer.bytes.data(), layout().bytes_at(buffer.extent));
+
+    if (entry != nullptr) {
+        KeptStage::Block& block = *entry->block;
+        if (Cid::of(bytes) == block.cid) {
+            block.verified = block.segment->blocks().write(block.offset, bytes);
+            if (!block.verified) stage_.folder().complain(findings.warnings);
+            return MissReason::Evicted;
+        }
+        stage_.drop(key.sample, *entry);
+    }
+    const MissReason refusal = stage_.keep(key.sample, version, buffer.extent, bytes, findings.warnings);
+    if (refusal != MissReason::None) state = refusal == MissReason::NoRoom ? State::NoRoom : State::TooLarge;
+    if (before == State::NoRoom) return MissReason::NoRoom;
+    if (before == State::TooLarge) return MissReason::TooLarge;
+    return entry != nullptr || before == State::Changed ? MissReason::Evicted : MissReason::FirstUse;
+}
+
+bool StagedSource::read_block(const KeptStage::Entry& entry, const PickKey& key, SampleBuffer& buffer,
+                              Findings& findings) const {
+    KeptStage::Block& block = *entry.block;
+    // Looked at first: another thread may heal the block while this one reads it.
+    const bool was_verified = block.verified;
+    const std::span bytes(buffer.reserve(block.bytes), block.bytes);
+    buffer.extent = entry.extent;
+    buffer.decode_time = 0;
+    const bool was_read = block.segment->blocks().read(block.offset, bytes);
+    if (was_read && was_verified) return true;
+
+    std::optional<TensorBlock> stored;
+    if (was_read) {
+        stored.emplace(std::vector(bytes.begin(), bytes.end()), BlockMetadata{{Dtype::UInt8, {block.bytes}}},
+                       block.cid);
+        if (stored->verify()) return block.verified = true;
+    }
+    if (block.reported.exchange(true)) return false;
+    Violation violation{.guard = "integrity",
+                        .context = "stage",
+                        .message = fmt::format(
+                            "The staged block {} {}; it is read from the source again", block.cid.to_string(),
+                            was_read ? "no longer matches its content id" : "cannot be read whole"),
+                        .key = key,
+                        .origin = origin(key.sample)};
+    if (stored) {
+        violation.evidence = TensorBlock({bytes.begin(), bytes.end()}, stored->metadata().type)
+                                 .with_name("the damaged block")
+                                 .with_attribute("expected_cid", block.cid.to_string());
+    }
+    findings.violations.push_back(std::move(violation));
+    return false;
+}
+
+void StagedSource::warn_of_change(std::int64_t sample, Findings& findings) const {
+    const std::int64_t earlier = changes_++;
+    if (earlier < kMostChangesNamed) {
+        findings.warnings.push_back(origin(sample) +
+                                    " has changed since it was staged, so it is read from the source again");
+    } else if (earlier == kMostChangesNamed) {
+        findings.warnings.emplace_back(
+            "more samples have changed since they were staged, and are read from the source again");
+    }
+}
+
+}  // namespace feedscope

@@ -1,0 +1,44 @@
+#pragma once
+#include <memory>
+
+#include "feedscope/tier/kept_stage.h"
+
+namespace feedscope {
+
+// A source behind a kept disk stage. A sample that the stage has costs a look at its file's dates, once in a
+// run, and no read of it. Any other is read from the source and staged, if it fits.
+class StagedSource final : public SampleReader {
+public:
+    // `source` has an identity. Throws ConfigError if the stage's folder cannot be written.
+    StagedSource(std::shared_ptr<const SampleReader> source, const KeptStage::Options& options);
+
+    std::int64_t size() const noexcept override { return source_->size(); }
+    const SampleLayout& layout() const noexcept override { return source_->layout(); }
+    std::int64_t class_count() const noexcept override { return source_->class_count(); }
+    std::string origin(std::int64_t index) const override { return source_->origin(index); }
+    Extent extent(std::int64_t index) const override;
+    void read(std::int64_t index, SampleBuffer& buffer) const override;
+
+    // As read(), and says why the source had to be read: None if the stage served the sample.
+    // Adds a violation for a damaged block, which it heals, and a warning for a sample that has changed.
+    MissReason fetch(const PickKey& key, SampleBuffer& buffer, Findings& findings) const;
+
+    const SampleReader& source() const noexcept { return *source_; }
+    const KeptStage& stage() const noexcept { return stage_; }
+
+private:
+    // Of a sample, in this run.
+    enum class State : std::uint8_t { Unchecked, Current, Changed, NoRoom, TooLarge };
+
+    const KeptStage::Entry* current_entry(std::int64_t sample) const;
+    bool read_block(const KeptStage::Entry& entry, const PickKey& key, SampleBuffer& buffer,
+                    Findings& findings) const;
+    void warn_of_change(std::int64_t sample, Findings& findings) const;
+
+    std::shared_ptr<const SampleReader> source_;
+    mutable KeptStage stage_;
+    mutable std::vector<std::atomic<State>> states_;
+    mutable std::atomic<std::int64_t> changes_ = 0;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,68 @@
+#pragma once
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "feedscope/block/tensor_block.h"
+#include "feedscope/pick/pick_key.h"
+
+// What a run has to say besides its figures. Steps count from 0 through the whole run.
+namespace feedscope {
+
+struct Violation {
+    std::string guard;    // "finite", "divergence", "purity", "determinism", "labels" or "integrity"
+    std::string context;  // where it looked: "batch", "loss", "gradients", "weights", "source", and so on
+    std::int64_t step = 0;
+    std::int64_t epoch = 0;
+    double time_s = 0;
+    std::string message;
+
+    // Where known.
+    std::optional<PickKey> key;
+    std::string origin;
+    std::string field;                    // or a parameter's name
+    std::optional<std::int64_t> element;  // flat index within the row
+    // The offending row. With the attribute kPair it is two rows that should agree, and that says which.
+    std::optional<TensorBlock> evidence;
+    std::string evidence_cid;  // set in place of `evidence` when a session lists its violations
+    std::string thumbnail;     // the evidence as a PNG file, NaN and Inf in red
+
+    static constexpr const char* kPair = "pair";
+
+    // A damaged block is replaced before anything sees it, so it is no reason to stop.
+    bool was_healed() const { return guard == "integrity"; }
+    // "the finite guard fired at step 3: NaN in data[5], from x.npy[17]"
+    std::string sentence() const {
+        return "the " + guard + " guard fired at step " + std::to_string(step) + ": " + message +
+               (origin.empty() ? "" : ", from " + origin);
+    }
+};
+
+// Something that was chosen for the user, and why.
+struct Decision {
+    std::string topic;  // "mode", "policy", "vram", "prefetch", "stage", "scan", "stack" or "expression"
+    std::string choice;
+    std::string reason;
+    std::int64_t step = 0;
+};
+
+struct Findings {
+    std::vector<Violation> violations;
+    std::vector<std::string> warnings;
+    std::vector<Decision> decisions;
+
+    // Leaves `later` empty.
+    void take_from(Findings& later) {
+        const auto move = [](auto& from, auto& to) {
+            std::move(from.begin(), from.end(), std::back_inserter(to));
+            from.clear();
+        };
+        move(later.violations, violations);
+        move(later.warnings, warnings);
+        move(later.decisions, decisions);
+    }
+};
+
+}  // namespace feedscope

@@ -1,0 +1,124 @@
+#include <ATen/ops/zeros.h>
+
+#include <cmath>
+
+#include "feedscope/guard/divergence_guard.h"
+#include "feedscope/guard/label_guard.h"
+#include "feedscope/guard/training_guard.h"
+#include "feedscope/tensor/tensors.h"
+#include "support/helpers.h"
+#include "support/test_registry.h"
+
+namespace feedscope::test {
+namespace {
+
+template <class T>
+at::Tensor tensor_of(const std::vector<T>& values, const Shape& shape) {
+    return to_tensor(TensorBlock::from<T>(values, shape));
+}
+
+at::Tensor doubles(const std::vector<double>& values) {
+    return tensor_of(values, {std::ssize(values)});
+}
+
+std::string divergence_of(const at::Tensor& found, const at::Tensor& expected,
+                          const DivergenceGuard& guard = DivergenceGuard()) {
+    return guard.compare(found, expected).value_or(Divergence{.description = "none"}).description;
+}
+
+bool differ(const at::Tensor& first, const at::Tensor& second) {
+    return difference({type_of(first), bytes_of(first)}, {type_of(second), bytes_of(second)}).has_value();
+}
+
+}  // namespace
+
+class GuardTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void backendsChangeAtTheirThresholds() {
+        for (const bool has_gpu : {false, true}) {
+            QCOMPARE(select_backend(999, has_gpu), Backend::Simd);
+            QCOMPARE(select_backend(1'000, has_gpu), Backend::ParallelSimd);
+            QCOMPARE(select_backend(99'999, has_gpu), Backend::ParallelSimd);
+            QCOMPARE(select_backend(100'000, has_gpu), has_gpu ? Backend::Gpu : Backend::ParallelSimd);
+        }
+    }
+
+    void nanIsToldFromInfInEveryDtype_data() {
+        QTest::addColumn<QString>("device");
+        for (const char* device : {"cpu", "cuda"}) QTest::newRow(device) << device;
+    }
+    void nanIsToldFromInfInEveryDtype() {
+        QFETCH(QString, device);
+        if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        const at::TensorOptions options(torch_device(find_device(device.toStdString())));
+        for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble}) {
+            const at::Tensor clean = at::zeros({3, 2, 4}, options.dtype(dtype));
+            const at::Tensor rows = clean.clone();
+            rows[0][1][2] = -INFINITY;
+            rows[2][1].fill_(NAN);
+            const at::Tensor long_row = at::zeros({200'001}, options.dtype(dtype));
+            long_row[200'000] = INFINITY;
+            const at::Tensor flags =
+                TrainingGuard::screen({clean, rows[0], rows[2], long_row, rows.select(1, 0)}).cpu();
+            QVERIFY(to_block(flags).to_vector<bool>() == (std::vector{false, true, true, true, false}));
+
+            const std::vector<NonFinite> found = TrainingGuard::find(rows);
+            QCOMPARE(found.size(), 2U);
+            QCOMPARE(found[0].describe("x"), "-Inf in x[1, 2]");
+            QCOMPARE(found[1].row, 2);
+            QCOMPARE(found[1].describe("x"), "NaN in x[1, 0], the first of 4 values that are not finite");
+            QCOMPARE(TrainingGuard::check(long_row, "weights", "w").value_or(Violation()).element, 200'000);
+        }
+        QVERIFY(!TrainingGuard::check(at::zeros({2, 4}, options.dtype(at::kDouble)).fill_(1e308), "loss",
+                                      "loss"));
+    }
+
+    void divergenceNamesTheWorstElement() {
+        const at::Tensor expected = doubles({1, 2, 3, NAN, INFINITY});
+        QCOMPARE(divergence_of(doubles({1, 2.000009, 3, NAN, INFINITY}), expected), "none");
+        QCOMPARE(divergence_of(expected.to(at::kFloat), expected), "none");
+        QCOMPARE(divergence_of(doubles({1.00002, 2.5, 3.25, NAN, INFINITY}), expected),
+                 "2.5 against 2 at [1]");
+        QCOMPARE(divergence_of(doubles({1.00002, 2, 3, NAN, INFINITY}), expected),
+                 "1.00002 against 1 at [0]");
+        QCOMPARE(divergence_of(doubles({1, 2.5, 3, NAN, INFINITY}), expected, DivergenceGuard(0.5)), "none");
+        QCOMPARE(divergence_of(doubles({1, 99, 3, 0, INFINITY}), expected), "0 against nan at [3]");
+        QCOMPARE(divergence_of(doubles({1, 2}), expected), "2 elements against 5");
+    }
+
+    void samenessHasNoToleranceButNanEqualsNan() {
+        QVERIFY(!differ(doubles({NAN, 1}), doubles({-NAN, 1})));
+        QVERIFY(!differ(doubles({}), doubles({})));
+        QVERIFY(differ(doubles({1}), doubles({std::nextafter(1.0, 2.0)})));
+        QVERIFY(differ(doubles({1, 2}), doubles({1, 2}).reshape({2, 1})));
+        QVERIFY(differ(doubles({1, 2}), doubles({1, 2}).to(at::kFloat)));
+        QVERIFY(
+            differ(tensor_of<std::int64_t>({1LL << 62}, {}), tensor_of<std::int64_t>({(1LL << 62) + 1}, {})));
+    }
+
+    void labelsMustBeInRangeAndAMaskMustCount() {
+        const auto findings = [](const LabelGuard& guard, const at::Tensor& rows) {
+            std::string text;
+            for (const BadLabel& bad : guard.find(rows, "y"))
+                text += std::to_string(bad.row) + ": " + bad.message + ". ";
+            return guard.screen(rows).item<bool>() == text.empty() ? "the screen disagrees" : text;
+        };
+        const at::Tensor labels = tensor_of<std::int64_t>({0, 255, 2}, {3});
+        QCOMPARE(findings({3, false}, labels), "1: y is 255, but the classes go from 0 to 2. ");
+        QCOMPARE(findings({0, false}, labels), "");
+        QCOMPARE(findings({0, false}, labels.sub(1)), "0: y is -1, but classes start at 0. ");
+        const at::Tensor masks = tensor_of<std::uint8_t>({0, 255, 255, 255, 255, 3}, {3, 1, 2});
+        QCOMPARE(findings({3, true}, masks.narrow(0, 0, 1)), "");
+        QCOMPARE(findings({4, true}, masks), "1: All of y is 255, which a loss ignores. ");
+        QCOMPARE(findings({3, true}, masks.narrow(0, 2, 1)),
+                 "0: y[0, 1] is 3, but the classes go from 0 to 2. ");
+    }
+};
+
+FEEDSCOPE_TEST(GuardTest);
+
+}  // namespace feedscope::test
+
+#include "guard_test.moc"

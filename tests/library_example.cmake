@@ -1,0 +1,15 @@
+# Builds and runs the program on the library's page of the manual, as it stands there.
+set(page ${PROJECT_SOURCE_DIR}/docs/library.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+if(NOT text MATCHES "```cpp\n([^`]*)```")
+    message(FATAL_ERROR "${page} has no C++ example")
+endif()
+file(GENERATE OUTPUT library_example.cpp CONTENT "${CMAKE_MATCH_1}")
+
+add_executable(library_example ${CMAKE_CURRENT_BINARY_DIR}/library_example.cpp)
+set_target_properties(library_example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(library_example PRIVATE feedscope::core)
+target_compile_options(library_example PRIVATE -O0)
+add_test(NAME library_example COMMAND library_example)
+set_tests_properties(library_example PROPERTIES TIMEOUT 300 ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)

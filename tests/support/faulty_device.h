@@ -1,0 +1,54 @@
+#pragma once
+#include <atomic>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/units.h"
+#include "feedscope/device/device.h"
+
+namespace feedscope::test {
+
+// The emulated device with a memory that can run out, and kernels that can be wrong.
+class FaultyDevice final : public Device {
+public:
+    explicit FaultyDevice(std::int64_t bytes = 4 * kGiB) : Device(find_device("emulated")), total_(bytes) {}
+
+    std::atomic<std::int64_t> taken_by_model = 0;
+    std::atomic<int> allocations_to_refuse = 0;
+    std::atomic<bool> spoils_copies = false;
+
+    std::int64_t allocated() const { return *allocated_; }
+    DeviceMemory memory() const override { return {total_ - taken_by_model - allocated(), total_}; }
+
+    Memory allocate(std::int64_t bytes) override {
+        if (bytes > memory().free_bytes || (allocations_to_refuse > 0 && allocations_to_refuse-- > 0))
+            throw OutOfDeviceMemory("no room for " + format_bytes(bytes));
+        const Memory memory = real_->allocate(bytes);
+        *allocated_ += bytes;
+        return {memory.get(), [memory, bytes, allocated = allocated_](std::byte*) { *allocated -= bytes; }};
+    }
+
+    void gather(const CopyRow* rows, int count, std::int64_t largest_bytes) override {
+        real_->gather(rows, count, largest_bytes);
+        for (int row = 0; row < count && spoils_copies; ++row)
+            rows[row].to[rows[row].bytes - 1] ^= std::byte{0x40};
+    }
+
+    void trim() override { real_->trim(); }
+    Memory allocate_staging(std::int64_t bytes) override { return real_->allocate_staging(bytes); }
+    void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
+        real_->upload(to, staging, bytes);
+    }
+    void augment(const PassRow* rows, int count, std::int64_t largest_bytes) override {
+        real_->augment(rows, count, largest_bytes);
+    }
+    std::unique_ptr<DeviceEvent> mark(Stream stream) override { return real_->mark(stream); }
+    void hand_over(const Memory& memory) override { real_->hand_over(memory); }
+
+private:
+    const std::shared_ptr<Device> real_ = open_device(info());
+    const std::int64_t total_;
+    const std::shared_ptr<std::atomic<std::int64_t>> allocated_ =
+        std::make_shared<std::atomic<std::int64_t>>();
+};
+
+}  // namespace feedscope::test
