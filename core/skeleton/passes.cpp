@@ -67,15 +67,14 @@ void libtorch_function(Opcode opcode, const Real* from, Real* to, std::int64_t c
     run_operator({.opcode = opcode}, input, input, output);
 }
 
-std::int64_t block_length(const Program& program, std::int64_t inputs, bool is_parallel) {
-    // A call into LibTorch needs a longer block to pay for it. Outside a parallel region, more than 2,048
-    // elements would wake its threads.
-    const std::int64_t long_block = is_parallel ? 16'384 : 2'048;
+std::int64_t block_length(const Program& program, std::int64_t inputs) {
+    // A call into LibTorch needs a longer block to pay for it. Outside a parallel region it wakes threads.
+    constexpr std::int64_t kLongBlock = kElementsPerThread;
     constexpr std::int64_t kMostScratchElements = 1 << 19;
     constexpr std::int64_t kShortest = 16;
     const bool calls_libtorch = std::any_of(program.code.begin(), program.code.end(),
                                             [](const Instruction& each) { return each.is_sensitive; });
-    return std::min(calls_libtorch ? long_block : kBlockElements,
+    return std::min(calls_libtorch ? kLongBlock : kBlockElements,
                     round_up(kMostScratchElements / (program.registers + inputs) + 1, kShortest));
 }
 
@@ -112,8 +111,7 @@ struct Rows {
 template <class Real>
 void run_fused(const Program& program, std::span<const at::Tensor> inputs, const at::Tensor& output) {
     const std::int64_t count = std::ssize(inputs);
-    const bool is_parallel = threads_for(backend_for(output, output.numel()), output.numel()) > 1;
-    const std::int64_t stride = block_length(program, count, is_parallel);
+    const std::int64_t stride = block_length(program, count);
     // The output comes first. As it is contiguous, so is its part in each call.
     const auto run_rows = [&](char** data, const std::int64_t* strides, std::int64_t width,
                               std::int64_t height) {
@@ -136,7 +134,7 @@ void run_fused(const Program& program, std::span<const at::Tensor> inputs, const
     config.set_check_mem_overlap(false).resize_outputs(false).enforce_linear_iteration().add_output(output);
     for (const at::Tensor& input : inputs) config.add_const_input(input);
     at::TensorIterator elements = config.build();
-    if (is_parallel) {
+    if (threads_for(backend_for(output, output.numel()), output.numel()) > 1) {
         elements.for_each(run_rows, kElementsPerThread);
     } else {
         elements.serial_for_each(run_rows, {0, output.numel()});
