@@ -45,7 +45,9 @@ public:
     std::vector<T> to_vector() const {
         require_dtype(dtype_of<T>());
         const T* const first = reinterpret_cast<const T*>(bytes_->data());
-        return {first, first + shape().element_count()};
+        // With braces, two pointers would be the elements of a vector<bool>.
+        std::vector<T> values(first, first + shape().element_count());
+        return values;
     }
 
     std::span<const std::byte> bytes() const noexcept { return *bytes_; }

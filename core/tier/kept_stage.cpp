@@ -96,7 +96,8 @@ void KeptStage::load(const std::vector<SegmentFiles>& own) {
             if (!record || record->bytes != source_.layout().bytes_at(record->extent)) continue;
             Block*& block = block_of_[record->cid];
             if (block == nullptr) block = &blocks_.emplace_back(nullptr, 0, record->bytes, record->cid);
-            if (block->segment == nullptr && record->offset != StageRecord::kElsewhere) {
+            // Runs that shared the folder may both have stored a sample. The later copy stands.
+            if (record->offset != StageRecord::kElsewhere) {
                 block->segment = segment.get();
                 block->offset = record->offset;
             }

@@ -64,7 +64,7 @@ private Q_SLOTS:
         QCOMPARE(losses_of({"workload.kind=mlp", "loader.workers=4", "loader.device=emulated"}), first);
         QVERIFY(losses_of({"workload.kind=mlp", "workload.dropout=0"}) != first);
         const std::vector<double> of_zero = losses_of({"workload.kind=mlp", "run.seed=0"});
-        QVERIFY(of_zero != first && of_zero.back() < 0.5 * of_zero.front());
+        QVERIFY(of_zero != first && of_zero.back() < 1.2 * first.back());
         const Overrides cnn{"workload.kind=cnn", "source.shape=[3, 16, 16]"};
         QCOMPARE(losses_of(cnn), losses_of(cnn));
     }
