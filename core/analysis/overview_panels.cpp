@@ -16,7 +16,8 @@ bool is_live(const RunFacts& run) {
     return run.state.status == RunStatus::Running;
 }
 bool stopped_by_guard(const RunFacts& run) {
-    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.state.message != kStoppedByUser;
+    return run.state.status == RunStatus::Stopped && run.violations > 0 &&
+           run.state.message != kStoppedByUser;
 }
 bool ended_badly(const RunFacts& run) {
     return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||

@@ -17,10 +17,11 @@ struct BadLabel {
 // device, and looks closely on the host.
 class LabelGuard {
 public:
-    // What a loss passes over in a mask.
-    static constexpr std::int64_t kIgnored = 255;
+    // What a loss passes over: LibTorch's default in any field, and the usual value in a mask.
+    static constexpr std::int64_t kIgnoreIndex = -100;
+    static constexpr std::int64_t kIgnoredInMask = 255;
 
-    // `classes` is 0 where the model's range is unknown; only negative numbers are outside that.
+    // `classes` is 0 where no model has a range for the field.
     LabelGuard(std::int64_t classes, bool is_mask) : classes_(classes), is_mask_(is_mask) {}
 
     // A bool on the rows' device that says whether find() has anything to find. `rows` has an integer dtype.
@@ -30,8 +31,6 @@ public:
     std::vector<BadLabel> find(const at::Tensor& rows, const std::string& field) const;
 
 private:
-    std::int64_t end_of_range() const noexcept;
-
     std::int64_t classes_;
     bool is_mask_;
 };

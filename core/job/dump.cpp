@@ -117,6 +117,11 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
     DataLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
     DumpFiles files(request.folder, loader.recipe(), rows_asked_for(request, loader.schedule()));
     DumpOutcome outcome{.left_over = loader.schedule().left_over(), .warnings = loader.warnings()};
+    const auto warn_of = [&](const Findings& findings) {
+        outcome.warnings.insert(outcome.warnings.end(), findings.warnings.begin(), findings.warnings.end());
+        for (const Violation& violation : findings.violations)
+            outcome.warnings.push_back(violation.sentence());
+    };
     std::map<std::int64_t, SkippedSample> skipped;
     for (; outcome.steps != request.steps && !control.stopped(); ++outcome.steps) {
         const std::optional<Batch> batch = batches.next();
@@ -125,9 +130,13 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
         const BatchTrace& trace = batch->trace();
         for (const PickTrace& pick : trace.picks) ++outcome.served[pick.served];
         for (const SkippedSample& sample : trace.skipped) skipped.emplace(sample.sample, sample);
-        outcome.warnings.insert(outcome.warnings.end(), trace.warnings.begin(), trace.warnings.end());
-        for (const Violation& violation : trace.violations) outcome.warnings.push_back(violation.sentence());
+        warn_of(trace);
     }
+    Findings last = loader.take_last_findings();
+    for (Violation& violation : last.violations)
+        violation.step = static_cast<std::int64_t>(request.epoch) * loader.schedule().steps() +
+                         request.first_step + outcome.steps;
+    warn_of(last);
     for (const auto& [number, sample] : skipped) outcome.skipped.push_back(sample);
     if (control.stopped()) return outcome;
 

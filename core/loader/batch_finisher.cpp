@@ -87,7 +87,7 @@ void BatchFinisher::compare_with_reference(const Batch::Parts& parts, BatchJob& 
         Violation violation{
             .guard = "divergence",
             .context = "steps",
-            .message = fmt::format("{} on {} differs from the plain reference: {}", parts.names[field],
+            .message = fmt::format("Field {} on {} differs from the plain reference: {}", parts.names[field],
                                    device_.info().name, divergence->description),
             .key = key,
             .origin = recipe_.reader().origin(key.sample),
@@ -124,7 +124,7 @@ void BatchFinisher::compare_with_trial(const Batch::Parts& parts, const std::vec
             const std::optional<Divergence> divergence = difference(first, second);
             if (!divergence) continue;
             Violation& violation =
-                report(row, fmt::format("{} is {}", parts.names[field], divergence->description));
+                report(row, fmt::format("field {} is {}", parts.names[field], divergence->description));
             violation.field = parts.names[field];
             add_pair(violation, *divergence, first, second, "delivered, trial");
             return;

@@ -16,8 +16,8 @@ std::int64_t next_probe_after(std::int64_t count) {
 }  // namespace
 
 BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                           const GuardSettings& guards)
-    : recipe_(recipe), schedule_(schedule), tiers_(tiers), device_(device), guards_(guards) {
+                           const GuardSettings& guards, const StagedSource* staged)
+    : recipe_(recipe), schedule_(schedule), tiers_(tiers), device_(device), guards_(guards), staged_(staged) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
 }
@@ -85,8 +85,10 @@ void BatchPlanner::choose_probes(BatchJob& job) {
         // The reference needs the stored sample, which for a VRAM hit the host never sees.
         if (is_probed && guards_.divergence && !(placement.is_hit() && placement.tier == Tier::Vram))
             probes.reference_row = index;
-        if (placement.is_hit() || !guards_.purity || source_reads_++ < next_read_twice_ ||
-            probes.row_read_twice != Probes::kNone)
+        if (placement.is_hit() ||
+            (staged_ != nullptr && staged_->stage().find(job.keys[index].sample) != nullptr))
+            continue;
+        if (!guards_.purity || source_reads_++ < next_read_twice_ || probes.row_read_twice != Probes::kNone)
             continue;
         probes.row_read_twice = index;
         next_read_twice_ = next_probe_after(next_read_twice_);

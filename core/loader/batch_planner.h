@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "feedscope/loader/batch_job.h"
+#include "feedscope/tier/staged_source.h"
 
 namespace feedscope {
 
@@ -10,7 +11,7 @@ namespace feedscope {
 class BatchPlanner {
 public:
     BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                 const GuardSettings& guards);
+                 const GuardSettings& guards, const StagedSource* staged);
 
     // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
     bool open(BatchJob& job) const;
@@ -32,7 +33,8 @@ private:
     Tiers& tiers_;
     Device& device_;
     GuardSettings guards_;
-    std::int64_t batches_ = 0;  // planned so far
+    const StagedSource* staged_;  // may be null
+    std::int64_t batches_ = 0;    // planned so far
     std::int64_t source_reads_ = 0;
     std::int64_t next_read_twice_ = 0;
     std::int64_t next_probed_batch_ = 0;

@@ -59,8 +59,7 @@ Recipe DataLoader::Builder::recipe() const {
     const TierSettings& tiers = settings.tiers;
     if (!tiers.disk.is_off() && !tiers.disk_dir.empty() && !reader->identity().name.empty()) {
         refuse_stage_among_classes(settings, *reader);
-        reader = std::make_shared<StagedSource>(
-            reader, KeptStage::Options{tiers.disk_dir, tiers.disk, ranks_on_host(settings.loader)});
+        reader = std::make_shared<StagedSource>(reader, KeptStage::Options{tiers.disk_dir, tiers.disk});
     }
     return {reader, settings.transform, settings.source.on_error};
 }
@@ -125,6 +124,13 @@ PerTier<std::int64_t> DataLoader::budgets() const noexcept {
 
 void DataLoader::release_vram() {
     engine_->release_vram();
+}
+
+Findings DataLoader::take_last_findings() {
+    Findings findings = engine_->prefetcher_.take_undelivered();
+    std::erase_if(findings.violations, [](const Violation& violation) { return !violation.was_healed(); });
+    findings.take_from(engine_->pending_);
+    return findings;
 }
 
 bool DataLoader::make_room() {

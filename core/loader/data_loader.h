@@ -27,7 +27,7 @@ class DataLoader {
         Pipeline settings;
         std::vector<std::string> names;
         std::shared_ptr<const Sampler> sampler;
-        std::optional<std::uint64_t> shuffle_seed;
+        std::optional<ExperimentSeed> seeds;  // by default, derived from the settings' master
         Transform transform;
         std::shared_ptr<Device> device;
         std::optional<std::uint64_t> end_epoch;
@@ -56,8 +56,12 @@ public:
     // Empties the VRAM pool and drops the batches in flight. Both fill again from the next batch on.
     void release_vram();
     // For a model that ran out of memory, as the loader does for itself: halves the pool and the prefetch
-    // depth for good. False if there was nothing left to give.
+    // depth for good. False if nothing was left to give, even after one more try.
     bool make_room();
+
+    // For the end of a run: drops the batches in flight, and returns what was put right while making them,
+    // such as a healed block, and any warning that no batch has carried yet.
+    Findings take_last_findings();
 
     const Recipe& recipe() const noexcept;
     const Schedule& schedule() const noexcept;
@@ -101,7 +105,7 @@ public:
     Builder& policy(Policy policy) { return set(tiers().policy, policy); }
     Builder& seed(std::uint64_t master) { return seed(ExperimentSeed::from_master(master)); }
     Builder& seed(const ExperimentSeed& seeds) {
-        return set(parts_.settings.run.seed, seeds.master).set(parts_.shuffle_seed, seeds.data_shuffle);
+        return set(parts_.settings.run.seed, seeds.master).set(parts_.seeds, seeds);
     }
     Builder& on_error(OnError action) { return set(parts_.settings.source.on_error, action); }
     Builder& steps(const std::vector<StepSettings>& steps) { return set(parts_.settings.transform, steps); }
@@ -130,6 +134,9 @@ public:
     // One row of zeros, through the transform: the names, dtypes and shapes of the batches to come.
     Batch example(const Recipe& recipe) const;
     const Pipeline& settings() const noexcept { return parts_.settings; }
+    ExperimentSeed seeds() const {
+        return parts_.seeds.value_or(ExperimentSeed::from_master(parts_.settings.run.seed));
+    }
 
     // Throws ConfigError or DeviceError, or DataError for an unreadable first sample.
     DataLoader build() const { return build(recipe()); }

@@ -18,14 +18,21 @@ constexpr std::int64_t kLoadBytes = 16 * kMiB;
 constexpr std::int64_t kMostLoadRows = 4096;
 
 Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
-                     std::optional<std::uint64_t> shuffle_seed, std::shared_ptr<const Sampler> sampler) {
+                     const std::optional<ExperimentSeed>& seeds, std::shared_ptr<const Sampler> sampler) {
     const LoaderSettings& loader = settings.loader;
     return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
                      loader.drop_last, settings.run.seed, settings.run.steps, loader.rank, loader.world_size,
-                     shuffle_seed, std::move(sampler)});
+                     seeds ? std::optional(seeds->data_shuffle) : std::nullopt, std::move(sampler)});
 }
 
-std::int64_t load_rows(const Recipe& recipe) {
+bool is_derived(const ExperimentSeed& seeds) {
+    const ExperimentSeed derived = ExperimentSeed::from_master(seeds.master);
+    return seeds.data_shuffle == derived.data_shuffle && seeds.weight_init == derived.weight_init &&
+           seeds.dropout == derived.dropout;
+}
+
+std::int64_t load_rows(const Recipe& recipe, const Schedule& schedule) {
+    if (recipe.layout().varies_in_size()) return schedule.batch_size();
     return std::clamp<std::int64_t>(kLoadBytes / std::max<std::int64_t>(recipe.sample_bytes(), 1), 1,
                                     kMostLoadRows);
 }
@@ -36,14 +43,14 @@ DataLoader::Engine::Engine(Recipe recipe, const Parts& parts)
     : settings_(parts.settings),
       recipe_(std::move(recipe)),
       staged_(dynamic_cast<const StagedSource*>(&recipe_.reader())),
-      schedule_(schedule_of(recipe_, settings_, parts.shuffle_seed, parts.sampler)),
+      schedule_(schedule_of(recipe_, settings_, parts.seeds, parts.sampler)),
       sizing_(size_loader(settings_.loader, recipe_, schedule_.rows_in(0))),
       device_(parts.device ? parts.device : open_device(device_for(settings_.loader))),
       tiers_(planned_tiers(), schedule_, *device_,
              {recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
               sizing_.prefetch_bytes(sizing_.depth), ranks_on_host(settings_.loader),
               ranks_on_device(settings_.loader, device_->info())}),
-      mode_(choose_mode(settings_.loader.mode, recipe_, own_tier(), tiers_.budgets()[own_tier()])),
+      mode_(choose_mode(settings_.loader, recipe_, schedule_, own_tier(), tiers_.budgets()[own_tier()])),
       finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
       give_up_(parts.give_up),
       prefetcher_(recipe_, schedule_, tiers_, *device_, prefetch_options(parts)) {
@@ -75,7 +82,7 @@ TierSettings DataLoader::Engine::planned_tiers() {
 
 Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
     Prefetcher::Options options{sizing_.workers, sizing_.depth, parts.end_epoch, settings_.guards, staged_};
-    if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_);
+    if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_, schedule_);
     if (parts.transform && !device_->has_own_memory()) {
         options.finish = [this](BatchJob& job, int worker) {
             job.batch = std::make_shared<Batch>(finisher_.finish(job, worker));
@@ -91,12 +98,19 @@ void DataLoader::Engine::explain_choices(const Parts& parts) {
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
     setup_.take_from(others);
 
+    if (const auto& seeds = parts.seeds; seeds && !is_derived(*seeds)) {
+        setup_.decisions.push_back({"seeds", "given",
+                                    fmt::format("data_shuffle is {}, weight_init {} and dropout {}",
+                                                seeds->data_shuffle, seeds->weight_init, seeds->dropout)});
+    }
     for (const Recipe::Expressions& expressions : recipe_.expressions(device_->info().kind))
         setup_.decisions.push_back(
-            {"expression", std::string(name_of(expressions.backend)), expressions.to_string()});
+            {"expression", std::string(name_of(expressions.backend)),
+             expressions.to_string() +
+                 (expressions.backend == Backend::Gpu ? "" : "; each worker runs its own rows")});
     if (parts.data && settings_.loader.mode == LoaderMode::Resident) {
         const ArrayType& type = recipe_.layout().fields[recipe_.main_field()].type;
-        const std::vector samples(std::min(load_rows(recipe_), schedule_.samples()),
+        const std::vector samples(std::min(load_rows(recipe_, schedule_), schedule_.samples()),
                                   at::empty(type.shape.dims(), scalar_type(type.dtype)));
         setup_.decisions.push_back(
             {"stack", std::string(name_of(TensorStacker().strategy_for(samples))),
@@ -197,7 +211,11 @@ void DataLoader::Engine::probe_vram_again() {
 bool DataLoader::Engine::make_room() {
     if (!device_->has_own_memory()) return false;
     prefetcher_.cancel();
-    if (tiers_.budgets()[Tier::Vram] == 0 && sizing_.depth == 1) return false;
+    if (tiers_.budgets()[Tier::Vram] == 0 && sizing_.depth == 1) {
+        // The batch that was in flight has just been freed, and may have been all that was missing.
+        device_->trim();
+        return std::exchange(last_try_at_, batches_given_) != batches_given_;
+    }
     tiers_.lower_pool_budget(tiers_.pool_bytes() / 2 / Planner::kSlabBytes * Planner::kSlabBytes);
     device_->trim();
     sizing_.depth = std::max<std::int64_t>(sizing_.depth / 2, 1);

@@ -47,6 +47,7 @@ private:
     const BatchFinisher finisher_;
     const std::function<bool()> give_up_;
     std::int64_t batches_given_ = 0;
+    std::int64_t last_try_at_ = -1;  // the count of batches when memory ran out with nothing left to give
     bool has_probed_again_ = false;
     std::uint64_t ranges_given_ = 0;
     Prefetcher prefetcher_;  // last, so that its threads stop first

@@ -55,7 +55,9 @@ std::int64_t typical_bytes(const Recipe& recipe) {
 
 }  // namespace
 
-ModeChoice choose_mode(LoaderMode asked, const Recipe& recipe, Tier tier, std::int64_t budget) {
+ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, const Schedule& schedule,
+                       Tier tier, std::int64_t budget) {
+    const LoaderMode asked = settings.mode;
     if (asked == LoaderMode::Streaming) return {asked, "loader.mode asks for it"};
     if (asked == LoaderMode::Resident) {
         require_resident(recipe, tier, budget);
@@ -68,11 +70,19 @@ ModeChoice choose_mode(LoaderMode asked, const Recipe& recipe, Tier tier, std::i
     const bool is_estimate = recipe.layout().varies_in_size();
     const std::int64_t bytes = is_estimate ? typical_bytes(recipe) : recipe.sample_bytes();
     const std::int64_t samples = recipe.reader().size();
-    const bool fits = Planner::capacity(budget, bytes) >= samples;
-    return {fits ? LoaderMode::Resident : LoaderMode::Streaming,
-            fmt::format("the data ({}{}) {} tiers.{} ({}){}", is_estimate ? "estimated at " : "",
-                        format_bytes(bytes * samples), fits ? "fits in" : "does not fit in", name_of(tier),
-                        format_bytes(budget), fits ? "; it is loaded as the first epoch goes" : "")};
+    const std::string data =
+        fmt::format("the data ({}{})", is_estimate ? "estimated at " : "", format_bytes(bytes * samples));
+    const std::string room = fmt::format("tiers.{} ({})", name_of(tier), format_bytes(budget));
+    if (Planner::capacity(budget, bytes) < samples)
+        return {.reason = fmt::format("{} does not fit in {}", data, room)};
+    // A rank's share, or a few steps, should not cost a load of everything.
+    if ((schedule.steps() + 1) * schedule.batch_size() <= samples * settings.views()) {
+        return {.reason = fmt::format(
+                    "{} fits in {}, but an epoch takes only part of it, so samples are kept as they are used",
+                    data, room)};
+    }
+    return {LoaderMode::Resident,
+            fmt::format("{} fits in {}; it is loaded as the first epoch goes", data, room)};
 }
 
 }  // namespace feedscope

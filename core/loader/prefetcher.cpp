@@ -24,7 +24,7 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
       schedule_(schedule),
 
       options_(options),
-      planner_(recipe, schedule, tiers, device, options.guards),
+      planner_(recipe, schedule, tiers, device, options.guards, options.staged),
       shared_{recipe, tiers.disk(), options.staged, device.has_own_memory(), cancelled_} {
     if (device.has_own_memory()) transfer_.emplace(recipe, device);
     try {
@@ -133,6 +133,13 @@ void Prefetcher::cancel() {
     flights_.clear();
     samples_requested_ = samples_loaded_;
     cancelled_ = false;
+}
+
+Findings Prefetcher::take_undelivered() {
+    cancel();
+    Findings findings;
+    findings.take_from(carried_);
+    return findings;
 }
 
 void Prefetcher::between_plans(const std::function<void()>& task) {

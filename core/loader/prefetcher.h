@@ -48,6 +48,9 @@ public:
     // has finished its current sample, and nothing more is done until seek().
     void cancel();
 
+    // Cancels, and gives those findings up.
+    Findings take_undelivered();
+
     // Runs `task` while no batch is being planned, so that it may use the tiers.
     void between_plans(const std::function<void()>& task);
     // Both take effect as the jobs in flight are taken.

@@ -6,19 +6,18 @@
 
 namespace feedscope {
 
-std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, const std::byte* answer,
-                                      Extent extent) {
-    SampleBuffer again;
-    source.read(key.sample, again);
+std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, StoredSample answer,
+                                      StoredSample again) {
     const SampleLayout& layout = source.layout();
     for (std::size_t position = 0; position < layout.fields.size(); ++position) {
         const Field& field = layout.fields[position];
-        const ArrayView first{field.type_at(extent), answer + layout.offset_of(position, extent)};
+        const ArrayView first{field.type_at(answer.extent),
+                              answer.bytes + layout.offset_of(position, answer.extent)};
         const ArrayView second{field.type_at(again.extent),
-                               again.bytes.data() + layout.offset_of(position, again.extent)};
+                               again.bytes + layout.offset_of(position, again.extent)};
         const std::optional<Divergence> divergence = difference(first, second);
         if (!divergence) continue;
-        Violation violation = impurity(fmt::format("{} is {}", field.name, divergence->description));
+        Violation violation = impurity(fmt::format("field {} is {}", field.name, divergence->description));
         violation.key = key;
         violation.origin = source.origin(key.sample);
         violation.field = field.name;

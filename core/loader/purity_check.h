@@ -6,9 +6,13 @@
 
 namespace feedscope {
 
-// The "purity" guard: reads the key's sample again, and compares it with the answer that was just given.
-// Throws what the source does.
-std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, const std::byte* answer,
-                                      Extent extent);
+struct StoredSample {
+    const std::byte* bytes;
+    Extent extent;
+};
+
+// The "purity" guard: compares a source's two answers for the key's sample.
+std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, StoredSample answer,
+                                      StoredSample again);
 
 }  // namespace feedscope

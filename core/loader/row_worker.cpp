@@ -4,6 +4,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/loader/purity_check.h"
+#include "feedscope/tier/integrity.h"
 
 namespace feedscope {
 namespace {
@@ -97,7 +98,7 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index, Span& span) {
         const std::byte* sample = nullptr;
         if (placement.is_hit()) {
             if (!await_turn(claim)) return;
-            sample = read_slot(row, span);
+            sample = read_slot(key, row, span);
             intact = sample != nullptr;
         }
         const bool is_in_bulk = !placement.is_hit() && !bulk_samples_.empty();
@@ -128,11 +129,26 @@ void RowWorker::probe(BatchJob& job, std::int64_t index, const std::byte* sample
             job.probes.reference.push_back(recipe.reference(field, key, sample, extent));
     }
     if (index == job.probes.row_read_twice && job.trace.picks[index].served == Tier::Source) {
-        const SampleReader& source = shared_.staged != nullptr ? shared_.staged->source() : recipe.reader();
-        if (std::optional<Violation> violation = check_purity(source, key, sample, extent))
+        if (std::optional<Violation> violation = read_again(key, sample, extent)) {
+            if (shared_.staged != nullptr) shared_.staged->discard_as_impure();
             findings_.violations.push_back(std::move(*violation));
+        }
     }
     stalled_ += now() - start;
+}
+
+std::optional<Violation> RowWorker::read_again(const PickKey& key, const std::byte* sample, Extent extent) {
+    const SampleReader& source =
+        shared_.staged != nullptr ? shared_.staged->source() : shared_.recipe.reader();
+    SampleBuffer again;
+    if (!source.reads_by_batch() || bulk_samples_.empty()) {
+        source.read(key.sample, again);
+        return check_purity(source, key, {sample, extent}, {again.bytes.data(), again.extent});
+    }
+    // The very same call, since the last bit of LibTorch's arithmetic can depend on the size of the batch.
+    std::vector<std::byte> batch(bulk_.size());
+    source.read_many(bulk_samples_, batch.data(), again);
+    return check_purity(source, key, {sample, extent}, {batch.data() + (sample - bulk_.data()), extent});
 }
 
 bool RowWorker::await_turn(const Claim& claim) {
@@ -143,7 +159,7 @@ bool RowWorker::await_turn(const Claim& claim) {
     return is_up;
 }
 
-const std::byte* RowWorker::read_slot(const JobRow& row, Span& span) {
+const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row, Span& span) {
     if (!row.claim.turn->intact()) return nullptr;
     if (row.claim.placement.tier == Tier::Ram) return row.claim.address;
 
@@ -152,8 +168,18 @@ const std::byte* RowWorker::read_slot(const JobRow& row, Span& span) {
     std::byte* const sample = buffer_.reserve(bytes);
     const bool was_read = shared_.disk->file.read(row.claim.placement.offset, std::span(sample, bytes));
     if (!was_read) shared_.disk->folder.complain(findings_.warnings);
+    SlotContent& content = *row.claim.content;
+    if (was_read && !content.verified) {
+        std::optional<Violation> violation = check_integrity(std::span(sample, bytes), content.cid);
+        content.verified = !violation;
+        if (violation) {
+            violation->key = key;
+            violation->origin = shared_.recipe.reader().origin(key.sample);
+            findings_.violations.push_back(std::move(*violation));
+        }
+    }
     span.work[Stage::Read] += now() - start;
-    return was_read ? sample : nullptr;
+    return was_read && content.verified ? sample : nullptr;
 }
 
 const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTrace& pick, Span& span) {
@@ -191,6 +217,7 @@ bool RowWorker::fill_slot(const JobRow& row, const std::byte* sample, Span& span
     if (row.claim.placement.tier == Tier::Ram) {
         std::memcpy(row.claim.address, sample, bytes);
     } else {
+        *row.claim.content = {Cid::of(std::span(sample, bytes))};
         was_written = shared_.disk->file.write(row.claim.placement.offset, std::span(sample, bytes));
         if (!was_written) shared_.disk->folder.complain(findings_.warnings);
     }

@@ -34,10 +34,11 @@ private:
     void read_in_bulk(const BatchJob& job, std::int64_t first, Span& span);
     void fill_row(BatchJob& job, std::int64_t index, Span& span);
     bool await_turn(const Claim& claim);
-    const std::byte* read_slot(const JobRow& row, Span& span);
+    const std::byte* read_slot(const PickKey& key, const JobRow& row, Span& span);
     const std::byte* read_source(const PickKey& key, JobRow& row, PickTrace& pick, Span& span);
     const std::byte* take_from_bulk(PickTrace& pick);
     void probe(BatchJob& job, std::int64_t index, const std::byte* sample);
+    std::optional<Violation> read_again(const PickKey& key, const std::byte* sample, Extent extent);
     bool fill_slot(const JobRow& row, const std::byte* sample, Span& span);
     void deliver(BatchJob& job, std::int64_t index, const std::byte* sample);
 

@@ -154,9 +154,8 @@ std::string violations(const Summary& summary, const ViolationPanel& panel, bool
                text("td", "number", row.step) + text("td", "number", row.time) + text("td", "", row.finding) +
                text("td", "", row.origin) +
                text("td", "whole", violation.key ? violation.key->to_string() : "—") +
-               element(
-                   "td", "",
-                   shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
+               element("td", "",
+                       shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
     };
     return section(heading, table(head({"Guard", "Step#", "Time#", "Finding", "Origin", "Key", "Evidence"}),
                                   summary.violations, cells));
@@ -202,8 +201,9 @@ std::string skipped(const Summary& summary) {
 std::string decisions(const Summary& summary) {
     if (summary.decisions.empty()) return "";
     const auto cells = [](const Decision& decision) {
-        return text("td", "number", format_count(static_cast<double>(decision.step))) + text("td", "whole", decision.topic) +
-               text("td", "whole", decision.choice) + text("td", "", decision.reason);
+        return text("td", "number", format_count(static_cast<double>(decision.step))) +
+               text("td", "whole", decision.topic) + text("td", "whole", decision.choice) +
+               text("td", "", decision.reason);
     };
     return section({"Decisions", "what was chosen for this run, and why"},
                    table(head({"Step#", "About", "Choice", "Because"}), summary.decisions, cells));
@@ -255,7 +255,8 @@ std::string html_report(const std::filesystem::path& session, bool images) {
         element("div", "row",
                 tiers(overview.tiers) + chart(charts.latency, "labelled") + chart(charts.queue, "low")) +
         chart(occupancy, "low") + views(overview.views, images) +
-        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) + decisions(summary) +
+        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) +
+        decisions(summary) +
         element("div", "row",
                 section({"Settings", "as a pipeline file"}, text("pre", "", summary.info.pipeline)) +
                     machine(overview));

@@ -73,8 +73,8 @@ std::string summary_text(const Summary& summary) {
     if (const Decision mode = standing_decision(decisions, "mode"); !mode.choice.empty())
         text += fmt::format("Mode: {}, because {}.\n", mode.choice, mode.reason);
     if (info.world_size > 1) {
-        text += fmt::format("Rank {} of {}; each epoch leaves {} to no rank.\n", info.rank, info.world_size,
-                            format_counted(info.left_over, "pick"));
+        text += fmt::format("Rank {} of {}. Picks left over in each epoch: {}.\n", info.rank, info.world_size,
+                            format_count(static_cast<double>(info.left_over)));
     }
     if (state.events_lost > 0) text += format_counted(state.events_lost, "event") + " lost\n";
 

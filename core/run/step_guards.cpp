@@ -11,7 +11,7 @@
 namespace feedscope {
 namespace {
 
-// Past this a run's violations are still all recorded, but without their rows.
+// Past this a run's violations are still all recorded, but without their rows. No one row may be larger.
 constexpr std::int64_t kMostEvidenceBytes = 64 * kMiB;
 
 bool is_set(const at::Tensor& flags, std::size_t index) {
@@ -41,7 +41,8 @@ StepGuards::StepGuards(const GuardSettings& settings, const DataLoader& loader, 
     : settings_(settings),
       loader_(loader),
       parameters_(workload.parameters()),
-      classes_(workload.classes()) {}
+      label_guard_(workload.classes("label"), false),
+      mask_guard_(workload.classes("mask"), true) {}
 
 StepGuards::Look StepGuards::look_at(const Batch& batch) {
     Look look;
@@ -57,8 +58,7 @@ StepGuards::Look StepGuards::look_at(const Batch& batch) {
             floats.push_back(rows);
         } else if (settings_.labels && (name == "label" || name == "mask") && rows.numel() > 0) {
             look.label_flags.emplace_back(
-                field, rows.is_cpu() ? at::Tensor()
-                                     : copy_to_host_async(LabelGuard(classes_, name == "mask").screen(rows)));
+                field, rows.is_cpu() ? at::Tensor() : copy_to_host_async(guard_of(name).screen(rows)));
         }
     }
     if (!floats.empty()) {
@@ -114,7 +114,7 @@ void StepGuards::judge_rows(const Batch& batch, Look& look) const {
     for (const auto& [field, flag] : look.label_flags) {
         if (flag.defined() && !is_set(flag, 0)) continue;
         const std::string& name = batch.names()[field];
-        for (const BadLabel& found : LabelGuard(classes_, name == "mask").find(batch[field], name))
+        for (const BadLabel& found : guard_of(name).find(batch[field], name))
             report("labels", field, found.row, found.element, found.message);
     }
     look.float_fields.clear();
@@ -156,7 +156,9 @@ bool StepGuards::keeps_evidence() const noexcept {
 }
 
 void StepGuards::illustrate(Violation& violation) {
-    if (!keeps_evidence()) violation.evidence.reset();
+    if (!keeps_evidence() ||
+        (violation.evidence && std::ssize(violation.evidence->bytes()) > kMostEvidenceBytes))
+        violation.evidence.reset();
     if (!violation.evidence) return;
     add_thumbnail(violation, *violation.evidence, loader_);
     evidence_bytes_ += std::ssize(violation.evidence->bytes()) + std::ssize(violation.thumbnail);

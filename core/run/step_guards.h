@@ -40,12 +40,16 @@ public:
 private:
     void judge_rows(const Batch& batch, Look& look) const;
     Violation of_row(const Batch& batch, std::size_t field, std::int64_t row) const;
+    const LabelGuard& guard_of(std::string_view field) const {
+        return field == "mask" ? mask_guard_ : label_guard_;
+    }
     bool keeps_evidence() const noexcept;
 
     const GuardSettings settings_;
     const DataLoader& loader_;
     const std::vector<Parameter> parameters_;
-    const std::int64_t classes_;
+    const LabelGuard label_guard_;
+    const LabelGuard mask_guard_;
     bool has_named_backend_ = false;
     bool weights_are_bad_ = false;
     std::int64_t evidence_bytes_ = 0;

@@ -40,15 +40,24 @@ RunEnd TrainingLoop::run() {
     } catch (const GuardError& error) {
         // The loader could not make the batch, so no action lets the run go on.
         settle(0);
-        Violation violation = error.violation();
-        violation.time_s = recorder_.seconds_at(now());
-        guards_.illustrate(violation);
-        if (stop_reason_.empty()) stop_reason_ = violation.sentence();
-        recorder_.add_findings({.violations = {std::move(violation)}});
+        if (stop_reason_.empty()) stop_reason_ = error.what();
+        record_without_step({.violations = {error.violation()}});
     }
     settle(0);
+    record_without_step(loader_.take_last_findings());
     if (!stop_reason_.empty()) return RunEnd::StoppedByGuard;
     return is_whole ? RunEnd::Finished : RunEnd::StoppedByUser;
+}
+
+void TrainingLoop::record_without_step(Findings findings) {
+    for (Violation& violation : findings.violations) {
+        violation.step = next_step_;
+        violation.epoch = next_step_ / loader_.schedule().steps();
+        violation.time_s = recorder_.seconds_at(now());
+        guards_.illustrate(violation);
+    }
+    for (Decision& decision : findings.decisions) decision.step = next_step_;
+    recorder_.add_findings(std::move(findings));
 }
 
 bool TrainingLoop::run_epoch(std::int64_t epoch) {

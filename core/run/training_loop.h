@@ -40,6 +40,7 @@ private:
 
     void settle(std::size_t most_left_queued);
     void record(QueuedStep& step);
+    void record_without_step(Findings findings);
     void offer_views(const QueuedStep& step);
     void hold_while_paused();
     bool must_stop() const noexcept { return control_.stopped() || !stop_reason_.empty(); }

@@ -15,6 +15,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/guard/label_guard.h"
 #include "feedscope/guard/training_guard.h"
 #include "feedscope/run/models.h"
 #include "feedscope/tensor/tensors.h"
@@ -30,7 +31,7 @@ public:
           classes_(settings.classes.value_or(0)),
           control_(control) {}
 
-    std::int64_t classes() const override { return classes_; }
+    std::int64_t classes(std::string_view /*field*/) const override { return classes_; }
 
     at::Tensor step(const Batch& /*batch*/) override {
         constexpr Nanoseconds kLongestSleep = 50'000'000;
@@ -50,13 +51,13 @@ private:
 // Cross-entropy against `label`, optimised by Adam.
 class Classifier final : public Workload {
 public:
-    Classifier(const Pipeline& pipeline, std::size_t field, const Shape& row, std::int64_t classes,
-               at::Device device)
+    Classifier(const Pipeline& pipeline, const ExperimentSeed& seeds, std::size_t field, const Shape& row,
+               std::int64_t classes, at::Device device)
         : field_(field),
           classes_(classes),
           learning_rate_(pipeline.workload.learning_rate),
           updates_(at::zeros({}, device)) {
-        LayerFactory factory(ExperimentSeed::from_master(pipeline.run.seed), device);
+        LayerFactory factory(seeds, device);
         model_ = make_model(pipeline.workload, row, classes, factory);
         named_ = factory.parameters();
         for (const Parameter& parameter : named_) {
@@ -67,14 +68,15 @@ public:
     }
 
     std::vector<Parameter> parameters() const override { return named_; }
-    std::int64_t classes() const override { return classes_; }
+    std::int64_t classes(std::string_view field) const override { return field == "label" ? classes_ : 0; }
 
     at::Tensor step(const Batch& batch) override {
         // On a GPU, a label outside the range would end the process before a guard could name it.
-        constexpr std::int64_t kIgnored = -100;
+
         const at::Tensor labels = batch["label"].to(at::kLong).flatten();
         at::Tensor loss = backpropagate(
-            batch[field_], labels.masked_fill(labels.lt(0).logical_or_(labels.ge(classes_)), kIgnored));
+            batch[field_],
+            labels.masked_fill(labels.lt(0).logical_or_(labels.ge(classes_)), LabelGuard::kIgnoreIndex));
         update(loss);
         return loss;
     }
@@ -163,8 +165,9 @@ std::unique_ptr<Workload> make_workload(const DataLoader::Builder& loader, const
     const Batch example = loader.example(recipe);
     const at::Tensor& rows = example[recipe.main_field()];
     const Shape row = type_of(rows[0]).shape;
-    auto classifier = std::make_unique<Classifier>(
-        pipeline, recipe.main_field(), row, classes_to_learn(pipeline, recipe, example), rows.device());
+    auto classifier =
+        std::make_unique<Classifier>(pipeline, loader.seeds(), recipe.main_field(), row,
+                                     classes_to_learn(pipeline, recipe, example), rows.device());
     if (rows.is_cuda())
         classifier->rehearse(row.stacked(
             std::min(pipeline.loader.batch_size, recipe.reader().size() * pipeline.loader.views())));

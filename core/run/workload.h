@@ -18,8 +18,8 @@ public:
 
     // Asked once. After each step the finite guard scans these, and whatever gradients they still have.
     virtual std::vector<Parameter> parameters() const { return {}; }
-    // The labels guard holds "label" and "mask" below this; 0 for no limit.
-    virtual std::int64_t classes() const { return 0; }
+    // The labels guard holds the field "label" or "mask" to this many classes; 0 for any values.
+    virtual std::int64_t classes(std::string_view /*field*/) const { return 0; }
 };
 
 // The one that the loader's settings name. Its models leave the weights alone in a step whose loss or

@@ -77,8 +77,8 @@ public:
     }
 
     SourceIdentity identity() const override {
-        if (impure_) return {};
-        return {"synthetic", fmt::format("{} classes, NaN at {}", classes_, fmt::join(nan_at_, " "))};
+        return {"synthetic",
+                fmt::format("{} classes, NaN at {}, impure {}", classes_, fmt::join(nan_at_, " "), impure_)};
     }
 
 private:

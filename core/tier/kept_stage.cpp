@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace feedscope {
 namespace {
@@ -29,10 +30,10 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
       folder_(options.folder),
       source_name_(source.identity().name),
       source_version_(version_of(source)),
-      sharers_(options.sharers),
+      own_(SegmentFiles::invent(folder_.path(), source_name_, source_version_, 0)),
       entry_of_(source.size()) {
-    std::vector<SegmentFiles> listed = SegmentFiles::list(folder_.path());
-    for (const SegmentFiles& files : listed) used_ += files.bytes;
+    std::unique_ptr<StageFile> lock = folder_.lock();
+    for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) used_ += files.bytes;
     const std::int64_t available = folder_.free_bytes() + used_;
     budget_ = options.budget.resolve(available);
     if (options.budget.exceeds(available)) {
@@ -40,7 +41,11 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
             fmt::format("tiers.disk is {}, but only {} is available, so that is its budget",
                         options.budget.to_string(), format_bytes(budget_)));
     }
-    load(sort_out(std::move(listed)));
+    remove_outdated();
+    shrink_to_budget();
+    const std::vector<std::unique_ptr<StageSegment>> sparse = load();
+    lock.reset();
+    for (const std::unique_ptr<StageSegment>& segment : sparse) compact(*segment);
 
     const auto found = std::count_if(entry_of_.begin(), entry_of_.end(),
                                      [](const Entry* entry) { return entry != nullptr; });
@@ -50,44 +55,68 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
                      format_count(static_cast<double>(found)), format_counted(source.size(), "sample"))});
 }
 
-// Removes what is outdated or over the budget, and returns this source's segments.
-std::vector<SegmentFiles> KeptStage::sort_out(std::vector<SegmentFiles> listed) {
-    const SegmentFiles ours = SegmentFiles::invent(folder_.path(), source_name_, source_version_);
-    std::vector<SegmentFiles> own;
-    std::int64_t outdated = 0;
-    for (SegmentFiles& files : listed) {
-        if (files.source == ours.source && files.version == ours.version) {
-            own.push_back(std::move(files));
-        } else if (files.source == ours.source && files.remove_unless_open()) {
-            outdated += files.bytes;
-        } else {
-            foreign_.push_back(std::move(files));
-        }
-    }
-    if (outdated > 0) {
-        findings_.warnings.push_back(
-            fmt::format("{} or its decode settings changed since it was staged; {} of the disk stage is "
-                        "dropped, and read from the source again",
-                        source_name_, format_bytes(outdated)));
-    }
-
-    used_ -= outdated;
-    room_ = (budget_ - used_) / sharers_;
-    for (make_room(0); used_ > budget_ && !own.empty(); own.pop_back()) {
-        own.back().remove();
-        used_ -= own.back().bytes;
-    }
-    room_ = (budget_ - used_) / sharers_;
-    return own;
+bool KeptStage::is_own(const SegmentFiles& files) const noexcept {
+    return files.source == own_.source && files.version == own_.version;
 }
 
-void KeptStage::load(const std::vector<SegmentFiles>& own) {
+void KeptStage::remove_outdated() {
+    std::int64_t removed = 0;
+    for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) {
+        if (files.source == own_.source && !is_own(files) && files.remove_unless_open())
+            removed += files.bytes;
+    }
+    if (removed == 0) return;
+    findings_.warnings.push_back(
+        fmt::format("{} or its decode settings changed since it was staged; {} of the disk stage is dropped, "
+                    "and read from the source again",
+                    source_name_, format_bytes(removed)));
+}
+
+std::int64_t KeptStage::make_room(std::int64_t bytes, std::vector<std::string>& warnings) {
+    const std::vector<SegmentFiles> listed = SegmentFiles::list(folder_.path());
+    std::int64_t room = budget_;
+    std::int64_t used = 0;
+    for (const SegmentFiles& files : listed) {
+        room -= files.claimed_bytes();
+        used += files.bytes;
+    }
+    for (const SegmentFiles& files : listed) {
+        if (room >= bytes || is_own(files) || !files.remove_unless_open()) continue;
+        room += files.bytes;
+        used -= files.bytes;
+        if (std::exchange(has_warned_of_removal_, true)) continue;
+        warnings.push_back(fmt::format(
+            "what other sources staged in {} is being removed, oldest first, to stay within tiers.disk ({})",
+            folder_.path().string(), format_bytes(budget_)));
+    }
+    used_ = used;
+    return room;
+}
+
+void KeptStage::shrink_to_budget() {
+    std::int64_t room = make_room(0, findings_.warnings);
+    std::int64_t removed = 0;
+    const std::vector<SegmentFiles> listed = SegmentFiles::list(folder_.path());
+    for (auto files = listed.rbegin(); files != listed.rend() && room < 0; ++files) {
+        if (!is_own(*files) || !files->remove_unless_open()) continue;
+        room += files->bytes;
+        removed += files->bytes;
+    }
+    if (removed == 0) return;
+    used_ -= removed;
+    findings_.warnings.push_back(
+        fmt::format("{} of the disk stage in {} is removed, to stay within tiers.disk ({})",
+                    format_bytes(removed), folder_.path().string(), format_bytes(budget_)));
+}
+
+std::vector<std::unique_ptr<StageSegment>> KeptStage::load() {
     std::map<Fingerprint, Entry> by_origin;
     std::int64_t damaged = 0;
-    for (const SegmentFiles& files : own) {
+    for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) {
+        if (!is_own(files)) continue;
         std::unique_ptr<StageSegment> segment = StageSegment::open(files, StageFile::Open::Existing);
         if (!segment) {
-            foreign_.push_front(files);
+            if (files.remove_unless_open()) used_ -= files.bytes;
             continue;
         }
         const std::vector<std::optional<StageRecord>> records = segment->read_records(damaged);
@@ -123,22 +152,22 @@ void KeptStage::load(const std::vector<SegmentFiles>& own) {
         if (live_blocks.insert(entry.block).second) live_bytes[entry.block->segment] += entry.block->bytes;
     }
 
-    // Moved out first, so that nothing is appended to them.
     const auto kept = std::stable_partition(segments_.begin(), segments_.end(), [&](const auto& segment) {
         return static_cast<double>(live_bytes[segment.get()]) >=
                    kLeastLiveShare * static_cast<double>(segment->files().bytes) ||
                !segment->start_appending();
     });
-    const std::vector sparse(std::make_move_iterator(kept), std::make_move_iterator(segments_.end()));
+    std::vector sparse(std::make_move_iterator(kept), std::make_move_iterator(segments_.end()));
     segments_.erase(kept, segments_.end());
-    for (const std::unique_ptr<StageSegment>& segment : sparse) compact(*segment);
+    for (const std::unique_ptr<StageSegment>& segment : sparse) {
+        segment->files().remove();
+        used_ -= segment->files().bytes;
+    }
+    return sparse;
 }
 
 // Appends what is still in use to other segments. The open files can be read after their names are gone.
 void KeptStage::compact(StageSegment& segment) {
-    segment.files().remove();
-    used_ -= segment.files().bytes;
-    room_ += segment.files().bytes;
     std::erase_if(block_of_, [&](const auto& known) { return known.second->segment == &segment; });
     std::vector<std::byte> bytes;
     for (std::int64_t sample = 0; sample < source_.size(); ++sample) {
@@ -164,37 +193,46 @@ MissReason KeptStage::keep(std::int64_t sample, const Fingerprint& version, Exte
                            std::span<const std::byte> bytes, std::vector<std::string>& warnings) {
     if (std::ssize(bytes) + kRecordBytes > budget_) return MissReason::TooLarge;
     // Spares a full stage the hashing.
-    if (const std::lock_guard lock(mutex_); !make_room(std::ssize(bytes) + kRecordBytes))
+    if (const std::lock_guard lock(mutex_);
+        segment_with_room(std::ssize(bytes) + kRecordBytes, warnings) == nullptr)
         return MissReason::NoRoom;
     append(sample, {.version = version, .cid = Cid::of(bytes), .extent = extent}, bytes, true, warnings);
     return find(sample) != nullptr ? MissReason::None : MissReason::NoRoom;
 }
 
-bool KeptStage::make_room(std::int64_t bytes) {
-    for (; room_ < bytes && !foreign_.empty(); foreign_.pop_front()) {
-        if (!foreign_.front().remove_unless_open()) continue;
-        used_ -= foreign_.front().bytes;
-        room_ += foreign_.front().bytes / sharers_;
+void KeptStage::discard() {
+    const std::lock_guard lock(mutex_);
+    refused_bytes_ = 0;
+    appending_ = nullptr;
+    for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) {
+        if (is_own(files)) files.remove();
     }
-    return room_ >= bytes;
+    used_ = 0;
 }
 
-// An earlier run's segment is continued if it can be, or each short run would leave one more.
-StageSegment* KeptStage::segment_to_append_to() {
-    const std::int64_t full = budget_ / kSegmentsPerBudget;
-    while (appending_ == nullptr || appending_->bytes() > full) {
-        if (segments_tried_ == segments_.size()) {
-            std::unique_ptr<StageSegment> made = StageSegment::open(
-                SegmentFiles::invent(folder_.path(), source_name_, source_version_), StageFile::Open::New);
-            if (!made || !made->start_appending()) return nullptr;
-            appending_ = segments_.emplace_back(std::move(made)).get();
-        } else if (StageSegment& earlier = *segments_[segments_tried_];
-                   earlier.files().bytes <= full && earlier.start_appending()) {
-            appending_ = &earlier;
-        }
-        ++segments_tried_;
+// A run claims the budget a segment at a time. An earlier run's segment is continued if it can be, or each
+// short run would leave one more.
+StageSegment* KeptStage::segment_with_room(std::int64_t bytes, std::vector<std::string>& warnings) {
+    if (appending_ != nullptr && appending_->room() >= bytes) return appending_;
+    if (bytes >= refused_bytes_) return nullptr;
+    const std::unique_ptr<StageFile> lock = folder_.lock();
+    const std::int64_t room = make_room(bytes, warnings);
+    for (const std::unique_ptr<StageSegment>& earlier : segments_) {
+        const std::int64_t unused = earlier->files().limit - earlier->files().bytes;
+        if (unused >= bytes && unused <= room && earlier->start_appending() && earlier->room() >= bytes)
+            return appending_ = earlier.get();
     }
-    return appending_;
+    if (room < bytes) {
+        refused_bytes_ = bytes;
+        return nullptr;
+    }
+    const std::int64_t limit = std::clamp(budget_ / kSegmentsPerBudget, bytes, room) / bytes * bytes;
+    std::unique_ptr<StageSegment> made = StageSegment::open(
+        SegmentFiles::invent(folder_.path(), source_name_, source_version_, limit), StageFile::Open::New);
+    if (made && made->start_appending()) return appending_ = segments_.emplace_back(std::move(made)).get();
+    folder_.complain(warnings);
+    refused_bytes_ = 0;
+    return nullptr;
 }
 
 // The block is written before its record, so a run that is killed leaves no record without one.
@@ -206,24 +244,20 @@ void KeptStage::append(std::int64_t sample, StageRecord record, std::span<const 
     const auto known = block_of_.find(record.cid);
     Block* block = known == block_of_.end() ? nullptr : known->second;
     const std::int64_t block_bytes = block == nullptr ? record.bytes : 0;
-    if (find(sample) != nullptr || !make_room(block_bytes + kRecordBytes)) return;
-    StageSegment* const segment = segment_to_append_to();
-    bool was_written = false;
-    StageSegment::Room room{};
-    if (segment != nullptr) {
-        room = segment->reserve(block_bytes);
-        room_ -= block_bytes + kRecordBytes;
-        used_ += block_bytes + kRecordBytes;
-        lock.unlock();
-        if (block == nullptr) record.offset = room.offset;
-        was_written = segment->blocks().write(room.offset, bytes.first(block_bytes)) &&
-                      segment->write_record(room.record, record);
-        lock.lock();
-    }
+    StageSegment* const segment =
+        find(sample) == nullptr ? segment_with_room(block_bytes + kRecordBytes, warnings) : nullptr;
+    if (segment == nullptr) return;
+    const StageSegment::Room room = segment->reserve(block_bytes);
+    used_ += block_bytes + kRecordBytes;
+    lock.unlock();
+    if (block == nullptr) record.offset = room.offset;
+    const bool was_written = segment->blocks().write(room.offset, bytes.first(block_bytes)) &&
+                             segment->write_record(room.record, record);
+    if (!was_written) folder_.complain(warnings);
+    lock.lock();
     if (!was_written) {
-        folder_.complain(warnings);
-        room_ = 0;
-        foreign_.clear();
+        refused_bytes_ = 0;
+        appending_ = nullptr;
         return;
     }
     if (block == nullptr) {

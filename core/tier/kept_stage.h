@@ -1,6 +1,7 @@
 #pragma once
 #include <atomic>
 #include <deque>
+#include <limits>
 #include <map>
 #include <mutex>
 
@@ -15,14 +16,13 @@ namespace feedscope {
 // One source's samples in a folder that outlasts the run: blocks stored once by content id, and an entry for
 // each sample that names its block. Any thread may call it, and find() takes no lock.
 //
-// The budget covers every segment in the folder. Those of other sources give way, oldest first, unless a run
-// has them open.
+// The budget covers every segment in the folder, whichever run writes it. Those of other sources give way,
+// oldest first, unless a run has them open.
 class KeptStage {
 public:
     struct Options {
         std::filesystem::path folder;
         Budget budget;
-        std::int64_t sharers = 1;  // ranks that fill the folder together
     };
 
     struct Block {
@@ -61,12 +61,19 @@ public:
     MissReason keep(std::int64_t sample, const Fingerprint& version, Extent extent,
                     std::span<const std::byte> bytes, std::vector<std::string>& warnings);
 
+    // Removes this source's files and keeps nothing more, for a source that has proved impure.
+    void discard();
+
 private:
-    std::vector<SegmentFiles> sort_out(std::vector<SegmentFiles> listed);
-    void load(const std::vector<SegmentFiles>& own);
+    bool is_own(const SegmentFiles& files) const noexcept;
+    void remove_outdated();
+    // Needs the folder's lock. Returns the room that the budget leaves, which may be negative.
+    std::int64_t make_room(std::int64_t bytes, std::vector<std::string>& warnings);
+    void shrink_to_budget();
+    // Returns the segments that are mostly unused, which it leaves out of segments_.
+    std::vector<std::unique_ptr<StageSegment>> load();
     void compact(StageSegment& segment);
-    bool make_room(std::int64_t bytes);
-    StageSegment* segment_to_append_to();
+    StageSegment* segment_with_room(std::int64_t bytes, std::vector<std::string>& warnings);
     void append(std::int64_t sample, StageRecord record, std::span<const std::byte> bytes, bool is_verified,
                 std::vector<std::string>& warnings);
 
@@ -74,18 +81,19 @@ private:
     StageFolder folder_;
     std::string source_name_;
     std::string source_version_;
+    SegmentFiles own_;  // any of this source's segments is named like it
     std::int64_t budget_ = 0;
-    std::int64_t sharers_;
+
     Findings findings_;
     std::vector<std::atomic<const Entry*>> entry_of_;
 
     std::mutex mutex_;
     std::atomic<std::int64_t> used_ = 0;
-    std::int64_t room_ = 0;  // this rank's share of what the budget has left
-    std::deque<SegmentFiles> foreign_;
+    std::int64_t refused_bytes_ = std::numeric_limits<std::int64_t>::max();  // the least that found no room
+    bool has_warned_of_removal_ = false;
     std::vector<std::unique_ptr<StageSegment>> segments_;
     StageSegment* appending_ = nullptr;
-    std::size_t segments_tried_ = 0;
+
     std::deque<Block> blocks_;
     std::map<Cid, Block*> block_of_;
     std::deque<Entry> entries_;

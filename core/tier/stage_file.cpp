@@ -63,6 +63,10 @@ bool StageFile::lock_alone() const noexcept {
     return flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
 }
 
+bool StageFile::await_lock() const noexcept {
+    return flock(descriptor_, LOCK_EX) == 0;
+}
+
 StageFolder::StageFolder(std::filesystem::path path) : path_(std::move(path)) {
     std::error_code problem;
     create_directories(path_, problem);
@@ -80,6 +84,12 @@ StageFile StageFolder::unnamed_file() const {
     if (descriptor < 0) refuse(path_, system_reason());
     unlink(name.c_str());
     return StageFile(descriptor);
+}
+
+std::unique_ptr<StageFile> StageFolder::lock() const {
+    auto folder = std::make_unique<StageFile>(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    folder->await_lock();
+    return folder;
 }
 
 void StageFolder::complain(std::vector<std::string>& warnings) const {

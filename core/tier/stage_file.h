@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ public:
     // Advisory locks that never wait, and last until the file is closed or its process dies.
     bool lock_shared() const noexcept;
     bool lock_alone() const noexcept;
+    // This one waits.
+    bool await_lock() const noexcept;
 
 private:
     int descriptor_;
@@ -47,6 +50,9 @@ public:
 
     // A file without a name, which is gone when the process ends, however it ends. Throws as above.
     StageFile unnamed_file() const;
+
+    // Keeps other runs from claiming or removing segments until the result is destroyed.
+    std::unique_ptr<StageFile> lock() const;
 
     // After a call that failed: adds a warning of errno, unless one was given before. Any thread may call it.
     void complain(std::vector<std::string>& warnings) const;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
 #include <map>
-#include <random>
 #include <utility>
 
 namespace feedscope {
@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t kRecordBytes = 96;
 static_assert(sizeof(StageRecord) == kRecordBytes && std::has_unique_object_representations_v<StageRecord>);
 
-// The format's version, then the source, its version, the time of making and a random number.
+// The format's version, then the source, its version, the time of making and the limit.
 constexpr std::string_view kPrefix = "feedscope-stage1-";
 constexpr std::size_t kPartLength = 16;
 constexpr std::size_t kStemLength = kPrefix.size() + 4 * (kPartLength + 1) - 1;
@@ -50,14 +50,16 @@ Fingerprint fingerprint_of(std::string_view text) {
 
 std::vector<SegmentFiles> SegmentFiles::list(const fs::path& folder) {
     std::map<std::string, SegmentFiles> by_age;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    std::error_code removed;  // by the user, who may at any time
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, removed)) {
         const std::string stem = entry.path().stem();
         if (stem.size() != kStemLength || !stem.starts_with(kPrefix)) continue;
         if (entry.path().extension() != kIndex && entry.path().extension() != kBlocks) continue;
         std::error_code gone;
         const auto bytes = static_cast<std::int64_t>(entry.file_size(gone));
         if (gone) continue;
-        const SegmentFiles files{folder / stem, part_of(stem, 0), part_of(stem, 1)};
+        const SegmentFiles files{folder / stem, part_of(stem, 0), part_of(stem, 1),
+                                 std::strtoll(part_of(stem, 3).c_str(), nullptr, 16)};
         by_age.try_emplace(part_of(stem, 2) + stem, files).first->second.bytes += bytes;
     }
     std::vector<SegmentFiles> segments;
@@ -66,12 +68,17 @@ std::vector<SegmentFiles> SegmentFiles::list(const fs::path& folder) {
     return segments;
 }
 
-SegmentFiles SegmentFiles::invent(const fs::path& folder, std::string_view source, std::string_view version) {
-    SegmentFiles files{.source = name_part(source), .version = name_part(version)};
+SegmentFiles SegmentFiles::invent(const fs::path& folder, std::string_view source, std::string_view version,
+                                  std::int64_t limit) {
+    SegmentFiles files{.source = name_part(source), .version = name_part(version), .limit = limit};
     files.stem = folder / fmt::format("{}{}-{}-{:016x}-{:016x}", kPrefix, files.source, files.version,
-                                      std::chrono::system_clock::now().time_since_epoch().count(),
-                                      std::random_device()());
+                                      std::chrono::system_clock::now().time_since_epoch().count(), limit);
     return files;
+}
+
+std::int64_t SegmentFiles::claimed_bytes() const {
+    const StageFile blocks(stem.string() + kBlocks, StageFile::Open::Existing);
+    return blocks.is_open() && !blocks.lock_shared() && errno == EWOULDBLOCK ? std::max(limit, bytes) : bytes;
 }
 
 void SegmentFiles::remove() const {
@@ -129,7 +136,9 @@ void StageSegment::drop_record(std::int64_t number) const {
 }
 
 bool StageSegment::start_appending() {
+    if (is_appending_) return true;
     if (!blocks_.lock_alone()) return false;
+    is_appending_ = true;
     end_ = {blocks_.size(), index_.size() / kRecordBytes};
     // If the blocks were cut short, the space that records point to is still theirs, to be healed in.
     std::int64_t damaged = 0;
@@ -140,8 +149,8 @@ bool StageSegment::start_appending() {
     return true;
 }
 
-std::int64_t StageSegment::bytes() const noexcept {
-    return end_.offset + end_.record * kRecordBytes;
+std::int64_t StageSegment::room() const noexcept {
+    return files_.limit - end_.offset - end_.record * kRecordBytes;
 }
 
 StageSegment::Room StageSegment::reserve(std::int64_t block_bytes) noexcept {

@@ -34,13 +34,17 @@ struct SegmentFiles {
     std::filesystem::path stem;
     std::string source;  // in hex, as is the version
     std::string version;
+    std::int64_t limit = 0;  // that it may grow to
     std::int64_t bytes = 0;
 
     // Only files that are named as segments are; the oldest first.
     static std::vector<SegmentFiles> list(const std::filesystem::path& folder);
-    // A name that no run has used.
+    // Named by the time, so under the folder's lock no other run has the name.
     static SegmentFiles invent(const std::filesystem::path& folder, std::string_view source,
-                               std::string_view version);
+                               std::string_view version, std::int64_t limit);
+
+    // What it takes of the budget: its limit while a run may append to it, and otherwise its bytes.
+    std::int64_t claimed_bytes() const;
 
     // Runs that have it open go on reading it.
     void remove() const;
@@ -71,13 +75,14 @@ public:
 
     // False if another run is appending. The two after it need it, and one thread at a time.
     bool start_appending();
-    std::int64_t bytes() const noexcept;
+    std::int64_t room() const noexcept;
     Room reserve(std::int64_t block_bytes) noexcept;
 
 private:
     SegmentFiles files_;
     StageFile index_;   // locked shared by each run that has it open
     StageFile blocks_;  // locked by the one that appends
+    bool is_appending_ = false;
     Room end_{};
 };
 

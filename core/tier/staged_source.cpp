@@ -1,6 +1,8 @@
 #include "feedscope/tier/staged_source.h"
 
-#include <fmt/format.h>
+#include <algorithm>
+
+#include "feedscope/tier/integrity.h"
 
 namespace feedscope {
 namespace {
@@ -69,29 +71,17 @@ bool StagedSource::read_block(const KeptStage::Entry& entry, const PickKey& key,
     const std::span bytes(buffer.reserve(block.bytes), block.bytes);
     buffer.extent = entry.extent;
     buffer.decode_time = 0;
+    // What a file that was cut short lacks is zeros in the evidence.
+    if (!was_verified) std::fill(bytes.begin(), bytes.end(), std::byte{});
     const bool was_read = block.segment->blocks().read(block.offset, bytes);
     if (was_read && was_verified) return true;
 
-    std::optional<TensorBlock> stored;
-    if (was_read) {
-        stored.emplace(std::vector(bytes.begin(), bytes.end()), BlockMetadata{{Dtype::UInt8, {block.bytes}}},
-                       block.cid);
-        if (stored->verify()) return block.verified = true;
-    }
+    std::optional<Violation> violation = check_integrity(bytes, block.cid);
+    if (!violation) return block.verified = true;
     if (block.reported.exchange(true)) return false;
-    Violation violation{.guard = "integrity",
-                        .context = "stage",
-                        .message = fmt::format(
-                            "The staged block {} {}; it is read from the source again", block.cid.to_string(),
-                            was_read ? "no longer matches its content id" : "cannot be read whole"),
-                        .key = key,
-                        .origin = origin(key.sample)};
-    if (stored) {
-        violation.evidence = TensorBlock({bytes.begin(), bytes.end()}, stored->metadata().type)
-                                 .with_name("the damaged block")
-                                 .with_attribute("expected_cid", block.cid.to_string());
-    }
-    findings.violations.push_back(std::move(violation));
+    violation->key = key;
+    violation->origin = origin(key.sample);
+    findings.violations.push_back(std::move(*violation));
     return false;
 }
 

@@ -23,6 +23,9 @@ public:
     // Adds a violation for a damaged block, which it heals, and a warning for a sample that has changed.
     MissReason fetch(const PickKey& key, SampleBuffer& buffer, Findings& findings) const;
 
+    // Else later runs would serve its frozen answers, and never read it to find out.
+    void discard_as_impure() const { stage_.discard(); }
+
     const SampleReader& source() const noexcept { return *source_; }
     const KeptStage& stage() const noexcept { return stage_; }
 

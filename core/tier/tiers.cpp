@@ -82,6 +82,7 @@ Claim Tiers::claim(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch,
         claim.turn = &turns_[slot];
         claim.ticket = claim.turn->issue();
     }
+    if (tier == Tier::Disk) claim.content = &disk_contents_[slot];
     return claim;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 #include <deque>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "feedscope/block/cid.h"
 #include "feedscope/device/device.h"
 #include "feedscope/residency/planner.h"
 #include "feedscope/tier/slab_memory.h"
@@ -11,12 +13,19 @@
 
 namespace feedscope {
 
+// What a slot of the temporary disk stage holds. It belongs to whoever has the slot's turn.
+struct SlotContent {
+    Cid cid;
+    bool verified = false;
+};
+
 // A placement, with what a worker needs to act on it.
 struct Claim {
     Placement placement;
     std::byte* address = nullptr;  // of a slot in RAM or VRAM
     SlotTurn* turn = nullptr;      // of a slot in RAM or on disk; the side stream orders those in VRAM
     SlotTurn::Ticket ticket = 0;
+    SlotContent* content = nullptr;  // of a slot on disk
 };
 
 // The tiers that the planner places samples in: their budgets and their bytes. A kept disk stage is not one
@@ -70,6 +79,7 @@ private:
     PerTier<std::int64_t> budgets_;
     Planner planner_;
     std::deque<SlotTurn> turns_;  // by slot; a deque, because workers hold pointers while it grows
+    std::unordered_map<std::uint32_t, SlotContent> disk_contents_;
 };
 
 }  // namespace feedscope

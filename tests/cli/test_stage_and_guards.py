@@ -58,6 +58,12 @@ def test_a_replaced_file_is_served_anew_even_with_its_old_date(feedscope, photos
     assert served(shrunk) == {"source": 24} and "decode settings changed" in shrunk["warnings"][0]
 
 
+def test_an_impure_source_leaves_nothing_in_a_kept_stage(feedscope, synthetic, tmp_path):
+    for _ in range(2):
+        summary = feedscope.json("run", synthetic, source__impure="true", tiers__disk_dir="stage", status=1)
+        assert summary["violations"][0]["guard"] == "purity" and not list(tmp_path.glob("stage/*"))
+
+
 def test_a_stage_may_not_become_a_class(feedscope, photos):
     error = feedscope("run", "photos.toml", tiers__disk_dir="photos/stage", status=2).stderr
     assert "would count as a class" in error and not (photos / "stage").exists()
@@ -108,6 +114,7 @@ def test_a_label_outside_the_model_is_named_and_passed_over(feedscope, tmp_path)
     np.save(tmp_path / "arrays/data.npy", np.eye(4, dtype=np.float32)[labels])
     np.save(tmp_path / "arrays/label.npy", labels)
     assert feedscope.json("run", "arrays", workload__kind="mlp")["violations"] == []
+    np.save(tmp_path / "arrays/mask.npy", np.full((64, 2, 2), 9, dtype=np.uint8))
     summary = feedscope.json("run", "arrays", workload__kind="mlp", workload__classes=3, guards__action="log")
     assert [(each["guard"], each["sample"]) for each in summary["violations"]] == [("labels", 17)] * 3
     assert summary["epochs"][2]["loss"] < summary["epochs"][0]["loss"]

@@ -109,7 +109,8 @@ private slots:
         std::int64_t done = 0;
         for (const std::int64_t count : {3, 98, 730, 1, 1000, 268}) {
             for (int i = 0; i < 30; ++i)
-                run.recorder().add_findings({.violations = {{"finite", "loss", done, 0, 0, std::to_string(i)}}});
+                run.recorder().add_findings(
+                    {.violations = {{"finite", "loss", done, 0, 0, std::to_string(i)}}});
             run.add_steps(count, count % 5, 1.0 / static_cast<double>(count));
             done += count;
             QTRY_COMPARE(follower.refresh().progress.done, static_cast<double>(done) / 2100);
@@ -225,7 +226,8 @@ private slots:
         info.name = info.pipeline = info.source_path = info.host = info.workload = info.cpu_model = markup;
         ScriptedRun run(info);
         run.recorder().add_step({}, {.skipped = {{1, markup, markup}}, .warnings = {markup}});
-        run.recorder().add_findings({.violations = {{.guard = markup, .message = markup, .origin = markup, .thumbnail = "red"}}});
+        run.recorder().add_findings(
+            {.violations = {{.guard = markup, .message = markup, .origin = markup, .thumbnail = "red"}}});
         run.recorder().offer_views([&] {
             return std::vector<ViewRecord>{
                 {.key = {7, 1}, .origin = markup, .format = markup, .thumbnail = "view"}};

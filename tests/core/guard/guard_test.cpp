@@ -107,8 +107,9 @@ private Q_SLOTS:
         };
         const at::Tensor labels = tensor_of<std::int64_t>({0, 255, 2}, {3});
         QCOMPARE(findings({3, false}, labels), "1: y is 255, but the classes go from 0 to 2. ");
-        QCOMPARE(findings({0, false}, labels), "");
-        QCOMPARE(findings({0, false}, labels.sub(1)), "0: y is -1, but classes start at 0. ");
+        QCOMPARE(findings({0, false}, labels.sub(1)), "");
+        QCOMPARE(findings({300, false}, labels.sub(100).narrow(0, 0, 2)), "");
+        QCOMPARE(findings({300, false}, labels.sub(1)), "0: y is -1, but the classes go from 0 to 299. ");
         const at::Tensor masks = tensor_of<std::uint8_t>({0, 255, 255, 255, 255, 3}, {3, 1, 2});
         QCOMPARE(findings({3, true}, masks.narrow(0, 0, 1)), "");
         QCOMPARE(findings({4, true}, masks), "1: All of y is 255, which a loss ignores. ");

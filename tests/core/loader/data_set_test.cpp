@@ -135,6 +135,19 @@ private Q_SLOTS:
         QCOMPARE(samples_in(skipping, 0), (Samples{0, 1, 2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}));
     }
 
+    void aBatchDataSetIsPureIfTheSameCallAgrees() {
+        const auto verdict = [](const std::function<std::int64_t(Indices)>& offset) {
+            DataLoader loader = batch_loader([&](Indices indices) {
+                                    return Tensors{numbered_rows(indices)[0].add(offset(indices))};
+                                }).build();
+            return message_of<GuardError>([&] { served_in(loader, 0); });
+        };
+        QCOMPARE(verdict([](Indices indices) { return std::ssize(indices); }), "nothing was thrown");
+        std::atomic<int> calls = 0;
+        VERIFY_CONTAINS(verdict([&](Indices /*indices*/) { return ++calls; }),
+                        "the purity guard fired at step 0");
+    }
+
     void aUsersSamplerIsFollowedInEveryMode() {
         const Samples order{6, 6, 1, 0, 7, 1};
         for (const LoaderMode mode : {LoaderMode::Auto, LoaderMode::Resident, LoaderMode::Streaming}) {
@@ -237,6 +250,7 @@ private Q_SLOTS:
                         "streaming: tiers.vram has no room");
         VERIFY_CONTAINS(choice(loader_of(8).mode(LoaderMode::Streaming)),
                         "streaming: loader.mode asks for it");
+        VERIFY_CONTAINS(choice(loader_of(64).world_size(2)), "but an epoch takes only part of it");
         VERIFY_CONTAINS(choice(batch_loader(numbered_rows)), "streaming: a BatchDataSet bypasses");
         VERIFY_CONTAINS(
             choice(

@@ -220,6 +220,42 @@ private Q_SLOTS:
         QVERIFY(std::abs(warm_share(Policy::Lru) - 0.2) < 0.03);
     }
 
+    void aTemporaryStageIsHealedAndThatIsReportedThoughNeverDelivered() {
+        const Scratch stage;
+        std::atomic<int> reads = 0;
+        const auto counted = [&](std::int64_t index) {
+            ++reads;
+            return numbered(index);
+        };
+        DataLoader loader = loader_of(8, counted)
+                                .shuffle(false)
+                                .ram({})
+                                .disk_dir(stage.path())
+                                .guards(kNoSecondReads)
+                                .end_epoch(1)
+                                .build();
+        served_in(loader, 0);
+        // Its file has no name, but this process has it open.
+        for (const auto& open_file : std::filesystem::directory_iterator("/proc/self/fd")) {
+            std::error_code closed;
+            if (read_symlink(open_file, closed).parent_path() != canonical(stage.path())) continue;
+            std::string bytes = read_file(open_file);
+            bytes.at(5 * 32 + 1) ^= 1;
+            write_file(open_file, bytes);
+        }
+        reads = 0;
+        {
+            DataLoader::Epoch left_early = loader.epoch(1);
+            QVERIFY(left_early.next());
+            QTRY_COMPARE(reads.load(), 1);
+        }
+        const std::vector<Violation> violations = loader.take_last_findings().violations;
+        QCOMPARE(violations.size(), 1U);
+        QVERIFY(violations[0].guard == "integrity" && violations[0].origin == "dataset[5]");
+        QCOMPARE(served_in(loader, 2), std::vector(8, Tier::Disk));
+        for (const Batch& batch : loader.epoch(3)) QVERIFY(equals_reference(loader.recipe(), batch));
+    }
+
     void aFullDiskCostsOnlyReads() {
         const Scratch stage;
         DataLoader loader = DataLoader::from_reader(std::make_shared<Pictures>(40, false))

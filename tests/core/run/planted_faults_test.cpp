@@ -38,7 +38,7 @@ public:
         return loss;
     }
     std::vector<Parameter> parameters() const override { return {{"head.weight", weight_}}; }
-    std::int64_t classes() const override { return 3; }
+    std::int64_t classes(std::string_view /*field*/) const override { return 3; }
 
 private:
     at::Tensor weight_ = at::zeros({3}).requires_grad_();
@@ -149,6 +149,17 @@ private Q_SLOTS:
         };
         VERIFY_CONTAINS(only_finding(trained(data_of(cropped).guards({GuardAction::Log}))),
                         "purity, source, 0, dataset[0]");
+    }
+
+    void allFourSeedsReachTheBuiltInModel() {
+        const auto first_loss = [](const ExperimentSeed& seeds) {
+            const Pipeline mlp{.loader = {.batch_size = 4, .device = "cpu"},
+                               .workload = {.kind = "mlp", .classes = 3}};
+            return SessionReader(train(data_of().settings(mlp).seed(seeds), {}).session).steps().at(0).loss;
+        };
+        QCOMPARE(first_loss({1, 2, 3, 4}), first_loss({9, 2, 3, 4}));
+        QVERIFY(first_loss({1, 2, 3, 4}) != first_loss({1, 2, 9, 4}) &&
+                first_loss({1, 2, 3, 4}) != first_loss({1, 2, 3, 9}));
     }
 
     void determinismFindsATransformWithState() {

@@ -159,7 +159,7 @@ private Q_SLOTS:
         }
         const fs::path blocks = runs.files(".blocks").at(0);
         resize_file(blocks, file_size(blocks) - 1);
-        VERIFY_CONTAINS(runs.run().violations.at(0).message, "cannot be read whole");
+        VERIFY_CONTAINS(runs.run().violations.at(0).message, "no longer matches");
         QCOMPARE(runs.run().reads, 0);
         remove(runs.files(".blocks").at(0));
         QCOMPARE(runs.run().reads, kSamples);
@@ -226,14 +226,28 @@ private Q_SLOTS:
         runs.budget = 50 * kStaged;
         runs.run();
         runs.source->name.name = "another";
-        runs.run();
+        VERIFY_CONTAINS(runs.run().warnings.at(0), "what other sources staged");
         QCOMPARE(runs.run().reads, 0);
         runs.budget = 20 * kStaged;
-        QCOMPARE(runs.run().reads, 20);
+        const Sweep lowered = runs.run();
+        QCOMPARE(lowered.reads, 20);
+        VERIFY_CONTAINS(lowered.warnings.back(), "is removed, to stay within tiers.disk");
         runs.budget = kBytes;
         const std::unique_ptr<StagedSource> staged = runs.open();
         runs.read_all(*staged);
         QCOMPARE(runs.read_all(*staged).misses, std::vector(kSamples, MissReason::TooLarge));
+    }
+
+    void runsThatFillAFolderTogetherShareItsBudget() {
+        Runs runs;
+        runs.budget = 70 * kStaged;
+        const std::array staged{runs.open(), runs.open(), runs.open()};
+        SampleBuffer buffer;
+        for (std::int64_t turn = 0; turn < 3 * kSamples; ++turn) {
+            staged[turn % 3]->read(turn / 3, buffer);
+            QVERIFY(runs.bytes() <= runs.budget);
+        }
+        QVERIFY(runs.bytes() >= 66 * kStaged);
     }
 
     void twoRunsShareAFolder() {

@@ -1,0 +1,21 @@
+#include "feedscope/tier/integrity.h"
+
+#include <fmt/format.h>
+
+namespace feedscope {
+
+std::optional<Violation> check_integrity(std::span<const std::byte> bytes, const Cid& cid) {
+    const ArrayType type{Dtype::UInt8, {std::ssize(bytes)}};
+    if (TensorBlock({bytes.begin(), bytes.end()}, {type}, cid).verify()) return std::nullopt;
+    return Violation{
+        .guard = "integrity",
+        .context = "stage",
+        .message = fmt::format(
+            "The staged block {} no longer matches its content id; it is read from the source again",
+            cid.to_string()),
+        .evidence = TensorBlock({bytes.begin(), bytes.end()}, type)
+                        .with_name("the damaged block")
+                        .with_attribute("expected_cid", cid.to_string())};
+}
+
+}  // namespace feedscope
