@@ -57,13 +57,13 @@ void askForFolder(QWidget* window, const PathChosen& chosen) {
     dialog->open();
 }
 
-void askWhereToSave(QWidget* window, const QString& name, bool recording, const PathChosen& chosen) {
-    const QString suffix = QFileInfo(name).suffix();
+void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, bool recording,
+                    const PathChosen& chosen) {
     QFileDialog* dialog = makeDialog(window, QObject::tr("Export"), "folders/export", chosen, recording);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setNameFilter(QObject::tr("%1 files (*.%2)").arg(suffix.toUpper(), suffix));
+    dialog->setNameFilter(QObject::tr("%1 files (*.%2)").arg(suffix.section('.', 0, 0).toUpper(), suffix));
     dialog->setDefaultSuffix(suffix);
-    dialog->selectFile(name);
+    dialog->selectFile(stem + "." + suffix);
     dialog->open();
 }
 

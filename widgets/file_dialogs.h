@@ -13,7 +13,9 @@ using PathChosen = std::function<void(const std::filesystem::path&)>;
 void askForFile(QWidget* window, const PathChosen& chosen);
 void askForFolder(QWidget* window, const PathChosen& chosen);
 
-// `name` is proposed, and its extension is kept. Set `recording` while this process writes a session.
-void askWhereToSave(QWidget* window, const QString& name, bool recording, const PathChosen& chosen);
+// Proposes `stem`.`suffix`, and gives a bare name that suffix.
+// Set `recording` while this process writes a session.
+void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, bool recording,
+                    const PathChosen& chosen);
 
 }  // namespace feedscope

@@ -25,6 +25,11 @@ void drawGlyph(QPainter& painter, Glyph glyph, const QColor& ink) {
             painter.fillRect(4, 3, 3, 10, ink);
             painter.fillRect(9, 3, 3, 10, ink);
             break;
+        case Glyph::Step:
+            painter.setBrush(ink);
+            painter.drawPolygon(QPolygonF({{3.5, 3.5}, {9.5, 8}, {3.5, 12.5}}));
+            painter.fillRect(11, 3, 2, 10, ink);
+            break;
         case Glyph::Stop: painter.fillRect(3, 3, 10, 10, ink); break;
         case Glyph::Export:
             painter.drawPolyline(QPolygonF({{2.5, 9.5}, {2.5, 13.5}, {13.5, 13.5}, {13.5, 9.5}}));

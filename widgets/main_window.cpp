@@ -92,15 +92,16 @@ void MainWindow::addExportMenu(QMenu* file) {
                             const char* extension, ReportOptions options) {
         addCommand(export_menu_, name, text, shortcut, [=, this] {
             askWhereToSave(
-                this, qt(workspace_.session().stem().native()) + extension, workspace_.isRunning(),
+                this, qt(workspace_.session().stem().native()), extension, workspace_.isRunning(),
                 [=, this](const std::filesystem::path& path) { workspace_.exportTo(path, options); });
         });
     };
-    add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), ".html", {});
-    add("exportPlainHtml", tr("HTML Report &Without Pictures…"), tr("Ctrl+Shift+E"), ".html",
+    add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), "html", {});
+    add("exportPlainHtml", tr("HTML Report &Without Pictures…"), tr("Ctrl+Shift+E"), "html",
         {.images = false});
-    add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), ".json", {});
-    add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), ".csv", {});
+    add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), "json", {});
+    add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), "csv", {});
+    add("exportTrace", tr("&Trace for Perfetto…"), tr("Ctrl+Shift+T"), "trace.json", {});
 }
 
 void MainWindow::addViewMenu() {
@@ -132,10 +133,13 @@ void MainWindow::addRunMenu() {
     run_ = addCommand(run, "run", tr("&Run"), tr("Ctrl+R"), [this] { workspace_.run(); });
     pause_ = addCommand(run, "pause", tr("&Pause"), tr("Ctrl+P"),
                         [this] { workspace_.setPaused(!workspace_.isPaused()); });
+    step_ = addCommand(run, "step", tr("S&tep"), Qt::Key_F10, [this] { workspace_.step(); });
     stop_ = addCommand(run, "stop", tr("&Stop"), tr("Ctrl+."), [this] { workspace_.stop(); });
     run_->setIcon(iconOf(Glyph::Run));
     pause_->setIcon(iconOf(Glyph::Pause));
     pause_->setToolTip(tr("Pause or resume (Ctrl+P)"));
+    step_->setIcon(iconOf(Glyph::Step));
+    step_->setToolTip(tr("Pause, or train on one more batch (F10)"));
     stop_->setIcon(iconOf(Glyph::Stop));
 }
 
@@ -152,9 +156,9 @@ void MainWindow::addBars() {
     auto* tools = new RunToolBar(workspace_);
     tools->addMenuButton(open_menu_, "open", tr("Open a pipeline, a session or data"));
     tools->addSeparator();
-    tools->addActions({run_, pause_, stop_});
+    tools->addActions({run_, pause_, step_, stop_});
     tools->addSeparator();
-    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, JSON or CSV"));
+    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, JSON, CSV or a trace"));
     tools->addRunControls();
     addToolBar(tools);
     setStatusBar(new RunStatusBar(workspace_));
@@ -211,6 +215,7 @@ void MainWindow::presentCommands() {
     close_->setEnabled(workspace_.isOpen() && !running);
     run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening());
     pause_->setEnabled(running && !workspace_.isStopping());
+    step_->setEnabled(running && !workspace_.isStopping());
     stop_->setEnabled(running && !workspace_.isStopping());
 
     const QString pause_text = workspace_.isPaused() ? tr("R&esume") : tr("&Pause");

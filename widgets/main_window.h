@@ -50,6 +50,7 @@ private:
     QAction* close_ = nullptr;
     QAction* run_ = nullptr;
     QAction* pause_ = nullptr;
+    QAction* step_ = nullptr;
     QAction* stop_ = nullptr;
 
     MessageBar* messages_ = nullptr;

@@ -148,6 +148,11 @@ void Workspace::setPaused(bool paused) {
     emit changed();
 }
 
+void Workspace::step() {
+    if (!isPaused()) return setPaused(true);
+    control_->step();
+}
+
 void Workspace::stop() {
     if (control_) control_->stop();
     emit changed();
@@ -166,7 +171,7 @@ void Workspace::poll() {
         return [this, overview = std::make_shared<const Overview>(follower->refresh())] {
             if (!overview_) starting_ = false;
             overview_ = overview;
-            if (overview->state.status == RunStatus::Running) next_poll_.start(kPollInterval);
+            if (overview->state.is_live()) next_poll_.start(kPollInterval);
             emit changed();
         };
     };

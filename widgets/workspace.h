@@ -32,6 +32,8 @@ public:
     // Reads the pipeline afresh, so edits to its file count.
     void run();
     void setPaused(bool paused);
+    // Pauses the run if it is going, and otherwise lets it take one batch.
+    void step();
     void stop();
 
     void exportTo(const std::filesystem::path& file, const ReportOptions& options);

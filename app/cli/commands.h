@@ -14,6 +14,7 @@ enum class ExitStatus { Ok = 0, Finding = 1, Failure = 2, Interrupted = 130 };
 // What was typed. Each command reads the members that it declares in main.cpp.
 struct Arguments {
     std::string input;
+    std::string second_input;
     std::string output;
     Overrides overrides;
     bool json = false;
@@ -24,6 +25,7 @@ struct Arguments {
     std::uint64_t epoch = 0;
     std::int64_t first_step = 0;
     std::optional<std::int64_t> steps;
+    std::optional<double> fail_slower;
     StressRequest stress;
 };
 
@@ -31,6 +33,8 @@ struct Arguments {
 ExitStatus run_command(const Arguments& arguments);
 ExitStatus summary_command(const Arguments& arguments);
 ExitStatus report_command(const Arguments& arguments);
+ExitStatus snapshot_command(const Arguments& arguments);
+ExitStatus compare_command(const Arguments& arguments);
 ExitStatus dump_command(const Arguments& arguments);
 ExitStatus view_command(const Arguments& arguments);
 ExitStatus stress_command(const Arguments& arguments);

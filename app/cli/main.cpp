@@ -38,8 +38,11 @@ public:
                         summary_command);
 
         CLI::App* report = add_for_session("report", "Export a session", report_command);
-        report->add_option("-o,--output", arguments_.output, "An .html, .json or .csv file")->required();
+        report->add_option("-o,--output", arguments_.output, "An .html, .json, .csv or .trace.json file")
+            ->required();
         report->add_flag("--no-images", arguments_.no_images, "Leave out views and pictures of evidence");
+
+        add_snapshot_and_compare();
 
         const CLI::Range count(std::int64_t{0}, std::int64_t{1} << 40, "COUNT");
         CLI::App* dump = add_for_pipeline("dump", "Write what the loader delivers in one epoch as .npy files",
@@ -82,6 +85,23 @@ private:
         CLI::App* added = app_.add_subcommand(name, description);
         added->add_flag("--json", arguments_.json, "Print one JSON object and nothing else");
         return added->callback([this, command] { status_ = command(arguments_); });
+    }
+
+    void add_snapshot_and_compare() {
+        CLI::App* snapshot =
+            add_for_session("snapshot", "Copy a session, even while it is being written", snapshot_command);
+        snapshot->add_option("-o,--output", arguments_.output, "The session file to write")->required();
+        snapshot->add_flag("--force", arguments_.force, "Replace that file if it exists");
+
+        CLI::App* compare =
+            add("compare", "Say what changed between two sessions, in settings and results", compare_command);
+        compare->add_option("A", arguments_.input, "The session to compare with")->required();
+        compare->add_option("B", arguments_.second_input, "The session to judge")->required();
+        compare->add_option("-o,--output", arguments_.output, "Also write an .html report");
+        compare
+            ->add_option("--fail-slower", arguments_.fail_slower,
+                         "Exit with 1 if B is slower by more than this percentage")
+            ->check(CLI::Range(0.0, 100.0));
     }
 
     void add_stress() {

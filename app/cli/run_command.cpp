@@ -14,6 +14,7 @@
 #include "feedscope/report/summary_json.h"
 #include "feedscope/report/summary_text.h"
 #include "feedscope/run/runner.h"
+#include "feedscope/session/snapshot.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -113,6 +114,13 @@ ExitStatus run_command(const Arguments& arguments) {
 
 ExitStatus summary_command(const Arguments& arguments) {
     print_summary(arguments.input, arguments.json);
+    return ExitStatus::Ok;
+}
+
+ExitStatus snapshot_command(const Arguments& arguments) {
+    snapshot_session(arguments.input, arguments.output, arguments.force);
+    const std::string file = fs::absolute(arguments.output);
+    fmt::print("{}", arguments.json ? json_text({{"snapshot", file}}) : fmt::format("Wrote {}\n", file));
     return ExitStatus::Ok;
 }
 

@@ -1,2 +1,4 @@
 include(overview.cmake)
-feedscope_folder(analysis SOURCES summary.cpp verdict.cpp ${overview_sources} USES base pipeline trace session)
+feedscope_folder(analysis
+    SOURCES comparison.cpp comparison_charts.cpp summary.cpp verdict.cpp warm_pace.cpp ${overview_sources}
+    USES base pipeline trace session)

@@ -9,12 +9,6 @@
 #include "feedscope/base/units.h"
 
 namespace feedscope {
-namespace {
-
-// Full records are four times the size of those that the history keeps.
-constexpr std::int64_t kStepsPerQuery = 32'768;
-
-}  // namespace
 
 Overview OverviewFollower::refresh() {
     return refresh(SessionReader(session_));
@@ -49,11 +43,7 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
 }
 
 void OverviewFollower::read_news(const SessionReader& reader) {
-    for (std::int64_t count = kStepsPerQuery; count == kStepsPerQuery;) {
-        const std::vector<StepRecord> steps = reader.steps(history_.end(), kStepsPerQuery);
-        history_.append(steps);
-        count = std::ssize(steps);
-    }
+    reader.for_each_step(history_.end(), [&](const StepRecord& step) { history_.append({&step, 1}); });
 
     const std::vector<Violation> news = reader.violations(std::ssize(violation_steps_));
     for (const Violation& violation : news) violation_steps_.push_back(violation.step);

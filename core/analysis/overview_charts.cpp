@@ -251,8 +251,7 @@ void draw_queue(Chart& chart, Groups groups, std::int64_t width, std::int64_t li
 
 std::string why_no_steps(const RunInfo& info, const RunState& state) {
     if (!info.recorded) return "Steps were not recorded: run.record is false.";
-    return state.status == RunStatus::Running ? "Waiting for the first step."
-                                              : "The run ended before its first step.";
+    return state.is_live() ? "Waiting for the first step." : "The run ended before its first step.";
 }
 
 }  // namespace
@@ -269,7 +268,7 @@ StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<con
         return charts;
     }
 
-    const bool live = state.status == RunStatus::Running;
+    const bool live = state.is_live();
     std::int64_t extent = live ? live_extent(info, history.end()) : history.end();
     // The step at which a guard stopped the run never finished, but its mark needs a place.
     for (const std::int64_t step : violation_steps) extent = std::max(extent, step + 1);

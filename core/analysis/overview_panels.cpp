@@ -12,11 +12,9 @@ namespace {
 
 constexpr std::size_t kMostWarnings = 3;
 
-bool is_live(const RunFacts& run) {
-    return run.state.status == RunStatus::Running;
-}
 bool stopped_by_guard(const RunFacts& run) {
-    return run.state.status == RunStatus::Stopped && run.violations > 0 && run.state.message != kStoppedByUser;
+    return run.state.status == RunStatus::Stopped && run.violations > 0 &&
+           run.state.message != kStoppedByUser;
 }
 bool ended_badly(const RunFacts& run) {
     return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||
@@ -89,13 +87,14 @@ std::string time_left(const RunFacts& run, std::int64_t steps_left) {
         seconds += epoch.seconds;
         steps += static_cast<double>(epoch.steps);
     }
-    if (!is_live(run) || steps < 2) return "";
+    if (!run.state.is_live() || steps < 2) return "";
     return format_clock(seconds / steps * static_cast<double>(steps_left)) + " left";
 }
 
 std::string state_name(const RunFacts& run) {
     switch (run.state.status) {
-        case RunStatus::Running: return run.state.paused ? "Paused" : "Running";
+        case RunStatus::Running:
+            return !run.state.is_live() ? "Snapshot" : run.state.paused ? "Paused" : "Running";
         case RunStatus::Finished: return "Finished";
         case RunStatus::Stopped: return stopped_by_guard(run) ? "Stopped by a guard" : "Stopped";
         case RunStatus::Failed: return "Failed";
@@ -161,19 +160,19 @@ ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
         panel.why_empty = "Views were not recorded: run.record is false.";
     } else {
         panel.why_empty =
-            is_live(run) ? "Waiting for the first batch." : "The run ended before any view was kept.";
+            run.state.is_live() ? "Waiting for the first batch." : "The run ended before any view was kept.";
     }
     panel.views = std::move(views);
     return panel;
 }
 
 ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> latest) {
-    std::string caption = is_live(run) ? "none so far" : "none in this run";
+    std::string caption = run.state.is_live() ? "none so far" : "none in this run";
     if (run.violations > 0) {
         caption = format_count(static_cast<double>(run.violations)) + " in this run";
         if (stopped_by_guard(run)) caption += " · the guard stopped it";
         if (run.info.guard_action != "stop")
-            caption += is_live(run) ? " · logged, the run goes on" : " · logged";
+            caption += run.state.is_live() ? " · logged, the run goes on" : " · logged";
     }
     return {{"Latest violations", caption}, run.violations, std::move(latest)};
 }
@@ -194,7 +193,7 @@ StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
     const Ink live_ink = run.state.paused ? Ink::Wait : Ink::Accent;
     const Ink ended_ink = ended_badly(run) ? Ink::Violation : Ink::Secondary;
     return {
-        .ink = is_live(run) ? live_ink : ended_ink,
+        .ink = run.state.is_live() ? live_ink : ended_ink,
         .state = state_name(run) + " · " + format_clock(run.state.elapsed_s),
         .size = format_bytes(size_bytes),
         .events_lost = format_counted(run.state.events_lost, "event") + " lost",

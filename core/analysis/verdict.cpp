@@ -38,9 +38,8 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
     const auto last =
         std::find_if(epochs.rbegin(), epochs.rend(), [](const auto& epoch) { return epoch.picks_per_s > 0; });
     if (last == epochs.rend()) {
-        return {"startup", state.status == RunStatus::Running
-                               ? "Waiting for the first batch."
-                               : "The run ended before any step was measured."};
+        return {"startup", state.is_live() ? "Waiting for the first batch."
+                                           : "The run ended before any step was measured."};
     }
     const EpochRecord& epoch = *last;
     const bool has_model = info.workload != "none";

@@ -3,6 +3,8 @@
 
 namespace feedscope {
 
+struct Comparison;
+
 struct ReportOptions {
     bool images = true;  // false leaves out every view and every picture of evidence
 };
@@ -10,8 +12,11 @@ struct ReportOptions {
 // Throws ConfigError unless the name ends as a report's does.
 void check_report_name(const std::filesystem::path& file);
 
-// Writes a session as .html, .json or .csv, by the file's extension. Throws Error.
+// Writes a session as .html, .json, .csv or .trace.json, by the file's extension. Throws Error.
 void export_report(const std::filesystem::path& session, const std::filesystem::path& file,
                    const ReportOptions& options = {});
+
+// As .html. Throws Error.
+void export_comparison(const Comparison& comparison, const std::filesystem::path& file);
 
 }  // namespace feedscope

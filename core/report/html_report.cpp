@@ -1,6 +1,5 @@
 #include "feedscope/report/html_report.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,72 +7,16 @@
 #include "feedscope/analysis/overview.h"
 #include "feedscope/analysis/summary.h"
 #include "feedscope/base/units.h"
-#include "feedscope/report/html_text.h"
-#include "feedscope/report/svg_chart.h"
+#include "feedscope/report/html_parts.h"
 
 namespace feedscope {
 namespace {
 
-constexpr std::string_view kStylesheet =
-#include "report_stylesheet.inc"
-    ;
-
-// A browser chokes on the tables of a run that went wrong at every step.
-constexpr std::size_t kMostRows = 1000;
-
-std::string element(std::string_view tag, std::string_view kind, std::string_view html) {
-    if (kind.empty()) return fmt::format("<{0}>{1}</{0}>", tag, html);
-    return fmt::format(R"(<{0} class="{1}">{2}</{0}>)", tag, kind, html);
-}
-std::string text(std::string_view tag, std::string_view kind, std::string_view plain) {
-    return element(tag, kind, escape_html(plain));
-}
-
-std::string swatch(Ink ink) {
-    return fmt::format(R"(<i class="{}" style="color:{}"></i>)", ink == Ink::Violation ? "key turned" : "key",
-                       css_colour(ink));
-}
-
-std::string section(const Heading& heading, std::string_view body, std::string_view aside = "") {
-    std::string legend = escape_html(aside);
-    for (const LegendEntry& entry : heading.legend) legend += swatch(entry.ink) + escape_html(entry.label);
-    return fmt::format("<section><header>{}{}{}</header>{}</section>\n", text("h2", "", heading.title),
-                       text("span", "", heading.caption), element("span", "legend", legend), body);
-}
-
-// `head` and `row` give the cells of a row.
-template <class Item, class Row>
-std::string table(std::string_view head, const std::vector<Item>& items, Row row) {
-    std::string rows = element("tr", "", head);
-    for (const Item& item : std::span(items).first(std::min(items.size(), kMostRows))) {
-        rows += element("tr", "", row(item)) + "\n";
-    }
-    std::string html = element("div", "scrolls", element("table", "", rows));
-    if (items.size() > kMostRows) {
-        html += text("p", "empty",
-                     fmt::format("And {} more, which the JSON export lists.",
-                                 format_count(static_cast<double>(items.size() - kMostRows))));
-    }
-    return html;
-}
-
-// A name that ends in '#' heads a column of numbers.
-std::string head(std::initializer_list<std::string_view> names) {
-    std::string cells;
-    for (const std::string_view name : names) {
-        cells += name.ends_with('#') ? text("th", "number", name.substr(0, name.size() - 1))
-                                     : text("th", "", name);
-    }
-    return cells;
-}
+using namespace html;
 
 std::string picture(std::string_view format, std::string_view bytes, std::string_view description) {
     return fmt::format(R"(<img src="{0}" alt="{1}" title="{1}">)", picture_uri(format, bytes),
                        escape_html(description));
-}
-
-std::string start_time(const RunInfo& info) {
-    return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(static_cast<std::time_t>(info.started_at)));
 }
 
 std::string masthead(const Overview& overview) {
@@ -94,12 +37,6 @@ std::string masthead(const Overview& overview) {
     return html;
 }
 
-std::string verdict(const Overview& overview) {
-    return fmt::format(R"(<section><div class="verdict" style="border-color:{}">{}{}</div></section>)",
-                       css_colour(overview.verdict_ink), text("strong", "", overview.verdict.text),
-                       text("p", "", overview.verdict.detail));
-}
-
 std::string figures(const Overview& overview) {
     std::string html;
     for (const Figure& figure : overview.figures) {
@@ -109,12 +46,6 @@ std::string figures(const Overview& overview) {
                                     text("span", "was", figure.was)));
     }
     return element("div", "row", html);
-}
-
-std::string chart(const Chart& chart, std::string_view size) {
-    return section(chart.heading, chart.why_empty.empty()
-                                      ? element("div", fmt::format("chart {}", size), svg_chart(chart))
-                                      : text("p", "empty", chart.why_empty));
 }
 
 std::string tiers(const TierPanel& panel) {
@@ -154,9 +85,8 @@ std::string violations(const Summary& summary, const ViolationPanel& panel, bool
                text("td", "number", row.step) + text("td", "number", row.time) + text("td", "", row.finding) +
                text("td", "", row.origin) +
                text("td", "whole", violation.key ? violation.key->to_string() : "—") +
-               element(
-                   "td", "",
-                   shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
+               element("td", "",
+                       shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
     };
     return section(heading, table(head({"Guard", "Step#", "Time#", "Finding", "Origin", "Key", "Evidence"}),
                                   summary.violations, cells));
@@ -202,17 +132,12 @@ std::string skipped(const Summary& summary) {
 std::string decisions(const Summary& summary) {
     if (summary.decisions.empty()) return "";
     const auto cells = [](const Decision& decision) {
-        return text("td", "number", format_count(static_cast<double>(decision.step))) + text("td", "whole", decision.topic) +
-               text("td", "whole", decision.choice) + text("td", "", decision.reason);
+        return text("td", "number", format_count(static_cast<double>(decision.step))) +
+               text("td", "whole", decision.topic) + text("td", "whole", decision.choice) +
+               text("td", "", decision.reason);
     };
     return section({"Decisions", "what was chosen for this run, and why"},
                    table(head({"Step#", "About", "Choice", "Because"}), summary.decisions, cells));
-}
-
-std::string warnings(const Summary& summary) {
-    std::string html;
-    for (const std::string& warning : summary.warnings) html += text("p", "notice warning", warning);
-    return html;
 }
 
 std::string machine(const Overview& overview) {
@@ -250,31 +175,19 @@ std::string html_report(const std::filesystem::path& session, bool images) {
     }
     const StepCharts& charts = overview.charts;
     const std::string body =
-        masthead(overview) + warnings(summary) + verdict(overview) + figures(overview) +
+        masthead(overview) + warnings(summary.warnings) +
+        verdict(overview.verdict_ink, overview.verdict.text, overview.verdict.detail) + figures(overview) +
         chart(charts.steps, "tall") + chart(charts.loss, "low") +
         element("div", "row",
                 tiers(overview.tiers) + chart(charts.latency, "labelled") + chart(charts.queue, "low")) +
         chart(occupancy, "low") + views(overview.views, images) +
-        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) + decisions(summary) +
+        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) +
+        decisions(summary) +
         element("div", "row",
                 section({"Settings", "as a pipeline file"}, text("pre", "", summary.info.pipeline)) +
                     machine(overview));
 
-    return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{} · Feedscope</title>
-<style>
-{}{}</style>
-</head>
-<body><main>
-{}</main></body>
-</html>
-)",
-                       escape_html(summary.info.name), css_palette(), kStylesheet, body);
+    return page(summary.info.name, body);
 }
 
 }  // namespace feedscope

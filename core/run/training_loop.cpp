@@ -54,7 +54,7 @@ RunEnd TrainingLoop::run() {
 bool TrainingLoop::run_epoch(std::int64_t epoch) {
     DataLoader::Epoch batches = loader_.epoch(epoch);
     for (std::int64_t step = 0; step < loader_.schedule().steps(); ++step) {
-        if (control_.paused()) hold_while_paused();
+        if (control_.paused() || was_single_step_) hold_while_paused();
         if (must_stop()) return false;
         const Nanoseconds asked = now();
         std::optional<Batch> batch = batches.next();
@@ -154,8 +154,12 @@ void TrainingLoop::offer_views(const QueuedStep& step) {
 void TrainingLoop::hold_while_paused() {
     settle(0);
     recorder_.set_paused(true);
-    while (control_.paused() && !must_stop()) std::this_thread::sleep_for(kPausePoll);
-    recorder_.set_paused(false);
+    while (control_.paused() && !must_stop() && !control_.take_step())
+        std::this_thread::sleep_for(kPausePoll);
+    // A single step leaves the run paused, and is taken in order to be looked at.
+    was_single_step_ = control_.paused();
+    if (was_single_step_) next_look_at_ = 0;
+    recorder_.set_paused(was_single_step_);
     resumed_at_ = now();
     last_ended_ = device_.mark(Stream::Compute);
 }

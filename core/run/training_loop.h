@@ -57,6 +57,7 @@ private:
     std::int64_t next_step_ = 0;
     Nanoseconds resumed_at_ = 0;
     Nanoseconds next_look_at_ = 0;
+    bool was_single_step_ = false;
     std::string stop_reason_;
 };
 

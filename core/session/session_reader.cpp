@@ -66,7 +66,7 @@ RunInfo SessionReader::info() const {
 
 RunState SessionReader::state() const {
     auto [state, updated_at, writer] = only_row<StateRow>(*database_);
-    if (state.status == RunStatus::Running && !writer.is_alive(unix_time() - updated_at)) {
+    if (state.is_live() && !writer.is_alive(unix_time() - updated_at)) {
         state.status = RunStatus::Interrupted;
         state.paused = false;
         state.message = "the process that was writing this session ended without finishing it";
@@ -85,6 +85,15 @@ std::vector<EpochRecord> SessionReader::epochs() const {
 
 std::vector<StepRecord> SessionReader::steps(std::int64_t first, std::int64_t limit) const {
     return select<StepRecord>(*database_, "WHERE step >= ? ORDER BY step LIMIT ?", first, limit);
+}
+
+void SessionReader::for_each_step(std::int64_t first,
+                                  const std::function<void(const StepRecord&)>& visit) const {
+    constexpr std::int64_t kStepsPerQuery = 8192;
+    for (std::vector<StepRecord> some; !(some = steps(first, kStepsPerQuery)).empty();
+         first = some.back().step + 1) {
+        for (const StepRecord& step : some) visit(step);
+    }
 }
 
 std::vector<PickTrace> SessionReader::picks(std::int64_t step) const {

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -28,6 +29,8 @@ public:
     std::vector<EpochRecord> epochs() const;
     // In order, from step `first`; at most `limit`, or all for a negative one.
     std::vector<StepRecord> steps(std::int64_t first = 0, std::int64_t limit = -1) const;
+    // The same, without holding them all in memory.
+    void for_each_step(std::int64_t first, const std::function<void(const StepRecord&)>& visit) const;
     // Both are empty for a step that was not recorded. Spans count from the start of the run.
     std::vector<PickTrace> picks(std::int64_t step) const;
     std::vector<Span> spans(std::int64_t step) const;

@@ -22,12 +22,12 @@ constexpr auto kPatienceWithReaders = 3s;
 // Views are kept at times that grow by this factor, so a day-long run holds about 60 sets of them.
 constexpr double kKeptViewsGrowth = 1.2;
 
-void remove_logs(const fs::path& file) {
+}  // namespace
+
+void SessionWriter::remove_logs(const fs::path& file) {
     std::error_code absent;
     for (const char* suffix : {"-wal", "-shm", "-journal"}) fs::remove(file.string() + suffix, absent);
 }
-
-}  // namespace
 
 void SessionWriter::check_target(const fs::path& file, bool overwrite) {
     std::error_code unknown;
@@ -37,7 +37,7 @@ void SessionWriter::check_target(const fs::path& file, bool overwrite) {
     }
     if (!overwrite)
         throw SessionError(file.string() + " exists; choose another name, or replace it with --force");
-    if (SessionReader::is_session(file) && SessionReader(file).state().status == RunStatus::Running) {
+    if (SessionReader::is_session(file) && SessionReader(file).state().is_live()) {
         throw SessionError(file.string() +
                            " is being written by a run that is still going; choose another name");
     }

@@ -17,6 +17,8 @@ public:
     // Throws SessionError unless a session may be made at `file`: nothing is there, or `overwrite` is set
     // and what is there is not a run in progress.
     static void check_target(const std::filesystem::path& file, bool overwrite);
+    // Before a session is replaced: SQLite would apply its logs to the new file.
+    static void remove_logs(const std::filesystem::path& file);
 
     // Replaces whatever is at `file`; readers never see it half made. Throws SessionError or FileError.
     // `recorder` must outlive the writer.

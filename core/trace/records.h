@@ -57,9 +57,12 @@ inline constexpr std::string_view kStoppedByUser = "stopped by the user";
 struct RunState {
     RunStatus status = RunStatus::Running;
     bool paused = false;
-    std::string message;  // why it stopped or failed
+    std::string message;  // why it stopped or failed; if it is running, that this is only a snapshot
     double elapsed_s = 0;
     std::int64_t events_lost = 0;
+
+    // Whether there is more to come.
+    bool is_live() const noexcept { return status == RunStatus::Running && message.empty(); }
 };
 
 struct StepRecord {

@@ -9,10 +9,11 @@ target_link_libraries(test_pictures PUBLIC test_support feedscope::source PRIVAT
 
 # The folders that need no LibTorch.
 feedscope_test(core_tests
-    SOURCES augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp block/block_test.cpp pick/pick_test.cpp
+    SOURCES analysis/comparison_test.cpp
+            augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp block/block_test.cpp pick/pick_test.cpp
             pipeline/pipeline_test.cpp residency/planner_test.cpp session/session_test.cpp
             source/images_source_test.cpp source/open_source_test.cpp
-    LIBRARIES core_main test_pictures feedscope::analysis feedscope::augment PkgConfig::Highway)
+    LIBRARIES core_main test_pictures feedscope::report feedscope::augment PkgConfig::Highway)
 
 feedscope_test(torch_tests
     SOURCES device/device_test.cpp guard/guard_test.cpp job/stress_test.cpp loader/data_set_test.cpp

@@ -99,6 +99,32 @@ private slots:
         QCOMPARE(QApplication::clipboard()->text(), qt(user.session().native()));
     }
 
+    void stepsOneBatchAtATimeAndShowsIt() {
+        const Scratch folder;
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, kEndless));
+        EVENTUALLY(user.sees("state", "Running") && !SessionReader(user.session()).steps().empty());
+        user.click("step");
+        EVENTUALLY(user.sees("state", "Paused"));
+        const auto held_at = std::ssize(SessionReader(user.session()).steps());
+        const auto viewed_step = [&] { return user.window.workspace().overview()->views.views.at(0).step; };
+        user.click("step");
+        EVENTUALLY(viewed_step() == held_at);
+        user.press(Qt::Key_F10);
+        EVENTUALLY(viewed_step() == held_at + 1);
+        QVERIFY(user.sees("state", "Paused"));
+        QCOMPARE(std::ssize(SessionReader(user.session()).steps()), held_at + 2);
+
+        user.chooseFromMenu("export", "exportTrace");
+        user.answerDialog(folder / "held");
+        EVENTUALLY(user.messages().contains("held.trace.json"));
+        VERIFY_CONTAINS(read_file(folder / "held.trace.json"), "traceEvents");
+        user.click("pause");
+        EVENTUALLY(user.sees("state", "Running"));
+        user.click("stop");
+        EVENTUALLY(user.seesTheEnd("Stopped") && !user.can("step"));
+    }
+
     void aReopenedSessionGivesTheSamePageAndRunsAgain() {
         const Scratch folder;
         WindowUser first;

@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "commands.h"
+#include "feedscope/report/comparison_report.h"
+#include "feedscope/report/export.h"
+#include "terminal.h"
+
+namespace feedscope::cli {
+
+ExitStatus compare_command(const Arguments& arguments) {
+    const Comparison comparison = compare_sessions(arguments.input, arguments.second_input);
+    if (!arguments.output.empty()) {
+        export_comparison(comparison, arguments.output);
+        fmt::print(stderr, "Report: {}\n", std::filesystem::absolute(arguments.output).string());
+    }
+    fmt::print("{}", arguments.json ? comparison_json(comparison, arguments.fail_slower)
+                                    : comparison_text(comparison));
+    if (!arguments.fail_slower || !comparison.is_slower_by(*arguments.fail_slower)) return ExitStatus::Ok;
+    std::fflush(stdout);
+    print_error(fmt::format("B is more than {}% slower than A", *arguments.fail_slower));
+    return ExitStatus::Finding;
+}
+
+}  // namespace feedscope::cli

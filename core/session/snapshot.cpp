@@ -1,0 +1,40 @@
+#include "feedscope/session/snapshot.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/files.h"
+#include "feedscope/session/database.h"
+#include "feedscope/session/session_reader.h"
+#include "feedscope/session/session_writer.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+
+void snapshot_session(const fs::path& session, const fs::path& file, bool overwrite) {
+    // The copy cannot ask later whether the writer lived, so the answer goes with it.
+    const RunState state = SessionReader(session).state();
+    std::error_code ignored;
+    if (equivalent(session, file, ignored))
+        throw SessionError(file.string() + " is the session itself; choose another name for the snapshot");
+    SessionWriter::check_target(file, overwrite);
+    make_folder(file.parent_path());
+
+    const std::string draft = fmt::format("{}.{}.new", absolute(file).string(), getpid());
+    const std::string message = state.is_live() ? "still going when this snapshot was taken" : state.message;
+    write_file(draft, "");
+    try {
+        Database(session, Database::Access::Read).execute("VACUUM INTO ?", draft);
+        Database(draft, Database::Access::Write)
+            .execute("UPDATE state SET status = ?, message = ? WHERE status = ?", name_of(state.status),
+                     message, name_of(RunStatus::Running));
+        SessionWriter::remove_logs(file);
+        fs::rename(draft, file);
+    } catch (...) {
+        fs::remove(draft, ignored);
+        throw;
+    }
+}
+
+}  // namespace feedscope
