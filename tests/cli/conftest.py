@@ -1,6 +1,8 @@
+import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,19 @@ class Feedscope:
 
     def json(self, *words, **options):
         return json.loads(self(*words, "--json", **options).stdout)
+
+    @contextlib.contextmanager
+    def endless_run(self, pipeline):
+        process = self.start("run", pipeline, "-o", "s.feedscope", workload__kind="fixed", run__epochs=100000)
+        try:
+            assert "Recording to" in process.stderr.readline()
+            while not (summary := self.json("summary", "s.feedscope"))["epochs"]:
+                time.sleep(0.05)
+            assert summary["status"] == "running"
+            yield process
+        finally:
+            process.kill()
+            process.communicate()
 
     def dump(self, *words, **settings):
         served = self.json("dump", *words, "-o", "dump", **settings)["served"]

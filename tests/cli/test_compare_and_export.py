@@ -1,6 +1,5 @@
 import itertools
 import json
-import time
 
 import pytest
 
@@ -36,22 +35,12 @@ def test_compare_names_the_change_and_gates_on_it(feedscope, synthetic, tmp_path
 
 
 def test_a_snapshot_is_one_whole_file_that_outlives_its_run(feedscope, synthetic, tmp_path):
-    run = feedscope.start("run", synthetic, "-o", "live.feedscope", workload__kind="fixed", run__epochs=10**6)
-    try:
-        assert "Recording to" in run.stderr.readline()
-        while not feedscope.json("summary", "live.feedscope")["epochs"]:
-            time.sleep(0.05)
-        feedscope("snapshot", "live.feedscope", "-o", "out/copy.feedscope")
+    with feedscope.endless_run(synthetic):
+        feedscope("snapshot", "s.feedscope", "-o", "out/copy.feedscope")
+        assert "exists" in feedscope("snapshot", "s.feedscope", "-o", "out/copy.feedscope", status=2).stderr
         assert (
-            "exists" in feedscope("snapshot", "live.feedscope", "-o", "out/copy.feedscope", status=2).stderr
+            "itself" in feedscope("snapshot", "s.feedscope", "-o", "s.feedscope", "--force", status=2).stderr
         )
-        assert (
-            "itself"
-            in feedscope("snapshot", "live.feedscope", "-o", "live.feedscope", "--force", status=2).stderr
-        )
-    finally:
-        run.kill()
-        run.communicate()
 
     copy = feedscope.json("summary", "out/copy.feedscope")
     assert copy["status"] == "running" and "snapshot" in copy["message"]
@@ -61,8 +50,8 @@ def test_a_snapshot_is_one_whole_file_that_outlives_its_run(feedscope, synthetic
         each["steps"] for each in copy["epochs"]
     )
 
-    feedscope("snapshot", "live.feedscope", "-o", "out/copy.feedscope", "--force")
-    killed = feedscope.json("summary", "live.feedscope")
+    feedscope("snapshot", "s.feedscope", "-o", "out/copy.feedscope", "--force")
+    killed = feedscope.json("summary", "s.feedscope")
     assert killed["status"] == "interrupted"
     assert feedscope.json("summary", "out/copy.feedscope") | {"session": ""} == killed | {"session": ""}
 

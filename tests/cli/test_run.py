@@ -4,7 +4,6 @@ import io
 import json
 import signal
 import sqlite3
-import time
 
 import numpy as np
 import pytest
@@ -13,22 +12,6 @@ import pytest
 def query(session, sql):
     with contextlib.closing(sqlite3.connect(session)) as database:
         return database.execute(sql).fetchall()
-
-
-@contextlib.contextmanager
-def endless_run(feedscope, pipeline):
-    process = feedscope.start(
-        "run", pipeline, "-o", "s.feedscope", workload__kind="fixed", run__epochs=100000
-    )
-    try:
-        assert "Recording to" in process.stderr.readline()
-        while not (summary := feedscope.json("summary", "s.feedscope"))["epochs"]:
-            time.sleep(0.05)
-        assert summary["status"] == "running"
-        yield process
-    finally:
-        process.kill()
-        process.communicate()
 
 
 def test_the_example_learns_and_spills_to_disk(feedscope, examples, tmp_path):
@@ -130,7 +113,7 @@ def test_the_report_action_writes_one(feedscope, synthetic, tmp_path):
 
 
 def test_an_interrupt_leaves_one_finished_file(feedscope, synthetic, tmp_path):
-    with endless_run(feedscope, synthetic) as process:
+    with feedscope.endless_run(synthetic) as process:
         assert "still going" in feedscope("run", synthetic, "-o", "s.feedscope", "--force", status=2).stderr
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
@@ -139,7 +122,7 @@ def test_an_interrupt_leaves_one_finished_file(feedscope, synthetic, tmp_path):
 
 
 def test_a_killed_run_opens_as_interrupted(feedscope, synthetic):
-    with endless_run(feedscope, synthetic) as process:
+    with feedscope.endless_run(synthetic) as process:
         process.kill()
     summary = feedscope.json("summary", "s.feedscope")
     assert summary["status"] == "interrupted" and summary["epochs"][0]["steps"] > 0

@@ -34,10 +34,15 @@ std::string message_of(Action&& action) {
     return "nothing was thrown";
 }
 
+// Empty if `text` has the part.
+inline std::string complaint_unless_in(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos ? "" : "not in: " + std::string(text);
+}
+
 }  // namespace feedscope::test
 
-#define VERIFY_CONTAINS(text, part)                                               \
-    do {                                                                          \
-        const std::string& whole_text = (text);                                   \
-        QVERIFY2(whole_text.find(part) != std::string::npos, whole_text.c_str()); \
+#define VERIFY_CONTAINS(text, part)                                                     \
+    do {                                                                                \
+        const std::string complaint = feedscope::test::complaint_unless_in(text, part); \
+        QVERIFY2(complaint.empty(), complaint.c_str());                                 \
     } while (false)

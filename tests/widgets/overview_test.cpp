@@ -225,7 +225,8 @@ private slots:
         RunInfo info = run_of(1, 2);
         info.name = info.pipeline = info.source_path = info.host = info.workload = info.cpu_model = markup;
         ScriptedRun run(info);
-        run.recorder().add_step({}, {.skipped = {{1, markup, markup}}, .warnings = {markup}});
+        run.recorder().add_step({}, {.skipped = {{1, markup, markup}}});
+        run.recorder().add_findings({.warnings = {markup}});
         run.recorder().add_findings(
             {.violations = {{.guard = markup, .message = markup, .origin = markup, .thumbnail = "red"}}});
         run.recorder().offer_views([&] {
