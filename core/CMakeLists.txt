@@ -6,4 +6,5 @@ endforeach()
 
 add_library(feedscope_core INTERFACE)
 add_library(feedscope::core ALIAS feedscope_core)
+target_compile_features(feedscope_core INTERFACE cxx_std_20)
 target_link_libraries(feedscope_core INTERFACE feedscope::loader feedscope::guard feedscope::job)

@@ -37,7 +37,12 @@ QComboBox* chooser(const QString& name, const QString& tip, const QKeySequence& 
 // The whole run, with a segment for each epoch.
 class EpochBar : public QWidget {
 public:
-    EpochBar() { setFixedSize(160, 12); }
+    EpochBar() {
+        setMinimumWidth(48);
+        setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
+    }
+
+    QSize sizeHint() const override { return {160, 12}; }
 
     void present(const Progress& progress) {
         if (std::exchange(progress_, progress) != progress) update();
@@ -105,7 +110,10 @@ void RunToolBar::addRunControls() {
     }
     workload_->setPlaceholderText(tr("Workload"));
     device_->setPlaceholderText(tr("Device"));
-    device_->setFixedWidth(220);
+    // These and the bar give way in a narrow window, or the toolbar would hide all of its controls.
+    workload_->setMinimumWidth(90);
+    device_->setMinimumWidth(120);
+    device_->setMaximumWidth(220);
     connect(workload_, &QComboBox::activated, this,
             [this] { workspace_.chooseWorkload(workload_->currentData().toString().toStdString()); });
     connect(device_, &QComboBox::activated, this,

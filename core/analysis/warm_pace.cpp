@@ -15,6 +15,8 @@ constexpr std::int64_t kFewestStretches = 3;
 struct Stretch {
     double seconds = 0;
     double picks = 0;
+
+    void add(const Stretch& more) { *this = {seconds + more.seconds, picks + more.picks}; }
 };
 
 std::vector<Stretch> stretches_of_steps(const SessionReader& session, const Summary& summary,
@@ -36,9 +38,8 @@ std::vector<Stretch> stretches_of_steps(const SessionReader& session, const Summ
     session.for_each_step(first, [&](const StepRecord& step) {
         // A step lasts until the next is asked for, unless a pause lies between them.
         if (before && !before->paused && !step.paused && before->step < end) {
-            Stretch& stretch = stretches[(before->step - first) * count / (end - first)];
-            stretch.seconds += step.start_s - before->start_s;
-            stretch.picks += static_cast<double>(before->served.sum());
+            stretches[(before->step - first) * count / (end - first)].add(
+                {step.start_s - before->start_s, static_cast<double>(before->served.sum())});
         }
         before = step;
     });
@@ -49,8 +50,7 @@ std::vector<Stretch> stretches_of_steps(const SessionReader& session, const Summ
 // Of seconds over picks, as for any ratio of sums.
 double relative_error_of(const std::vector<Stretch>& stretches) {
     Stretch whole;
-    for (const Stretch& stretch : stretches)
-        whole = {whole.seconds + stretch.seconds, whole.picks + stretch.picks};
+    for (const Stretch& stretch : stretches) whole.add(stretch);
     double squares = 0;
     for (const Stretch& stretch : stretches)
         squares += std::pow(stretch.seconds / whole.seconds - stretch.picks / whole.picks, 2);
@@ -66,13 +66,14 @@ WarmPace warm_pace(const SessionReader& session, const Summary& summary) {
     if (pace.epochs.size() > 1 && pace.is_cold()) pace.epochs.erase(pace.epochs.begin());
     if (pace.epochs.empty()) return pace;
 
-    std::vector<Stretch> stretches;
+    std::vector<Stretch> stretches(std::min(std::ssize(pace.epochs), kMostStretches));
     Stretch whole;
-    for (const EpochRecord& epoch : pace.epochs) {
+    for (std::size_t index = 0; index < pace.epochs.size(); ++index) {
+        const EpochRecord& epoch = pace.epochs[index];
         const auto picks = static_cast<double>(epoch.picks());
         const double seconds = picks / epoch.picks_per_s;
-        stretches.push_back({seconds, picks});
-        whole = {whole.seconds + seconds, whole.picks + picks};
+        stretches[index * stretches.size() / pace.epochs.size()].add({seconds, picks});
+        whole.add({seconds, picks});
         pace.wait_share += epoch.wait_share * seconds;
         pace.hit_rate += hit_rate(epoch) * picks;
     }
@@ -80,8 +81,8 @@ WarmPace warm_pace(const SessionReader& session, const Summary& summary) {
     pace.wait_share /= whole.seconds;
     pace.hit_rate /= whole.picks;
 
-    // A run that recorded no steps still has its epochs.
-    if (summary.info.recorded) stretches = stretches_of_steps(session, summary, pace);
+    // Whole epochs are better where there are enough, since a pattern that each repeats is no noise.
+    if (std::ssize(stretches) < kFewestStretches) stretches = stretches_of_steps(session, summary, pace);
     pace.stretches = std::ssize(stretches);
     if (pace.stretches >= kFewestStretches) pace.relative_error = relative_error_of(stretches);
     return pace;

@@ -112,7 +112,7 @@ private slots:
         EVENTUALLY(viewed_step() == held_at);
         user.press(Qt::Key_F10);
         EVENTUALLY(viewed_step() == held_at + 1);
-        QVERIFY(user.sees("state", "Paused"));
+        QVERIFY(user.sees("state", "Paused") && user.find<QWidget>("progress")->isVisible());
         QCOMPARE(std::ssize(SessionReader(user.session()).steps()), held_at + 2);
 
         user.chooseFromMenu("export", "exportTrace");
