@@ -123,8 +123,8 @@ std::vector<std::unique_ptr<StageSegment>> KeptStage::load() {
         for (std::int64_t number = 0; number < std::ssize(records); ++number) {
             const std::optional<StageRecord>& record = records[number];
             if (!record || record->bytes != source_.layout().bytes_at(record->extent)) continue;
-            Block*& block = block_of_[record->cid];
-            if (block == nullptr) block = &blocks_.emplace_back(nullptr, 0, record->bytes, record->cid);
+            Block*& block = block_of_[record->cid.digest];
+            if (block == nullptr) block = &blocks_.emplace_back(*record);
             // Runs that shared the folder may both have stored a sample. The later copy stands.
             if (record->offset != StageRecord::kElsewhere) {
                 block->segment = segment.get();
@@ -241,7 +241,7 @@ void KeptStage::append(std::int64_t sample, StageRecord record, std::span<const 
     record.origin = fingerprint_of(source_.origin(sample));
     record.bytes = std::ssize(bytes);
     std::unique_lock lock(mutex_);
-    const auto known = block_of_.find(record.cid);
+    const auto known = block_of_.find(record.cid.digest);
     Block* block = known == block_of_.end() ? nullptr : known->second;
     const std::int64_t block_bytes = block == nullptr ? record.bytes : 0;
     StageSegment* const segment =
@@ -261,8 +261,11 @@ void KeptStage::append(std::int64_t sample, StageRecord record, std::span<const 
         return;
     }
     if (block == nullptr) {
-        block = &blocks_.emplace_back(segment, room.offset, record.bytes, record.cid, is_verified);
-        block_of_[record.cid] = block;
+        block = &blocks_.emplace_back(record);
+        block->segment = segment;
+        block->offset = room.offset;
+        block->verified = is_verified;
+        block_of_[record.cid.digest] = block;
     }
     entry_of_[sample] =
         &entries_.emplace_back(Entry{record.version, record.extent, block, segment, room.record});

@@ -26,9 +26,11 @@ public:
     };
 
     struct Block {
+        explicit Block(const StageRecord& record) : bytes(record.bytes), cid(record.cid) {}
+
         const StageSegment* segment = nullptr;
         std::int64_t offset = 0;
-        std::int64_t bytes = 0;
+        std::int64_t bytes;
         Cid cid;
         std::atomic<bool> verified = false;  // in this run
         std::atomic<bool> reported = false;
@@ -95,7 +97,7 @@ private:
     StageSegment* appending_ = nullptr;
 
     std::deque<Block> blocks_;
-    std::map<Cid, Block*> block_of_;
+    std::map<decltype(Cid::digest), Block*> block_of_;
     std::deque<Entry> entries_;
 };
 
