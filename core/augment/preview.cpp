@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
-#include "feedscope/elementwise/arithmetic.h"
+#include "feedscope/augment/value_at.h"
 #include "feedscope/resample/filter.h"
 #include "feedscope/resample/resample.h"
 
@@ -15,32 +13,6 @@ namespace feedscope {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-template <class Element>
-Element element_at(const std::byte* row, std::int64_t index) {
-    Element element;
-    std::memcpy(&element, row + index * sizeof element, sizeof element);
-    return element;
-}
-
-double value_at(Dtype dtype, const std::byte* row, std::int64_t index) {
-    switch (dtype) {
-        case Dtype::Float32: return element_at<float>(row, index);
-        case Dtype::Float16: return arithmetic::from_float16(element_at<std::uint16_t>(row, index));
-        case Dtype::Float64: return element_at<double>(row, index);
-        case Dtype::BFloat16:
-            return std::bit_cast<float>(std::uint32_t{element_at<std::uint16_t>(row, index)} << 16);
-        case Dtype::Int8: return element_at<std::int8_t>(row, index);
-        case Dtype::Int16: return element_at<std::int16_t>(row, index);
-        case Dtype::Int32: return element_at<std::int32_t>(row, index);
-        case Dtype::Int64: return static_cast<double>(element_at<std::int64_t>(row, index));
-        case Dtype::UInt16: return element_at<std::uint16_t>(row, index);
-        case Dtype::UInt32: return element_at<std::uint32_t>(row, index);
-        case Dtype::UInt8:
-        case Dtype::Bool: break;
-    }
-    return element_at<std::uint8_t>(row, index);
-}
 
 // How an array's elements, in order, are laid out as planes. They may not fill the last row.
 struct Arrangement {
@@ -124,7 +96,7 @@ Picture preview(const ArrayType& type, const std::byte* row, const Chain& chain_
     const auto for_each_value = [&](auto use) {
         for (int channel = 0; channel < arrangement.channels; ++channel) {
             for (std::int64_t i = channel * area; i < std::min(count, (channel + 1) * area); ++i) {
-                const double value = value_at(type.dtype, row, i);
+                const double value = value_at<double>(type.dtype, row, i);
                 use(i, undoes ? chain_that_made_it.unnormalized(channel, value) : value);
             }
         }

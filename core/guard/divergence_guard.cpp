@@ -7,7 +7,8 @@
 #include <cstring>
 #include <limits>
 
-#include "feedscope/guard/elements.h"
+#include "feedscope/augment/value_at.h"
+#include "feedscope/guard/position.h"
 #include "feedscope/tensor/tensors.h"
 
 namespace feedscope {
@@ -31,7 +32,7 @@ std::optional<Divergence> DivergenceGuard::compare(const ArrayView& found, const
         return std::nullopt;
 
     const auto at = [](const ArrayView& array, std::int64_t index) {
-        return element_at(array.type.dtype, array.bytes, index);
+        return value_at<long double>(array.type.dtype, array.bytes, index);
     };
     std::int64_t worst = 0;
     double furthest = 0;

@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "feedscope/guard/elements.h"
+#include "feedscope/guard/position.h"
 
 namespace feedscope {
 

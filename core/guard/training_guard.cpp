@@ -12,8 +12,9 @@
 #include <cmath>
 #include <limits>
 
+#include "feedscope/augment/value_at.h"
 #include "feedscope/base/units.h"
-#include "feedscope/guard/elements.h"
+#include "feedscope/guard/position.h"
 #include "feedscope/tensor/tensors.h"
 
 namespace feedscope {
@@ -84,8 +85,7 @@ std::vector<NonFinite> TrainingGuard::find(const at::Tensor& rows) {
         if (!any_non_finite(dtype, bytes_of(dense), row * length, (row + 1) * length)) continue;
         NonFinite& first = found.emplace_back(NonFinite{row});
         for (std::int64_t element = 0; element < length; ++element) {
-            const auto value =
-                static_cast<double>(element_at(dtype, bytes_of(dense), row * length + element));
+            const auto value = value_at<double>(dtype, bytes_of(dense), row * length + element);
             if (!std::isfinite(value) && first.count++ == 0)
                 first = {row, element, value, 1, position_in(shape, element)};
         }

@@ -41,7 +41,7 @@ bool BatchPlanner::open(BatchJob& job) const {
 
 void BatchPlanner::plan(BatchJob& job) {
     const std::int64_t uniform_bytes = recipe_.sample_bytes();
-    const Tier own_tier = device_.has_own_memory() ? Tier::Vram : Tier::Ram;
+    const Tier own_tier = tiers_.own_tier();
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
         JobRow& row = job.rows[index];
         if (row.failure) continue;

@@ -50,7 +50,8 @@ DataLoader::Engine::Engine(Recipe recipe, const Parts& parts)
              {recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
               sizing_.prefetch_bytes(sizing_.depth), ranks_on_host(settings_.loader),
               ranks_on_device(settings_.loader, device_->info())}),
-      mode_(choose_mode(settings_.loader, recipe_, schedule_, own_tier(), tiers_.budgets()[own_tier()])),
+      mode_(choose_mode(settings_.loader, recipe_, schedule_, tiers_.own_tier(),
+                        tiers_.budgets()[tiers_.own_tier()])),
       finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
       give_up_(parts.give_up),
       prefetcher_(recipe_, schedule_, tiers_, *device_, prefetch_options(parts)) {
@@ -169,9 +170,9 @@ std::optional<Batch> DataLoader::Engine::take(std::uint64_t epoch, std::int64_t 
 Batch DataLoader::Engine::deliver(BatchJob& job) {
     Batch batch = job.batch ? std::move(*job.batch) : finisher_.finish(job, Span::kCopyStream);
     BatchTrace& trace = batch.trace() = std::move(job.trace);
-    if (job.spills || trace.evictions[own_tier()] > 0) {
-        stream_instead(fmt::format("the data outgrew tiers.{} ({})", name_of(own_tier()),
-                                   format_bytes(tiers_.budgets()[own_tier()])));
+    if (job.spills || trace.evictions[tiers_.own_tier()] > 0) {
+        stream_instead(fmt::format("the data outgrew tiers.{} ({})", name_of(tiers_.own_tier()),
+                                   format_bytes(tiers_.budgets()[tiers_.own_tier()])));
     }
     if (staged_ != nullptr) trace.used_bytes[Tier::Disk] = staged_->stage().used_bytes();
     trace.take_from(pending_);

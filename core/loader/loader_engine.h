@@ -32,7 +32,6 @@ private:
     void stream_instead(std::string reason);
     Batch deliver(BatchJob& job);
     void note_limits(const std::string& reason);
-    Tier own_tier() const noexcept { return device_->has_own_memory() ? Tier::Vram : Tier::Ram; }
 
     const Pipeline settings_;
     const Recipe recipe_;

@@ -170,13 +170,10 @@ const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row, Spa
     if (!was_read) shared_.disk->folder.complain(findings_.warnings);
     SlotContent& content = *row.claim.content;
     if (was_read && !content.verified) {
-        std::optional<Violation> violation = check_integrity(std::span(sample, bytes), content.cid);
+        std::optional<Violation> violation =
+            check_integrity(std::span(sample, bytes), content.cid, key, shared_.recipe.reader());
         content.verified = !violation;
-        if (violation) {
-            violation->key = key;
-            violation->origin = shared_.recipe.reader().origin(key.sample);
-            findings_.violations.push_back(std::move(*violation));
-        }
+        if (violation) findings_.violations.push_back(std::move(*violation));
     }
     span.work[Stage::Read] += now() - start;
     return was_read && content.verified ? sample : nullptr;

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "feedscope/tier/budgets.h"
+
 namespace feedscope {
 namespace {
 
@@ -34,13 +36,7 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
       entry_of_(source.size()) {
     std::unique_ptr<StageFile> lock = folder_.lock();
     for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) used_ += files.bytes;
-    const std::int64_t available = folder_.free_bytes() + used_;
-    budget_ = options.budget.resolve(available);
-    if (options.budget.exceeds(available)) {
-        findings_.warnings.push_back(
-            fmt::format("tiers.disk is {}, but only {} is available, so that is its budget",
-                        options.budget.to_string(), format_bytes(budget_)));
-    }
+    budget_ = resolve_budget(Tier::Disk, options.budget, folder_.free_bytes() + used_, findings_.warnings);
     remove_outdated();
     shrink_to_budget();
     const std::vector<std::unique_ptr<StageSegment>> sparse = load();

@@ -76,12 +76,9 @@ bool StagedSource::read_block(const KeptStage::Entry& entry, const PickKey& key,
     const bool was_read = block.segment->blocks().read(block.offset, bytes);
     if (was_read && was_verified) return true;
 
-    std::optional<Violation> violation = check_integrity(bytes, block.cid);
+    std::optional<Violation> violation = check_integrity(bytes, block.cid, key, *source_);
     if (!violation) return block.verified = true;
-    if (block.reported.exchange(true)) return false;
-    violation->key = key;
-    violation->origin = origin(key.sample);
-    findings.violations.push_back(std::move(*violation));
+    if (!block.reported.exchange(true)) findings.violations.push_back(std::move(*violation));
     return false;
 }
 

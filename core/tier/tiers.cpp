@@ -1,11 +1,10 @@
 #include "feedscope/tier/tiers.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "feedscope/base/files.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/tier/budgets.h"
 
 namespace feedscope {
 namespace {
@@ -31,11 +30,7 @@ Tiers::Tiers(const TierSettings& settings, const Schedule& schedule, Device& dev
 PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings) {
     PerTier<std::int64_t> budgets;
     const auto resolve = [&](Tier tier, const Budget& budget, std::int64_t available) {
-        budgets[tier] = budget.resolve(available);
-        if (!budget.is_off() && budget.exceeds(available)) {
-            warnings_.push_back(fmt::format("tiers.{} is {}, but only {} is available, so that is its budget",
-                                            name_of(tier), budget.to_string(), format_bytes(budgets[tier])));
-        }
+        budgets[tier] = resolve_budget(tier, budget, available, warnings_);
     };
     if (device_.has_own_memory())
         resolve(Tier::Vram, settings.vram, vram_available() - needs_.prefetch_bytes);

@@ -47,6 +47,8 @@ public:
     const std::vector<std::string>& warnings() const noexcept { return warnings_; }
     // Null when that tier is off.
     const DiskStage* disk() const noexcept { return disk_.get(); }
+    // The device's own memory, where resident data lives.
+    Tier own_tier() const noexcept { return device_.has_own_memory() ? Tier::Vram : Tier::Ram; }
     Planner& planner() noexcept { return planner_; }
 
     // Throws OutOfDeviceMemory if the pool cannot grow.

@@ -6,6 +6,7 @@
 #include "feedscope/guard/label_guard.h"
 #include "feedscope/guard/training_guard.h"
 #include "feedscope/tensor/tensors.h"
+#include "support/devices.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -51,7 +52,7 @@ private Q_SLOTS:
     }
     void nanIsToldFromInfInEveryDtype() {
         QFETCH(QString, device);
-        if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(device == "cuda");
         const at::TensorOptions options(torch_device(find_device(device.toStdString())));
         for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble}) {
             const at::Tensor clean = at::zeros({3, 2, 4}, options.dtype(dtype));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "support/datasets.h"
+#include "support/devices.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -35,7 +36,7 @@ private Q_SLOTS:
     // Tiny tiers, many workers and abandoned epochs make slots change hands while batches are in flight.
     void randomSettingsDeliverTheReference() {
         QFETCH(QString, device);
-        if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(device == "cuda");
         Rng rng(1);
         const auto draw = [&](std::int64_t below) { return static_cast<std::int64_t>(rng.below(below)); };
         const auto budget = [&] {

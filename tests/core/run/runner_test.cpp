@@ -11,6 +11,7 @@
 #include "feedscope/job/doctor.h"
 #include "feedscope/pipeline/pipeline_file.h"
 #include "feedscope/run/models.h"
+#include "support/devices.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -86,7 +87,7 @@ private Q_SLOTS:
     }
     void aLoggedNanIsNamedEachEpochAndSparesTheWeights() {
         QFETCH(QString, device);
-        if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(device == "cuda");
         const RunOutcome outcome =
             run_pipeline({synthetic({"workload.kind=mlp", "source.nan_at=[40]", "guards.action=log",
                                      "loader.shuffle=false", "loader.device=" + device.toStdString()})},

@@ -9,6 +9,7 @@
 #include "feedscope/augment/preview.h"
 #include "feedscope/loader/data_loader.h"
 #include "feedscope/skeleton/formula_program.h"
+#include "support/devices.h"
 #include "support/test_registry.h"
 #include "tensor_checks.h"
 
@@ -196,7 +197,7 @@ private Q_SLOTS:
     }
     void aLoaderDeliversTheReference() {
         QFETCH(QString, device);
-        if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(device == "cuda");
         const auto samples = std::make_shared<NoisySamples>();
         DataLoader loader = DataLoader::from_reader(samples)
                                 .device(device.toStdString())

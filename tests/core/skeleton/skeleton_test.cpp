@@ -5,6 +5,7 @@
 #include <optional>
 #include <thread>
 
+#include "support/devices.h"
 #include "support/test_registry.h"
 #include "tensor_checks.h"
 
@@ -284,7 +285,7 @@ private Q_SLOTS:
     }
 
     void dataOnAGpuStaysThere() {
-        if (!why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(true);
         const Slot x({2});
         const Skeleton skeleton = (x + tensor_of({1, 2}, {2})).into_skeleton({x});
         const at::Tensor input = tensor_of({3, 4}, {2}).cuda();

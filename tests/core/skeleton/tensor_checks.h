@@ -12,6 +12,7 @@
 #include "feedscope/pick/rng.h"
 #include "feedscope/skeleton/skeleton.h"
 #include "feedscope/tensor/tensors.h"
+#include "support/devices.h"
 #include "support/helpers.h"
 
 namespace feedscope::test {
@@ -49,7 +50,7 @@ inline void add_torch_devices() {
 
 }  // namespace feedscope::test
 
-#define FETCH_DEVICE(name)                                                                               \
-    QFETCH(QString, device);                                                                             \
-    if (device == "cuda" && !why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str()); \
+#define FETCH_DEVICE(name)               \
+    QFETCH(QString, device);             \
+    SKIP_WITHOUT_CUDA(device == "cuda"); \
     const at::Device name(device.toStdString())

@@ -15,6 +15,7 @@
 #include "feedscope/pick/rng.h"
 #include "feedscope/tensor/mapped_stack.h"
 #include "feedscope/tensor/tensors.h"
+#include "support/devices.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -215,7 +216,7 @@ private Q_SLOTS:
     }
 
     void tensorsOnAGpuStayThere() {
-        if (!why_no_cuda().empty()) QSKIP(("no CUDA device: " + why_no_cuda()).c_str());
+        SKIP_WITHOUT_CUDA(true);
         const Tensors on_host = distinct(101, {3});
         Tensors tensors = on_host;
         for (at::Tensor& tensor : tensors) tensor = tensor.cuda();
