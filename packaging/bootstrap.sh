@@ -106,7 +106,7 @@ test)
     ctest --test-dir "$root/build" --output-on-failure --no-tests=error --verbose
     ;;
 lint)
-    debian_packages+=(git clang-format clang-tidy)
+    debian_packages+=(git clang-format clang-tidy-22)
     tool_packages+=(ruff==0.17.8 mypy==2.5.0 numpy)
     set_up
     build all

@@ -14,6 +14,12 @@ public:
     using Reply = std::function<void()>;
     using Failure = std::function<void(const std::string& message)>;
 
+    enum class Order { Overlapping, OneAtATime };
+
+    explicit Background(Order order = Order::Overlapping) {
+        if (order == Order::OneAtATime) pool_.setMaxThreadCount(1);
+    }
+
     // On the UI thread, later, calls either the job's reply or `on_failure` with what it threw.
     void start(std::function<Reply()> job, Failure on_failure);
     void discard();

@@ -16,13 +16,19 @@ public:
         pointer_ = point;
         layer()->replot();
         if (!point) return "";
-        for (const Mark& mark : chart_.marks) {
-            if (mark.kind == Mark::Kind::Violation && (diamondAt(mark) - *point).manhattanLength() < 10) {
-                return mark.detail;
-            }
-        }
+        if (const Mark* mark = hoveredMark()) return mark->detail;
         const Column* column = hovered();
         return column ? column->hover : "";
+    }
+
+    std::optional<Link> hoveredLink() const {
+        if (const Mark* mark = hoveredMark()) return mark->link;
+        const Column* column = hovered();
+        return column ? column->link : std::nullopt;
+    }
+
+    void setHighlight(const std::optional<ChartView::Highlight>& highlight) {
+        if (std::exchange(highlight_, highlight) != highlight) layer()->replot();
     }
 
 protected:
@@ -38,6 +44,7 @@ protected:
         drawEpochs(*painter);
         drawMarks(*painter);
         drawLabels(*painter);
+        drawHighlight(*painter);
     }
 
 private:
@@ -45,6 +52,15 @@ private:
     int pixelX(double x) const { return qRound(mParentPlot->xAxis->coordToPixel(x)); }
     int pixelY(double y) const { return qRound(mParentPlot->yAxis->coordToPixel(y)); }
     QPoint diamondAt(const Mark& mark) const { return {pixelX(mark.x), area().top() + 7}; }
+
+    const Mark* hoveredMark() const {
+        for (const Mark& mark : chart_.marks) {
+            if (pointer_ && mark.kind == Mark::Kind::Violation &&
+                (diamondAt(mark) - *pointer_).manhattanLength() < 10)
+                return &mark;
+        }
+        return nullptr;
+    }
 
     const Column* hovered() const {
         if (!pointer_) return nullptr;
@@ -119,7 +135,25 @@ private:
         }
     }
 
+    void drawHighlight(QPainter& painter) const {
+        if (!highlight_ || highlight_->to < chart_.x.low || highlight_->from > chart_.x.high) return;
+        const int left = pixelX(std::max(highlight_->from, chart_.x.low));
+        const int width = std::max(pixelX(std::min(highlight_->to, chart_.x.high)) - left, 1);
+        painter.fillRect(left, area().top(), width, area().height(), colour(Ink::Accent, 0.25F));
+        for (const int edge : {left, width > 3 ? left + width - 1 : left})
+            painter.fillRect(edge, area().top(), 1, area().height(), colour(Ink::Accent));
+        if (highlight_->label.isEmpty() || area().top() < 17) return;
+        painter.setFont(fontOf(Type::Axis));
+        QRect tag(0, area().top() - 17, painter.fontMetrics().horizontalAdvance(highlight_->label) + 12, 15);
+        tag.moveLeft(
+            std::min(std::max(left + (width - tag.width()) / 2, 0), mParentPlot->width() - tag.width()));
+        painter.fillRect(tag, colour(Ink::Accent));
+        painter.setPen(textOn(Ink::Accent));
+        painter.drawText(tag, Qt::AlignCenter, highlight_->label);
+    }
+
     const Chart& chart_;
+    std::optional<ChartView::Highlight> highlight_;
     std::optional<QPoint> pointer_;
 };
 
@@ -134,7 +168,7 @@ protected:
     QRect clipRect() const override { return mParentPlot->viewport(); }
 };
 
-void applyAxis(QCPAxis& target, const Axis& axis, bool visible) {
+void applyAxis(QCPAxis& target, const ChartAxis& axis, bool visible) {
     auto ticker = QSharedPointer<QCPAxisTickerText>::create();
     for (const Tick& tick : axis.ticks) ticker->addTick(tick.at, qt(tick.label));
     const bool is_x = target.orientation() == Qt::Horizontal;
@@ -182,7 +216,8 @@ ChartView::ChartView(const QMargins& room)
     plot_->setPlottingHint(QCP::phCacheLabels, false);
     // Otherwise the axis would cover a series that lies at zero.
     plot_->moveLayer(plot_->layer("axes"), plot_->layer("main"), QCustomPlot::limBelow);
-    plot_->setFocusPolicy(Qt::NoFocus);
+    plot_->setFocusPolicy(Qt::StrongFocus);
+    offerAsPng(this);
     plot_->installEventFilter(this);
 
     auto* layout = new QVBoxLayout(this);
@@ -207,6 +242,15 @@ void ChartView::setStepLabelsShown(bool shown) {
     plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
+void ChartView::setHeadingShown(bool shown) {
+    heading_->setVisible(shown);
+}
+
+void ChartView::setHighlight(const std::optional<Highlight>& highlight) {
+    highlight_ = highlight;
+    if (!sweeping_) overlay_->setHighlight(highlight);
+}
+
 QWidget* ChartView::canvas() const {
     return plot_;
 }
@@ -228,7 +272,47 @@ void ChartView::redraw() {
 
 void ChartView::hover(const std::optional<QPoint>& point) {
     const std::string text = overlay_->setPointer(point);
+    plot_->setCursor(overlay_->hoveredLink() ? Qt::PointingHandCursor : Qt::ArrowCursor);
     if (point) QToolTip::showText(plot_->mapToGlobal(*point), plainTip(qt(text)), plot_);
+}
+
+void ChartView::drag(const QPoint& point) {
+    sweeping_ |= pressed_at_ && sweepable_ && std::abs(point.x() - pressed_at_->x()) > 4;
+    if (!sweeping_ || !pressed_at_) return hover(point);
+    const auto [left, right] = std::minmax({point.x(), pressed_at_->x()});
+    overlay_->setHighlight(Highlight{plot_->xAxis->pixelToCoord(left), plot_->xAxis->pixelToCoord(right)});
+}
+
+void ChartView::release(const QPoint& point) {
+    const std::optional<QPoint> pressed_at = std::exchange(pressed_at_, std::nullopt);
+    if (!pressed_at) return;
+    if (std::exchange(sweeping_, false)) {
+        const auto [left, right] = std::minmax({point.x(), pressed_at->x()});
+        const auto at = [&](int x) {
+            return std::clamp(plot_->xAxis->pixelToCoord(x), chart_.x.low, chart_.x.high);
+        };
+        overlay_->setHighlight(highlight_);
+        emit swept(at(left), at(right));
+        return;
+    }
+    overlay_->setPointer(point);
+    if (const std::optional<Link> link = overlay_->hoveredLink()) emit chosen(*link);
+}
+
+bool ChartView::moveByKey(int key) {
+    std::vector<const Column*> linked;
+    for (const Column& column : chart_.columns) {
+        if (column.link) linked.push_back(&column);
+    }
+    if (linked.empty() || (key != Qt::Key_Left && key != Qt::Key_Right)) return false;
+    if (key == Qt::Key_Left) std::reverse(linked.begin(), linked.end());
+    const auto next = std::find_if(linked.begin(), linked.end(), [&](const Column* column) {
+        return !highlight_ ||
+               (key == Qt::Key_Left ? column->to <= highlight_->from : column->from > highlight_->from);
+    });
+    if (next == linked.end()) return true;
+    if (const std::optional<Link> link = (*next)->link) emit chosen(*link);
+    return true;
 }
 
 void ChartView::changeEvent(QEvent* event) {
@@ -237,7 +321,15 @@ void ChartView::changeEvent(QEvent* event) {
 }
 
 bool ChartView::eventFilter(QObject* watched, QEvent* event) {
-    if (event->type() == QEvent::MouseMove) hover(static_cast<QMouseEvent*>(event)->pos());
+    if (const auto* mouse = dynamic_cast<QMouseEvent*>(event)) {
+        if (event->type() == QEvent::MouseMove) drag(mouse->pos());
+        if (mouse->button() == Qt::LeftButton && event->type() == QEvent::MouseButtonPress)
+            pressed_at_ = mouse->pos();
+        if (mouse->button() == Qt::LeftButton && event->type() == QEvent::MouseButtonRelease)
+            release(mouse->pos());
+        return true;
+    }
+    if (event->type() == QEvent::KeyPress && moveByKey(static_cast<QKeyEvent*>(event)->key())) return true;
     if (event->type() == QEvent::Leave) hover(std::nullopt);
     if (event->type() == QEvent::Wheel) {  // the plot would swallow it, and the page could not scroll
         event->ignore();

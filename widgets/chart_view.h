@@ -10,7 +10,8 @@ namespace feedscope {
 class ChartOverlay;
 class HeadingLine;
 
-// Draws a Chart under its heading, and shows the values under the pointer.
+// Draws a Chart under its heading, shows the values under the pointer, and follows the links of its columns
+// and marks, by a click or by the arrow keys.
 class ChartView : public QWidget {
     Q_OBJECT
 
@@ -22,10 +23,27 @@ public:
     const Chart& chart() const { return chart_; }
 
     void setStepLabelsShown(bool shown);
+    void setHeadingShown(bool shown);
+
+    // A stretch of the x axis that is selected. Its label is written above the plot, if there is room.
+    struct Highlight {
+        double from = 0;
+        double to = 0;
+        QString label;
+
+        bool operator==(const Highlight&) const = default;
+    };
+    void setHighlight(const std::optional<Highlight>& highlight);
+    // Lets a drag along the x axis end in swept().
+    void setSweepable(bool sweepable) { sweepable_ = sweepable; }
 
     // The widget that takes the pointer, and the point in it halfway up the plot at `x`.
     QWidget* canvas() const;
     QPoint pointAt(double x) const;
+
+signals:
+    void chosen(const feedscope::Link& link);
+    void swept(double from, double to);
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -34,12 +52,19 @@ protected:
 private:
     void redraw();
     void hover(const std::optional<QPoint>& point);
+    void drag(const QPoint& point);
+    void release(const QPoint& point);
+    bool moveByKey(int key);
 
     Chart chart_;
     QMargins room_;
     HeadingLine* heading_;
     QCustomPlot* plot_;
     ChartOverlay* overlay_;
+    std::optional<Highlight> highlight_;
+    std::optional<QPoint> pressed_at_;
+    bool sweepable_ = false;
+    bool sweeping_ = false;
 };
 
 }  // namespace feedscope

@@ -10,6 +10,8 @@
 namespace feedscope {
 namespace {
 
+bool is_recording = false;
+
 // Dialogs tell a file's type by reading it. Closing a session file that way would drop the locks that
 // SQLite holds on it for this process, so these icons go by the name alone.
 class IconsByName : public QFileIconProvider {
@@ -21,9 +23,9 @@ public:
 
 // It starts in the folder where the last dialog with this `setting` ended.
 QFileDialog* makeDialog(QWidget* window, const QString& title, const QString& setting,
-                        const PathChosen& chosen, bool recording = false) {
+                        const PathChosen& chosen) {
     auto* dialog = new QFileDialog(window, title);
-    if (recording) {
+    if (is_recording) {
         static IconsByName icons;
         dialog->setOption(QFileDialog::DontUseNativeDialog);
         dialog->setIconProvider(&icons);
@@ -38,6 +40,10 @@ QFileDialog* makeDialog(QWidget* window, const QString& title, const QString& se
 }
 
 }  // namespace
+
+void setRecording(bool recording) {
+    is_recording = recording;
+}
 
 void askForFile(QWidget* window, const PathChosen& chosen) {
     QFileDialog* dialog =
@@ -57,9 +63,8 @@ void askForFolder(QWidget* window, const PathChosen& chosen) {
     dialog->open();
 }
 
-void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, bool recording,
-                    const PathChosen& chosen) {
-    QFileDialog* dialog = makeDialog(window, QObject::tr("Export"), "folders/export", chosen, recording);
+void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, const PathChosen& chosen) {
+    QFileDialog* dialog = makeDialog(window, QObject::tr("Save as"), "folders/export", chosen);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setNameFilter(QObject::tr("%1 files (*.%2)").arg(suffix.section('.', 0, 0).toUpper(), suffix));
     dialog->setDefaultSuffix(suffix);

@@ -10,12 +10,13 @@ namespace feedscope {
 
 using PathChosen = std::function<void(const std::filesystem::path&)>;
 
+// Set while this process writes a session, which a dialog must then not open.
+void setRecording(bool recording);
+
 void askForFile(QWidget* window, const PathChosen& chosen);
 void askForFolder(QWidget* window, const PathChosen& chosen);
 
 // Proposes `stem`.`suffix`, and gives a bare name that suffix.
-// Set `recording` while this process writes a session.
-void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, bool recording,
-                    const PathChosen& chosen);
+void askWhereToSave(QWidget* window, const QString& stem, const QString& suffix, const PathChosen& chosen);
 
 }  // namespace feedscope

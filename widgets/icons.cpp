@@ -40,6 +40,9 @@ void drawGlyph(QPainter& painter, Glyph glyph, const QColor& ink) {
             painter.drawLine(4, 4, 12, 12);
             painter.drawLine(4, 12, 12, 4);
             break;
+        case Glyph::Float: painter.drawRect(QRectF(4.5, 4.5, 7, 7)); break;
+        case Glyph::Back: painter.drawPolyline(QPolygonF({{10.5, 3}, {5.5, 8}, {10.5, 13}})); break;
+        case Glyph::Forward: painter.drawPolyline(QPolygonF({{5.5, 3}, {10.5, 8}, {5.5, 13}})); break;
         case Glyph::Application:
             painter.setPen(Qt::NoPen);
             painter.setBrush(QColor(kPalette[Ink::Window].dark));

@@ -13,12 +13,16 @@
 #include <QStackedWidget>
 
 #include "feedscope/base/machine.h"
+#include "widgets/dock.h"
 #include "widgets/file_dialogs.h"
 #include "widgets/icons.h"
+#include "widgets/inspector/inspector.h"
 #include "widgets/message_bar.h"
-#include "widgets/overview_page.h"
+#include "widgets/page_tabs.h"
+#include "widgets/pipeline/pipeline_panel.h"
 #include "widgets/run_status_bar.h"
 #include "widgets/run_tool_bar.h"
+#include "widgets/sessions/session_list.h"
 #include "widgets/start_pages.h"
 
 namespace feedscope {
@@ -55,9 +59,11 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     addFileMenu();
     addViewMenu();
     addRunMenu();
+    addGoMenu();
     addHelpMenu();
     addBars();
     addPages(examples);
+    addDocks();
 
     if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
         const QSize room = screen()->availableSize();
@@ -65,8 +71,17 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
         // Only the window manager knows how much its title bar takes.
         if (room.height() < kFirstSize.height() + 60) setWindowState(Qt::WindowMaximized);
     }
+    restoreState(QSettings().value("window/layout").toByteArray());
     connect(&workspace_, &Workspace::changed, this, &MainWindow::present);
+    connect(&workspace_, &Workspace::sessionReplaced, &navigator(), &Navigator::reset);
+    connect(&navigator(), &Navigator::moved, this, &MainWindow::presentCommands);
     present();
+}
+
+// These use the context, and Qt would delete them after it.
+MainWindow::~MainWindow() {
+    qDeleteAll(docks_);
+    delete takeCentralWidget();
 }
 
 void MainWindow::addFileMenu() {
@@ -92,7 +107,7 @@ void MainWindow::addExportMenu(QMenu* file) {
                             const char* extension, ReportOptions options) {
         addCommand(export_menu_, name, text, shortcut, [=, this] {
             askWhereToSave(
-                this, qt(workspace_.session().stem().native()), extension, workspace_.isRunning(),
+                this, qt(workspace_.session().stem().native()), extension,
                 [=, this](const std::filesystem::path& path) { workspace_.exportTo(path, options); });
         });
     };
@@ -105,7 +120,7 @@ void MainWindow::addExportMenu(QMenu* file) {
 }
 
 void MainWindow::addViewMenu() {
-    QMenu* view = menuBar()->addMenu(tr("&View"));
+    QMenu* view = view_menu_ = menuBar()->addMenu(tr("&View"));
     auto* appearances = new QActionGroup(this);
     const auto add = [&](Appearance appearance, const char* name, const QString& text,
                          const QString& shortcut) {
@@ -143,6 +158,46 @@ void MainWindow::addRunMenu() {
     stop_->setIcon(iconOf(Glyph::Stop));
 }
 
+void MainWindow::addGoMenu() {
+    QMenu* go = menuBar()->addMenu(tr("&Go"));
+    back_ = addCommand(go, "back", tr("&Back"), tr("Alt+Left"), [this] { navigator().goBack(); });
+    forward_ =
+        addCommand(go, "forward", tr("&Forward"), tr("Alt+Right"), [this] { navigator().goForward(); });
+    back_->setIcon(iconOf(Glyph::Back));
+    forward_->setIcon(iconOf(Glyph::Forward));
+    go->addSeparator();
+    for (int index = 0; const QString& title : PageTabs::titles()) {
+        const auto page = static_cast<PageId>(index++);
+        addCommand(go, qPrintable("go" + title), title, tr("Ctrl+%1").arg(index),
+                   [this, page] { navigator().showPage(page); });
+    }
+}
+
+void MainWindow::addDocks() {
+    docks_ = {new Dock("pipelineDock", tr("Pipeline"), new PipelinePanel(context_)),
+              new Dock("sessionsDock", tr("Sessions"), new SessionList(context_)),
+              new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages()))};
+    setDockOptions(AllowTabbedDocks);
+    resetLayout();
+    view_menu_->addSeparator();
+    for (int number = 1; Dock * dock : docks_) {
+        addCommand(view_menu_, qPrintable(dock->objectName() + "Command"), '&' + dock->windowTitle(),
+                   tr("Alt+%1").arg(number++), [dock] { dock->summon(); });
+    }
+    addCommand(view_menu_, "resetLayout", tr("&Reset the Layout"), tr("Alt+0"), [this] { resetLayout(); });
+}
+
+void MainWindow::resetLayout() {
+    const auto [pipeline, sessions, inspector] = docks_;
+    for (Dock* dock : docks_) {
+        dock->setFloating(false);
+        addDockWidget(dock == inspector ? Qt::RightDockWidgetArea : Qt::LeftDockWidgetArea, dock);
+        dock->show();
+    }
+    resizeDocks({pipeline, inspector}, {256, 272}, Qt::Horizontal);
+    resizeDocks({pipeline, sessions}, {570, 240}, Qt::Vertical);
+}
+
 void MainWindow::addHelpMenu() {
     addCommand(menuBar()->addMenu(tr("&Help")), "about", tr("&About Feedscope"), Qt::Key_F1, [this] {
         QMessageBox::about(
@@ -166,9 +221,8 @@ void MainWindow::addBars() {
 
 void MainWindow::addPages(const std::filesystem::path& examples) {
     pages_ = new QStackedWidget;
-    pages_->addWidget(start_page_ = new StartPage(open_file_, open_folder_));
-    pages_->addWidget(ready_page_ = new ReadyPage(run_));
-    pages_->addWidget(overview_page_ = new OverviewPage);
+    pages_->addWidget(start_page_ = new StartPage(context_, open_file_, open_folder_));
+    pages_->addWidget(tabs_ = new PageTabs(context_, run_));
     connect(start_page_, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
         workspace_.open(examples / name.toStdString(), {}, true);
     });
@@ -190,15 +244,7 @@ void MainWindow::addPages(const std::filesystem::path& examples) {
 void MainWindow::present() {
     const Overview* overview = workspace_.overview();
     const Pipeline* pipeline = workspace_.pipeline();
-    if (overview) {
-        overview_page_->present(*overview);
-        pages_->setCurrentWidget(overview_page_);
-    } else if (pipeline) {
-        ready_page_->present(*pipeline, workspace_.isStarting());
-        pages_->setCurrentWidget(ready_page_);
-    } else {
-        pages_->setCurrentWidget(start_page_);
-    }
+    pages_->setCurrentWidget(overview || pipeline ? static_cast<QWidget*>(tabs_) : start_page_);
     messages_->setSessionNotices(overview ? overview->notices : std::vector<Notice>());
     const std::string name = overview ? overview->info.name : pipeline ? pipeline->name : "";
     setWindowTitle(name.empty() ? "Feedscope" : qt(name) + " — Feedscope");
@@ -208,9 +254,12 @@ void MainWindow::present() {
 
 void MainWindow::presentCommands() {
     const bool running = workspace_.isRunning();
+    setRecording(running);
     const bool has_session = workspace_.overview() != nullptr;
     enableMenu(open_menu_, !running);
     enableMenu(export_menu_, has_session && !workspace_.isExporting());
+    back_->setEnabled(navigator().canGoBack());
+    forward_->setEnabled(navigator().canGoForward());
     copy_path_->setEnabled(has_session);
     close_->setEnabled(workspace_.isOpen() && !running);
     run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening());
@@ -227,7 +276,14 @@ void MainWindow::presentCommands() {
 void MainWindow::closeEvent(QCloseEvent* event) {
     closing_ = workspace_.isRunning();
     event->setAccepted(!closing_);
-    closing_ ? workspace_.stop() : QSettings().setValue("window/geometry", saveGeometry());
+    if (closing_) return workspace_.stop();
+    QSettings().setValue("window/geometry", saveGeometry());
+    QSettings().setValue("window/layout", saveState());
+}
+
+void MainWindow::mousePressEvent(QMouseEvent* event) {
+    if (event->button() == Qt::BackButton) navigator().goBack();
+    if (event->button() == Qt::ForwardButton) navigator().goForward();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -2,15 +2,15 @@
 #include <QMainWindow>
 #include <filesystem>
 
-#include "widgets/workspace.h"
+#include "widgets/page.h"
 
 class QStackedWidget;
 
 namespace feedscope {
 
+class Dock;
 class MessageBar;
-class OverviewPage;
-class ReadyPage;
+class PageTabs;
 class StartPage;
 
 // Closing it during a run stops the run; the window goes once the session is a finished file.
@@ -20,11 +20,14 @@ class MainWindow : public QMainWindow {
 public:
     // `examples` is the folder of the start page's pipelines.
     explicit MainWindow(const std::filesystem::path& examples);
+    ~MainWindow() override;
 
     Workspace& workspace() { return workspace_; }
+    Navigator& navigator() { return context_.navigator; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
@@ -33,17 +36,22 @@ private:
     void addExportMenu(QMenu* file);
     void addViewMenu();
     void addRunMenu();
+    void addGoMenu();
     void addHelpMenu();
+    void addDocks();
+    void resetLayout();
     void addBars();
     void addPages(const std::filesystem::path& examples);
     void present();
     void presentCommands();
 
-    Workspace workspace_;
+    WindowContext context_;
+    Workspace& workspace_ = context_.workspace;
     bool closing_ = false;
 
     QMenu* open_menu_ = nullptr;
     QMenu* export_menu_ = nullptr;
+    QMenu* view_menu_ = nullptr;
     QAction* open_file_ = nullptr;
     QAction* open_folder_ = nullptr;
     QAction* copy_path_ = nullptr;
@@ -52,12 +60,14 @@ private:
     QAction* pause_ = nullptr;
     QAction* step_ = nullptr;
     QAction* stop_ = nullptr;
+    QAction* back_ = nullptr;
+    QAction* forward_ = nullptr;
 
     MessageBar* messages_ = nullptr;
     QStackedWidget* pages_ = nullptr;
     StartPage* start_page_ = nullptr;
-    ReadyPage* ready_page_ = nullptr;
-    OverviewPage* overview_page_ = nullptr;
+    PageTabs* tabs_ = nullptr;
+    std::array<Dock*, 3> docks_{};  // the pipeline, the sessions, the inspector
 };
 
 }  // namespace feedscope

@@ -1,51 +1,12 @@
 #include "widgets/overview_page.h"
 
-#include <QBoxLayout>
-
+#include "feedscope/base/units.h"
 #include "widgets/chart_view.h"
-#include "widgets/parts.h"
+#include "widgets/listing_view.h"
 #include "widgets/tier_gauges.h"
 #include "widgets/view_strip.h"
-#include "widgets/violation_table.h"
 
 namespace feedscope {
-namespace {
-
-// The last widget takes the spare height.
-QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing = 3) {
-    auto* layout = new QVBoxLayout;
-    layout->setContentsMargins(kPadding, 5, kPadding, 6);
-    layout->setSpacing(spacing);
-    for (QWidget* widget : widgets) layout->addWidget(widget, widget == *std::rbegin(widgets) ? 1 : 0);
-    return layout;
-}
-
-// Equal widths, with rules between.
-QHBoxLayout* sideBySide(const std::vector<QWidget*>& widgets) {
-    auto* row = new QHBoxLayout;
-    row->setSpacing(0);
-    for (QWidget* widget : widgets) {
-        if (row->count() > 0) row->addWidget(Patch::rule(Qt::Vertical));
-        widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-        row->addWidget(widget, 1);
-    }
-    return row;
-}
-
-QWidget* holding(QLayout* layout) {
-    auto* widget = new QWidget;
-    widget->setLayout(layout);
-    return widget;
-}
-
-template <class Widget>
-Widget* named(const char* name, Widget* widget) {
-    widget->setObjectName(name);
-    return widget;
-}
-
-}  // namespace
-
 class FigureTile : public QWidget {
 public:
     FigureTile() {
@@ -83,20 +44,21 @@ private:
     TextLine* was_ = named("was", new TextLine(Type::Caption, Ink::Secondary));
 };
 
-OverviewPage::OverviewPage()
-    : verdict_accent_(new Patch(Ink::Wait)),
+OverviewPage::OverviewPage(WindowContext& context)
+    : Page(context),
+      verdict_accent_(new Patch(Ink::Wait)),
       verdict_(named("verdict", new TextLine(Type::Verdict, Ink::Text))),
       verdict_detail_(new TextLine(Type::Body, Ink::Secondary)),
-      steps_(named("steps", new ChartView({42, 20, 24, 17}))),
-      loss_(named("loss", new ChartView({42, 9, 24, 17}))),
+      steps_(makeChart("steps", {42, 20, 24, 17})),
+      loss_(makeChart("loss", {42, 9, 24, 17})),
       tiers_heading_(new HeadingLine),
       tiers_(new TierGauges),
-      latency_(named("latency", new ChartView({42, 12, 58, 17}))),
-      queue_(named("queue", new ChartView({30, 12, 46, 17}))),
+      latency_(makeChart("latency", {42, 12, 58, 17})),
+      queue_(makeChart("queue", {30, 12, 46, 17})),
       views_heading_(new HeadingLine),
       views_(new ViewStrip),
       violations_heading_(new HeadingLine),
-      violations_(new ViolationTable) {
+      violations_(makeListing("latestViolations")) {
     // Heights come from the stretches alone, so they do not shift as the contents change.
     for (QWidget* stretchy : std::initializer_list<QWidget*>{steps_, loss_, views_, violations_}) {
         stretchy->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
@@ -108,9 +70,8 @@ OverviewPage::OverviewPage()
     run->addWidget(steps_, 5);
     run->addWidget(loss_, 3);
 
-    auto* page = new Patch(Ink::Page);
-    page->setMinimumWidth(760);
-    auto* rows = new QVBoxLayout(page);
+    setMinimumWidth(720);
+    auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 0, 0);
     rows->setSpacing(0);
     const std::initializer_list<std::pair<QLayout*, int>> stretched{{verdictRow(), 0},
@@ -127,9 +88,16 @@ OverviewPage::OverviewPage()
     rows->addLayout(violations);
     rows->addWidget(violations_, 8);
 
-    setFrameShape(NoFrame);
-    setWidgetResizable(true);
-    setWidget(page);
+    for (ChartView* chart : {steps_, loss_, latency_, queue_}) {
+        chart->setSweepable(true);
+        connect(chart, &ChartView::swept, this, [this](double from, double to) {
+            const auto last = static_cast<std::int64_t>(
+                steps_->chart().columns.empty() ? 0 : steps_->chart().columns.back().to - 1);
+            navigator().select(
+                Selection::of_steps(std::min<std::int64_t>(from, last), std::min<std::int64_t>(to, last)));
+        });
+    }
+    connect(views_, &ViewStrip::chosen, &navigator(), &Navigator::go);
 }
 
 QLayout* OverviewPage::verdictRow() {
@@ -156,7 +124,8 @@ QLayout* OverviewPage::loaderRow() {
         {holding(panel({tiers_heading_, tiers_})), holding(panel({latency_})), holding(panel({queue_}))});
 }
 
-void OverviewPage::present(const Overview& overview) {
+void OverviewPage::refresh() {
+    const Overview& overview = *workspace().overview();
     verdict_accent_->setInk(overview.verdict_ink);
     verdict_->setText(qt(overview.verdict.text));
     verdict_detail_->setText(qt(overview.verdict.detail));
@@ -172,13 +141,23 @@ void OverviewPage::present(const Overview& overview) {
     loss_->setMaximumHeight(lossless ? 44 : QWIDGETSIZE_MAX);
     latency_->present(charts.latency);
     queue_->present(charts.queue);
+    std::optional<ChartView::Highlight> selected;
+    if (const auto& range = navigator().selection().steps) {
+        selected = {static_cast<double>(range->first), static_cast<double>(range->last + 1),
+                    range->first == range->last ? qt(format_count(range->first)) : ""};
+    }
+    for (ChartView* chart : {steps_, loss_, latency_, queue_}) chart->setHighlight(selected);
 
     tiers_heading_->present(overview.tiers.heading, qt(overview.tiers.served_caption));
     tiers_->present(overview.tiers.gauges);
     views_heading_->present(overview.views.heading);
     views_->present(overview.views);
-    violations_heading_->present(overview.violations.heading);
-    violations_->present(overview.violations);
+    const Listing& latest = overview.violations.latest;
+    violations_heading_->present(latest.heading);
+    violations_->present(latest);
+    violations_->setMinimumHeight(violations_->heightFor(2));
+    violations_->setMaximumHeight(violations_->heightFor(3));
+    violations_->setVisible(!latest.rows.empty());
 }
 
 }  // namespace feedscope

@@ -1,30 +1,24 @@
 #pragma once
-#include <QScrollArea>
+
 #include <array>
 
-#include "feedscope/analysis/overview.h"
-
-class QLayout;
+#include "widgets/page.h"
 
 namespace feedscope {
 
-class ChartView;
 class FigureTile;
-class HeadingLine;
-class Patch;
-class TextLine;
+
 class TierGauges;
 class ViewStrip;
-class ViolationTable;
 
-// Fills its window, and scrolls only in one that is too small for it.
-class OverviewPage : public QScrollArea {
+class OverviewPage : public Page {
     Q_OBJECT
 
 public:
-    OverviewPage();
+    explicit OverviewPage(WindowContext& context);
 
-    void present(const Overview& overview);
+protected:
+    void refresh() override;
 
 private:
     QLayout* verdictRow();
@@ -44,7 +38,7 @@ private:
     HeadingLine* views_heading_;
     ViewStrip* views_;
     HeadingLine* violations_heading_;
-    ViolationTable* violations_;
+    ListingView* violations_;
 };
 
 }  // namespace feedscope

@@ -1,8 +1,14 @@
 #include "widgets/parts.h"
 
+#include <QAction>
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QHelpEvent>
+#include <QImageWriter>
 #include <QPainter>
 #include <QToolTip>
+
+#include "widgets/file_dialogs.h"
 
 namespace feedscope {
 
@@ -87,6 +93,67 @@ void HeadingLine::paintEvent(QPaintEvent*) {
         right -= 28;
     }
     painter.drawText(left, kBaseline, metrics.elidedText(qt(heading_.caption), Qt::ElideRight, right - left));
+}
+
+QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing) {
+    auto* layout = new QVBoxLayout;
+    layout->setContentsMargins(kPadding, 5, kPadding, 6);
+    layout->setSpacing(spacing);
+    for (QWidget* widget : widgets) layout->addWidget(widget, widget == *std::rbegin(widgets) ? 1 : 0);
+    return layout;
+}
+
+QHBoxLayout* sideBySide(const std::vector<QWidget*>& widgets) {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(0);
+    for (QWidget* widget : widgets) {
+        if (row->count() > 0) row->addWidget(Patch::rule(Qt::Vertical));
+        widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        row->addWidget(widget, 1);
+    }
+    return row;
+}
+
+QWidget* holding(QLayout* layout) {
+    auto* widget = new QWidget;
+    widget->setLayout(layout);
+    return widget;
+}
+
+QRect drawPicture(QPainter& painter, const QRect& area, const QImage& picture) {
+    if (picture.isNull()) return {};
+    QRect target({}, picture.size().scaled(area.size(), Qt::KeepAspectRatio).expandedTo({1, 1}));
+    target.moveCenter(area.center());
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, target.width() < 2 * picture.width());
+    painter.drawImage(target, picture);
+    return target;
+}
+
+void offerAsPng(QWidget* plot) {
+    const auto picture = [plot] {
+        QPixmap drawn(plot->size() * plot->devicePixelRatioF());
+        drawn.setDevicePixelRatio(plot->devicePixelRatioF());
+        drawn.fill(colour(Ink::Page));
+        plot->render(&drawn, {}, {}, QWidget::DrawChildren);
+        return drawn.toImage();
+    };
+    const auto save = [plot, picture] {
+        askWhereToSave(
+            plot->window(), plot->objectName(), "png",
+            [plot, image = picture()](const std::filesystem::path& file) {
+                QImageWriter writer(qt(file.native()), "PNG");
+                if (writer.write(image)) return;
+                QToolTip::showText(
+                    plot->mapToGlobal(plot->rect().center()),
+                    plainTip(
+                        QObject::tr("Could not save %1: %2").arg(qt(file.native()), writer.errorString())),
+                    plot);
+            });
+    };
+    plot->setContextMenuPolicy(Qt::ActionsContextMenu);
+    named("savePng", plot->addAction(QObject::tr("&Save as PNG…"), plot, save));
+    plot->addAction(QObject::tr("&Copy as a Picture"), plot,
+                    [picture] { QGuiApplication::clipboard()->setImage(picture()); });
 }
 
 void drawWhyEmpty(QPainter& painter, const QRect& area, const std::string& why) {

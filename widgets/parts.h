@@ -1,4 +1,5 @@
 #pragma once
+#include <QBoxLayout>
 #include <QLabel>
 
 #include "feedscope/analysis/chart.h"
@@ -60,6 +61,25 @@ private:
     Heading heading_;
     QString aside_;
 };
+
+// For tests and assistive tools to find it by.
+template <class Widget>
+Widget* named(const char* name, Widget* widget) {
+    widget->setObjectName(name);
+    return widget;
+}
+
+// A padded column, in which the last widget takes the spare height.
+QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing = 3);
+// Equal widths, with rules between.
+QHBoxLayout* sideBySide(const std::vector<QWidget*>& widgets);
+QWidget* holding(QLayout* layout);
+
+// As large as fits, in the middle of `area`; an enlarged picture keeps its pixels. Returns where it went.
+QRect drawPicture(QPainter& painter, const QRect& area, const QImage& picture);
+
+// Gives a plot "Save as PNG" and "Copy" in its context menu.
+void offerAsPng(QWidget* plot);
 
 // Says, in the middle of an empty area, why it is empty.
 void drawWhyEmpty(QPainter& painter, const QRect& area, const std::string& why);

@@ -115,9 +115,9 @@ void RunToolBar::addRunControls() {
     device_->setMinimumWidth(120);
     device_->setMaximumWidth(220);
     connect(workload_, &QComboBox::activated, this,
-            [this] { workspace_.chooseWorkload(workload_->currentData().toString().toStdString()); });
+            [this] { workspace_.edit("workload.kind", workload_->currentData().toString().toStdString()); });
     connect(device_, &QComboBox::activated, this,
-            [this] { workspace_.chooseDevice(device_->currentData().toString().toStdString()); });
+            [this] { workspace_.edit("loader.device", device_->currentData().toString().toStdString()); });
 
     auto* controls = new QWidget;
     controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);

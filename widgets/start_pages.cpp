@@ -62,7 +62,8 @@ std::string budgetsOf(const TierSettings& tiers) {
 
 }  // namespace
 
-StartPage::StartPage(QAction* open_file, QAction* open_folder) : Patch(Ink::Page) {
+StartPage::StartPage(WindowContext& /*context*/, QAction* open_file, QAction* open_folder)
+    : Patch(Ink::Page) {
     QVBoxLayout* column = centredColumn(this);
     column->addWidget(new TextLine(Type::Figure, Ink::Text, tr("Is your model waiting for data?")));
     column->addWidget(new TextLine(Type::Body, Ink::Secondary,

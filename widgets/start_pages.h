@@ -2,7 +2,7 @@
 #include <QWidget>
 
 #include "feedscope/pipeline/pipeline.h"
-#include "widgets/parts.h"
+#include "widgets/page.h"
 
 class QAction;
 
@@ -14,7 +14,7 @@ class StartPage : public Patch {
     Q_OBJECT
 
 public:
-    StartPage(QAction* open_file, QAction* open_folder);
+    StartPage(WindowContext& context, QAction* open_file, QAction* open_folder);
 
 signals:
     void exampleChosen(const QString& file_name);

@@ -43,6 +43,10 @@ QColor colour(Ink ink, float opacity) {
     return translucent;
 }
 
+QColor textOn(Ink ink) {
+    return qGray(colour(ink).rgb()) > 135 ? colourIn(false, Ink::Text) : Qt::white;
+}
+
 void setAppearance(Appearance appearance) {
     // A palette that sets no colour takes them all from the desktop.
     QApplication::setPalette(appearance == Appearance::Desktop ? QPalette()

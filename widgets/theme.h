@@ -19,6 +19,9 @@ inline constexpr int kPadding = 12;
 QColor colour(Ink ink);
 QColor colour(Ink ink, float opacity);
 
+// Black or white, whichever can be read on this ink.
+QColor textOn(Ink ink);
+
 enum class Appearance { Desktop, Light, Dark };
 void setAppearance(Appearance appearance);
 

@@ -5,6 +5,7 @@
 #include <QToolTip>
 
 #include "widgets/parts.h"
+#include "widgets/sample_cards.h"
 
 namespace feedscope {
 namespace {
@@ -19,9 +20,8 @@ void ViewStrip::present(const ViewPanel& panel) {
     std::vector<Tile> tiles;
     tiles.reserve(panel.views.size());
     for (const ViewRecord& view : panel.views) {
-        tiles.push_back(
-            {QImage::fromData(QByteArrayView(view.thumbnail), view.format == "jpeg" ? "JPEG" : "PNG"),
-             qt(view.key.to_string()), view.served, qt(view.origin)});
+        tiles.push_back({imageOf(view.thumbnail), qt(view.key.to_string()), view.served, qt(view.origin),
+                         Link{Selection::of_pick(view.key, view.step), PageId::Views}});
     }
     if (tiles == tiles_ && panel.why_empty == why_empty_) return;
     tiles_ = std::move(tiles);
@@ -39,6 +39,14 @@ QRect ViewStrip::tileRect(std::size_t index) const {
     const int side = std::max(height() - kKeyLine, kNarrowestTile);
     const double pitch = std::min((width() + kGap) / static_cast<double>(tilesShown()), side * 1.25 + kGap);
     return {qRound(static_cast<double>(index) * pitch), 0, qFloor(pitch) - kGap, height()};
+}
+
+void ViewStrip::mouseReleaseEvent(QMouseEvent* event) {
+    for (std::size_t i = 0; i < tilesShown() && event->button() == Qt::LeftButton; ++i) {
+        if (!tileRect(i).contains(event->pos())) continue;
+        emit chosen(Link(tiles_[i].link));
+        return;
+    }
 }
 
 bool ViewStrip::event(QEvent* event) {

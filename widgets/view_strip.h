@@ -16,9 +16,12 @@ public:
         QString key;
         Tier served = Tier::Source;
         QString origin;
+        Link link;
 
         bool operator==(const Tile&) const = default;
     };
+
+    ViewStrip() { setCursor(Qt::PointingHandCursor); }
 
     void present(const ViewPanel& panel);
     const std::vector<Tile>& tiles() const { return tiles_; }
@@ -26,7 +29,11 @@ public:
 
     QSize minimumSizeHint() const override { return {220, 68}; }
 
+signals:
+    void chosen(const feedscope::Link& link);
+
 protected:
+    void mouseReleaseEvent(QMouseEvent* event) override;
     bool event(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 

@@ -25,6 +25,14 @@ std::optional<Pipeline> storedPipeline(const fs::path& session, const Overrides&
     }
 }
 
+std::optional<Pipeline> recordedIn(const RunInfo& info) {
+    try {
+        return parse_pipeline(info.pipeline, "/");
+    } catch (const ConfigError&) {
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 Workspace::Workspace() {
@@ -71,7 +79,8 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
             opened_ = file;
             overrides_ = overrides;
             pipeline_ = pipeline;
-            overview_ = overview;
+            adopt(nullptr);
+            adopt(overview);
             follow(follower);
             emit movedOn();
             then_run ? run() : emit changed();
@@ -86,22 +95,22 @@ void Workspace::close() {
     opener_.discard();
     opened_.clear();
     pipeline_.reset();
-    overview_.reset();
+    adopt(nullptr);
     follow(nullptr);
     emit movedOn();
     emit changed();
 }
 
-void Workspace::chooseWorkload(const std::string& kind) {
-    overrides_.push_back("workload.kind=" + kind);
-    if (pipeline_) pipeline_->workload.kind = kind;
+std::string Workspace::edit(const std::string& setting, const std::string& value) {
+    if (!pipeline_) return "no pipeline is open";
+    try {
+        pipeline_ = with_overrides(*pipeline_, {setting + "=" + value});
+    } catch (const ConfigError& error) {
+        return error.what();
+    }
+    overrides_.push_back(setting + "=" + value);
     emit changed();
-}
-
-void Workspace::chooseDevice(const std::string& name) {
-    overrides_.push_back("loader.device=" + name);
-    if (pipeline_) pipeline_->loader.device = name;
-    emit changed();
+    return {};
 }
 
 void Workspace::run() {
@@ -113,7 +122,7 @@ void Workspace::run() {
         request.on_started = [&](const fs::path& session) {
             QMetaObject::invokeMethod(this, [this, session, overrides, pipeline = request.pipeline] {
                 if (overrides == overrides_) pipeline_ = pipeline;
-                overview_.reset();
+                adopt(nullptr);
                 follow(std::make_shared<OverviewFollower>(session));
             });
         };
@@ -165,12 +174,22 @@ void Workspace::follow(std::shared_ptr<OverviewFollower> follower) {
     poll();
 }
 
+void Workspace::adopt(std::shared_ptr<const Overview> overview) {
+    const bool is_same_run = overview && overview_ && overview->info.started_at == overview_->info.started_at;
+    overview_ = std::move(overview);
+    if (is_same_run) return;
+    recorded_ = overview_ ? recordedIn(overview_->info) : std::nullopt;
+    const bool has_data = recorded_ && overview_->info.source_kind != "dataset";
+    recorded_data_ = has_data ? std::make_shared<const RunData>(recorded_->source) : nullptr;
+    emit sessionReplaced();
+}
+
 void Workspace::poll() {
     if (!follower_ || reader_.busy()) return;
     const auto job = [this, follower = follower_]() -> Reply {
         return [this, overview = std::make_shared<const Overview>(follower->refresh())] {
             if (!overview_) starting_ = false;
-            overview_ = overview;
+            adopt(overview);
             if (overview->state.is_live()) next_poll_.start(kPollInterval);
             emit changed();
         };

@@ -5,6 +5,7 @@
 
 #include "feedscope/analysis/overview.h"
 #include "feedscope/device/device_info.h"
+#include "feedscope/job/run_data.h"
 #include "feedscope/pipeline/pipeline_file.h"
 #include "feedscope/report/export.h"
 #include "feedscope/run/run_control.h"
@@ -24,10 +25,12 @@ public:
     // A pipeline, data or a session. If that fails, what was open stays open.
     void open(const std::filesystem::path& path, const Overrides& overrides = {}, bool then_run = false);
     void close();
+    // Reads the session again, as after it was renamed.
+    void poll();
 
-    // These override the open pipeline from the next run on.
-    void chooseWorkload(const std::string& kind);
-    void chooseDevice(const std::string& name);
+    // Changes the open pipeline from the next run on, as --set would: "transform.0.scale", "[0.5, 1]".
+    // Returns why the value was refused, or nothing.
+    std::string edit(const std::string& setting, const std::string& value);
 
     // Reads the pipeline afresh, so edits to its file count.
     void run();
@@ -42,6 +45,11 @@ public:
     const Pipeline* pipeline() const { return pipeline_ ? &*pipeline_ : nullptr; }
     const Overview* overview() const { return overview_ && !starting_ ? overview_.get() : nullptr; }
     std::filesystem::path session() const { return follower_ ? follower_->session() : ""; }
+    // What the session was run with, where pipeline() may have been edited since. Null if it no longer
+    // parses.
+    const Pipeline* recordedPipeline() const { return recorded_ && overview() ? &*recorded_ : nullptr; }
+    // Null for a session of a program's own dataset, which cannot be opened again.
+    std::shared_ptr<const RunData> recordedData() const { return recorded_data_; }
     const std::vector<DeviceInfo>& devices() const { return devices_; }
 
     bool isOpen() const { return !opened_.empty(); }
@@ -55,6 +63,8 @@ public:
 
 signals:
     void changed();
+    // Before the changed() that shows another session, or none.
+    void sessionReplaced();
     // A command has begun that makes earlier messages stale.
     void movedOn();
     void announced(const feedscope::Notice& notice);
@@ -63,7 +73,7 @@ signals:
 private:
     void findDevices();
     void follow(std::shared_ptr<OverviewFollower> follower);
-    void poll();
+    void adopt(std::shared_ptr<const Overview> overview);
     void endRun();
     Background::Failure reportAs(const std::string& title);
 
@@ -72,6 +82,8 @@ private:
     std::optional<Pipeline> pipeline_;
     std::shared_ptr<OverviewFollower> follower_;
     std::shared_ptr<const Overview> overview_;
+    std::optional<Pipeline> recorded_;
+    std::shared_ptr<const RunData> recorded_data_;
     std::shared_ptr<RunControl> control_;
     std::vector<DeviceInfo> devices_;
     bool starting_ = false;

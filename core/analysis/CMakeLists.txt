@@ -1,4 +1,2 @@
-include(overview.cmake)
-feedscope_folder(analysis
-    SOURCES comparison.cpp comparison_charts.cpp summary.cpp verdict.cpp warm_pace.cpp ${overview_sources}
-    USES base pipeline trace session)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+feedscope_folder(analysis SOURCES ${sources} USES base pipeline trace session)

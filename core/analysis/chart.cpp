@@ -89,16 +89,39 @@ double round_step(double value) {
     return 10 * decade;
 }
 
-Axis value_axis(double low, double high, int intervals, double finest) {
+ChartAxis value_axis(double low, double high, int intervals, double finest) {
     const double step = round_step(std::max(high / intervals - low / intervals, finest));
     const auto first = static_cast<std::int64_t>(std::floor(low / step));
     const auto last = std::max(static_cast<std::int64_t>(std::ceil(high / step)), first + 1);
-    Axis axis{static_cast<double>(first) * step, static_cast<double>(last) * step};
+    ChartAxis axis{static_cast<double>(first) * step, static_cast<double>(last) * step};
     for (std::int64_t i = first; i <= last; ++i) {
         const double at = static_cast<double>(i) * step;
         axis.ticks.push_back({at, tick_label(at)});
     }
     return axis;
+}
+
+namespace {
+
+template <class Label>
+ChartAxis ruler(double extent, int intervals, double finest, Label label) {
+    ChartAxis axis = value_axis(0, extent, intervals, finest);
+    axis.high = extent;
+    std::erase_if(axis.ticks, [&](const Tick& tick) { return tick.at > extent; });
+    for (Tick& tick : axis.ticks) tick.label = label(tick.at);
+    return axis;
+}
+
+}  // namespace
+
+ChartAxis step_axis(std::int64_t extent, int intervals) {
+    return ruler(static_cast<double>(extent), intervals, 1,
+                 [](double step) { return step == 0 ? "step 0" : format_count(step); });
+}
+
+ChartAxis time_axis(double seconds, int intervals) {
+    return ruler(std::max(seconds, 0.001), intervals, 0.001,
+                 [](double at) { return fmt::format("{:g} s", at); });
 }
 
 }  // namespace feedscope

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "feedscope/analysis/palette.h"
+#include "feedscope/analysis/selection.h"
 
 // A chart as data. The window and the report each draw it, and neither computes or words anything.
 namespace feedscope {
@@ -30,14 +31,14 @@ struct Tick {
     bool operator==(const Tick&) const = default;
 };
 
-struct Axis {
+struct ChartAxis {
     double low = 0;
     double high = 1;
     std::vector<Tick> ticks;
 
     // 0 at the low end and 1 at the high end.
     double share(double value) const { return (value - low) / (high - low); }
-    bool operator==(const Axis&) const = default;
+    bool operator==(const ChartAxis&) const = default;
 };
 
 // The stretch of the x axis that one value of each series stands for.
@@ -45,6 +46,7 @@ struct Column {
     double from = 0;
     double to = 0;
     std::string hover;
+    std::optional<Link> link;
 
     bool operator==(const Column&) const = default;
 };
@@ -69,6 +71,7 @@ struct Mark {
     double x = 0;
     std::string label;   // written where there is room
     std::string detail;  // follows an epoch's label; a violation's hover text
+    std::optional<Link> link;
 
     bool operator==(const Mark&) const = default;
 };
@@ -76,8 +79,8 @@ struct Mark {
 struct Chart {
     Heading heading;
     std::string why_empty;  // if set, there is nothing else to draw
-    Axis x;
-    Axis y;
+    ChartAxis x;
+    ChartAxis y;
     std::vector<Column> columns;  // in order
     std::vector<Series> series;   // back to front
     std::vector<Mark> marks;      // in order within each kind
@@ -101,6 +104,10 @@ std::vector<Point> outline(const Chart& chart, const Series& series);
 double round_step(double value);
 
 // Covers `low` to `high` with at most about `intervals` round steps, none finer than `finest`.
-Axis value_axis(double low, double high, int intervals, double finest = 1e-6);
+ChartAxis value_axis(double low, double high, int intervals, double finest = 1e-6);
+
+// From 0 to `extent` exactly, with round ticks on the way.
+ChartAxis step_axis(std::int64_t extent, int intervals);
+ChartAxis time_axis(double seconds, int intervals);
 
 }  // namespace feedscope

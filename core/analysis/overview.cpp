@@ -6,7 +6,6 @@
 
 #include "feedscope/analysis/overview_panels.h"
 #include "feedscope/analysis/summary.h"
-#include "feedscope/base/units.h"
 
 namespace feedscope {
 
@@ -21,7 +20,7 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
         *this = OverviewFollower(session_);
         started_at_ = run.info.started_at;
     }
-    read_news(reader);
+    read_news(reader, run.info);
     run.violations = std::ssize(violation_steps_);
 
     const Verdict verdict = judge(run.info, run.state, run.epochs);
@@ -42,21 +41,24 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
             .status = status_of(run, reader.size_bytes())};
 }
 
-void OverviewFollower::read_news(const SessionReader& reader) {
+void OverviewFollower::read_news(const SessionReader& reader, const RunInfo& info) {
     reader.for_each_step(history_.end(), [&](const StepRecord& step) { history_.append({&step, 1}); });
 
     const std::vector<Violation> news = reader.violations(std::ssize(violation_steps_));
-    for (const Violation& violation : news) violation_steps_.push_back(violation.step);
-    for (const Violation& violation : std::span(news).last(std::min(news.size(), kLatestViolations))) {
-        latest_violations_.insert(latest_violations_.begin(), describe(violation));
+    for (std::size_t left = news.size(); const Violation& violation : news) {
+        if (left-- <= kLatestViolations)
+            latest_violations_.insert(latest_violations_.begin(),
+                                      violation_row(violation, std::ssize(violation_steps_), info));
+        violation_steps_.push_back(violation.step);
     }
     latest_violations_.resize(std::min(latest_violations_.size(), kLatestViolations));
 }
 
-ViolationRow describe(const Violation& violation) {
-    return {violation.guard, format_count(static_cast<double>(violation.step)),
-            format_clock(violation.time_s), violation.message,
-            violation.origin.empty() ? "—" : violation.origin};
+Selection selection_of(const Violation& violation, std::int64_t number) {
+    Selection selection = violation.key ? Selection::of_pick(*violation.key, violation.step)
+                                        : Selection::of_step(violation.step);
+    selection.violation = number;
+    return selection;
 }
 
 std::string format_percent(double share) {

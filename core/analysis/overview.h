@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "feedscope/analysis/listing.h"
 #include "feedscope/analysis/overview_charts.h"
 #include "feedscope/analysis/verdict.h"
 #include "feedscope/session/session_reader.h"
@@ -46,20 +47,9 @@ struct ViewPanel {
     std::vector<ViewRecord> views;
 };
 
-struct ViolationRow {
-    std::string guard;
-    std::string step;
-    std::string time;
-    std::string finding;
-    std::string origin;
-
-    bool operator==(const ViolationRow&) const = default;
-};
-
 struct ViolationPanel {
-    Heading heading;
     std::int64_t count = 0;
-    std::vector<ViolationRow> latest;  // newest first, at most kLatestViolations
+    Listing latest;  // newest first, at most kLatestViolations
 
     bool operator==(const ViolationPanel&) const = default;
 };
@@ -128,16 +118,17 @@ public:
     Overview refresh(const SessionReader& reader);
 
 private:
-    void read_news(const SessionReader& reader);
+    void read_news(const SessionReader& reader, const RunInfo& info);
 
     std::filesystem::path session_;
     double started_at_ = 0;
     StepHistory history_;
     std::vector<std::int64_t> violation_steps_;
-    std::vector<ViolationRow> latest_violations_;
+    std::vector<ListingRow> latest_violations_;
 };
 
-ViolationRow describe(const Violation& violation);
+// Selects the violation that has this number in its session, with its step and its pick.
+Selection selection_of(const Violation& violation, std::int64_t number);
 
 // "38.7", for a share from 0 to 1.
 std::string format_percent(double share);

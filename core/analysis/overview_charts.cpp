@@ -37,27 +37,15 @@ std::int64_t group_width(std::int64_t extent, std::int64_t most_columns) {
     return width;
 }
 
-// Ends at `extent` exactly, with round ticks on the way.
-template <class Label>
-Axis ruler(double extent, int intervals, double finest, Label label) {
-    Axis axis = value_axis(0, extent, intervals, finest);
-    axis.high = extent;
-    std::erase_if(axis.ticks, [&](const Tick& tick) { return tick.at > extent; });
-    for (Tick& tick : axis.ticks) tick.label = label(tick.at);
-    return axis;
-}
-
-Axis step_axis(std::int64_t extent, int intervals) {
-    return ruler(static_cast<double>(extent), intervals, 1,
-                 [](double step) { return step == 0 ? "step 0" : format_count(step); });
-}
-
-void add_column(Chart& chart, const StepGroup& group, const std::string& values) {
+// A click leads to the step that stands out in the group, or else to its slowest.
+void add_column(Chart& chart, const StepGroup& group, const std::string& values,
+                std::optional<std::int64_t> outstanding = {}) {
+    const std::int64_t step = outstanding.value_or(group.timing ? group.timing->slowest_step : group.first);
     const std::string steps = group.first == group.last
                                   ? "Step " + whole(group.first)
                                   : fmt::format("Steps {} to {}", whole(group.first), whole(group.last));
-    chart.columns.push_back(
-        {static_cast<double>(group.first), static_cast<double>(group.last + 1), steps + "\n" + values});
+    chart.columns.push_back({static_cast<double>(group.first), static_cast<double>(group.last + 1),
+                             steps + "\n" + values, Link{Selection::of_step(step)}});
 }
 
 double highest(const Series& series) {
@@ -103,11 +91,14 @@ std::vector<Mark> violation_marks(std::span<const std::int64_t> steps, std::int6
         std::int64_t first = 0;
         std::int64_t last = 0;
         std::int64_t count = 0;
+        std::int64_t number = 0;  // of its earliest violation
     };
     std::map<std::int64_t, Cluster> clusters;
-    for (const std::int64_t step : steps) {
-        Cluster& cluster = clusters.try_emplace(step / width, Cluster{step, step}).first->second;
-        cluster = {std::min(cluster.first, step), std::max(cluster.last, step), cluster.count + 1};
+    for (std::int64_t number = 0; const std::int64_t step : steps) {
+        Cluster& cluster = clusters.try_emplace(step / width, Cluster{step, step, 0, number}).first->second;
+        ++number;
+        cluster = {std::min(cluster.first, step), std::max(cluster.last, step), cluster.count + 1,
+                   cluster.number};
     }
     std::vector<Mark> marks;
     for (const auto& [column, cluster] : clusters) {
@@ -117,7 +108,10 @@ std::vector<Mark> violation_marks(std::span<const std::int64_t> steps, std::int6
                 : fmt::format("in steps {} to {}", whole(cluster.first), whole(cluster.last));
         marks.push_back({.kind = Mark::Kind::Violation,
                          .x = static_cast<double>(cluster.first) + 0.5,
-                         .detail = format_counted(cluster.count, "violation") + " " + where});
+                         .detail = format_counted(cluster.count, "violation") + " " + where,
+                         .link = Link{{.steps = StepRange{steps[cluster.number], steps[cluster.number]},
+                                       .violation = cluster.number},
+                                      PageId::Guards}});
     }
     return marks;
 }
@@ -173,7 +167,7 @@ void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup&
     Series mean{Style::Line, Ink::Text};
     std::int64_t non_finite = 0;
     for (const StepGroup& group : groups) {
-        add_column(chart, group, describe_loss(group));
+        add_column(chart, group, describe_loss(group), group.worst_loss_step);
         range.values.push_back(group.loss ? std::optional(group.loss->high) : std::nullopt);
         range.lows.push_back(group.loss ? group.loss->low : 0);
         mean.values.push_back(group.loss ? std::optional(group.loss->mean) : std::nullopt);
@@ -181,7 +175,8 @@ void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup&
         if (group.non_finite_losses > 0) {
             chart.marks.push_back({.kind = Mark::Kind::Violation,
                                    .x = static_cast<double>(group.first + group.last + 1) / 2,
-                                   .detail = chart.columns.back().hover});
+                                   .detail = chart.columns.back().hover,
+                                   .link = chart.columns.back().link});
         }
     }
     if (!mean.last()) {
@@ -221,7 +216,8 @@ void draw_latency(Chart& chart, Groups groups, std::int64_t width) {
         } else {
             add_column(chart, group,
                        fmt::format("p50 {} ms · p99 {} ms", format_figure(timing->latency_p50_ms),
-                                   format_figure(timing->latency_p99_ms)));
+                                   format_figure(timing->latency_p99_ms)),
+                       timing->latest_step);
         }
     }
     scale_past_outliers(chart, p99, 3);
@@ -309,8 +305,7 @@ Chart occupancy_chart(const RunInfo& info, std::span<const OccupancyRecord> occu
     const auto unit = static_cast<double>(peak >= kGiB ? kGiB : peak >= kMiB ? kMiB : kKiB);
     chart.heading.caption = fmt::format("{} in use", peak >= kGiB ? "GiB" : peak >= kMiB ? "MiB" : "KiB");
     chart.y = value_axis(0, static_cast<double>(peak) / unit, 4, 0.1);
-    chart.x = ruler(std::max(occupancy.back().time_s, 0.001), 14, 0.001,
-                    [](double seconds) { return fmt::format("{:g} s", seconds); });
+    chart.x = time_axis(occupancy.back().time_s, 14);
     for (const Tier tier : tiers) {
         const bool emulated = tier == Tier::Vram && info.device == "emulated";
         chart.heading.legend.push_back(

@@ -166,7 +166,17 @@ ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
     return panel;
 }
 
-ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> latest) {
+ListingRow violation_row(const Violation& violation, std::int64_t number, const RunInfo& info) {
+    return {
+        {{.text = violation.guard, .key = Ink::Violation},
+         {format_count(static_cast<double>(violation.step)), Ink::Accent},
+         {format_clock(violation.time_s), Ink::Secondary},
+         {violation.message},
+         {violation.origin.empty() ? "—" : short_origin(violation.origin, info.source_path), Ink::Secondary}},
+        Link{selection_of(violation, number), PageId::Guards}};
+}
+
+ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> latest) {
     std::string caption = run.state.is_live() ? "none so far" : "none in this run";
     if (run.violations > 0) {
         caption = format_count(static_cast<double>(run.violations)) + " in this run";
@@ -174,7 +184,11 @@ ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> la
         if (run.info.guard_action != "stop")
             caption += run.state.is_live() ? " · logged, the run goes on" : " · logged";
     }
-    return {{"Latest violations", caption}, run.violations, std::move(latest)};
+    return {
+        run.violations,
+        {.heading = {"Latest violations", caption},
+         .columns = {{"Guard", 112}, {"Step", 68, true}, {"Time", 58, true}, {"Finding"}, {"Origin", 190}},
+         .rows = std::move(latest)}};
 }
 
 Progress progress_of(const RunFacts& run) {

@@ -19,7 +19,8 @@ struct RunFacts {
 std::array<Figure, 4> figures_of(const RunFacts& run);
 TierPanel tier_panel(const RunFacts& run);
 ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views);
-ViolationPanel violation_panel(const RunFacts& run, std::vector<ViolationRow> latest);
+ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> latest);
+ListingRow violation_row(const Violation& violation, std::int64_t number, const RunInfo& info);
 Progress progress_of(const RunFacts& run);
 StatusLine status_of(const RunFacts& run, std::int64_t size_bytes);
 std::vector<Notice> notices_of(const RunFacts& run, std::span<const SkippedSample> skipped,

@@ -46,6 +46,7 @@ StepGroup StepHistory::latest(std::size_t count) const {
 StepGroup StepHistory::merge(std::span<const Step> steps) {
     StepGroup group{.first = steps.front().step, .last = steps.back().step};
     const Step* slowest = nullptr;
+    const Step* latest = nullptr;
     std::vector<double> latencies;
     double queued = 0;
     double losses = 0;
@@ -54,9 +55,11 @@ StepGroup StepHistory::merge(std::span<const Step> steps) {
             if (!group.loss) group.loss = {.low = step.loss, .high = step.loss};
             group.loss->mean += (step.loss - group.loss->mean) / ++losses;
             group.loss->low = std::min(group.loss->low, step.loss);
+            if (step.loss >= group.loss->high && group.non_finite_losses == 0)
+                group.worst_loss_step = step.step;
             group.loss->high = std::max(group.loss->high, step.loss);
         } else if (step.has_loss) {
-            ++group.non_finite_losses;
+            if (group.non_finite_losses++ == 0) group.worst_loss_step = step.step;
         }
         if (step.paused) {
             ++group.paused;
@@ -65,6 +68,7 @@ StepGroup StepHistory::merge(std::span<const Step> steps) {
         if (!slowest || step.wait_ms + step.compute_ms > slowest->wait_ms + slowest->compute_ms) {
             slowest = &step;
         }
+        if (!latest || step.latency_ms > latest->latency_ms) latest = &step;
         latencies.push_back(step.latency_ms);
         queued += step.queue_depth;
     }
@@ -74,7 +78,8 @@ StepGroup StepHistory::merge(std::span<const Step> steps) {
                         .compute_ms = slowest->compute_ms,
                         .latency_p50_ms = percentile(latencies, 50),
                         .latency_p99_ms = percentile(latencies, 99),
-                        .mean_queue_depth = queued / static_cast<double>(latencies.size())};
+                        .mean_queue_depth = queued / static_cast<double>(latencies.size()),
+                        .latest_step = latest->step};
     }
     return group;
 }

@@ -19,6 +19,7 @@ struct StepGroup {
         double latency_p50_ms = 0;
         double latency_p99_ms = 0;
         double mean_queue_depth = 0;
+        std::int64_t latest_step = 0;  // with the longest latency
     };
     // Of the finite losses.
     struct Loss {
@@ -33,6 +34,7 @@ struct StepGroup {
     std::int64_t non_finite_losses = 0;
     std::optional<Timing> timing;
     std::optional<Loss> loss;
+    std::optional<std::int64_t> worst_loss_step;  // the first that is not finite, or else the highest
 };
 
 // What the charts need of every step so far, in 40 bytes each.

@@ -8,11 +8,13 @@
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdio>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
 #include "feedscope/device/cuda_kernels.h"
+#include "feedscope/device/gpu_use.h"
 
 namespace feedscope {
 namespace {
@@ -20,6 +22,12 @@ namespace {
 void check(cudaError_t result, std::string_view action) {
     if (result != cudaSuccess)
         throw DeviceError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(result)));
+}
+
+std::string bus_id_of(int device) {
+    std::array<char, 32> id{};
+    check(cudaDeviceGetPCIBusId(id.data(), id.size(), device), "name its card");
+    return id.data();
 }
 
 class CudaEvent final : public DeviceEvent {
@@ -95,6 +103,8 @@ public:
         return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
     }
 
+    std::optional<double> use() const override { return use_.now(); }
+
     Memory allocate(std::int64_t bytes) override {
         // The caching allocator ties a block to the stream that is current when it is taken.
         const c10::cuda::CUDAStreamGuard guard(side_);
@@ -146,6 +156,7 @@ private:
     }
 
     c10::cuda::CUDAStream side_;
+    GpuUse use_{bus_id_of(side_.device_index())};
 };
 
 }  // namespace

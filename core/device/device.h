@@ -1,6 +1,7 @@
 #pragma once
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "feedscope/augment/pass.h"
 #include "feedscope/base/clock.h"
@@ -42,6 +43,8 @@ public:
     // If not, workers write batches in place and there is no VRAM tier.
     bool has_own_memory() const noexcept { return info_.kind != DeviceKind::Cpu; }
     virtual DeviceMemory memory() const = 0;
+    // The share of the last moment, up to a second, in which anyone's kernel ran. Empty if it cannot be told.
+    virtual std::optional<double> use() const { return std::nullopt; }
 
     // For use on the side stream. It returns to a pool when the last reference drops.
     // Throws OutOfDeviceMemory.

@@ -1,1 +1,2 @@
-feedscope_folder(job SOURCES doctor.cpp dump.cpp open_pipeline.cpp reference_check.cpp stress.cpp stress_case.cpp view.cpp USES base pipeline session loader run)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+feedscope_folder(job SOURCES ${sources} USES base pipeline session loader run)

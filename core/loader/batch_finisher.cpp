@@ -78,6 +78,7 @@ Batch BatchFinisher::finish(BatchJob& job, int worker) const {
 void BatchFinisher::compare_with_reference(const Batch::Parts& parts, BatchJob& job) const {
     const PickKey& key = job.probes.reference_key;
     const std::int64_t row = std::find(parts.keys.begin(), parts.keys.end(), key) - parts.keys.begin();
+    if (row < std::ssize(parts.keys)) ++job.trace.checks[Guard::Divergence];
     for (std::size_t field = 0; field < parts.tensors.size() && row < std::ssize(parts.keys); ++field) {
         const at::Tensor delivered = parts.tensors[field][row].cpu();
         const ArrayView expected{recipe_.outputs()[field].row, job.probes.reference[field].data()};
@@ -110,6 +111,7 @@ void BatchFinisher::compare_with_trial(const Batch::Parts& parts, const std::vec
             .key = parts.keys[row],
             .origin = recipe_.reader().origin(parts.keys[row].sample)});
     };
+    ++job.trace.checks[Guard::Determinism];
     if (trial.size() != parts.tensors.size()) {
         report(0, fmt::format("{} tensors against {}", parts.tensors.size(), trial.size())).evidence =
             to_block(parts.tensors[0][0]);

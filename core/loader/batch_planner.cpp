@@ -64,6 +64,7 @@ void BatchPlanner::plan(BatchJob& job) {
     }
     job.trace.used_bytes = tiers_.planner().used_bytes();
     job.trace.evictions = tiers_.planner().take_evictions();
+    job.trace.moves = tiers_.planner().take_moves();
 
     choose_probes(job);
 

@@ -37,6 +37,19 @@ std::int64_t load_rows(const Recipe& recipe, const Schedule& schedule) {
                                     kMostLoadRows);
 }
 
+// The planner knows nothing of a kept stage, which is where a sample lives that has no slot.
+void add_kept_stage(const KeptStage& stage, const BatchJob& job, BatchTrace& trace) {
+    trace.used_bytes[Tier::Disk] = stage.used_bytes();
+    std::vector<Move> moves;
+    for (std::size_t row = 0; row < job.keys.size(); ++row) {
+        if (job.rows[row].claim.placement.tier == Tier::Source) moves.push_back({job.keys[row].sample});
+    }
+    trace.moves.insert(trace.moves.begin(), moves.begin(), moves.end());
+    for (Move& move : trace.moves) {
+        if (move.to == Tier::Source && stage.find(move.sample) != nullptr) move.to = Tier::Disk;
+    }
+}
+
 }  // namespace
 
 DataLoader::Engine::Engine(Recipe recipe, const Parts& parts)
@@ -174,7 +187,7 @@ Batch DataLoader::Engine::deliver(BatchJob& job) {
         stream_instead(fmt::format("the data outgrew tiers.{} ({})", name_of(tiers_.own_tier()),
                                    format_bytes(tiers_.budgets()[tiers_.own_tier()])));
     }
-    if (staged_ != nullptr) trace.used_bytes[Tier::Disk] = staged_->stage().used_bytes();
+    if (staged_ != nullptr) add_kept_stage(staged_->stage(), job, trace);
     trace.take_from(pending_);
     return batch;
 }

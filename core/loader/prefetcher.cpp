@@ -109,6 +109,7 @@ std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up)
         if (job->only_loads()) {
             samples_loaded_ += job->loaded;
             carried_.take_from(job->trace);
+            carried_.moves.insert(carried_.moves.end(), job->trace.moves.begin(), job->trace.moves.end());
             carried_.spans.insert(carried_.spans.end(), job->trace.spans.begin(), job->trace.spans.end());
             if (give_up && give_up()) return nullptr;
             continue;
@@ -118,6 +119,8 @@ std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up)
         trace.take_from(carried_);
         trace.spans.insert(trace.spans.begin(), carried_.spans.begin(), carried_.spans.end());
         carried_.spans.clear();
+        trace.moves.insert(trace.moves.begin(), carried_.moves.begin(), carried_.moves.end());
+        carried_.moves.clear();
         return job;
     }
 }
@@ -128,7 +131,9 @@ void Prefetcher::cancel() {
     caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0; });
     for (const Flight& flight : flights_) {
         if (flight.phase != Phase::Ready || flight.job->failure) planner_.abandon(*flight.job);
-        carried_.take_from(flight.job->trace);
+        BatchTrace& trace = flight.job->trace;
+        carried_.take_from(trace);
+        carried_.moves.insert(carried_.moves.end(), trace.moves.begin(), trace.moves.end());
     }
     flights_.clear();
     samples_requested_ = samples_loaded_;

@@ -129,6 +129,7 @@ void RowWorker::probe(BatchJob& job, std::int64_t index, const std::byte* sample
             job.probes.reference.push_back(recipe.reference(field, key, sample, extent));
     }
     if (index == job.probes.row_read_twice && job.trace.picks[index].served == Tier::Source) {
+        ++findings_.checks[Guard::Purity];
         if (std::optional<Violation> violation = read_again(key, sample, extent)) {
             if (shared_.staged != nullptr) shared_.staged->discard_as_impure();
             findings_.violations.push_back(std::move(*violation));
@@ -170,6 +171,7 @@ const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row, Spa
     if (!was_read) shared_.disk->folder.complain(findings_.warnings);
     SlotContent& content = *row.claim.content;
     if (was_read && !content.verified) {
+        ++findings_.checks[Guard::Integrity];
         std::optional<Violation> violation =
             check_integrity(std::span(sample, bytes), content.cid, key, shared_.recipe.reader());
         content.verified = !violation;

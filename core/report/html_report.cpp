@@ -76,14 +76,14 @@ std::string views(const ViewPanel& panel, bool images) {
 }
 
 std::string violations(const Summary& summary, const ViolationPanel& panel, bool images) {
-    const Heading heading{"Violations", panel.heading.caption};
+    const Heading heading{"Violations", panel.latest.heading.caption};
     if (summary.violations.empty()) return section(heading, "");
     const auto cells = [&](const Violation& violation) {
-        const ViolationRow row = describe(violation);
         const bool shown = images && !violation.thumbnail.empty();
-        return element("td", "whole", swatch(Ink::Violation) + escape_html(row.guard)) +
-               text("td", "number", row.step) + text("td", "number", row.time) + text("td", "", row.finding) +
-               text("td", "", row.origin) +
+        return element("td", "whole", swatch(Ink::Violation) + escape_html(violation.guard)) +
+               text("td", "number", format_count(static_cast<double>(violation.step))) +
+               text("td", "number", format_clock(violation.time_s)) + text("td", "", violation.message) +
+               text("td", "", violation.origin.empty() ? "—" : violation.origin) +
                text("td", "whole", violation.key ? violation.key->to_string() : "—") +
                element("td", "",
                        shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");

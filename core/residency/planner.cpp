@@ -86,6 +86,7 @@ void Planner::drop_slabs(Tier tier, std::int64_t kept_bytes) {
         if (slot.tier != tier || slot.offset < used_[tier]) continue;
         whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
         ++evictions_[tier];
+        moves_.push_back({slot.sample, Tier::Source});
         if (evicts_) classes_[slot.size_class].queue.erase(number, queue_places_);
         slot.tier = Tier::Source;
         dropped_slots_.push_back(number);
@@ -121,6 +122,7 @@ Placement Planner::place(std::int64_t sample, std::int64_t bytes, std::uint64_t 
     slots_[*slot].sample = static_cast<std::uint32_t>(sample);
     slots_[*slot].unfilled = false;
     whereabouts = kFirstSlot + *slot;
+    moves_.push_back({sample, slots_[*slot].tier});
     return placement(*slot, miss);
 }
 
@@ -136,6 +138,10 @@ void Planner::seek(std::uint64_t epoch, std::int64_t position) {
 
 PerTier<std::int64_t> Planner::take_evictions() noexcept {
     return std::exchange(evictions_, {});
+}
+
+std::vector<Move> Planner::take_moves() noexcept {
+    return std::exchange(moves_, {});
 }
 
 std::uint16_t Planner::class_for(std::int64_t bytes) {
@@ -191,6 +197,7 @@ std::optional<std::uint32_t> Planner::evict_for(std::int64_t bytes, std::uint64_
     const Slot& slot = slots_[victim.slot];
     whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
     ++evictions_[slot.tier];
+    moves_.push_back({slot.sample, Tier::Source});
     set_rank(victim.slot, rank);
     return victim.slot;
 }

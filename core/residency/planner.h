@@ -68,6 +68,7 @@ public:
     std::int64_t slab_bytes(Tier tier) const noexcept;  // of all its slabs
     // Since the last call.
     PerTier<std::int64_t> take_evictions() noexcept;
+    std::vector<Move> take_moves() noexcept;
 
     // How many samples of one size a budget holds.
     static std::int64_t capacity(std::int64_t budget, std::int64_t bytes,
@@ -117,6 +118,7 @@ private:
     PerTier<std::vector<Slab>> slabs_;
     PerTier<std::int64_t> used_;
     PerTier<std::int64_t> evictions_;
+    std::vector<Move> moves_;
 };
 
 }  // namespace feedscope

@@ -27,4 +27,17 @@ constexpr std::string_view title_of(Tier tier) {
 // Why a pick had to come from the source.
 enum class MissReason : std::uint8_t { None, FirstUse, Evicted, NoRoom, TooLarge, TierOff };
 
+constexpr std::string_view title_of(MissReason reason) {
+    return EnumArray<MissReason, std::string_view, 6>{
+        {"", "First use", "Evicted", "No room", "Too large", "Tier off"}}[reason];
+}
+
+// A sample comes to live in a tier, or with Source leaves the one that it was in.
+struct Move {
+    std::int64_t sample = 0;
+    Tier to = Tier::Source;
+
+    bool operator==(const Move&) const = default;
+};
+
 }  // namespace feedscope

@@ -91,7 +91,10 @@ RunOutcome run(DataLoader::Builder builder, const TrainRequest& request, const R
     if (!built_in) info.workload = "custom";
     RunOutcome outcome{.session =
                            request.session.empty() ? reserve_session_name(pipeline.name) : request.session};
-    Recorder recorder({.keep_steps = pipeline.run.record, .workers = loader.workers()});
+    Recorder recorder(
+        {.keep_steps = pipeline.run.record,
+         .workers = loader.workers(),
+         .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); }});
     recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer(outcome.session, info, recorder);
     try {

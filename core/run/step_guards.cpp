@@ -61,6 +61,8 @@ StepGuards::Look StepGuards::look_at(const Batch& batch) {
                 field, rows.is_cpu() ? at::Tensor() : copy_to_host_async(guard_of(name).screen(rows)));
         }
     }
+    look.found.checks[Guard::Finite] = floats.empty() ? 0 : 1;
+    look.found.checks[Guard::Labels] = look.label_flags.empty() ? 0 : 1;
     if (!floats.empty()) {
         look.float_flags = copy_to_host_async(TrainingGuard::screen(floats));
         if (!std::exchange(has_named_backend_, true)) {
@@ -85,6 +87,7 @@ void StepGuards::look_at_model(Look& look) const {
     }
     look.gradient_flags = screen(look.gradients);
     look.weight_flags = screen(parameters_);
+    if (!parameters_.empty()) look.found.checks[Guard::Finite] = 1;
 }
 
 Violation StepGuards::of_row(const Batch& batch, std::size_t field, std::int64_t row) const {

@@ -87,7 +87,7 @@ void TrainingLoop::queue(StepTiming timing, Batch batch) {
         next_look_at_ = timing.asked + kLookInterval;
         if (device_.info().kind == DeviceKind::Cuda) {
             const DeviceMemory memory = device_.memory();
-            recorder_.set_device_bytes(memory.total_bytes - memory.free_bytes);
+            recorder_.set_device_load(memory.total_bytes - memory.free_bytes, device_.use());
         }
         if (pipeline_.run.record) {
             const at::Tensor& field = step.batch[loader_.recipe().main_field()];

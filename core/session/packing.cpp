@@ -102,4 +102,19 @@ std::vector<Span> unpack_spans(std::string_view bytes) {
     return spans;
 }
 
+std::string pack_moves(std::span<const Move> moves) {
+    Packer packer(moves.size());
+    for (const Move& move : moves) packer.put(move.sample << 2 | static_cast<int>(move.to));
+    return packer.packed();
+}
+
+std::vector<Move> unpack_moves(std::string_view bytes) {
+    std::vector<Move> moves;
+    while (!bytes.empty()) {
+        const std::int64_t mixed = take(bytes);
+        moves.push_back({mixed >> 2, static_cast<Tier>(mixed & 3)});
+    }
+    return moves;
+}
+
 }  // namespace feedscope

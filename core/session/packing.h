@@ -6,7 +6,7 @@
 
 #include "feedscope/trace/batch_trace.h"
 
-// A step's picks and spans as runs of varints, laid out in docs/sessions.md.
+// A step's picks, spans and moves as runs of varints, laid out in docs/sessions.md.
 // Unpacking throws SessionError for bytes that packing cannot have made.
 namespace feedscope {
 
@@ -16,5 +16,8 @@ std::vector<PickTrace> unpack_picks(std::string_view bytes);
 // Times are kept to the microsecond, and are not negative.
 std::string pack_spans(std::span<const Span> spans);
 std::vector<Span> unpack_spans(std::string_view bytes);
+
+std::string pack_moves(std::span<const Move> moves);
+std::vector<Move> unpack_moves(std::string_view bytes);
 
 }  // namespace feedscope

@@ -11,7 +11,7 @@ namespace {
 // docs/sessions.md says what the columns mean.
 constexpr const char* kTables = R"(
 CREATE TABLE run (
-    name TEXT, pipeline TEXT, source_kind TEXT, source_path TEXT, workload TEXT, guard_action TEXT,
+    name TEXT, notes TEXT, pipeline TEXT, source_kind TEXT, source_path TEXT, workload TEXT, guard_action TEXT,
     device TEXT, device_model TEXT, device_memory_bytes INTEGER, host TEXT, cpu_model TEXT, cpus INTEGER,
     feedscope_version TEXT, torch_version TEXT, started_at REAL, setup_seconds REAL, seed INTEGER,
     samples INTEGER, epochs INTEGER, steps_per_epoch INTEGER, left_over INTEGER, rank INTEGER,
@@ -32,10 +32,11 @@ CREATE TABLE steps (
     paused INTEGER, requested_s REAL, latency_ms REAL, queue_depth INTEGER,
     vram_picks INTEGER, ram_picks INTEGER, disk_picks INTEGER, source_picks INTEGER,
     read_ms REAL, decode_ms REAL, transform_ms REAL, collate_ms REAL, transfer_ms REAL);
-CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB);
+CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB, moves BLOB);
+CREATE TABLE origins (sample INTEGER PRIMARY KEY, origin TEXT);
 CREATE TABLE occupancy (
     time_s REAL, step INTEGER, vram_bytes INTEGER, ram_bytes INTEGER, disk_bytes INTEGER,
-    process_bytes INTEGER, device_bytes INTEGER);
+    process_bytes INTEGER, device_bytes INTEGER, device_use REAL);
 CREATE TABLE views (
     step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, served TEXT, origin TEXT,
     checksum INTEGER, format TEXT, thumbnail BLOB, PRIMARY KEY (step, row));
@@ -43,6 +44,7 @@ CREATE TABLE violations (
     guard TEXT, context TEXT, step INTEGER, epoch INTEGER, time_s REAL, message TEXT,
     sample INTEGER, repeat INTEGER, origin TEXT, field TEXT, element INTEGER, thumbnail BLOB,
     evidence_cid TEXT, evidence_metadata TEXT, evidence BLOB);
+CREATE TABLE guard_checks (guard TEXT PRIMARY KEY, checks INTEGER);
 CREATE TABLE decisions (step INTEGER, topic TEXT, choice TEXT, reason TEXT);
 CREATE TABLE skipped (sample INTEGER PRIMARY KEY, origin TEXT, reason TEXT);
 CREATE TABLE warnings (message TEXT);

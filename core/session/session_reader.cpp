@@ -34,6 +34,23 @@ std::vector<ViewRecord> with_seed(std::vector<ViewRecord> views, const Database&
     return views;
 }
 
+template <class Item>
+void visit_details(const Database& database, std::string_view column, std::int64_t first, std::int64_t end,
+                   std::vector<Item> (*unpack)(std::string_view),
+                   const SessionReader::DetailVisitor<Item>& visit) {
+    Statement statement(
+        database,
+        fmt::format("SELECT step, {} FROM step_details WHERE step >= ? AND step < ? ORDER BY step", column));
+    statement.bind(first);
+    statement.bind(end);
+    std::int64_t step = 0;
+    for (std::string bytes; statement.next_row();) {
+        statement.read(step);
+        statement.read(bytes);
+        visit(step, unpack(bytes));
+    }
+}
+
 }  // namespace
 
 SessionReader::SessionReader(const fs::path& file) {
@@ -87,6 +104,14 @@ std::vector<StepRecord> SessionReader::steps(std::int64_t first, std::int64_t li
     return select<StepRecord>(*database_, "WHERE step >= ? ORDER BY step LIMIT ?", first, limit);
 }
 
+std::optional<StepRecord> SessionReader::step(std::int64_t number) const {
+    return first_of(select<StepRecord>(*database_, "WHERE step = ?", number));
+}
+
+std::int64_t SessionReader::step_count() const {
+    return database_->query<std::int64_t>("SELECT max(step) + 1 FROM steps");
+}
+
 void SessionReader::for_each_step(std::int64_t first,
                                   const std::function<void(const StepRecord&)>& visit) const {
     constexpr std::int64_t kStepsPerQuery = 8192;
@@ -102,6 +127,29 @@ std::vector<PickTrace> SessionReader::picks(std::int64_t step) const {
 
 std::vector<Span> SessionReader::spans(std::int64_t step) const {
     return unpack_spans(database_->query<std::string>("SELECT spans FROM step_details WHERE step = ?", step));
+}
+
+void SessionReader::for_each_picks(std::int64_t first, std::int64_t end,
+                                   const DetailVisitor<PickTrace>& visit) const {
+    visit_details(*database_, "picks", first, end, unpack_picks, visit);
+}
+
+void SessionReader::for_each_spans(std::int64_t first, std::int64_t end,
+                                   const DetailVisitor<Span>& visit) const {
+    visit_details(*database_, "spans", first, end, unpack_spans, visit);
+}
+
+void SessionReader::for_each_moves(std::int64_t first, std::int64_t end,
+                                   const DetailVisitor<Move>& visit) const {
+    visit_details(*database_, "moves", first, end, unpack_moves, visit);
+}
+
+std::string SessionReader::origin(std::int64_t sample) const {
+    return database_->query<std::string>(
+        "SELECT origin FROM origins WHERE sample = ?1 UNION ALL SELECT origin FROM skipped WHERE sample = ?1 "
+        "UNION ALL SELECT origin FROM views WHERE sample = ?1 UNION ALL SELECT origin FROM violations WHERE "
+        "sample = ?1",
+        sample);
 }
 
 std::vector<OccupancyRecord> SessionReader::occupancy(std::int64_t first) const {
@@ -130,6 +178,10 @@ std::optional<ViewRecord> SessionReader::view(const PickKey& key) const {
     return first_of(with_seed(select<ViewRecord>(*database_, "WHERE sample = ? AND repeat = ? AND epoch = ?",
                                                  key.sample, key.repeat, key.epoch),
                               *database_));
+}
+
+std::vector<ViewRecord> SessionReader::views() const {
+    return with_seed(select<ViewRecord>(*database_, "ORDER BY step, row"), *database_);
 }
 
 std::vector<Violation> SessionReader::violations(std::int64_t first) const {
@@ -166,6 +218,14 @@ std::optional<TensorBlock> SessionReader::evidence(std::int64_t violation_number
     }
     throw SessionError(fmt::format("the evidence of violation {} in {} is damaged: {}", violation_number,
                                    database_->file().string(), damage));
+}
+
+PerGuard<std::int64_t> SessionReader::guard_checks() const {
+    PerGuard<std::int64_t> checks;
+    for (const Guard guard : kGuards)
+        checks[guard] =
+            database_->query<std::int64_t>("SELECT checks FROM guard_checks WHERE guard = ?", name_of(guard));
+    return checks;
 }
 
 std::vector<Decision> SessionReader::decisions() const {

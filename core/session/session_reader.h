@@ -29,11 +29,22 @@ public:
     std::vector<EpochRecord> epochs() const;
     // In order, from step `first`; at most `limit`, or all for a negative one.
     std::vector<StepRecord> steps(std::int64_t first = 0, std::int64_t limit = -1) const;
-    // The same, without holding them all in memory.
+    std::optional<StepRecord> step(std::int64_t number) const;
+    // One past the last step's number.
+    std::int64_t step_count() const;
+    // As steps(), without holding them all in memory.
     void for_each_step(std::int64_t first, const std::function<void(const StepRecord&)>& visit) const;
     // Both are empty for a step that was not recorded. Spans count from the start of the run.
     std::vector<PickTrace> picks(std::int64_t step) const;
     std::vector<Span> spans(std::int64_t step) const;
+    // The same for the steps from `first` up to but not including `end`, in order.
+    template <class Item>
+    using DetailVisitor = std::function<void(std::int64_t step, const std::vector<Item>&)>;
+    void for_each_picks(std::int64_t first, std::int64_t end, const DetailVisitor<PickTrace>& visit) const;
+    void for_each_spans(std::int64_t first, std::int64_t end, const DetailVisitor<Span>& visit) const;
+    void for_each_moves(std::int64_t first, std::int64_t end, const DetailVisitor<Move>& visit) const;
+    // Empty unless the sample was among a step's slowest reads, thumbnailed, skipped or in a violation.
+    std::string origin(std::int64_t sample) const;
 
     // In order of time, from row `first` on.
     std::vector<OccupancyRecord> occupancy(std::int64_t first = 0) const;
@@ -43,11 +54,14 @@ public:
     // The rows thumbnailed at the latest step that has any.
     std::vector<ViewRecord> latest_views() const;
     std::optional<ViewRecord> view(const PickKey& key) const;
+    // Of every step that has any, in order.
+    std::vector<ViewRecord> views() const;
 
     // In order, from number `first` on, without `evidence`.
     std::vector<Violation> violations(std::int64_t first = 0) const;
     // Empty if none was stored. Throws SessionError if it no longer matches its content id.
     std::optional<TensorBlock> evidence(std::int64_t violation_number) const;
+    PerGuard<std::int64_t> guard_checks() const;
     std::vector<Decision> decisions() const;
     std::vector<SkippedSample> skipped() const;
     std::vector<std::string> warnings() const;

@@ -117,14 +117,23 @@ void SessionWriter::write(const Recording& recording) {
     Inserter<DetailRow> insert_details(database);
     for (const TracedStep& step : recording.steps) {
         insert_step(step.record);
-        if (!step.spans.empty())
-            insert_details({step.record.step, pack_picks(step.picks), pack_spans(step.spans)});
+        if (step.spans.empty() && step.moves.empty()) continue;
+        insert_details(
+            {step.record.step, pack_picks(step.picks), pack_spans(step.spans), pack_moves(step.moves)});
     }
     insert(database, recording.epochs);
     insert(database, recording.skipped);
+    insert(database, recording.origins);
     if (recording.occupancy) insert(database, *recording.occupancy);
     if (!recording.views.empty()) write_views(recording.views, recording.state.elapsed_s);
     for (const Violation& violation : recording.findings.violations) write_violation(violation);
+    for (const Guard guard : kGuards) {
+        if (recording.findings.checks[guard] == 0) continue;
+        database.execute(
+            "INSERT INTO guard_checks VALUES (?, ?) ON CONFLICT DO UPDATE SET checks = checks + "
+            "excluded.checks",
+            name_of(guard), recording.findings.checks[guard]);
+    }
     insert(database, recording.findings.decisions);
     for (const std::string& warning : recording.findings.warnings)
         database.execute("INSERT INTO warnings VALUES (?)", warning);

@@ -21,6 +21,7 @@ struct DetailRow {
     std::int64_t step = 0;
     std::string picks;
     std::string spans;
+    std::string moves;
 };
 
 // A violation's key is optional as a whole, and shares its epoch with the step.
@@ -31,7 +32,7 @@ struct ViolationRow {
 };
 
 // A column's name, in two parts so that visiting a row builds no strings.
-struct Column {
+struct ColumnName {
     std::string_view stem;
     std::string_view suffix;
 };
@@ -44,6 +45,7 @@ struct Table<RunInfo> {
     static constexpr std::string_view kName = "run";
     static void visit(auto& info, auto&& column) {
         column({"name"}, info.name);
+        column({"notes"}, info.notes);
         column({"pipeline"}, info.pipeline);
         column({"source_kind"}, info.source_kind);
         column({"source_path"}, info.source_path);
@@ -136,6 +138,7 @@ struct Table<DetailRow> {
         column({"step"}, row.step);
         column({"picks"}, Blob{row.picks});
         column({"spans"}, Blob{row.spans});
+        column({"moves"}, Blob{row.moves});
     }
 };
 
@@ -148,6 +151,16 @@ struct Table<OccupancyRecord> {
         for (const Tier tier : kKeepingTiers) column({name_of(tier), "_bytes"}, occupancy.used_bytes[tier]);
         column({"process_bytes"}, occupancy.process_bytes);
         column({"device_bytes"}, occupancy.device_bytes);
+        column({"device_use"}, occupancy.device_use);
+    }
+};
+
+template <>
+struct Table<SampleOrigin> {
+    static constexpr std::string_view kName = "origins";
+    static void visit(auto& row, auto&& column) {
+        column({"sample"}, row.sample);
+        column({"origin"}, row.origin);
     }
 };
 
@@ -214,7 +227,7 @@ template <class Record>
 std::vector<std::string> column_names() {
     std::vector<std::string> names;
     Record record{};
-    Table<Record>::visit(record, [&](Column column, auto&&) {
+    Table<Record>::visit(record, [&](ColumnName column, auto&&) {
         names.push_back(fmt::format("{}{}", column.stem, column.suffix));
     });
     return names;
@@ -227,7 +240,7 @@ public:
     explicit Inserter(const Database& database) : statement_(database, sql()) {}
 
     void operator()(const Record& record) {
-        Table<Record>::visit(record, [&](Column, const auto& value) { statement_.bind(value); });
+        Table<Record>::visit(record, [&](ColumnName, const auto& value) { statement_.bind(value); });
         statement_.next_row();
     }
 
@@ -261,7 +274,8 @@ std::vector<Record> select(const Database& database, std::string_view clause, co
     (statement.bind(values), ...);
     std::vector<Record> records;
     while (statement.next_row()) {
-        Table<Record>::visit(records.emplace_back(), [&](Column, auto&& value) { statement.read(value); });
+        Table<Record>::visit(records.emplace_back(),
+                             [&](ColumnName, auto&& value) { statement.read(value); });
     }
     return records;
 }

@@ -76,6 +76,7 @@ bool StagedSource::read_block(const KeptStage::Entry& entry, const PickKey& key,
     const bool was_read = block.segment->blocks().read(block.offset, bytes);
     if (was_read && was_verified) return true;
 
+    ++findings.checks[Guard::Integrity];
     std::optional<Violation> violation = check_integrity(bytes, block.cid, key, *source_);
     if (!violation) return block.verified = true;
     if (!block.reported.exchange(true)) findings.violations.push_back(std::move(*violation));

@@ -33,6 +33,7 @@ struct PickTrace {
     std::uint32_t read_us = 0;
     std::uint32_t decode_us = 0;
 
+    std::int64_t source_us() const noexcept { return std::int64_t{read_us} + decode_us; }
     bool operator==(const PickTrace&) const = default;
 };
 
@@ -63,6 +64,7 @@ struct BatchTrace : Findings {
     std::int32_t ready_when_asked = 0;  // batches waiting, this one included
     std::vector<PickTrace> picks;       // one per delivered row
     std::vector<Span> spans;
+    std::vector<Move> moves;           // in order, since the batch before
     PerTier<std::int64_t> used_bytes;  // once this batch was planned
     PerTier<std::int64_t> evictions;
     std::vector<SkippedSample> skipped;

@@ -3,16 +3,31 @@
 #include <iterator>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "feedscope/base/enum_array.h"
 #include "feedscope/block/tensor_block.h"
 #include "feedscope/pick/pick_key.h"
 
 // What a run has to say besides its figures. Steps count from 0 through the whole run.
 namespace feedscope {
 
+enum class Guard : std::uint8_t { Finite, Labels, Purity, Determinism, Divergence, Integrity };
+
+inline constexpr std::array kGuards{Guard::Finite,      Guard::Labels,     Guard::Purity,
+                                    Guard::Determinism, Guard::Divergence, Guard::Integrity};
+
+template <class Value>
+using PerGuard = EnumArray<Guard, Value, kGuards.size()>;
+
+constexpr std::string_view name_of(Guard guard) {
+    return PerGuard<std::string_view>{
+        {"finite", "labels", "purity", "determinism", "divergence", "integrity"}}[guard];
+}
+
 struct Violation {
-    std::string guard;    // "finite", "divergence", "purity", "determinism", "labels" or "integrity"
+    std::string guard;    // the name of a Guard
     std::string context;  // where it looked: "batch", "loss", "gradients", "weights", "source", and so on
     std::int64_t step = 0;
     std::int64_t epoch = 0;
@@ -52,6 +67,9 @@ struct Findings {
     std::vector<Violation> violations;
     std::vector<std::string> warnings;
     std::vector<Decision> decisions;
+    // How often each guard looked: at a sample for purity, a row for divergence, a block for integrity, and
+    // otherwise a step.
+    PerGuard<std::int64_t> checks;
 
     // Leaves `later` empty.
     void take_from(Findings& later) {
@@ -62,6 +80,7 @@ struct Findings {
         move(later.violations, violations);
         move(later.warnings, warnings);
         move(later.decisions, decisions);
+        for (const Guard guard : kGuards) checks[guard] += std::exchange(later.checks[guard], 0);
     }
 };
 

@@ -9,6 +9,10 @@
 namespace feedscope {
 namespace {
 
+// Quicker reads hold nothing up, and come too fast to be named.
+constexpr std::uint32_t kQuickestNamedReadUs = 100;
+constexpr std::size_t kNamedReadsPerStep = 5;
+
 // How long each stage held the batch up: workers share their part, while the copy stream works alone.
 PerStage<double> blame_for(const BatchTrace& trace, std::int64_t workers) {
     PerStage<double> blame;
@@ -39,6 +43,18 @@ StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace
     return record;
 }
 
+void Recorder::name_slowest_reads(const std::vector<PickTrace>& picks,
+                                  std::vector<SampleOrigin>& origins) const {
+    if (!options_.origin_of) return;
+    std::vector<PickTrace> slow;
+    std::copy_if(picks.begin(), picks.end(), std::back_inserter(slow),
+                 [](const PickTrace& pick) { return pick.source_us() >= kQuickestNamedReadUs; });
+    std::stable_sort(slow.begin(), slow.end(),
+                     [](const PickTrace& a, const PickTrace& b) { return a.source_us() > b.source_us(); });
+    slow.resize(std::min(slow.size(), kNamedReadsPerStep));
+    for (const PickTrace& pick : slow) origins.push_back({pick.sample, options_.origin_of(pick.sample)});
+}
+
 void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     const StepRecord record = summarize(timing, trace);
     const PerStage<double> blame = blame_for(trace, options_.workers);
@@ -56,6 +72,7 @@ void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
         trace.picks = std::vector<PickTrace>();
         trace.spans = std::vector<Span>();
     }
+    if (!options_.keep_steps) trace.moves = std::vector<Move>();
     mail_.picks += std::ssize(trace.picks);
     mail_.steps.push_back({record, timing.wall, blame, std::move(trace)});
 }
@@ -70,9 +87,10 @@ void Recorder::offer_views(ViewMaker maker) {
     mail_.views = std::move(maker);
 }
 
-void Recorder::set_device_bytes(std::int64_t used) {
+void Recorder::set_device_load(std::int64_t used_bytes, std::optional<double> use) {
     const std::lock_guard lock(mutex_);
-    device_bytes_ = used;
+    device_bytes_ = used_bytes;
+    device_use_ = use;
 }
 
 void Recorder::set_paused(bool paused) {
@@ -91,6 +109,7 @@ Recording Recorder::drain() {
     if (state_.status == RunStatus::Running) state_.elapsed_s = seconds_at(now());
     Recording recording{.state = state_, .findings = std::move(mail.findings)};
     const std::optional<std::int64_t> device_bytes = device_bytes_;
+    const std::optional<double> device_use = device_use_;
     lock.unlock();
 
     if (mail.views) recording.views = mail.views();
@@ -102,8 +121,8 @@ Recording Recorder::drain() {
         if (is_latest || mail.steps[i + 1].record.epoch != record.epoch)
             recording.epochs.push_back(totals_.record());
         if (is_latest) {
-            recording.occupancy = {recording.state.elapsed_s, record.step, trace.used_bytes, process_memory(),
-                                   device_bytes};
+            recording.occupancy = {recording.state.elapsed_s, record.step,  trace.used_bytes,
+                                   process_memory(),          device_bytes, device_use};
         }
 
         std::move(trace.skipped.begin(), trace.skipped.end(), std::back_inserter(recording.skipped));
@@ -112,8 +131,10 @@ Recording Recorder::drain() {
             span.start -= origin_;
             span.end -= origin_;
         }
+        name_slowest_reads(trace.picks, recording.origins);
         if (options_.keep_steps)
-            recording.steps.push_back({record, std::move(trace.picks), std::move(trace.spans)});
+            recording.steps.push_back(
+                {record, std::move(trace.picks), std::move(trace.spans), std::move(trace.moves)});
     }
     return recording;
 }

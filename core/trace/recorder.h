@@ -26,6 +26,7 @@ struct TracedStep {
     StepRecord record;
     std::vector<PickTrace> picks;
     std::vector<Span> spans;  // counted from the start of the run
+    std::vector<Move> moves;
 };
 
 // All that has happened since the last drain.
@@ -36,6 +37,7 @@ struct Recording {
     std::optional<OccupancyRecord> occupancy;
     std::vector<ViewRecord> views;
     std::vector<SkippedSample> skipped;
+    std::vector<SampleOrigin> origins;
     Findings findings;
 };
 
@@ -49,6 +51,8 @@ public:
         // With more picks than this undrained, a step loses its picks and spans, and they are counted as
         // lost. Its totals, and violations, are never dropped.
         std::int64_t backlog_picks = 4'000'000;
+        // If set, drain() asks it for the origins of each step's slowest reads.
+        std::function<std::string(std::int64_t sample)> origin_of;
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
 
@@ -63,7 +67,7 @@ public:
     void add_findings(Findings findings);
     // Replaces any maker that has not been drained.
     void offer_views(ViewMaker maker);
-    void set_device_bytes(std::int64_t used);
+    void set_device_load(std::int64_t used_bytes, std::optional<double> use);
     void set_paused(bool paused);
     // Stops the clock.
     void end(RunStatus status, std::string message);
@@ -85,6 +89,7 @@ private:
     };
 
     StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;
+    void name_slowest_reads(const std::vector<PickTrace>& picks, std::vector<SampleOrigin>& origins) const;
 
     const Options options_;
     std::atomic<Nanoseconds> origin_ = now();
@@ -93,6 +98,7 @@ private:
     Mail mail_;
     RunState state_;
     std::optional<std::int64_t> device_bytes_;
+    std::optional<double> device_use_;
 
     EpochTotals totals_{0};  // the draining thread's alone
 };

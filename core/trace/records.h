@@ -18,9 +18,10 @@ constexpr std::string_view name_of(RunStatus status) {
         {"running", "finished", "stopped", "failed", "interrupted"}}[status];
 }
 
-// Fixed when the run starts.
+// Fixed when the run starts, but for the name and the notes, which the user may change once it has ended.
 struct RunInfo {
     std::string name;
+    std::string notes;
     std::string pipeline;     // TOML with every setting spelled out
     std::string source_kind;  // never "auto"
     std::string source_path;  // empty for `synthetic`
@@ -105,6 +106,13 @@ struct OccupancyRecord {
     PerTier<std::int64_t> used_bytes;
     std::int64_t process_bytes = 0;
     std::optional<std::int64_t> device_bytes;  // GPU memory in use, by anyone
+    std::optional<double> device_use;          // 0 to 1: the share of time in which any kernel ran
+};
+
+// Where a sample came from. A session keeps these for the slowest reads of each step.
+struct SampleOrigin {
+    std::int64_t sample = 0;
+    std::string origin;
 };
 
 // A thumbnail of one row as the model saw it.

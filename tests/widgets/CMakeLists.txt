@@ -1,7 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 feedscope_test(widget_tests
-    SOURCES main.cpp overview_test.cpp window_test.cpp
-    LIBRARIES feedscope::widgets feedscope_passive_openmp)
+    SOURCES ${sources}
+    LIBRARIES feedscope::widgets feedscope_passive_openmp test_pictures)
 target_compile_definitions(widget_tests PRIVATE
     FEEDSCOPE_EXAMPLES="${PROJECT_SOURCE_DIR}/resources/examples"
+    FEEDSCOPE_PROGRAM="$<TARGET_FILE:feedscope>"
     FEEDSCOPE_GUI_PROGRAM="$<TARGET_FILE:feedscope-gui>")
-add_dependencies(widget_tests feedscope-gui)
+target_precompile_headers(widget_tests PRIVATE <QtWidgets> <QTest> <filesystem> <fmt/format.h>)
+add_dependencies(widget_tests feedscope feedscope-gui)

@@ -123,8 +123,8 @@ private slots:
         QVERIFY(followed.violations == at_once.violations);
         QVERIFY(followed.status == at_once.status);
         QCOMPARE(followed.violations.count, 180);
-        QCOMPARE(followed.violations.latest.size(), kLatestViolations);
-        QCOMPARE(followed.violations.latest.front().step, "1,832");
+        QCOMPARE(followed.violations.latest.rows.size(), kLatestViolations);
+        QCOMPARE(followed.violations.latest.rows.front().cells[1].text, "1,832");
     }
 
     void figuresCompareTheLastTwoEpochs() {

@@ -1,10 +1,9 @@
 #include <QClipboard>
 #include <QProcess>
-#include <QScrollBar>
 
 #include "feedscope/base/files.h"
 #include "feedscope/run/runner.h"
-#include "support/helpers.h"
+#include "fixtures.h"
 #include "support/test_registry.h"
 #include "widgets/chart_view.h"
 #include "widgets/overview_page.h"
@@ -15,19 +14,10 @@ namespace feedscope {
 namespace {
 
 namespace fs = std::filesystem;
+using test::kEndless;
 using test::Scratch;
+using test::synthetic;
 using test::WindowUser;
-
-constexpr const char* kEndless = "[workload]\nkind = 'fixed'\nstep_ms = 5\n[run]\nepochs = 100000\n";
-
-// 256 samples in 8 steps an epoch. `more` begins inside [source].
-fs::path synthetic(const Scratch& folder, const std::string& more, const std::string& name = "made") {
-    fs::path file = folder / (name + ".toml");
-    write_file(
-        file,
-        "[loader]\nbatch_size = 32\n[source]\nkind = 'synthetic'\nsamples = 256\nshape = [1, 8, 8]\n" + more);
-    return file;
-}
 
 fs::path pictures(const Scratch& folder, const std::string& name = "pictures") {
     for (int i = 0; i < 12; ++i) {
@@ -148,11 +138,11 @@ private slots:
     void theExampleShowsItsPlantedNanWhileItRuns() {
         WindowUser user;
         user.click("planted-nan.toml");
-        const QAbstractItemModel* table = user.find<ViolationTable>()->model();
+        const QAbstractItemModel* table = user.find<ListingView>("latestViolations")->model();
         EVENTUALLY(table->rowCount() > 0);
-        QVERIFY(user.find<ViolationTable>()->isVisible());
-        QCOMPARE(table->index(0, ViolationTable::Guard).data(), "finite");
-        QVERIFY(table->index(0, ViolationTable::Finding).data().toString().contains("NaN"));
+        QVERIFY(user.find<ListingView>("latestViolations")->isVisible());
+        QCOMPARE(table->index(0, 0).data(), "finite");
+        QVERIFY(table->index(0, 3).data().toString().contains("NaN"));
         const std::vector<Mark>& marks = user.find<ChartView>("steps")->chart().marks;
         QTRY_VERIFY(!marks.empty() && marks.back().kind == Mark::Kind::Violation);
         QCOMPARE(user.messages(), "");
@@ -164,8 +154,10 @@ private slots:
         user.dropAndRun(
             synthetic(folder, std::string("nan_at = [1, 2, 3]\n[guards]\naction = 'log'\n") + kEndless));
         EVENTUALLY(user.text("violationCount").section(' ', 0, 0).remove(',').toInt() > 130);
-        QCOMPARE(user.find<ViolationTable>()->model()->rowCount(), static_cast<int>(kLatestViolations));
-        QCOMPARE(user.find<OverviewPage>()->verticalScrollBar()->maximum(), 0);
+        QCOMPARE(user.find<ListingView>("latestViolations")->model()->rowCount(),
+                 static_cast<int>(kLatestViolations));
+        const QWidget* page = user.find<OverviewPage>();
+        QCOMPARE(page->size(), page->parentWidget()->size());
     }
 
     void aGuardThatStopsTheRunSaysWhy() {

@@ -9,14 +9,16 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QMimeData>
+#include <QTabBar>
 #include <QTest>
 #include <QToolBar>
 #include <QToolTip>
 
+#include "widgets/chart_view.h"
+#include "widgets/listing_view.h"
 #include "widgets/main_window.h"
 #include "widgets/message_bar.h"
 #include "widgets/theme.h"
-#include "widgets/violation_table.h"
 
 namespace feedscope::test {
 
@@ -32,6 +34,9 @@ public:
         window.setWindowState(Qt::WindowNoState);
         window.resize(1280, 720);
         window.show();
+        for (const QAbstractItemView* view : window.findChildren<QAbstractItemView*>()) {
+            if (view->model()) new QAbstractItemModelTester(view->model(), view->model());
+        }
         focus();
     }
 
@@ -75,6 +80,25 @@ public:
         QTest::keyClicks(find<QComboBox>(box), entry);
     }
 
+    void showPage(PageId page) {
+        auto* tabs = find<QTabBar>("pageTabs");
+        QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(static_cast<int>(page)).center());
+    }
+    void clickChart(const QString& name, double x) {
+        window.grab();  // lays the plot out
+        const auto* chart = find<ChartView>(name);
+        QTest::mouseClick(chart->canvas(), Qt::LeftButton, {}, chart->pointAt(x));
+    }
+    void clickRow(const QString& name, int row) {
+        auto* view = find<QAbstractItemView>(name);
+        const QModelIndex index = view->model()->index(row, 0);
+        view->scrollTo(index);
+        QTest::mouseClick(view->viewport(), Qt::LeftButton, {}, view->visualRect(index).center());
+    }
+    const std::vector<ListingRow>& rows(const QString& name) const {
+        return find<ListingView>(name)->listing().rows;
+    }
+
     void answerDialog(const std::filesystem::path& path) {
         auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
         QVERIFY(dialog);
@@ -103,6 +127,11 @@ public:
         click("run");
     }
 
+    void openSession(const std::filesystem::path& file) {
+        drop(file);
+        EVENTUALLY(session() == file && window.workspace().overview());
+    }
+
     static QString tooltipAt(QWidget* widget, const QPoint& point) {
         QHelpEvent help(QEvent::ToolTip, point, widget->mapToGlobal(point));
         QApplication::sendEvent(widget, &help);
@@ -111,6 +140,8 @@ public:
 
     std::filesystem::path session() { return window.workspace().session(); }
 
+    const Selection& selection() { return window.navigator().selection(); }
+
     MainWindow window{FEEDSCOPE_EXAMPLES};
 
 private:
@@ -118,8 +149,6 @@ private:
         window.activateWindow();
         QVERIFY(QTest::qWaitForWindowActive(&window));
     }
-
-    QAbstractItemModelTester model_tester_{find<ViolationTable>()->model()};
 };
 
 }  // namespace feedscope::test

@@ -1,0 +1,71 @@
+#include "feedscope/job/run_data.h"
+
+#include <fmt/format.h>
+
+#include "feedscope/augment/preview.h"
+#include "feedscope/augment/value_at.h"
+#include "feedscope/base/error.h"
+#include "feedscope/session/session_reader.h"
+#include "feedscope/source/open_source.h"
+
+namespace feedscope {
+namespace {
+
+void fill_from(const SampleReader& reader, std::int64_t sample, int longest_side, SampleCard& card) {
+    SampleBuffer buffer;
+    reader.read(sample, buffer);
+    const SampleLayout& layout = reader.layout();
+    const auto bytes_of = [&](std::size_t field) {
+        return buffer.bytes.data() + layout.offset_of(field, buffer.extent);
+    };
+    const std::size_t main = layout.main_field();
+    const ArrayType type = layout.fields[main].type_at(buffer.extent);
+    card.type = type.to_string();
+    card.bytes = layout.bytes_at(buffer.extent);
+    card.picture = preview(type, bytes_of(main), Chain({}, layout, main), longest_side);
+    if (const auto label = layout.find("label");
+        label && layout.fields[*label].bytes_at(buffer.extent) == size_of(layout.fields[*label].type.dtype)) {
+        card.label =
+            fmt::format("{}", value_at<double>(layout.fields[*label].type.dtype, bytes_of(*label), 0));
+    }
+}
+
+}  // namespace
+
+std::shared_ptr<const SampleReader> RunData::reader() const {
+    const std::lock_guard lock(mutex_);
+    if (!reader_) reader_ = open_source(source_);
+    return reader_;
+}
+
+SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
+                       int longest_side) {
+    SampleCard card;
+    std::optional<std::int64_t> recorded_samples;
+    if (!session.empty()) {
+        const SessionReader recording(session);
+        card.origin = recording.origin(sample);
+        recorded_samples = recording.info().samples;
+    }
+    try {
+        const std::shared_ptr<const SampleReader> reader = data != nullptr ? data->reader() : nullptr;
+        const bool is_same =
+            reader && sample < reader->size() &&
+            (card.origin.empty() ? reader->size() == recorded_samples.value_or(reader->size())
+                                 : reader->origin(sample) == card.origin);
+        if (is_same) {
+            card.origin = reader->origin(sample);
+            fill_from(*reader, sample, longest_side, card);
+            return card;
+        }
+    } catch (const Error&) {
+        card.picture.reset();
+    }
+    if (session.empty()) return card;
+    for (ViewRecord& view : SessionReader(session).views()) {
+        if (view.key.sample == sample) card.stored_thumbnail = std::move(view.thumbnail);
+    }
+    return card;
+}
+
+}  // namespace feedscope
