@@ -56,7 +56,9 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     }
     setWindowIcon(iconOf(Glyph::Application));
     setAcceptDrops(true);
+    pipeline_panel_ = new PipelinePanel(context_);
     addFileMenu();
+    addEditMenu();
     addViewMenu();
     addRunMenu();
     addGoMenu();
@@ -92,6 +94,8 @@ void MainWindow::addFileMenu() {
                             QKeySequence::Open, [this, open] { askForFile(this, open); });
     open_folder_ = addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
                               [this, open] { askForFolder(this, open); });
+    file->addActions(pipeline_panel_->fileActions());
+    file->addSeparator();
     addExportMenu(file);
     copy_path_ = addCommand(file, "copyPath", tr("Copy the Session's &Path"), tr("Ctrl+Shift+C"), [this] {
         QApplication::clipboard()->setText(qt(workspace_.session().native()));
@@ -117,6 +121,10 @@ void MainWindow::addExportMenu(QMenu* file) {
     add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), "json", {});
     add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), "csv", {});
     add("exportTrace", tr("&Trace for Perfetto…"), tr("Ctrl+Shift+T"), "trace.json", {});
+}
+
+void MainWindow::addEditMenu() {
+    menuBar()->addMenu(tr("&Edit"))->addActions(pipeline_panel_->editActions());
 }
 
 void MainWindow::addViewMenu() {
@@ -174,7 +182,7 @@ void MainWindow::addGoMenu() {
 }
 
 void MainWindow::addDocks() {
-    docks_ = {new Dock("pipelineDock", tr("Pipeline"), new PipelinePanel(context_)),
+    docks_ = {new Dock("pipelineDock", tr("Pipeline"), pipeline_panel_),
               new Dock("sessionsDock", tr("Sessions"), new SessionList(context_)),
               new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages()))};
     setDockOptions(AllowTabbedDocks);
@@ -214,7 +222,9 @@ void MainWindow::addBars() {
     tools->addActions({run_, pause_, step_, stop_});
     tools->addSeparator();
     tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, JSON, CSV or a trace"));
-    tools->addRunControls();
+    tools->addSeparator();
+    tools->addIconButtons({back_, forward_});
+    tools->addRunControls(navigator());
     addToolBar(tools);
     setStatusBar(new RunStatusBar(workspace_));
 }
@@ -274,6 +284,8 @@ void MainWindow::presentCommands() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+    closing_ = false;
+    if (!pipeline_panel_->mayLeave([this] { close(); })) return event->ignore();
     closing_ = workspace_.isRunning();
     event->setAccepted(!closing_);
     if (closing_) return workspace_.stop();

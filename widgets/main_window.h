@@ -11,6 +11,7 @@ namespace feedscope {
 class Dock;
 class MessageBar;
 class PageTabs;
+class PipelinePanel;
 class StartPage;
 
 // Closing it during a run stops the run; the window goes once the session is a finished file.
@@ -34,6 +35,7 @@ protected:
 private:
     void addFileMenu();
     void addExportMenu(QMenu* file);
+    void addEditMenu();
     void addViewMenu();
     void addRunMenu();
     void addGoMenu();
@@ -63,6 +65,7 @@ private:
     QAction* back_ = nullptr;
     QAction* forward_ = nullptr;
 
+    PipelinePanel* pipeline_panel_ = nullptr;
     MessageBar* messages_ = nullptr;
     QStackedWidget* pages_ = nullptr;
     StartPage* start_page_ = nullptr;

@@ -6,8 +6,9 @@
 #include <QPainter>
 #include <QPainterPath>
 #include <QShortcut>
+#include <QToolButton>
 
-#include "feedscope/pipeline/schema.h"
+#include "widgets/navigator.h"
 #include "widgets/parts.h"
 #include "widgets/workspace.h"
 
@@ -20,16 +21,40 @@ QString describe(const DeviceInfo& device) {
     return qt(device.name + " · " + device.model + " · " + format_bytes(device.memory_bytes));
 }
 
-QComboBox* chooser(const QString& name, const QString& tip, const QKeySequence& shortcut) {
-    auto* box = new QComboBox;
-    box->setObjectName(name);
-    box->setAccessibleName(tip);
-    box->setToolTip(QString("%1 (%2)").arg(tip, shortcut.toString()));
-    new QShortcut(shortcut, box, [box] {
+QComboBox* deviceChooser() {
+    auto* box = named("device", new QComboBox);
+    box->setAccessibleName(QObject::tr("Device of the next run"));
+    box->setToolTip(box->accessibleName() + " (Ctrl+D)");
+    box->setPlaceholderText(QObject::tr("Device"));
+    // This and the bar give way in a narrow window, or the toolbar would hide all of its controls.
+    box->setMinimumWidth(120);
+    box->setMaximumWidth(220);
+    new QShortcut(QObject::tr("Ctrl+D"), box, [box] {
         box->setFocus();
         box->showPopup();
     });
     return box;
+}
+
+// It takes only the room that the other controls leave.
+QWidget* selectionLine(const Navigator& navigator) {
+    auto* title = new TextLine(Type::Body, Ink::Secondary, QObject::tr("Selection"));
+    auto* selection = named("selection", new TextLine(Type::Body, Ink::Text));
+    title->setFixedWidth(title->sizeHint().width());
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(0, 0, 0, 0);
+    row->setSpacing(8);
+    row->addWidget(title);
+    row->addWidget(selection, 1);
+    QWidget* line = holding(row);
+    line->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    const auto present = [&navigator, title, selection] {
+        title->setVisible(!navigator.selection().empty());
+        selection->setText(qt(navigator.selection().to_string()));
+    };
+    QObject::connect(&navigator, &Navigator::moved, line, present);
+    present();
+    return line;
 }
 
 }  // namespace
@@ -75,8 +100,7 @@ RunToolBar::RunToolBar(Workspace& workspace)
       epoch_(new TextLine(Type::Body, Ink::Text)),
       bar_(new EpochBar),
       steps_(new TextLine(Type::Body, Ink::Secondary)),
-      workload_(chooser("workload", tr("Workload of the next run"), tr("Ctrl+L"))),
-      device_(chooser("device", tr("Device of the next run"), tr("Ctrl+D"))) {
+      device_(deviceChooser()) {
     setObjectName("toolBar");
     setMovable(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -103,29 +127,27 @@ void RunToolBar::addMenuButton(QMenu* menu, const QString& name, const QString& 
     connect(menu->menuAction(), &QAction::enabledChanged, button, &QAction::setEnabled);
 }
 
-void RunToolBar::addRunControls() {
-    steps_->setObjectName("progress");
-    for (const std::string_view kind : workload_kinds()) {
-        workload_->addItem(kind == "none" ? tr("none · loader only") : qt(kind), qt(kind));
+void RunToolBar::addIconButtons(const QList<QAction*>& actions) {
+    addActions(actions);
+    for (QAction* action : actions) {
+        auto* button = static_cast<QToolButton*>(widgetForAction(action));
+        button->setToolButtonStyle(Qt::ToolButtonIconOnly);
+        button->setFixedWidth(24);
     }
-    workload_->setPlaceholderText(tr("Workload"));
-    device_->setPlaceholderText(tr("Device"));
-    // These and the bar give way in a narrow window, or the toolbar would hide all of its controls.
-    workload_->setMinimumWidth(90);
-    device_->setMinimumWidth(120);
-    device_->setMaximumWidth(220);
-    connect(workload_, &QComboBox::activated, this,
-            [this] { workspace_.edit("workload.kind", workload_->currentData().toString().toStdString()); });
+}
+
+void RunToolBar::addRunControls(const Navigator& navigator) {
+    steps_->setObjectName("progress");
     connect(device_, &QComboBox::activated, this,
             [this] { workspace_.edit("loader.device", device_->currentData().toString().toStdString()); });
 
     auto* controls = new QWidget;
     controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(controls);
-    row->setContentsMargins(kPadding, 0, 8, 0);
+    row->setContentsMargins(4, 0, 8, 0);
     row->setSpacing(10);
-    row->addStretch();
-    for (QWidget* widget : std::initializer_list<QWidget*>{epoch_, bar_, steps_, workload_, device_}) {
+    row->addWidget(selectionLine(navigator), 1);
+    for (QWidget* widget : std::initializer_list<QWidget*>{epoch_, bar_, steps_, device_}) {
         row->addWidget(widget);
     }
     addWidget(controls);
@@ -148,10 +170,6 @@ void RunToolBar::present() {
     std::replace_if(
         widest.begin(), widest.end(), [](QChar each) { return each.isDigit(); }, QChar('0'));
     steps_->setFixedWidth(steps_->fontMetrics().horizontalAdvance(widest) + kPadding);
-
-    const Pipeline* pipeline = workspace_.pipeline();
-    workload_->setEnabled(pipeline != nullptr);
-    workload_->setCurrentIndex(pipeline ? workload_->findData(qt(pipeline->workload.kind)) : -1);
     presentDevices();
 }
 

@@ -6,10 +6,11 @@ class QComboBox;
 namespace feedscope {
 
 class EpochBar;
+class Navigator;
 class TextLine;
 class Workspace;
 
-// Commands on the left; progress and the next run's workload and device on the right.
+// Commands and the selection on the left; progress and the next run's device on the right.
 class RunToolBar : public QToolBar {
     Q_OBJECT
 
@@ -18,8 +19,9 @@ public:
 
     // A button that drops `menu` down; it is enabled when the menu's own action is.
     void addMenuButton(QMenu* menu, const QString& name, const QString& tip);
+    void addIconButtons(const QList<QAction*>& actions);
     // Call it once, after adding the commands.
-    void addRunControls();
+    void addRunControls(const Navigator& navigator);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -32,7 +34,6 @@ private:
     TextLine* epoch_;
     EpochBar* bar_;
     TextLine* steps_;
-    QComboBox* workload_;
     QComboBox* device_;
 };
 

@@ -175,7 +175,7 @@ private slots:
         user.chooseFromMenu("open", "openFolder");
         user.answerDialog(pictures(folder));
         EVENTUALLY(user.sees("readyTitle", "pictures is open"));
-        user.choose("workload", "cnn");
+        user.window.workspace().edit("workload.kind", "cnn");
         user.choose("device", "emulated");
         user.click("run");
         EVENTUALLY(user.seesTheEnd("Finished"));
