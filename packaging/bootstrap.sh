@@ -100,6 +100,7 @@ run)
     ;;
 test)
     torch_packages+=(torchvision==0.26.0)
+    debian_packages+=(poppler-utils)
     tool_packages+=(pytest numpy pillow)
     set_up
     build all

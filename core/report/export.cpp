@@ -53,13 +53,13 @@ void write_trace(const std::filesystem::path& session, const std::filesystem::pa
     if (!out) throw FileError(fmt::format("cannot write {}: {}", file.string(), system_reason()));
 }
 
+}  // namespace
+
 void refuse_to_replace(const std::filesystem::path& session, const std::filesystem::path& file) {
     std::error_code absent;
     if (std::filesystem::equivalent(session, file, absent))
         throw ConfigError(file.string() + " is the session itself; choose another name for the report");
 }
-
-}  // namespace
 
 void check_report_name(const std::filesystem::path& file) {
     format_of(file);

@@ -12,6 +12,9 @@ struct ReportOptions {
 // Throws ConfigError unless the name ends as a report's does.
 void check_report_name(const std::filesystem::path& file);
 
+// Throws ConfigError if writing `file` would destroy the session.
+void refuse_to_replace(const std::filesystem::path& session, const std::filesystem::path& file);
+
 // Writes a session as .html, .json, .csv or .trace.json, by the file's extension. Throws Error.
 void export_report(const std::filesystem::path& session, const std::filesystem::path& file,
                    const ReportOptions& options = {});

@@ -1,4 +1,4 @@
-list(APPEND html_sources html_parts.cpp html_report.cpp html_text.cpp svg_chart.cpp)
+list(APPEND html_sources html_parts.cpp html_report.cpp html_text.cpp report_content.cpp svg_chart.cpp)
 
 # The stylesheet is compiled in as a string literal, so that the program needs no file beside it.
 set(stylesheet_file ${PROJECT_SOURCE_DIR}/resources/report/report.css)

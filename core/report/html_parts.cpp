@@ -1,9 +1,7 @@
 #include "feedscope/report/html_parts.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include "feedscope/base/units.h"
 #include "feedscope/report/svg_chart.h"
 
 namespace feedscope::html {
@@ -52,10 +50,6 @@ std::string warnings(const std::vector<std::string>& sentences) {
     return markup;
 }
 
-std::string start_time(const RunInfo& info) {
-    return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(static_cast<std::time_t>(info.started_at)));
-}
-
 std::string head(std::initializer_list<std::string_view> names) {
     std::string cells;
     for (const std::string_view name : names) {
@@ -63,13 +57,6 @@ std::string head(std::initializer_list<std::string_view> names) {
                                      : text("th", "", name);
     }
     return cells;
-}
-
-std::string rows_left_out(std::size_t rows) {
-    if (rows <= kMostRows) return "";
-    return text("p", "empty",
-                fmt::format("And {} more, which the JSON export lists.",
-                            format_count(static_cast<double>(rows - kMostRows))));
 }
 
 std::string page(std::string_view title, std::string_view markup) {

@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "feedscope/analysis/overview.h"
-#include "feedscope/analysis/summary.h"
-#include "feedscope/base/units.h"
 #include "feedscope/report/html_parts.h"
+#include "feedscope/report/report_content.h"
 
 namespace feedscope {
 namespace {
@@ -19,22 +15,18 @@ std::string picture(std::string_view format, std::string_view bytes, std::string
                        escape_html(description));
 }
 
-std::string masthead(const Overview& overview) {
-    const StatusLine& status = overview.status;
-    std::string html =
-        element("div", "masthead",
-                text("h1", "", overview.info.name) +
-                    fmt::format(R"(<span><i class="key round" style="color:{}"></i>{}</span>)",
-                                css_colour(status.ink), escape_html(status.state)) +
-                    text("span", "", overview.progress.steps) + text("span", "", status.setup) +
-                    text("span", "", status.events_lost) + text("span", "", start_time(overview.info)));
-    if (!overview.notices.empty() && overview.notices.front().level == Notice::Level::Error) {
-        const Notice& error = overview.notices.front();
-        html += element("p", "notice error", text("b", "", error.title) + " " + escape_html(error.text));
-    } else if (!overview.state.message.empty()) {
-        html += text("p", "notice", "The run was " + overview.state.message + ".");
-    }
-    return html;
+std::string masthead(const ReportContent& report) {
+    const StatusLine& status = report.overview.status;
+    std::string line = text("h1", "", report.overview.info.name) +
+                       fmt::format(R"(<span><i class="key round" style="color:{}"></i>{}</span>)",
+                                   css_colour(status.ink), escape_html(status.state));
+    for (const std::string& part : report.byline) line += text("span", "", part);
+    std::string html = element("div", "masthead", line);
+    if (!report.overview.info.notes.empty()) html += text("p", "notice", report.overview.info.notes);
+    if (!report.ending) return html;
+    if (report.ending->level != Notice::Level::Error) return html + text("p", "notice", report.ending->text);
+    return html + element("p", "notice error",
+                          text("b", "", report.ending->title) + " " + escape_html(report.ending->text));
 }
 
 std::string figures(const Overview& overview) {
@@ -75,119 +67,55 @@ std::string views(const ViewPanel& panel, bool images) {
                                       (images ? "" : text("p", "empty", "This report leaves pictures out.")));
 }
 
-std::string violations(const Summary& summary, const ViolationPanel& panel, bool images) {
-    const Heading heading{"Violations", panel.latest.heading.caption};
-    if (summary.violations.empty()) return section(heading, "");
-    const auto cells = [&](const Violation& violation) {
-        const bool shown = images && !violation.thumbnail.empty();
-        return element("td", "whole", swatch(Ink::Violation) + escape_html(violation.guard)) +
-               text("td", "number", format_count(static_cast<double>(violation.step))) +
-               text("td", "number", format_clock(violation.time_s)) + text("td", "", violation.message) +
-               text("td", "", violation.origin.empty() ? "—" : violation.origin) +
-               text("td", "whole", violation.key ? violation.key->to_string() : "—") +
-               element("td", "",
-                       shown ? picture("png", violation.thumbnail, "The row, with NaN and Inf in red") : "—");
+std::string table(const ReportTable& table) {
+    const Listing& listing = table.listing;
+    if (listing.rows.empty()) return section(listing.heading, "");
+    const auto kind_of = [](const ListingColumn& column) {
+        return column.is_number ? "number" : column.width > 0 ? "whole" : "";
     };
-    return section(heading, table(head({"Guard", "Step#", "Time#", "Finding", "Origin", "Key", "Evidence"}),
-                                  summary.violations, cells));
-}
-
-std::string epochs(const Summary& summary) {
-    if (summary.epochs.empty()) return "";
-    const auto cells = [&](const EpochRecord& epoch) {
-        const auto count = [](std::int64_t number) { return format_count(static_cast<double>(number)); };
-        std::string html;
-        for (const std::string& value :
-             {count(epoch.epoch), count(epoch.steps), count(epoch.picks()), format_figure(epoch.seconds),
-              format_count(epoch.picks_per_s), format_percent(epoch.wait_share) + "%",
-              format_figure(epoch.wait_p50_ms), format_figure(epoch.wait_p99_ms),
-              epoch.loss ? format_wide_figure(*epoch.loss) : "—"}) {
-            html += text("td", "number", value);
+    std::string cells;
+    for (const ListingColumn& column : listing.columns) cells += text("th", kind_of(column), column.title);
+    std::string rows = element("tr", "", cells);
+    for (std::size_t row = 0; row < listing.rows.size(); ++row) {
+        cells.clear();
+        for (std::size_t column = 0; const Cell& cell : listing.rows[row].cells) {
+            const bool is_picture = column + 1 == listing.columns.size() && !table.pictures.empty() &&
+                                    !table.pictures[row].empty();
+            cells += element(
+                "td", kind_of(listing.columns[column++]),
+                is_picture ? picture("png", table.pictures[row], "The evidence, with NaN and Inf in red")
+                           : (cell.key ? swatch(*cell.key) : "") + escape_html(cell.text));
         }
-        for (const Tier tier : kTiers) {
-            const bool idle =
-                tier != Tier::Source && summary.info.budget_bytes[tier] == 0 && epoch.served[tier] == 0;
-            html += text("td", "number", idle ? "—" : count(epoch.served[tier]));
-        }
-        return html;
-    };
-    return section({"Epochs", "the last four columns count the picks that each tier served"},
-                   table(head({"Epoch#", "Steps#", "Picks#", "Seconds#", "Picks/s#", "Waiting#",
-                               "Wait p50, ms#", "Wait p99, ms#", "Loss#",
-                               summary.info.device == "emulated" ? "VRAM (emulated)#" : "VRAM#", "RAM#",
-                               "Disk#", "Source#"}),
-                         summary.epochs, cells));
+        rows += element("tr", "", cells) + "\n";
+    }
+    return section(listing.heading, element("div", "scrolls", element("table", "", rows)) +
+                                        (table.footnote.empty() ? "" : text("p", "empty", table.footnote)));
 }
 
-std::string skipped(const Summary& summary) {
-    if (summary.skipped.empty()) return "";
-    const auto cells = [](const SkippedSample& sample) {
-        return text("td", "number", fmt::to_string(sample.sample)) + text("td", "", sample.origin) +
-               text("td", "", sample.reason);
-    };
-    return section({"Skipped", format_counted(std::ssize(summary.skipped), "unreadable sample")},
-                   table(head({"Sample#", "Origin", "Reason"}), summary.skipped, cells));
-}
-
-std::string decisions(const Summary& summary) {
-    if (summary.decisions.empty()) return "";
-    const auto cells = [](const Decision& decision) {
-        return text("td", "number", format_count(static_cast<double>(decision.step))) +
-               text("td", "whole", decision.topic) + text("td", "whole", decision.choice) +
-               text("td", "", decision.reason);
-    };
-    return section({"Decisions", "what was chosen for this run, and why"},
-                   table(head({"Step#", "About", "Choice", "Because"}), summary.decisions, cells));
-}
-
-std::string machine(const Overview& overview) {
-    const RunInfo& info = overview.info;
-    std::string device = info.device;
-    if (info.device != "cpu" && !info.device_model.empty()) device += " · " + info.device_model;
-    if (info.device_memory_bytes > 0) device += " · " + format_bytes(info.device_memory_bytes);
-    const std::initializer_list<std::pair<std::string_view, std::string>> facts{
-        {"Host", info.host},
-        {"Processor", fmt::format("{} · {} usable", info.cpu_model, format_counted(info.cpus, "core"))},
-        {"Device", device},
-        {"Memory", overview.status.memory},
-        {"Data", fmt::format("{} · {} {}", format_counted(info.samples, "sample"), info.source_kind,
-                             info.source_path)},
-        {"Loader", fmt::format("batches of {} · {} · prefetch depth {}", info.batch_size,
-                               format_counted(info.workers, "worker"), info.prefetch)},
-        {"Set-up", format_figure(info.setup_seconds) + " s before the first epoch"},
-        {"Versions", fmt::format("Feedscope {} · LibTorch {}", info.feedscope_version, info.torch_version)}};
+std::string machine(const ReportContent& report) {
     std::string html;
-    for (const auto& [name, value] : facts) html += text("dt", "", name) + text("dd", "", value);
+    for (const auto& [name, value] : report.machine) html += text("dt", "", name) + text("dd", "", value);
     return section({"Machine"}, element("dl", "", html));
 }
 
 }  // namespace
 
 std::string html_report(const std::filesystem::path& session, bool images) {
-    Summary summary;
-    Overview overview;
-    Chart occupancy;
-    {
-        const SessionReader reader(session);
-        summary = summarize(reader);
-        overview = OverviewFollower(session).refresh(reader);
-        occupancy = occupancy_chart(summary.info, reader.occupancy());
-    }
+    const ReportContent report = report_content(session, images);
+    const Overview& overview = report.overview;
     const StepCharts& charts = overview.charts;
-    const std::string body =
-        masthead(overview) + warnings(summary.warnings) +
+    std::string body =
+        masthead(report) + warnings(report.warnings) +
         verdict(overview.verdict_ink, overview.verdict.text, overview.verdict.detail) + figures(overview) +
         chart(charts.steps, "tall") + chart(charts.loss, "low") +
         element("div", "row",
                 tiers(overview.tiers) + chart(charts.latency, "labelled") + chart(charts.queue, "low")) +
-        chart(occupancy, "low") + views(overview.views, images) +
-        violations(summary, overview.violations, images) + epochs(summary) + skipped(summary) +
-        decisions(summary) +
-        element("div", "row",
-                section({"Settings", "as a pipeline file"}, text("pre", "", summary.info.pipeline)) +
-                    machine(overview));
-
-    return page(summary.info.name, body);
+        chart(report.occupancy, "low") + views(overview.views, images);
+    for (const ReportTable& each : report.tables) body += table(each);
+    body += element("div", "row",
+                    section({"Settings", "as a pipeline file"}, text("pre", "", overview.info.pipeline)) +
+                        machine(report));
+    return page(overview.info.name, body);
 }
 
 }  // namespace feedscope

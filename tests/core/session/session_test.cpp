@@ -93,6 +93,28 @@ private Q_SLOTS:
         QCOMPARE(session.latest_views().at(0).checksum, ~0U);
     }
 
+    void namesOnlyTheSlowestReadsAndAddsUpTheGuardsChecks() {
+        const Scratch folder;
+        Recorder recorder(
+            {.origin_of = [](std::int64_t sample) { return "file " + std::to_string(sample); }});
+        SessionWriter writer(folder / "run", {}, recorder);
+        for (std::int64_t step = 0; step < 2; ++step) {
+            BatchTrace trace{.spans = {{}}};
+            // The second step's reads are all quick.
+            for (std::uint32_t row = 0; row < 8; ++row)
+                trace.picks.push_back({.sample = step * 8 + row, .read_us = step == 0 ? 100 + row : row});
+            trace.checks[Guard::Purity] = 3;
+            recorder.add_step({.step = step}, trace);
+            QTRY_COMPARE(SessionReader(folder / "run").step_count(), step + 1);
+        }
+        writer.finish();
+        const SessionReader session(folder / "run");
+        QCOMPARE(
+            session.origin(2) + "," + session.origin(3) + "," + session.origin(7) + "," + session.origin(15),
+            ",file 3,file 7,");
+        QCOMPARE(session.guard_checks(), (PerGuard<std::int64_t>{{0, 0, 6}}));
+    }
+
     void damagedEvidenceIsRefused() {
         const Scratch folder;
         Recorder recorder({});
@@ -134,6 +156,9 @@ private Q_SLOTS:
         const std::vector<Span> spans{{Span::kCopyStream, 3, 7000, 9000, {{1000, 2000, 3000, 4000, 5000}}}};
         QCOMPARE(pack_spans(spans), std::string({0, 3, 7, 2, 1, 2, 3, 4, 5}));
         QCOMPARE(unpack_spans(pack_spans(spans)), spans);
+        const std::vector<Move> moves{{3, Tier::Ram}, {32, Tier::Source}};
+        QCOMPARE(pack_moves(moves), "\x0D\x83\x01");
+        QCOMPARE(unpack_moves(pack_moves(moves)), moves);
         QVERIFY_THROWS_EXCEPTION(SessionError, unpack_picks("\x02\x0F\x05\x80"));
     }
 

@@ -1,0 +1,150 @@
+#include "feedscope/report/report_content.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/summary.h"
+#include "feedscope/base/units.h"
+
+namespace feedscope {
+namespace {
+
+std::string whole(std::int64_t number) {
+    return format_count(static_cast<double>(number));
+}
+
+template <class Item, class Cells>
+ReportTable table_of(Heading heading, std::vector<ListingColumn> columns, const std::vector<Item>& items,
+                     Cells cells_of) {
+    ReportTable table{{.heading = std::move(heading), .columns = std::move(columns)}};
+    for (const Item& item : std::span(items).first(std::min(items.size(), kMostReportRows)))
+        table.listing.rows.push_back({cells_of(item)});
+    if (items.size() > kMostReportRows) {
+        table.footnote = fmt::format("And {} more, which the JSON export lists.",
+                                     format_count(static_cast<double>(items.size() - kMostReportRows)));
+    }
+    return table;
+}
+
+ReportTable violations(const Summary& summary, const std::string& caption, bool pictures) {
+    ReportTable table =
+        table_of({"Violations", caption},
+                 {{"Guard", 13},
+                  {"Step", 7, true},
+                  {"Time", 6, true},
+                  {"Finding"},
+                  {"Origin"},
+                  {"Key", 12},
+                  {"Evidence", 16}},
+                 summary.violations, [](const Violation& violation) {
+                     return std::vector<Cell>{{.text = violation.guard, .key = Ink::Violation},
+                                              {whole(violation.step)},
+                                              {format_clock(violation.time_s)},
+                                              {violation.message},
+                                              {violation.origin.empty() ? "—" : violation.origin},
+                                              {violation.key ? violation.key->to_string() : "—"},
+                                              {"—"}};
+                 });
+    for (std::size_t row = 0; pictures && row < table.listing.rows.size(); ++row)
+        table.pictures.push_back(summary.violations[row].thumbnail);
+    return table;
+}
+
+ReportTable epochs(const Summary& summary) {
+    std::vector<ListingColumn> columns;
+    for (const char* title :
+         {"Epoch", "Steps", "Picks", "Seconds", "Picks/s", "Waiting", "Wait p50, ms", "Wait p99, ms", "Loss",
+          summary.info.device == "emulated" ? "VRAM (emulated)" : "VRAM", "RAM", "Disk", "Source"}) {
+        columns.push_back({title, 8, true});
+    }
+    return table_of({"Epochs", "the last four columns count the picks that each tier served"}, columns,
+                    summary.epochs, [&](const EpochRecord& epoch) {
+                        std::vector<Cell> cells{{whole(epoch.epoch)},
+                                                {whole(epoch.steps)},
+                                                {whole(epoch.picks())},
+                                                {format_figure(epoch.seconds)},
+                                                {format_count(epoch.picks_per_s)},
+                                                {format_percent(epoch.wait_share) + "%"},
+                                                {format_figure(epoch.wait_p50_ms)},
+                                                {format_figure(epoch.wait_p99_ms)},
+                                                {epoch.loss ? format_wide_figure(*epoch.loss) : "—"}};
+                        for (const Tier tier : kTiers) {
+                            const bool idle = tier != Tier::Source && summary.info.budget_bytes[tier] == 0 &&
+                                              epoch.served[tier] == 0;
+                            cells.push_back({idle ? "—" : whole(epoch.served[tier])});
+                        }
+                        return cells;
+                    });
+}
+
+ReportTable skipped(const Summary& summary) {
+    return table_of(
+        {"Skipped", format_counted(std::ssize(summary.skipped), "unreadable sample")},
+        {{"Sample", 8, true}, {"Origin"}, {"Reason"}}, summary.skipped, [](const SkippedSample& sample) {
+            return std::vector<Cell>{{fmt::to_string(sample.sample)}, {sample.origin}, {sample.reason}};
+        });
+}
+
+ReportTable decisions(const Summary& summary) {
+    return table_of({"Decisions", "what was chosen for this run, and why"},
+                    {{"Step", 7, true}, {"About", 11}, {"Choice", 12}, {"Because"}}, summary.decisions,
+                    [](const Decision& decision) {
+                        return std::vector<Cell>{
+                            {whole(decision.step)}, {decision.topic}, {decision.choice}, {decision.reason}};
+                    });
+}
+
+std::vector<std::pair<std::string, std::string>> machine(const Overview& overview) {
+    const RunInfo& info = overview.info;
+    std::string device = info.device;
+    if (info.device != "cpu" && !info.device_model.empty()) device += " · " + info.device_model;
+    if (info.device_memory_bytes > 0) device += " · " + format_bytes(info.device_memory_bytes);
+    return {
+        {"Host", info.host},
+        {"Processor", fmt::format("{} · {} usable", info.cpu_model, format_counted(info.cpus, "core"))},
+        {"Device", device},
+        {"Memory", overview.status.memory},
+        {"Data", fmt::format("{} · {} {}", format_counted(info.samples, "sample"), info.source_kind,
+                             info.source_path)},
+        {"Loader", fmt::format("batches of {} · {} · prefetch depth {}", info.batch_size,
+                               format_counted(info.workers, "worker"), info.prefetch)},
+        {"Set-up", format_figure(info.setup_seconds) + " s before the first epoch"},
+        {"Versions", fmt::format("Feedscope {} · LibTorch {}", info.feedscope_version, info.torch_version)}};
+}
+
+std::optional<Notice> ending_of(const Overview& overview) {
+    if (!overview.notices.empty() && overview.notices.front().level == Notice::Level::Error)
+        return overview.notices.front();
+    if (overview.state.message.empty()) return std::nullopt;
+    return Notice{.text = "The run was " + overview.state.message + "."};
+}
+
+}  // namespace
+
+std::string start_time(const RunInfo& info) {
+    return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(static_cast<std::time_t>(info.started_at)));
+}
+
+ReportContent report_content(const std::filesystem::path& session, bool pictures) {
+    const SessionReader reader(session);
+    const Summary summary = summarize(reader);
+    const Overview overview = OverviewFollower(session).refresh(reader);
+    ReportContent content{
+        .overview = overview,
+        .byline = {overview.progress.steps, overview.status.setup, overview.status.events_lost,
+                   start_time(overview.info)},
+        .ending = ending_of(overview),
+        .warnings = summary.warnings,
+        .occupancy = occupancy_chart(summary.info, reader.occupancy()),
+        .has_pictures = pictures,
+        .tables = {violations(summary, overview.violations.latest.heading.caption, pictures)},
+        .machine = machine(overview)};
+    for (ReportTable& table : std::array{epochs(summary), skipped(summary), decisions(summary)}) {
+        if (!table.listing.rows.empty()) content.tables.push_back(std::move(table));
+    }
+    return content;
+}
+
+}  // namespace feedscope

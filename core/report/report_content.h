@@ -1,0 +1,35 @@
+#pragma once
+#include <filesystem>
+
+#include "feedscope/analysis/overview.h"
+
+namespace feedscope {
+
+// A browser chokes on the tables of a run that went wrong at every step.
+inline constexpr std::size_t kMostReportRows = 1000;
+
+// A column's width is a hint in characters; only those without one wrap.
+struct ReportTable {
+    Listing listing;
+    std::vector<std::string> pictures;  // empty, or for each row's last cell a PNG file or nothing
+    std::string footnote;
+};
+
+// The story that the HTML and the PDF report both tell.
+struct ReportContent {
+    Overview overview;
+    std::vector<std::string> byline;  // follows the name and the state
+    std::optional<Notice> ending;     // why the run did not finish
+    std::vector<std::string> warnings;
+    Chart occupancy;
+    bool has_pictures = true;
+    std::vector<ReportTable> tables;
+    std::vector<std::pair<std::string, std::string>> machine;
+};
+
+// Throws SessionError.
+ReportContent report_content(const std::filesystem::path& session, bool pictures);
+
+std::string start_time(const RunInfo& info);
+
+}  // namespace feedscope
