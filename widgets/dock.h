@@ -14,4 +14,7 @@ public:
     void summon();
 };
 
+// Parts the docks from the centre by rules, which can still be dragged.
+void useThinSeparators(QWidget* window);
+
 }  // namespace feedscope

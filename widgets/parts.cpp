@@ -84,8 +84,10 @@ void HeadingLine::paintEvent(QPaintEvent*) {
     painter.setFont(fontOf(Type::Caption));
     painter.setPen(colour(Ink::Secondary));
     const QFontMetrics metrics = painter.fontMetrics();
-    int right = width() - metrics.horizontalAdvance(aside_);
-    painter.drawText(right, kBaseline, aside_);
+    const QString aside = metrics.elidedText(aside_, Qt::ElideRight, width() - left);
+int right = width() - metrics.horizontalAdvance(aside);
+painter.drawText(right, kBaseline, aside);
+if (!aside.isEmpty()) right -= kGap;
     for (auto entry = heading_.legend.rbegin(); entry != heading_.legend.rend(); ++entry) {
         right -= metrics.horizontalAdvance(qt(entry->label));
         painter.drawText(right, kBaseline, qt(entry->label));

@@ -111,7 +111,7 @@ InspectorSection missed_section(std::vector<Delivery> rows) {
         return a.pick.source_us() > b.pick.source_us();
     });
     const std::size_t listed = std::min(rows.size(), kSlowestListed);
-    section.listing.heading.caption = fmt::format("slowest {} of {} · read + decode", listed, rows.size());
+    section.listing.heading.caption = fmt::format("{} of {} · read + decode", listed, rows.size());
     for (const Delivery& row : std::span(rows).first(listed)) {
         section.listing.rows.push_back(
             {{{row.key.to_string(), Ink::Accent},

@@ -202,7 +202,7 @@ void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup&
 }
 
 void draw_latency(Chart& chart, Groups groups, std::int64_t width) {
-    if (width > 1) chart.heading.caption += ", over every " + format_counted(width, "step");
+    if (width > 1) chart.heading.caption += ", by " + format_counted(width, "step");
     Series p99{Style::Line, Ink::Compute};
     Series p50{Style::Line, Ink::Text};
     for (const StepGroup& group : groups) {

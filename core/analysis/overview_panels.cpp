@@ -142,7 +142,7 @@ std::array<Figure, 4> figures_of(const RunFacts& run) {
 }
 
 TierPanel tier_panel(const RunFacts& run) {
-    TierPanel panel{{"Tiers", run.mode.empty() ? "used of budget" : run.mode + " · used of budget"}};
+    TierPanel panel{{"Tiers", run.mode}};
     if (!run.epochs.empty())
         panel.served_caption = fmt::format("served in epoch {}", run.epochs.back().epoch);
     for (const Tier tier : kTiers) panel.gauges.push_back(gauge_of(run, tier));
