@@ -150,6 +150,7 @@ void TrainingLoop::record(QueuedStep& step) {
 
 void TrainingLoop::offer_views(const QueuedStep& step) {
     std::vector<ViewRecord> views;
+    views.reserve(step.viewed_rows.size(0));
     for (std::int64_t row = 0; row < step.viewed_rows.size(0); ++row) {
         views.push_back(
             {step.timing.step, row, step.batch.keys()[row], step.batch.trace().picks[row].served});
