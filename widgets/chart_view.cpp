@@ -217,6 +217,7 @@ ChartView::ChartView(const QMargins& room)
     // Otherwise the axis would cover a series that lies at zero.
     plot_->moveLayer(plot_->layer("axes"), plot_->layer("main"), QCustomPlot::limBelow);
     plot_->setFocusPolicy(Qt::StrongFocus);
+    plot_->setAttribute(Qt::WA_NoMousePropagation, false);
     offerAsPng(this);
     plot_->installEventFilter(this);
 
@@ -321,7 +322,8 @@ void ChartView::changeEvent(QEvent* event) {
 }
 
 bool ChartView::eventFilter(QObject* watched, QEvent* event) {
-    if (const auto* mouse = dynamic_cast<QMouseEvent*>(event)) {
+    if (auto* mouse = dynamic_cast<QMouseEvent*>(event)) {
+        mouse->setAccepted(mouse->button() != Qt::BackButton && mouse->button() != Qt::ForwardButton);
         if (event->type() == QEvent::MouseMove) drag(mouse->pos());
         if (mouse->button() == Qt::LeftButton && event->type() == QEvent::MouseButtonPress)
             pressed_at_ = mouse->pos();

@@ -23,21 +23,23 @@ public:
 
 class ThinSeparators : public QProxyStyle {
 public:
-int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
-return metric == PM_DockWidgetSeparatorExtent ? 1 : QProxyStyle::pixelMetric(metric, option, widget);
-}
-void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter, const QWidget* widget) const override {
-if (element == PE_IndicatorDockWidgetResizeHandle) return painter->fillRect(option->rect, colour(Ink::Rule));
-QProxyStyle::drawPrimitive(element, option, painter, widget);
-}
+    int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
+        return metric == PM_DockWidgetSeparatorExtent ? 1 : QProxyStyle::pixelMetric(metric, option, widget);
+    }
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        if (element == PE_IndicatorDockWidgetResizeHandle)
+            return painter->fillRect(option->rect, colour(Ink::Rule));
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+    }
 };
 
 }  // namespace
 
 void useThinSeparators(QWidget* window) {
-auto* style = new ThinSeparators;
-style->setParent(QCoreApplication::instance());
-window->setStyle(style);
+    auto* style = new ThinSeparators;
+    style->setParent(QCoreApplication::instance());
+    window->setStyle(style);
 }
 
 Dock::Dock(const char* name, const QString& title, QWidget* contents) : QDockWidget(title) {

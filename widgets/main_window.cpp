@@ -118,6 +118,7 @@ void MainWindow::addExportMenu(QMenu* file) {
     add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), "html", {});
     add("exportPlainHtml", tr("HTML Report &Without Pictures…"), tr("Ctrl+Shift+E"), "html",
         {.images = false});
+    add("exportPdf", tr("&PDF Report…"), tr("Ctrl+Shift+P"), "pdf", {});
     add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), "json", {});
     add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), "csv", {});
     add("exportTrace", tr("&Trace for Perfetto…"), tr("Ctrl+Shift+T"), "trace.json", {});
@@ -186,6 +187,7 @@ void MainWindow::addDocks() {
               new Dock("sessionsDock", tr("Sessions"), new SessionList(context_)),
               new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages()))};
     setDockOptions(AllowTabbedDocks);
+    useThinSeparators(this);
     resetLayout();
     view_menu_->addSeparator();
     for (int number = 1; Dock * dock : docks_) {
@@ -221,7 +223,7 @@ void MainWindow::addBars() {
     tools->addSeparator();
     tools->addActions({run_, pause_, step_, stop_});
     tools->addSeparator();
-    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, JSON, CSV or a trace"));
+    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, PDF, JSON, CSV or a trace"));
     tools->addSeparator();
     tools->addIconButtons({back_, forward_});
     tools->addRunControls(navigator());

@@ -85,9 +85,9 @@ void HeadingLine::paintEvent(QPaintEvent*) {
     painter.setPen(colour(Ink::Secondary));
     const QFontMetrics metrics = painter.fontMetrics();
     const QString aside = metrics.elidedText(aside_, Qt::ElideRight, width() - left);
-int right = width() - metrics.horizontalAdvance(aside);
-painter.drawText(right, kBaseline, aside);
-if (!aside.isEmpty()) right -= kGap;
+    int right = width() - metrics.horizontalAdvance(aside);
+    painter.drawText(right, kBaseline, aside);
+    if (!aside.isEmpty()) right -= kGap;
     for (auto entry = heading_.legend.rbegin(); entry != heading_.legend.rend(); ++entry) {
         right -= metrics.horizontalAdvance(qt(entry->label));
         painter.drawText(right, kBaseline, qt(entry->label));

@@ -2,8 +2,10 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/run/runner.h"
+#include "widgets/pdf/pdf_report.h"
 #include "widgets/theme.h"
 
 namespace feedscope {
@@ -203,7 +205,8 @@ void Workspace::poll() {
 void Workspace::exportTo(const fs::path& file, const ReportOptions& options) {
     exporter_.start(
         [this, session = session(), file, options]() -> Reply {
-            export_report(session, file, options);
+            (lower_case(file.extension().native()) == ".pdf" ? exportPdf : export_report)(session, file,
+                                                                                          options);
             return [this, file] {
                 emit announced({Level::Note, "Exported", shortPath(file).toStdString()});
                 emit changed();

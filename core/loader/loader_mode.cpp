@@ -41,11 +41,11 @@ std::int64_t typical_bytes(const Recipe& recipe) {
     std::int64_t bytes = 0;
     bool all_equal = true;
     for (std::int64_t i = 0; i < count; ++i) {
-        std::int64_t own = recipe.sample_bytes();
+        std::int64_t own = 0;
         try {
             own = recipe.layout().bytes_at(reader.extent(i * reader.size() / count));
         } catch (const DataError&) {
-            // It is reported when its turn comes.
+            own = recipe.sample_bytes();  // it is reported when its turn comes
         }
         bytes += own;
         all_equal &= own == recipe.sample_bytes();

@@ -56,7 +56,7 @@ public:
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
 
-    explicit Recorder(Options options) : options_(options) {}
+    explicit Recorder(Options options) : options_(std::move(options)) {}
 
     // Moves the run's time zero from construction to now. Call it before the first step.
     void start_clock() noexcept { origin_ = now(); }

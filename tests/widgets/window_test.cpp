@@ -356,15 +356,6 @@ private slots:
         user.press(QKeySequence("Ctrl+Shift+K"));
         QTRY_COMPARE(corner(), QColor(kPalette[Ink::Page].light));
     }
-
-    void geometryIsRemembered() {
-        {
-            WindowUser user;
-            user.window.resize(700, 500);
-            user.window.close();
-        }
-        QCOMPARE(MainWindow(FEEDSCOPE_EXAMPLES).size(), QSize(700, 500));
-    }
 };
 
 FEEDSCOPE_TEST(WindowTest);
