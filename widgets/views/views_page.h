@@ -1,16 +1,86 @@
 #pragma once
+#include <QPointer>
+#include <QTimer>
+
+#include "feedscope/job/view_batch.h"
+#include "feedscope/job/view_sample.h"
 #include "widgets/page.h"
+
+class QStackedLayout;
 
 namespace feedscope {
 
+class ProbePanel;
+class SamplePane;
+class ViewSheet;
+class ViewsBar;
+
+// The augmentation lab. It shows the selected sample, or the batch of a step that is selected alone.
 class ViewsPage : public Page {
     Q_OBJECT
 
 public:
-    explicit ViewsPage(WindowContext& context) : Page(context) {}
+    explicit ViewsPage(WindowContext& context);
+
+    bool worksWithoutSession() const override { return true; }
+    QWidget* inspectorPanel() override;
 
 protected:
-    void refresh() override {}
+    void refresh() override;
+    void forget() override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    // What is to be shown: a step's batch if there is a step, or else a key.
+    struct Question {
+        ViewSetup setup;
+        std::optional<std::int64_t> step;
+        PickKey key;
+
+        bool operator==(const Question&) const = default;
+    };
+
+    QWidget* batchPane();
+    std::string edits() const;
+    ViewSetup recordedSetup() const;
+    ViewSetup sampleSetup();
+    Question question();
+    std::int64_t lastStep() const;
+
+    void askForSample(const Question& question);
+    void askForBatch(const std::shared_ptr<BatchLab>& lab);
+    void followRun();
+    void presentBatch(const BatchSheet& batch);
+    void presentBar();
+    void refuse(const std::string& why);
+
+    void goToKey(const std::string& text);
+    void turn(int by);
+    void showBatch(bool whole_batch);
+    void takeOffer();
+    void edit(const std::string& setting, const std::string& value);
+    void saveView();
+
+    std::string field_;
+    std::shared_ptr<const RunData> open_data_;  // of the open pipeline, where the session's will not do
+    std::optional<Pipeline> set_aside_;         // the edited pipeline, while the recorded one is shown
+    std::optional<Question> asked_;
+    std::string progress_;  // of the run, when that was asked
+    std::optional<PickKey> last_key_;
+    ViewNotice notice_{.text = "Opening the data…"};
+    std::string refusal_;
+    std::shared_ptr<SampleLab> lab_ = std::make_shared<SampleLab>();
+    QTimer next_look_;
+
+    ViewsBar* bar_;
+    SamplePane* sample_;
+    HeadingLine* batch_heading_;
+    ViewSheet* batch_;
+    QStackedLayout* panes_;
+    QPointer<ProbePanel> probe_;
+
+    Query query_;
+    Query saver_;
 };
 
 }  // namespace feedscope

@@ -1,0 +1,88 @@
+#pragma once
+#include <QScrollArea>
+
+#include "feedscope/job/view_sample.h"
+#include "widgets/views/sight_painter.h"
+
+class QCheckBox;
+class QHBoxLayout;
+class QLineEdit;
+class QVBoxLayout;
+
+namespace feedscope {
+
+class TextLine;
+
+// What one step made of a pick, what it drew, and its parameters to edit.
+class StepCard : public QWidget {
+    Q_OBJECT
+
+public:
+    // It can present any view that it fits().
+    explicit StepCard(const StepView& view);
+
+    bool fits(const StepView& view) const;
+    // `lines` of figures are kept free under the picture. `kept` is the part of it that is not dimmed.
+    void present(const StepView& view, bool editable, int lines, const std::optional<RawBox>& kept = {});
+    void presentThumbnail(const std::string& thumbnail);
+    void setProbed(const std::optional<QPointF>& share);
+
+    const StepView& view() const { return view_; }
+    QRect pictureRect() const;
+
+signals:
+    void edited(const std::string& setting, const std::string& value);
+    // As RawPicture's.
+    void hovered(const std::optional<QPointF>& share);
+    void clicked(const QPointF& share);
+
+protected:
+    bool event(QEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    QRect pictureArea() const;
+    QRect lineRect(int line) const;
+    void placeControls();
+    void edit(const std::string& key, const std::string& value);
+    void drawLines(QPainter& painter) const;
+
+    StepView view_;
+    SightPainter picture_;
+    int lines_ = 0;
+    std::optional<RawBox> kept_;
+    std::optional<QPointF> probed_;
+    QCheckBox* switch_ = nullptr;
+    TextLine* title_;
+    std::vector<QLineEdit*> editors_;  // one for each parameter
+};
+
+// The cards of a study in a row, and last the stored thumbnail where it differs from them.
+class StepCards : public QScrollArea {
+    Q_OBJECT
+
+public:
+    StepCards();
+
+    void present(const SampleStudy& study, bool editable);
+    void setProbed(const ProbePoint& point);
+
+    const std::vector<StepCard*>& cards() const { return cards_; }
+
+signals:
+    void edited(const std::string& setting, const std::string& value);
+    void hovered(const std::optional<feedscope::ProbePoint>& point);
+    void clicked(const feedscope::ProbePoint& point);
+
+private:
+    void rebuild(const std::vector<StepView>& views);
+
+    QHBoxLayout* row_;
+    std::vector<StepCard*> cards_;
+    StepCard* recorded_;
+};
+
+}  // namespace feedscope

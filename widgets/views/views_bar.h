@@ -1,0 +1,58 @@
+#pragma once
+#include "feedscope/job/view_tiles.h"
+#include "widgets/parts.h"
+#include "widgets/views/raw_picture.h"
+
+class QComboBox;
+class QLineEdit;
+class QToolButton;
+
+namespace feedscope {
+
+// The controls above the Views page, and under them a line that says how far to trust what is shown.
+class ViewsBar : public Patch {
+    Q_OBJECT
+
+public:
+    ViewsBar();
+
+    struct Place {
+        bool is_batch = false;
+        bool has_batches = false;
+        std::optional<PickKey> key;
+        bool has_previous = false;
+        bool has_next = false;
+    };
+    void presentPlace(const Place& place);
+    void presentFields(const std::vector<std::string>& fields, const std::string& current);
+    // `offer` names a button beside the notice; without it there is none.
+    void presentNotice(const ViewNotice& notice, const QString& offer = {});
+
+signals:
+    void keyTyped(const std::string& text);
+    // To the next sample or step, or with -1 the previous one.
+    void turned(int by);
+    void fieldChosen(const std::string& field);
+    void boxesChosen(feedscope::RawPicture::Boxes boxes);
+    void batchAsked(bool whole_batch);
+    void offerTaken();
+
+private:
+    QLayout* controls();
+    QWidget* noticeLine();
+
+    std::optional<PickKey> shown_key_;
+    QLineEdit* key_;
+    TextLine* turning_;
+    QToolButton* previous_;
+    QToolButton* next_;
+    QComboBox* field_;
+    QComboBox* boxes_;
+    QToolButton* one_sample_;
+    QToolButton* whole_batch_;
+    Patch* accent_;
+    TextLine* notice_;
+    QToolButton* offer_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,334 @@
+#include "widgets/views/views_page.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QScrollArea>
+#include <QStackedLayout>
+
+#include "feedscope/base/error.h"
+#include "widgets/file_dialogs.h"
+#include "widgets/views/probe_panel.h"
+#include "widgets/views/sample_pane.h"
+#include "widgets/views/view_sheet.h"
+#include "widgets/views/views_bar.h"
+
+namespace feedscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum Pane { kBlankPane, kSamplePane, kBatchPane };
+
+// Between looks at a live run for what it has delivered since.
+constexpr auto kLookInterval = 1s;
+// Between redraws of a batch that is being filled.
+constexpr auto kFillInterval = 120ms;
+
+}  // namespace
+
+ViewsPage::ViewsPage(WindowContext& context)
+    : Page(context),
+      bar_(new ViewsBar),
+      sample_(new SamplePane),
+      batch_heading_(named("batchHeading", new HeadingLine)),
+      batch_(named("batchSheet", new ViewSheet)),
+      panes_(new QStackedLayout),
+      query_([this](const std::string& message) { refuse("Could not show the views: " + message); }),
+      saver_(reportAs("Could not save the view")) {
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(0, 0, 0, 0);
+    rows->setSpacing(0);
+    rows->addWidget(bar_);
+    rows->addLayout(panes_, 1);
+    panes_->addWidget(new QWidget);
+    panes_->addWidget(sample_);
+    panes_->addWidget(batchPane());
+
+    next_look_.setSingleShot(true);
+    connect(&next_look_, &QTimer::timeout, this, &ViewsPage::followRun);
+    connect(bar_, &ViewsBar::keyTyped, this, &ViewsPage::goToKey);
+    connect(bar_, &ViewsBar::turned, this, &ViewsPage::turn);
+    connect(bar_, &ViewsBar::boxesChosen, sample_, &SamplePane::setBoxes);
+    connect(bar_, &ViewsBar::batchAsked, this, &ViewsPage::showBatch);
+    connect(bar_, &ViewsBar::offerTaken, this, &ViewsPage::takeOffer);
+    connect(bar_, &ViewsBar::fieldChosen, this, [this](const std::string& field) {
+        field_ = field;
+        refresh();
+    });
+    connect(sample_, &SamplePane::edited, this, &ViewsPage::edit);
+    connect(sample_, &SamplePane::chosen, &navigator(), &Navigator::go);
+    connect(batch_, &ViewSheet::chosen, &navigator(), &Navigator::go);
+}
+
+QWidget* ViewsPage::batchPane() {
+    auto* scroller = new QScrollArea;
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroller->setWidgetResizable(true);
+    scroller->setWidget(batch_);
+    batch_->setAutoFillBackground(false);
+    scroller->viewport()->setAutoFillBackground(false);
+    connect(batch_, &ViewSheet::cursorMoved, scroller,
+            [scroller](const QPoint& centre) { scroller->ensureVisible(centre.x(), centre.y(), 0, 70); });
+    QVBoxLayout* title = panel({batch_heading_});
+    title->setContentsMargins(3, 0, 3, 0);
+    QVBoxLayout* column = panel({scroller});
+    column->setContentsMargins(kPadding - 3, 5, kPadding - 3, 0);
+    column->insertLayout(0, title);
+    return holding(column);
+}
+
+QWidget* ViewsPage::inspectorPanel() {
+    probe_ = new ProbePanel;
+    sample_->probeInto(probe_);
+    connect(probe_, &ProbePanel::saveAsked, this, &ViewsPage::saveView);
+    connect(probe_, &ProbePanel::copyAsked, this, [this] {
+        if (sample_->study()) QGuiApplication::clipboard()->setText(qt(sample_->study()->key.to_string()));
+    });
+    return probe_;
+}
+
+std::string ViewsPage::edits() const {
+    const Pipeline* recorded = workspace().recordedPipeline();
+    return recorded && workspace().pipeline() ? edits_between(*recorded, *workspace().pipeline()) : "";
+}
+
+ViewSetup ViewsPage::recordedSetup() const {
+    ViewSetup setup{.data = workspace().recordedData(),
+                    .seed = workspace().overview()->info.seed,
+                    .field = field_,
+                    .session = workspace().session()};
+    if (const Pipeline* recorded = workspace().recordedPipeline()) {
+        setup.steps = recorded->transform;
+        setup.repeats = recorded->loader.views();
+    }
+    return setup;
+}
+
+ViewSetup ViewsPage::sampleSetup() {
+    const Pipeline* open = workspace().pipeline();
+    if (set_aside_ && (!open || *open != *set_aside_)) set_aside_.reset();
+    const bool has_session = workspace().overview() != nullptr;
+    ViewSetup setup = has_session ? recordedSetup() : ViewSetup{.field = field_};
+    if (!open || set_aside_) return setup;
+    setup.steps = open->transform;
+    setup.seed = open->run.seed;
+    setup.repeats = std::max(setup.repeats, open->loader.views());
+    setup.edits = edits();
+    const Pipeline* recorded = workspace().recordedPipeline();
+    if (has_session && (!recorded || same_samples(recorded->source, open->source))) return setup;
+    if (!open_data_ || open_data_->source() != open->source)
+        open_data_ = std::make_shared<const RunData>(open->source);
+    setup.data = open_data_;
+    setup.session.clear();
+    return setup;
+}
+
+ViewsPage::Question ViewsPage::question() {
+    const Selection& selection = navigator().selection();
+    if (!selection.sample && selection.steps && workspace().overview())
+        return {recordedSetup(), selection.steps->first};
+    Question question{sampleSetup()};
+    question.key = selection.pick.value_or(PickKey{selection.sample.value_or(0)});
+    // A sample that was met at a step is shown in that step's epoch.
+    if (const Overview* overview = workspace().overview(); overview && selection.steps && !selection.pick)
+        question.key.epoch =
+            selection.steps->first / std::max<std::int64_t>(overview->info.steps_per_epoch, 1);
+    question.key.seed = question.setup.seed;
+    return question;
+}
+
+void ViewsPage::refresh() {
+    const Question next = question();
+    if (next != asked_) {
+        // Samples are answered one after another, so that holding a button down shows them go by.
+        if (!asked_ || asked_->step || next.step) query_.cancel();
+        asked_ = next;
+        refusal_.clear();
+        next_look_.stop();
+        progress_ = workspace().overview() ? workspace().overview()->progress.steps : "";
+        if (next.step) {
+            askForBatch(std::make_shared<BatchLab>(next.setup, *next.step));
+        } else {
+            askForSample(next);
+        }
+    }
+    presentBar();
+}
+
+void ViewsPage::forget() {
+    query_.cancel();
+    next_look_.stop();
+    asked_.reset();
+    set_aside_.reset();
+    last_key_.reset();
+    open_data_.reset();
+    notice_ = {.text = "Opening the data…"};
+    lab_ = std::make_shared<SampleLab>();
+    sample_->present(nullptr, false);
+    batch_->present({}, {}, {});
+    panes_->setCurrentIndex(kBlankPane);
+}
+
+// The data may have changed by the time that the page is shown again.
+void ViewsPage::hideEvent(QHideEvent*) {
+    query_.cancel();
+    next_look_.stop();
+    asked_.reset();
+}
+
+void ViewsPage::askForSample(const Question& question) {
+    query_.ask([this, lab = lab_, question, editable = !set_aside_](const std::stop_token&) {
+        const auto study = std::make_shared<const SampleStudy>(lab->study(question.setup, question.key));
+        return [this, study, editable] {
+            last_key_ = study->key;
+            notice_ = study->notice;
+            sample_->present(study, editable && workspace().pipeline());
+            panes_->setCurrentIndex(kSamplePane);
+            bar_->presentFields(study->fields, study->field);
+            presentBar();
+            if (study->awaits_deliveries) next_look_.start(kLookInterval);
+        };
+    });
+}
+
+void ViewsPage::askForBatch(const std::shared_ptr<BatchLab>& lab) {
+    query_.ask([this, lab](const std::stop_token& stop) {
+        return [this, lab, batch = lab->advance(kFillInterval, stop)] {
+            presentBatch(batch);
+            if (batch.pending > 0) askForBatch(lab);
+            if (batch.awaits_rows) next_look_.start(kLookInterval);
+        };
+    });
+}
+
+void ViewsPage::followRun() {
+    const Overview* overview = workspace().overview();
+    if (!asked_ || !overview) return;
+    if (std::exchange(progress_, overview->progress.steps) == overview->progress.steps) {
+        if (overview->state.is_live()) next_look_.start(kLookInterval);
+    } else if (asked_->step) {
+        askForBatch(std::make_shared<BatchLab>(asked_->setup, *asked_->step));
+    } else {
+        askForSample(*asked_);
+    }
+}
+
+void ViewsPage::presentBatch(const BatchSheet& batch) {
+    notice_ = batch.notice;
+    panes_->setCurrentIndex(kBatchPane);
+    batch_heading_->present(batch.heading);
+    batch_->present(batch.tiles, {.pending = batch.pending, .why_empty = batch.why_empty}, last_key_);
+    if (probe_) probe_->presentNothing(tr("Click a view of the batch to probe it."), false);
+    bar_->presentFields(batch.fields, batch.field);
+    presentBar();
+}
+
+void ViewsPage::presentBar() {
+    if (!asked_) return;
+    const Overview* overview = workspace().overview();
+    ViewsBar::Place place{.is_batch = asked_->step.has_value(), .has_batches = overview != nullptr};
+    if (asked_->step) {
+        place.has_previous = *asked_->step > 0;
+        place.has_next = *asked_->step < lastStep();
+    } else {
+        const SampleStudy* study = sample_->study();
+        place.key = asked_->key;
+        place.has_previous = asked_->key.sample > 0;
+        place.has_next = study && asked_->key.sample < study->samples.value_or(0) - 1;
+    }
+    bar_->presentPlace(place);
+
+    ViewNotice notice = notice_;
+    QString offer;
+    if (!refusal_.empty()) {
+        notice = {Ink::Violation, refusal_};
+    } else if (notice.step_with_thumbnails) {
+        offer = tr("Go to step %1").arg(qt(format_count(static_cast<double>(*notice.step_with_thumbnails))));
+    } else if (!edits().empty() && asked_->step) {
+        if (notice.ink != Ink::Violation) notice.text += " Your edits do not apply here.";
+    } else if (!edits().empty()) {
+        offer = set_aside_ ? tr("Show my edits") : tr("Show the recorded pipeline");
+    }
+    bar_->presentNotice(notice, offer);
+}
+
+std::int64_t ViewsPage::lastStep() const {
+    const Overview* overview = workspace().overview();
+    if (!overview || overview->charts.steps.columns.empty()) return 0;
+    return static_cast<std::int64_t>(overview->charts.steps.columns.back().to) - 1;
+}
+
+void ViewsPage::refuse(const std::string& why) {
+    refusal_ = why;
+    presentBar();
+}
+
+void ViewsPage::goToKey(const std::string& text) {
+    try {
+        const ViewSetup setup = sampleSetup();
+        const PickKey key = PickKey::parse(text, workspace().overview() ? recordedSetup().seed : setup.seed);
+        const SampleStudy* study = sample_->study();
+        refuse(study && study->samples ? refusal_of(key, *study->samples, setup.repeats) : "");
+        if (refusal_.empty()) navigator().select(Selection::of_pick(key));
+    } catch (const ConfigError& error) {
+        refuse(std::string("Not a key: ") + error.what());
+    }
+}
+
+void ViewsPage::turn(int by) {
+    if (!asked_) return;
+    if (asked_->step) return navigator().select(Selection::of_step(*asked_->step + by));
+    PickKey key = asked_->key;
+    key.sample += by;
+    navigator().select(Selection::of_pick(key));
+}
+
+void ViewsPage::showBatch(bool whole_batch) {
+    if (!asked_ || whole_batch == asked_->step.has_value()) return;
+    if (!whole_batch) {
+        const std::vector<ViewTile>& tiles = batch_->tiles();
+        return navigator().go(tiles.empty() ? Link{Selection::of_sample(0)}
+                                            : tiles[batch_->current()].link());
+    }
+    const SampleStudy* study = sample_->study();
+    const std::optional<Delivery> delivery = study ? study->tiles[study->chosen].delivery : std::nullopt;
+    const std::optional<StepRange>& steps = navigator().selection().steps;
+    navigator().select(Selection::of_step(delivery ? delivery->step : steps ? steps->first : lastStep()));
+}
+
+void ViewsPage::takeOffer() {
+    if (notice_.step_with_thumbnails)
+        return navigator().select(Selection::of_step(*notice_.step_with_thumbnails));
+    if (set_aside_ || !workspace().pipeline()) {
+        set_aside_.reset();
+    } else {
+        set_aside_ = *workspace().pipeline();
+    }
+    refresh();
+}
+
+void ViewsPage::edit(const std::string& setting, const std::string& value) {
+    const std::string why = workspace().edit(setting, value);
+    const std::string blame = "--set " + setting + "=" + value + ": ";
+    refuse(why.empty() ? "" : "Not changed: " + why.substr(why.starts_with(blame) ? blame.size() : 0));
+}
+
+void ViewsPage::saveView() {
+    const SampleStudy* study = sample_->study();
+    const StepArray* array = study ? last_array(study->steps) : nullptr;
+    if (!array) return;
+    const auto save = [this, steps = study->steps, key = study->key](const std::filesystem::path& file) {
+        saver_.ask([this, steps, key, file](const std::stop_token&) {
+            save_view(view_of(*last_array(steps), key), file);
+            return [this, file] {
+                emit workspace().announced({Notice::Level::Note, "Saved", shortPath(file).toStdString()});
+            };
+        });
+    };
+    askWhereToSave(window(), "view-" + qt(study->key.to_string()).replace(':', '-'),
+                   array->sight.form == Sight::Form::Picture ? "png" : "npy", save);
+}
+
+}  // namespace feedscope
