@@ -36,6 +36,15 @@ SampleStudy empty_grid(const PickKey& key, std::int64_t repeats) {
     return study;
 }
 
+Heading raw_heading(const std::string& name, const Sight& raw) {
+    Heading heading{raw.form == Sight::Form::Picture ? "Raw picture" : "Raw sample",
+                    fmt::format("{} · {}", name, raw.type.to_string())};
+    if (raw.form == Sight::Form::HeatMap && raw.range)
+        heading.caption +=
+            fmt::format(" · dark {:.3g}, bright {:.3g}", raw.range->least, raw.range->greatest);
+    return heading;
+}
+
 void give_up(SampleStudy& study, const std::string& why) {
     study.steps.front().why_empty = why;
     for (ViewTile& tile : study.tiles) tile.why_empty = why;
@@ -123,6 +132,7 @@ SampleStudy SampleLab::study(const ViewSetup& setup, PickKey key) {
     compare_with_run(session, setup, data, study);
     const ViewTile& tile = study.tiles[study.chosen];
     list_service(tile, study.steps.front().drawn);
+    if (!study.steps.front().array && tile.record) study.raw_heading.title = "Stored thumbnail";
     study.grid_heading.legend = tier_legend(study.tiles);
     const auto is_stored = [](const ViewTile& each) { return each.record.has_value(); };
     study.notice = data.reader || !setup.edits.empty()
@@ -166,8 +176,7 @@ void SampleLab::recompute(const ViewSetup& setup, const OpenedData& data, Sample
     }
 
     const std::string label = label_of(layout, sample_);
-    study.raw_heading = {raw_->sight.form == Sight::Form::Picture ? "Raw picture" : "Raw sample",
-                         fmt::format("{} · {}", origin, raw_->sight.type.to_string())};
+    study.raw_heading = raw_heading(data.field == layout.main_field() ? origin : study.field, raw_->sight);
     study.steps.front().array = raw_;
     if (!label.empty()) study.steps.front().drawn.emplace_back("label", label);
     const std::string failure =

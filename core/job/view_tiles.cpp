@@ -36,7 +36,7 @@ std::string edits_between(const Pipeline& recorded, const Pipeline& edited) {
 }
 
 OpenedData open_data(const ViewSetup& setup) {
-    if (!setup.data) return {.why_not = "the run read a program's own dataset, which cannot be opened here"};
+    if (!setup.data) return {.why_not = "the session names no data to open, as with a program's own dataset"};
     // A reader that was opened earlier outlives its folder.
     const std::filesystem::path& path = setup.data->source().path;
     if (std::error_code unknown; !path.empty() && !std::filesystem::exists(path, unknown) && !unknown)
@@ -89,6 +89,7 @@ std::string ViewTile::hover() const {
                           delivery->row, title_of(delivery->pick.served))
             : "No delivery on record");
     add(why_empty);
+    if (sight) add(sight->text);
     if (sight && sight->non_finite > 0) add(format_counted(sight->non_finite, "element") + " NaN or Inf");
     if (!sight && record) add("The stored thumbnail");
     if (match == Match::Verified) add("Verified against its recorded checksum");

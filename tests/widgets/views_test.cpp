@@ -210,6 +210,9 @@ private slots:
         QCOMPARE(user.window.workspace().pipeline()->transform[0].parameters.at("scale"),
                  (std::vector{0.6, 0.7}));
 
+        user.click("viewKey");
+        QCOMPARE(user.find<QLineEdit>("transform.0.scale")->text(), "0.6, 0.7");
+
         const auto flips = [&] {
             std::string drawn;
             for (int epoch = 11; epoch >= 0; --epoch) {
@@ -335,11 +338,18 @@ private slots:
         const Scratch folder;
         const fs::path session = test::recorded(photoPipeline(folder));
         fs::remove(test::photo(folder, 0));
+        const ViewRecord stored = std::ranges::min(SessionReader(session).latest_views(), {},
+                                                   [](const ViewRecord& view) { return view.key.sample; });
         LabUser user;
         user.openLab(session);
-        QVERIFY(user.isTold("Mismatch") || user.isTold("May not be"));
-        QVERIFY(user.text("viewNotice").endsWith("sample 0 has changed from cats/00.jpg to cats/01.jpg.") ||
-                user.text("viewNotice").endsWith("the data has gone from 24 to 23 samples."));
+        user.goTo(fmt::format("{}:0:9", stored.key.sample));
+        QVERIFY(user.isTold("May not be what the run saw"));
+        QVERIFY(user.text("viewNotice").contains(" has changed from "));
+
+        // Where the session has no origin, only the size tells.
+        const RunData data(open_pipeline(session, {}).source);
+        QCOMPARE(doubt_about(*data.reader(), 3, SessionReader(session).info(), ""),
+                 "the data has gone from 24 to 23 samples");
     }
 
     void withoutTheDataStoredThumbnailsShow() {
@@ -435,6 +445,7 @@ private slots:
         EVENTUALLY(tile().delivery);
         QCOMPARE(tile().delivery->step / 8, epoch);
         QVERIFY(tile().sight == sight);
+        QVERIFY(user.isTold("Recomputed") || user.isTold("Verified"));
     }
 };
 

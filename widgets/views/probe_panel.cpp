@@ -121,7 +121,10 @@ protected:
         for (std::size_t channel = 0; channel < histogram_.shares.size(); ++channel)
             drawChannel(painter, channel, tallest);
         painter.setPen(colour(Ink::Secondary));
-        painter.drawText(rect().adjusted(0, 1, -3, 0), Qt::AlignRight, qt(format_percent(tallest) + "%"));
+        const QString top = qt(format_percent(tallest) + "%");
+        const QRect corner = painter.boundingRect(rect().adjusted(0, 1, -5, 0), Qt::AlignRight, top);
+        painter.fillRect(corner, colour(Ink::Page, 0.8F));
+        painter.drawText(corner, Qt::AlignRight, top);
         for (const Tick& tick : histogram_.values.ticks) {
             const int wide = painter.fontMetrics().horizontalAdvance(qt(tick.label));
             painter.drawText(qBound(left(), across(tick.at) - wide / 2, width() - wide), height() - 3,
@@ -186,6 +189,7 @@ ProbePanel::ProbePanel()
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(0);
+    column->addWidget(Patch::rule(Qt::Horizontal));
     column->addLayout(panel({probe_heading_, magnifier_, values_}));
     column->addWidget(Patch::rule(Qt::Horizontal));
     column->addWidget(histogram_);

@@ -102,11 +102,7 @@ void RawPicture::paintEvent(QPaintEvent*) {
     QPainter painter(this);
     if (picture_.empty()) return drawBlank(painter, rect().adjusted(0, 3, 0, 0), why_empty_);
     picture_.draw(painter, pictureRect());
-    if (!picture_.sight()) {
-        return drawBadge(painter, pictureRect(), Qt::AlignTop | Qt::AlignLeft,
-                         tr("stored thumbnail of the view, not the raw sample"), Ink::Window);
-    }
-    if (picture_.sight()->form == Sight::Form::Text) return;
+    if (!picture_.sight() || picture_.sight()->form == Sight::Form::Text) return;
     drawRuler(painter);
     drawBoxes(painter);
     if (marked_) drawCrosshair(painter, pointIn(pictureRect(), *marked_));

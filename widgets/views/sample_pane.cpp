@@ -30,6 +30,7 @@ SamplePane::SamplePane()
       grid_(named("viewGrid", new ViewSheet)),
       steps_heading_(new HeadingLine),
       steps_(new StepCards) {
+    setFocusProxy(grid_);
     raw_plot_->setHeadingShown(false);
     raw_forms_->addWidget(raw_);
     raw_forms_->addWidget(raw_plot_);
@@ -89,16 +90,17 @@ void SamplePane::present(std::shared_ptr<const SampleStudy> study, bool editable
     const bool is_plot = raw && raw->sight.form == Sight::Form::Plot;
     raw_heading_->present(study_->raw_heading);
     raw_->present(*study_, boxes_);
-    if (is_plot) raw_plot_->present(raw->sight.plot);
     raw_forms_->setCurrentIndex(is_plot ? 1 : 0);
+    if (is_plot) raw_plot_->present(raw->sight.plot);
     grid_heading_->present(study_->grid_heading);
     earlier_->setEnabled(study_->key.epoch >= study_->epochs_shown);
     grid_->present(study_->tiles, {SampleStudy::kColumns, study_->column_titles, study_->row_titles},
                    study_->key);
     const bool has_steps = study_->steps.size() > 1;
-    steps_heading_->present(study_->steps_heading, !has_steps ? tr("No step acts on this field")
-                                                   : editable ? tr("Edit or switch off a step to redraw")
-                                                              : tr("As recorded"));
+    const QString hint = !has_steps ? tr("No step acts on this field")
+                         : editable ? tr("Edit or switch off a step to redraw")
+                                    : tr("As recorded");
+    steps_heading_->present(study_->steps_heading, raw ? hint : "");
     steps_->present(*study_, editable);
     showProbe();
 }
@@ -127,6 +129,7 @@ void SamplePane::pin(const ProbePoint& point) {
     pinned_ = point;
     hovered_.reset();
     showProbe();
+    emit probed();
 }
 
 void SamplePane::showProbe() {

@@ -35,6 +35,8 @@ public:
     const SampleStudy* study() const { return study_.get(); }
 
 signals:
+    // A point was clicked.
+    void probed();
     void chosen(const feedscope::Link& link);
     void edited(const std::string& setting, const std::string& value);
 

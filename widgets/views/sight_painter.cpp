@@ -72,13 +72,16 @@ void SightPainter::drawPlot(QPainter& painter, const QRect& area) const {
 }
 
 void SightPainter::drawText(QPainter& painter, const QRect& area) const {
-    const QString text = qt(sight_->text);
+    QString text = qt(sight_->text);
     const QRect room = area.adjusted(4, 2, -4, -2);
     constexpr int kFlags = Qt::AlignCenter | Qt::TextWordWrap;
-    for (const Type type : {Type::Figure, Type::Verdict, Type::Body, Type::Axis}) {
+    const auto fits = [&] { return room.contains(painter.boundingRect(room, kFlags, text)); };
+    for (const Type type : {Type::Figure, Type::Body, Type::Axis}) {
         painter.setFont(fontOf(type));
-        if (room.contains(painter.boundingRect(room, kFlags, text))) break;
+        if (fits()) break;
     }
+    while (!fits() && text.count(',') > 1)
+        text = text.left(text.lastIndexOf(',', text.lastIndexOf(',') - 1)) + ", …";
     painter.setPen(colour(sight_->non_finite > 0 ? Ink::Violation : Ink::Text));
     painter.drawText(room, kFlags, text);
 }

@@ -24,8 +24,8 @@ int linesOf(const StepView& view) {
 
 }  // namespace
 
-StepCard::StepCard(const StepView& view)
-    : view_(view), title_(new TextLine(Type::Heading, Ink::Text, qt(view.title))) {
+StepCard::StepCard(const StepView& view, bool leads_on)
+    : view_(view), leads_on_(leads_on), title_(new TextLine(Type::Heading, Ink::Text, qt(view.title))) {
     setFocusPolicy(Qt::StrongFocus);
     setMouseTracking(true);
     setAccessibleName(qt(view.title));
@@ -40,7 +40,11 @@ StepCard::StepCard(const StepView& view)
     switch_->setAccessibleName(qt(view.title));
     switch_->setToolTip(tr("Switch this step off or on. The other steps' draws stay."));
     connect(switch_, &QCheckBox::clicked, this, [this](bool on) { edit("enabled", on ? "true" : "false"); });
-    connect(qApp, &QApplication::focusChanged, this, qOverload<>(&QWidget::update));
+    // A refused text stays to be corrected for as long as it has the focus.
+    connect(qApp, &QApplication::focusChanged, this, [this](const QWidget* from, const QWidget* to) {
+        if (isAncestorOf(from)) showParameters();
+        if (isAncestorOf(from) || isAncestorOf(to)) update();
+    });
     for (const StepParameter& parameter : view.parameters) {
         auto* editor = editors_.emplace_back(new QLineEdit(this));
         editor->setObjectName(prefix + qt(parameter.name));
@@ -54,6 +58,12 @@ StepCard::StepCard(const StepView& view)
             edit(parameter.name, typed_as_toml(parameter, editor->text().toStdString()));
         });
     }
+}
+
+// Its editors lose the focus as they are deleted, which is after this card's members are.
+StepCard::~StepCard() {
+    disconnect(qApp, nullptr, this, nullptr);
+    for (QLineEdit* editor : editors_) editor->disconnect(this);
 }
 
 void StepCard::edit(const std::string& key, const std::string& value) {
@@ -73,17 +83,21 @@ void StepCard::present(const StepView& view, bool editable, int lines, const std
         switch_->setChecked(view.enabled);
         switch_->setEnabled(editable);
     }
+    for (QLineEdit* editor : editors_) editor->setEnabled(editable);
+    showParameters();
+    placeControls();
+    update();
+}
+
+void StepCard::showParameters() {
     for (std::size_t i = 0; i < editors_.size(); ++i) {
         QLineEdit* editor = editors_[i];
-        const StepParameter& parameter = view.parameters[i];
-        editor->setEnabled(editable);
+        const StepParameter& parameter = view_.parameters[i];
         editor->setToolTip(plainTip(qt(parameter.name + " = " + parameter.text + "\n" + parameter.expected)));
         if (editor->isModified() || editor->text() == qt(parameter.text)) continue;
         editor->setText(qt(parameter.text));
         editor->setCursorPosition(0);
     }
-    placeControls();
-    update();
 }
 
 void StepCard::presentThumbnail(const std::string& thumbnail) {
@@ -179,15 +193,19 @@ void StepCard::paintEvent(QPaintEvent*) {
         for (const QRect& part : QRegion(picture) - (kept_->empty() ? QRect() : kept))
             painter.fillRect(part, colour(Ink::Page, 0.7F));
     }
-    if (probed_ && view_.array && view_.array->sight.form != Sight::Form::Text)
-        drawCrosshair(painter, pointIn(picture, *probed_));
+    if (probed_ && view_.array) {
+        const QPoint at = pointIn(picture, *probed_);
+        if (!view_.array->sight.picture.pixels.empty()) drawCrosshair(painter, at);
+        if (view_.array->sight.form == Sight::Form::Plot)
+            painter.fillRect(at.x(), picture.top(), 1, picture.height(), colour(Ink::Text));
+    }
     drawLines(painter);
     for (const QLineEdit* editor : editors_) {
         painter.fillRect(editor->geometry() + QMargins(1, 1, 1, 1),
                          colour(editor->hasFocus() ? Ink::Accent : Ink::Rule));
     }
 
-    if (geometry().right() + 1 >= parentWidget()->childrenRect().right()) return;
+    if (!leads_on_) return;
     const QPointF tip(width() - 1, pictureArea().center().y());
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(Qt::NoPen);
@@ -218,12 +236,12 @@ void StepCard::drawLines(QPainter& painter) const {
         write(lineRect(line++), Qt::AlignLeft, parameter.name, Ink::Secondary);
 }
 
-StepCards::StepCards() : row_(new QHBoxLayout), recorded_(new StepCard({.title = "The run saw"})) {
+StepCards::StepCards() : row_(new QHBoxLayout), recorded_(new StepCard({.title = "The run saw"}, false)) {
     recorded_->setObjectName("recordedView");
     recorded_->setFocusPolicy(Qt::NoFocus);
     row_->setContentsMargins(kPadding - kMargin, 0, 0, 5);
     row_->setSpacing(0);
-    row_->addWidget(recorded_, 100);
+    row_->addWidget(recorded_, 60);
     row_->addStretch(1);
     auto* ground = new Patch(Ink::Page);
     ground->setLayout(row_);
@@ -258,12 +276,10 @@ void StepCards::present(const SampleStudy& study, bool editable) {
 }
 
 void StepCards::rebuild(const std::vector<StepView>& views) {
-    // An editor that loses the focus now would apply its text to whichever step has taken its number.
-    for (StepCard* card : cards_) card->disconnect(this);
     qDeleteAll(std::exchange(cards_, {}));
     for (const StepView& view : views) {
         const std::size_t step = cards_.size();
-        auto* card = cards_.emplace_back(new StepCard(view));
+        auto* card = cards_.emplace_back(new StepCard(view, step + 1 < views.size()));
         row_->insertWidget(static_cast<int>(step), card, view.index ? 100 : 80);
         card->show();
         connect(card, &StepCard::edited, this, &StepCards::edited);

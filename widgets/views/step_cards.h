@@ -18,8 +18,9 @@ class StepCard : public QWidget {
     Q_OBJECT
 
 public:
-    // It can present any view that it fits().
-    explicit StepCard(const StepView& view);
+    // It can present any view that it fits(). One that `leads_on` points to the next.
+    StepCard(const StepView& view, bool leads_on);
+    ~StepCard() override;
 
     bool fits(const StepView& view) const;
     // `lines` of figures are kept free under the picture. `kept` is the part of it that is not dimmed.
@@ -47,10 +48,12 @@ private:
     QRect pictureArea() const;
     QRect lineRect(int line) const;
     void placeControls();
+    void showParameters();
     void edit(const std::string& key, const std::string& value);
     void drawLines(QPainter& painter) const;
 
     StepView view_;
+    bool leads_on_;
     SightPainter picture_;
     int lines_ = 0;
     std::optional<RawBox> kept_;

@@ -65,12 +65,18 @@ void ViewSheet::arrange() {
         picture_.setWidth(std::min(picture_.width(), std::max(picture_.height(), kSmallestSide)));
         return;
     }
-    // The fewest columns that need no scrolling, or else the most that leave room for the keys.
+    // As large as needs no scrolling, but with room for the keys.
     const int most = std::max(room.width() / (kSmallestSide + kGap), 1);
-    columns_ = std::clamp(room.width() / (kLargestSide + kGap) + 1, 1, most);
-    while (columns_ < most && room_at(columns_).height() < room_at(columns_).width()) ++columns_;
-    picture_ = {room_at(columns_).width(), room_at(columns_).width()};
-    pitch_ = picture_.width() + kGap;
+    const auto side_at = [&](int columns) {
+        return std::min({room_at(columns).width(), room_at(columns).height(), kLargestSide});
+    };
+    columns_ = most;
+    for (int columns = most; columns > 0; --columns) {
+        if (side_at(columns) > std::max(side_at(columns_), kSmallestSide)) columns_ = columns;
+    }
+    const int side = side_at(columns_) >= kSmallestSide ? side_at(columns_) : room_at(columns_).width();
+    picture_ = {side, side};
+    pitch_ = room_at(columns_).width() + kGap;
     setMinimumHeight(tileRect(count - 1).bottom() + kFrame);
 }
 
@@ -90,8 +96,10 @@ std::optional<std::size_t> ViewSheet::tileAt(const QPoint& point) const {
 bool ViewSheet::event(QEvent* event) {
     if (event->type() == QEvent::Resize) arrange();
     if (event->type() == QEvent::ParentChange && parentWidget()) parentWidget()->installEventFilter(this);
-    if (event->type() == QEvent::FocusIn)
-        shows_cursor_ = static_cast<QFocusEvent*>(event)->reason() != Qt::MouseFocusReason;
+    if (event->type() == QEvent::FocusIn) {
+        const Qt::FocusReason reason = static_cast<QFocusEvent*>(event)->reason();
+        shows_cursor_ = reason == Qt::TabFocusReason || reason == Qt::BacktabFocusReason;
+    }
     if (event->type() != QEvent::ToolTip) return QWidget::event(event);
     const auto* help = static_cast<QHelpEvent*>(event);
     if (const auto index = tileAt(help->pos()))

@@ -55,6 +55,11 @@ ViewsPage::ViewsPage(WindowContext& context)
         field_ = field;
         refresh();
     });
+    // The inspector then has the pick's facts above the probe, and not the whole run's.
+    connect(sample_, &SamplePane::probed, this, [this] {
+        const SampleStudy* study = sample_->study();
+        if (study && !navigator().selection().pick) navigator().go(study->tiles[study->chosen].link());
+    });
     connect(sample_, &SamplePane::edited, this, &ViewsPage::edit);
     connect(sample_, &SamplePane::chosen, &navigator(), &Navigator::go);
     connect(batch_, &ViewSheet::chosen, &navigator(), &Navigator::go);
@@ -76,7 +81,19 @@ QWidget* ViewsPage::batchPane() {
     QVBoxLayout* column = panel({scroller});
     column->setContentsMargins(kPadding - 3, 5, kPadding - 3, 0);
     column->insertLayout(0, title);
-    return holding(column);
+    QWidget* pane = holding(column);
+    pane->setFocusProxy(batch_);
+    return pane;
+}
+
+// The focus passes from one sheet of views to the other.
+void ViewsPage::showPane(int pane) {
+    if (pane == panes_->currentIndex()) return;
+    QWidget* focused = window()->focusWidget();
+    const bool had_focus = panes_->currentWidget()->isAncestorOf(focused);
+    if (had_focus) focused->clearFocus();
+    panes_->setCurrentIndex(pane);
+    if (had_focus) panes_->currentWidget()->setFocus(Qt::OtherFocusReason);
 }
 
 QWidget* ViewsPage::inspectorPanel() {
@@ -168,7 +185,7 @@ void ViewsPage::forget() {
     lab_ = std::make_shared<SampleLab>();
     sample_->present(nullptr, false);
     batch_->present({}, {}, {});
-    panes_->setCurrentIndex(kBlankPane);
+    showPane(kBlankPane);
 }
 
 // The data may have changed by the time that the page is shown again.
@@ -184,8 +201,8 @@ void ViewsPage::askForSample(const Question& question) {
         return [this, study, editable] {
             last_key_ = study->key;
             notice_ = study->notice;
+            showPane(kSamplePane);
             sample_->present(study, editable && workspace().pipeline());
-            panes_->setCurrentIndex(kSamplePane);
             bar_->presentFields(study->fields, study->field);
             presentBar();
             if (study->awaits_deliveries) next_look_.start(kLookInterval);
@@ -217,7 +234,7 @@ void ViewsPage::followRun() {
 
 void ViewsPage::presentBatch(const BatchSheet& batch) {
     notice_ = batch.notice;
-    panes_->setCurrentIndex(kBatchPane);
+    showPane(kBatchPane);
     batch_heading_->present(batch.heading);
     batch_->present(batch.tiles, {.pending = batch.pending, .why_empty = batch.why_empty}, last_key_);
     if (probe_) probe_->presentNothing(tr("Click a view of the batch to probe it."), false);

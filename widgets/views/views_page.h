@@ -41,6 +41,7 @@ private:
     };
 
     QWidget* batchPane();
+    void showPane(int pane);
     std::string edits() const;
     ViewSetup recordedSetup() const;
     ViewSetup sampleSetup();
