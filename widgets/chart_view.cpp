@@ -41,8 +41,10 @@ protected:
             painter->fillRect(left, area().top(), std::max(pixelX(column->to) - left, 1), area().height(),
                               colour(Ink::Accent, 0.3F));
         }
-        drawEpochs(*painter);
+        drawDividers(*painter);
         drawMarks(*painter);
+        drawNotes(*painter);
+        for (const Series& series : chart_.series) drawBarLabels(*painter, series);
         drawLabels(*painter);
         drawHighlight(*painter);
     }
@@ -51,13 +53,13 @@ private:
     QRect area() const { return mParentPlot->axisRect()->rect(); }
     int pixelX(double x) const { return qRound(mParentPlot->xAxis->coordToPixel(x)); }
     int pixelY(double y) const { return qRound(mParentPlot->yAxis->coordToPixel(y)); }
-    QPoint diamondAt(const Mark& mark) const { return {pixelX(mark.x), area().top() + 7}; }
+    QPoint headOf(const Mark& mark) const {
+        return {pixelX(mark.x), mark.kind == Mark::Kind::Note ? pixelY(mark.y) : area().top() + 7};
+    }
 
     const Mark* hoveredMark() const {
         for (const Mark& mark : chart_.marks) {
-            if (pointer_ && mark.kind == Mark::Kind::Violation &&
-                (diamondAt(mark) - *pointer_).manhattanLength() < 10)
-                return &mark;
+            if (pointer_ && mark.link && (headOf(mark) - *pointer_).manhattanLength() < 10) return &mark;
         }
         return nullptr;
     }
@@ -78,12 +80,12 @@ private:
         return x + painter.fontMetrics().horizontalAdvance(text);
     }
 
-    void drawEpochs(QPainter& painter) const {
+    void drawDividers(QPainter& painter) const {
         const QFontMetrics metrics(fontOf(Type::Caption));
         const int baseline = area().top() - 6;
         int next = mParentPlot->width();  // where the following label begins
         for (auto mark = chart_.marks.rbegin(); mark != chart_.marks.rend(); ++mark) {
-            if (mark->kind != Mark::Kind::Epoch) continue;
+            if (!mark->divides()) continue;
             const int x = pixelX(mark->x);
             const int label_end = x + 5 + metrics.horizontalAdvance(qt(mark->label));
             const bool labelled = !mark->label.empty() && label_end + 4 < next;
@@ -104,8 +106,8 @@ private:
             const int x = pixelX(mark.x);
             if (mark.kind == Mark::Kind::Violation) {
                 painter.setPen(colour(Ink::Violation, 0.45F));
-                if (stems) painter.drawLine(diamondAt(mark), QPoint(x, area().bottom()));
-                drawKey(painter, diamondAt(mark) + QPointF(0.5, 0), Ink::Violation);
+                if (stems) painter.drawLine(headOf(mark), QPoint(x, area().bottom()));
+                drawKey(painter, headOf(mark) + QPointF(0.5, 0), Ink::Violation);
             } else if (mark.kind == Mark::Kind::Now) {
                 painter.setPen(QPen(colour(Ink::Text), 1, Qt::DotLine));
                 painter.drawLine(x, area().top(), x, area().bottom());
@@ -113,6 +115,43 @@ private:
                 if (x + 5 + width > mParentPlot->width()) continue;
                 write(painter, x + 5, area().bottom() - 5, qt(mark.label), Type::Axis, Ink::Secondary);
             }
+        }
+    }
+
+    // The later of two notes gets the room.
+    void drawNotes(QPainter& painter) const {
+        const QFontMetrics metrics(fontOf(Type::Caption));
+        int next = area().right();
+        for (auto mark = chart_.marks.rbegin(); mark != chart_.marks.rend(); ++mark) {
+            if (mark->kind != Mark::Kind::Note) continue;
+            const QPoint head = headOf(*mark);
+            const int wanted = metrics.horizontalAdvance(qt(mark->label)) + 1;
+            const int left = std::max(std::min(head.x() + 6, next - wanted), area().left() + 6);
+            if (next - left > 60) {
+                write(painter, left, head.y() + 14 < area().bottom() ? head.y() + 13 : area().bottom() - 4,
+                      metrics.elidedText(qt(mark->label), Qt::ElideRight, next - left), Type::Caption,
+                      mark->link ? Ink::Text : Ink::Secondary);
+            }
+            next = std::min(left, head.x()) - 8;
+            if (!mark->link) continue;
+            painter.save();
+            painter.setRenderHint(QPainter::Antialiasing);
+            painter.setPen(QPen(colour(Ink::Text), 1.2));
+            painter.setBrush(colour(Ink::Page));
+            painter.drawEllipse(QPointF(head) + QPointF(0.5, 0.5), 3, 3);
+            painter.restore();
+        }
+    }
+
+    void drawBarLabels(QPainter& painter, const Series& series) const {
+        painter.setFont(fontOf(Type::Axis));
+        painter.setPen(textOn(series.ink));
+        for (std::size_t i = 0; i < series.labels.size(); ++i) {
+            const QRect bar(QPoint(pixelX(chart_.columns[i].from), pixelY(series.values[i].value_or(0))),
+                            QPoint(pixelX(chart_.columns[i].to), pixelY(series.lows[i])));
+            const QString label = qt(series.labels[i]);
+            if (bar.height() >= 12 && painter.fontMetrics().horizontalAdvance(label) + 4 <= bar.width())
+                painter.drawText(bar, Qt::AlignCenter, label);
         }
     }
 
@@ -198,6 +237,7 @@ void addSeries(QCustomPlot& plot, const Chart& chart, const Series& series) {
     // QCustomPlot draws a width of 1 quickly, but as one device pixel, which is faint on a dense screen.
     const double width = plot.devicePixelRatioF() > 1 ? 1.1 : 1;
     graph->setPen(series.style == Series::Style::Bars ? QPen(Qt::NoPen) : QPen(colour(series.ink), width));
+    if (series.style == Series::Style::Limit) graph->setPen(QPen(colour(series.ink), width, Qt::DashLine));
     if (series.style == Series::Style::Bars) graph->setBrush(colour(series.ink));
     if (series.style == Series::Style::Area) graph->setBrush(colour(series.ink, 0.25F));
 }
@@ -234,6 +274,12 @@ void ChartView::present(const Chart& chart) {
     heading_->present(chart.heading);
     plot_->setAccessibleName(qt(chart.heading.title + " " + chart.why_empty));
     redraw();
+}
+
+void ChartView::setRoom(const QMargins& room) {
+    if (std::exchange(room_, room) == room) return;
+    plot_->axisRect()->setMargins(room);
+    plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
 void ChartView::setStepLabelsShown(bool shown) {

@@ -22,6 +22,7 @@ public:
     void present(const Chart& chart);
     const Chart& chart() const { return chart_; }
 
+    void setRoom(const QMargins& room);
     void setStepLabelsShown(bool shown);
     void setHeadingShown(bool shown);
 

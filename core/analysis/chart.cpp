@@ -46,6 +46,14 @@ std::vector<Point> stroked_outline(const Chart& chart, const Series& series) {
             points.insert(points.end(), {{middle, series.lows[i]}, {middle, value}, {middle, kPenUp}});
             continue;
         }
+        if (series.style == Series::Style::Limit) {
+            if (i > 0 && series.values[i - 1] == value) {
+                points.back().x = column.to;
+            } else {
+                points.insert(points.end(), {{column.from, value}, {column.to, value}});
+            }
+            continue;
+        }
         // A stretch reaches the edges of its columns, so that even a single value shows.
         if (i == 0 || !has_value(i - 1)) points.push_back({column.from, value});
         points.push_back({middle, value});

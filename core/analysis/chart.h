@@ -52,26 +52,31 @@ struct Column {
 };
 
 struct Series {
-    enum class Style { Bars, Area, Line, Range };
+    enum class Style { Bars, Area, Line, Range, Limit };  // a Limit is dashed, and moves in steps
 
     Style style = Style::Line;
     Ink ink = Ink::Text;
     std::vector<std::optional<double>> values;  // one per column, finite; an empty one leaves a gap
-    std::vector<double> lows;                   // for a Range: where each stroke begins
+    std::vector<double> lows;                   // where a Range's strokes, or labelled Bars, begin
     std::string end_label;                      // written beside the last value
+    std::vector<std::string> labels;            // for Bars: written inside those that have room
 
     std::optional<double> last() const;
     bool operator==(const Series&) const = default;
 };
 
 struct Mark {
-    enum class Kind { Epoch, Violation, Now };
+    enum class Kind { Epoch, Violation, Now, Percentile, Note };
 
     Kind kind = Kind::Epoch;
     double x = 0;
     std::string label;   // written where there is room
-    std::string detail;  // follows an epoch's label; a violation's hover text
+    std::string detail;  // follows an epoch's or a percentile's label; otherwise the hover text
     std::optional<Link> link;
+    double y = 0;  // of a Note, which has a dot there if it has a link
+
+    // Whether it is a line across the plot, labelled above it.
+    bool divides() const { return kind == Kind::Epoch || kind == Kind::Percentile; }
 
     bool operator==(const Mark&) const = default;
 };

@@ -49,9 +49,10 @@ std::string path(const Chart& chart, const Series& series) {
         }
         pen_down = !std::isnan(point.y);
     }
-    const std::string_view kind = series.style == Series::Style::Bars   ? "bars"
-                                  : series.style == Series::Style::Area ? "area"
-                                                                        : "line";
+    const std::string_view kind = series.style == Series::Style::Bars    ? "bars"
+                                  : series.style == Series::Style::Area  ? "area"
+                                  : series.style == Series::Style::Limit ? "line dashed"
+                                                                         : "line";
     return fmt::format(R"(<path class="{}" style="color:{}" d="{}"/>)", kind, css_colour(series.ink), data);
 }
 
@@ -70,7 +71,7 @@ std::string epoch_marks(const Chart& chart) {
     std::string svg;
     double next = 100;  // where the following label begins
     for (auto mark = chart.marks.rbegin(); mark != chart.marks.rend(); ++mark) {
-        if (mark->kind != Mark::Kind::Epoch) continue;
+        if (!mark->divides()) continue;
         const double x = left(chart, mark->x);
         svg += upright("epoch", x);
         if (mark->label.empty() || next - x < 6) continue;
@@ -90,6 +91,9 @@ std::string other_marks(const Chart& chart) {
             svg += upright("dashed", x);
             svg += fmt::format(R"(<text x="{:.2f}%" y="100%" dx="4" dy="-5">{}</text>)", x,
                                escape_html(mark.label));
+        } else if (mark.kind == Mark::Kind::Note) {
+            svg += fmt::format(R"(<text x="{:.2f}%" y="{:.2f}%" dx="6" dy="{}">{}</text>)", x,
+                               top(chart, mark.y), mark.y > chart.y.low ? 13 : -4, escape_html(mark.label));
         } else if (mark.kind == Mark::Kind::Violation) {
             if (stems) svg += upright("stem", x);
             svg += fmt::format(
