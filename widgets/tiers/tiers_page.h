@@ -1,16 +1,54 @@
 #pragma once
+#include <QPointer>
+
 #include "widgets/page.h"
+
+class QComboBox;
 
 namespace feedscope {
 
+class DatasetMapView;
+class MapCellView;
+class OccupancyView;
+class TierFollower;
+class TimeBar;
+struct TierView;
+
+// Where the samples live: each tier over time, who served each epoch, why picks missed, and the dataset's
+// map.
 class TiersPage : public Page {
     Q_OBJECT
 
 public:
-    explicit TiersPage(WindowContext& context) : Page(context) {}
+    explicit TiersPage(WindowContext& context);
+
+    QWidget* inspectorPanel() override;
 
 protected:
-    void refresh() override {}
+    void refresh() override;
+    void forget() override;
+
+private:
+    QLayout* epochRow();
+    QLayout* mapPanel();
+    void present(const TierView& view);
+
+    HeadingLine* occupancy_heading_;
+    OccupancyView* occupancy_;
+    HeadingLine* served_heading_;
+    ListingView* served_rows_;
+    ChartView* served_chart_;
+    HeadingLine* misses_heading_;
+    ListingView* misses_;
+    HeadingLine* map_heading_;
+    QComboBox* order_;
+    DatasetMapView* map_;
+    TextLine* map_remark_;
+    TimeBar* time_;
+    QPointer<MapCellView> cell_;
+
+    std::shared_ptr<TierFollower> follower_;
+    Query query_;
 };
 
 }  // namespace feedscope
