@@ -8,6 +8,7 @@
 #include <QPushButton>
 
 #include "widgets/icons.h"
+#include "widgets/sessions/session_view.h"
 
 namespace feedscope {
 namespace {
@@ -46,6 +47,25 @@ QPushButton* buttonFor(QAction* action, const QString& text, Glyph glyph) {
     return made;
 }
 
+// Hidden while there are none.
+QWidget* recentSessions(WindowContext& context) {
+    constexpr int kMost = 4;
+    auto* view = named("recentSessions", new SessionView(context, kMost));
+    view->setMinimumHeight(SessionView::kRowHeight);
+    auto* column = new QVBoxLayout;
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(6);
+    addSection(column, QObject::tr("Recent sessions"));
+    column->addWidget(view);
+    QWidget* section = holding(column);
+    section->hide();
+    QObject::connect(view, &SessionView::listed, section, [view, section] {
+        view->setMaximumHeight(std::max<int>(view->entries().size(), 1) * SessionView::kRowHeight);
+        section->setVisible(!view->entries().empty());
+    });
+    return section;
+}
+
 std::string stepsOf(const Pipeline& pipeline) {
     std::vector<std::string> names;
     for (const StepSettings& step : pipeline.transform) {
@@ -62,8 +82,7 @@ std::string budgetsOf(const TierSettings& tiers) {
 
 }  // namespace
 
-StartPage::StartPage(WindowContext& /*context*/, QAction* open_file, QAction* open_folder)
-    : Patch(Ink::Page) {
+StartPage::StartPage(WindowContext& context, QAction* open_file, QAction* open_folder) : Patch(Ink::Page) {
     QVBoxLayout* column = centredColumn(this);
     column->addWidget(new TextLine(Type::Figure, Ink::Text, tr("Is your model waiting for data?")));
     column->addWidget(new TextLine(Type::Body, Ink::Secondary,
@@ -97,6 +116,7 @@ StartPage::StartPage(WindowContext& /*context*/, QAction* open_file, QAction* op
     add("planted-nan.toml", tr("A planted NaN"), tr("The finite guard finds the samples that hold one."));
     column->addSpacing(4);
     column->addLayout(examples);
+    column->addWidget(recentSessions(context));
 }
 
 ReadyPage::ReadyPage(QAction* run)
@@ -128,8 +148,9 @@ ReadyPage::ReadyPage(QAction* run)
 
 void ReadyPage::present(const Pipeline& pipeline, bool starting) {
     title_->setText((starting ? tr("Starting %1…") : tr("%1 is open")).arg(qt(pipeline.name)));
-    hint_->setText(starting ? tr("Opening the data and building the model.")
-                            : tr("Choose a workload and a device in the toolbar, then press Run."));
+    hint_->setText(starting
+                       ? tr("Opening the data and building the model.")
+                       : tr("Its settings are in the Pipeline dock (Alt+1). Change any, then press Run."));
     const bool has_model = pipeline.workload.kind != "none";
     const std::array<QString, 5> facts{
         pipeline.source.kind == "synthetic" ? qt(format_counted(pipeline.source.samples, "synthetic sample"))

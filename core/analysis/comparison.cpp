@@ -30,7 +30,7 @@ std::vector<Contrast> changed_settings(const Sides& sides) {
                                                 : line.substr(1, line.size() - 2);
             const std::size_t equals = line.find(" = ");
             if (equals == std::string::npos) continue;
-            const std::string name = table + "." + line.substr(0, equals);
+            const std::string name = (table.empty() ? "" : table + ".") + line.substr(0, equals);
             const auto known = std::find_if(settings.begin(), settings.end(),
                                             [&](const Contrast& each) { return each.name == name; });
             (known != settings.end() ? *known : settings.emplace_back(Contrast{name})).values[side] =
@@ -46,25 +46,45 @@ std::string epochs_counted(const WarmPace& pace) {
     return fmt::format("{} to {}", pace.epochs.front().epoch, pace.epochs.back().epoch);
 }
 
+std::string points_between(double from_share, double to_share) {
+    return fmt::format("{:+.1f} pts", 100 * (to_share - from_share));
+}
+
 std::vector<Contrast> figures_of(const Sides& sides) {
     std::vector<Contrast> figures;
-    const auto add = [&](std::string name, auto value_of) {
+    const WarmPace& a = sides[0].pace;
+    const WarmPace& b = sides[1].pace;
+    const auto add = [&](std::string name, auto value_of, std::string change = "") {
         figures.push_back(
             {std::move(name),
-             {value_of(sides[0].summary, sides[0].pace), value_of(sides[1].summary, sides[1].pace)}});
+             {value_of(sides[0].summary, sides[0].pace), value_of(sides[1].summary, sides[1].pace)},
+             std::move(change)});
     };
     add("Epochs compared", [](auto& /*run*/, auto& pace) { return epochs_counted(pace); });
-    add("Throughput, picks/s", [](auto& /*run*/, auto& pace) { return format_figure(pace.picks_per_s); });
-    add("Waiting share", [](auto& /*run*/, auto& pace) { return format_percent(pace.wait_share) + "%"; });
-    add("Hit rate", [](auto& /*run*/, auto& pace) { return format_percent(pace.hit_rate) + "%"; });
+    add(
+        "Throughput, picks/s", [](auto& /*run*/, auto& pace) { return format_figure(pace.picks_per_s); },
+        fmt::format("{:+.0f}%", 100 * (b.picks_per_s / a.picks_per_s - 1)));
+    add(
+        "Waiting share", [](auto& /*run*/, auto& pace) { return format_percent(pace.wait_share) + "%"; },
+        points_between(a.wait_share, b.wait_share));
+    add(
+        "Hit rate", [](auto& /*run*/, auto& pace) { return format_percent(pace.hit_rate) + "%"; },
+        points_between(a.hit_rate, b.hit_rate));
     add("Last epoch's wait, p99",
         [](auto& /*run*/, auto& pace) { return format_figure(pace.epochs.back().wait_p99_ms) + " ms"; });
-    add("Last epoch's loss", [](auto& /*run*/, auto& pace) {
-        const std::optional<double> loss = pace.epochs.back().loss;
+    // A run that trained for longer would win, so it is the latest epoch that both reached.
+    const std::int64_t shared_epoch = std::min(a.epochs.back().epoch, b.epochs.back().epoch);
+    add(fmt::format("Loss in epoch {}", shared_epoch), [&](auto& run, auto& /*pace*/) {
+        std::optional<double> loss;
+        for (const EpochRecord& epoch : run.epochs) {
+            if (epoch.epoch == shared_epoch) loss = epoch.loss;
+        }
         return loss ? format_wide_figure(*loss) : "";
     });
     add("Limited by", [](auto& run, auto& /*pace*/) {
-        return run.verdict.cause == "none" ? "the model" : run.verdict.cause;
+        return run.verdict.cause == "none"      ? "the model"
+               : run.verdict.cause == "startup" ? "start-up"
+                                                : run.verdict.cause;
     });
     add("Mode", [](auto& run, auto& /*pace*/) { return standing_decision(run.decisions, "mode").choice; });
     for (const Tier tier : kKeepingTiers) {
@@ -113,11 +133,15 @@ std::vector<std::string> warnings_of(const Sides& sides) {
             format_percent(a.hit_rate), format_percent(b.hit_rate)));
     }
     for (const std::size_t side : {0, 1}) {
-        const RunStatus status = sides[side].summary.state.status;
-        if (status != RunStatus::Finished)
-            warnings.push_back(
-                fmt::format("{} did not finish; its status is {}.", "AB"[side], name_of(status)));
+        const RunState& state = sides[side].summary.state;
+        if (state.is_live()) {
+            warnings.push_back(fmt::format("{} is still running, so its figures will change.", "AB"[side]));
+        } else if (state.status != RunStatus::Finished) {
+            warnings.push_back(fmt::format("{} did not finish: {}.", "AB"[side], state.message));
+        }
     }
+    if (sides[0].summary.info.device == "emulated" && sides[1].summary.info.device == "emulated")
+        warnings.emplace_back("Both ran on the emulated device, whose timings say nothing about a GPU.");
     return warnings;
 }
 
@@ -132,28 +156,97 @@ std::string verdict_of(const Comparison& comparison) {
                                                    : "slower beyond the noise");
 }
 
+std::string headline_of(const Comparison& comparison) {
+    if (!comparison.interval) return "The runs are too short to tell apart.";
+    if (!comparison.exceeds_noise()) return "B is as fast as A, within the noise.";
+    const double speedup = comparison.speedup;
+    if (speedup >= 2) return fmt::format("B is {} times as fast as A.", format_figure(speedup));
+    const double percent = 100 * std::abs(speedup - 1);
+    return fmt::format("B is {:.{}f}% {} than A.", percent, percent < 10 || percent > 99 ? 1 : 0,
+                       speedup > 1 ? "faster" : "slower");
+}
+
+std::vector<ListingRow> rows_of(const std::vector<Contrast>& contrasts) {
+    const auto cell = [](const std::string& value) {
+        return value.empty() ? Cell{"—", Ink::Secondary} : Cell{value};
+    };
+    std::vector<ListingRow> rows;
+    for (const auto& [name, values, change] : contrasts)
+        rows.push_back({{{name}, cell(values[0]), cell(values[1]), {change, Ink::Secondary}}});
+    return rows;
+}
+
 }  // namespace
 
-Comparison compare_sessions(const std::filesystem::path& a, const std::filesystem::path& b) {
-    const SessionReader reader_a(a);
-    const SessionReader reader_b(b);
-    const auto side_of = [](const std::filesystem::path& file, const SessionReader& reader) {
-        Comparison::Side side{absolute(file), summarize(reader)};
-        side.pace = warm_pace(reader, side.summary);
-        if (side.pace.epochs.empty())
-            throw SessionError(file.string() + " has no measured step, so there is nothing to compare");
-        return side;
-    };
-    Comparison comparison{{side_of(a, reader_a), side_of(b, reader_b)}};
+Ink verdict_ink(const Comparison& comparison) {
+    return !comparison.exceeds_noise() ? Ink::Compute : comparison.speedup > 1 ? Ink::Accent : Ink::Wait;
+}
+
+Listing settings_listing(const Comparison& comparison) {
+    return {{"Changed settings"},
+            "The settings are the same.",
+            {{"Setting"}, {"A"}, {"B"}},
+            rows_of(comparison.changed_settings)};
+}
+
+Listing figures_listing(const Comparison& comparison) {
+    return {.heading = {"Results"},
+            .columns = {{"Figure"}, {"A", 76, true}, {"B", 76, true}, {"Change", 78, true}},
+            .rows = rows_of(comparison.figures)};
+}
+
+Comparison::Side ComparisonFollower::Run::read(const std::filesystem::path& session,
+                                               const std::stop_token& stop) {
+    constexpr std::int64_t kStepsPerLook = 16384;
+    Comparison::Side side{absolute(session)};
+    std::int64_t end = 0;
+    {
+        const SessionReader reader(session);
+        side.summary = summarize(reader);
+        end = reader.step_count();
+    }
+    if (file != session || started_at != side.summary.info.started_at)
+        *this = {session, side.summary.info.started_at};
+
+    // A reader for each look, so that a live session's log can be shortened in between.
+    for (std::int64_t next = steps.empty() ? 0 : steps.back().step + 1;
+         next < end && !stop.stop_requested();) {
+        const std::int64_t count = std::min(end - next, kStepsPerLook);
+        for (const StepRecord& step : SessionReader(session).steps(next, count)) {
+            steps.push_back({step.step, step.start_s, static_cast<float>(step.wait_ms),
+                             static_cast<float>(step.compute_ms), static_cast<float>(step.loss.value_or(NAN)),
+                             static_cast<std::int32_t>(step.served.sum()),
+                             static_cast<std::int32_t>(step.served.sum() - step.served[Tier::Source]),
+                             step.paused});
+        }
+        next = std::max(next + count, steps.empty() ? 0 : steps.back().step + 1);
+    }
+    side.pace = warm_pace(side.summary, steps);
+    if (side.pace.epochs.empty())
+        throw SessionError(session.string() + " has no measured step, so there is nothing to compare");
+    return side;
+}
+
+std::optional<Comparison> ComparisonFollower::refresh(const Files& files, const std::filesystem::path& open,
+                                                      const std::stop_token& stop) {
+    if (runs_[0].file == files[1] || runs_[1].file == files[0]) std::swap(runs_[0], runs_[1]);
+    Comparison comparison{{runs_[0].read(files[0], stop), runs_[1].read(files[1], stop)}};
+    if (stop.stop_requested()) return std::nullopt;
     const Sides& sides = comparison.sides;
     comparison.speedup = sides[1].pace.picks_per_s / sides[0].pace.picks_per_s;
     comparison.interval = speedup_interval(sides[0].pace, sides[1].pace);
+    comparison.headline = headline_of(comparison);
     comparison.verdict = verdict_of(comparison);
     comparison.changed_settings = changed_settings(sides);
     comparison.figures = figures_of(sides);
     comparison.warnings = warnings_of(sides);
-    comparison.charts = comparison_charts(reader_a, reader_b);
+    comparison.charts = comparison_charts({{{sides[0].summary.info, runs_[0].steps, files[0] == open},
+                                            {sides[1].summary.info, runs_[1].steps, files[1] == open}}});
     return comparison;
+}
+
+Comparison compare_sessions(const std::filesystem::path& a, const std::filesystem::path& b) {
+    return ComparisonFollower().refresh({a, b}).value_or(Comparison());
 }
 
 }  // namespace feedscope

@@ -1,8 +1,9 @@
 #pragma once
 #include <array>
 #include <filesystem>
+#include <stop_token>
 
-#include "feedscope/analysis/chart.h"
+#include "feedscope/analysis/listing.h"
 #include "feedscope/analysis/warm_pace.h"
 
 namespace feedscope {
@@ -11,6 +12,7 @@ namespace feedscope {
 struct Contrast {
     std::string name;
     std::array<std::string, 2> values;
+    std::string change;  // from A to B, for some figures: "-48%", "+12.0 pts"
 };
 
 // Two sessions, A and B, in the words and figures that the terminal, the JSON and the report all use.
@@ -24,6 +26,7 @@ struct Comparison {
     std::array<Side, 2> sides;
     double speedup = 0;  // B's warm picks a second over A's
     std::optional<Interval> interval;
+    std::string headline;  // the verdict in a few words
     std::string verdict;
     std::vector<Contrast> changed_settings;
     std::vector<Contrast> figures;
@@ -35,6 +38,34 @@ struct Comparison {
     bool is_slower_by(double percent) const {
         return (interval ? interval->high : speedup) < 1 - percent / 100;
     }
+};
+
+// Accent where B is faster beyond the noise, Wait where it is slower.
+Ink verdict_ink(const Comparison& comparison);
+Listing settings_listing(const Comparison& comparison);
+Listing figures_listing(const Comparison& comparison);
+
+// Compares two sessions again and again, reading only the steps that are new. One thread may use it at a
+// time.
+class ComparisonFollower {
+public:
+    using Files = std::array<std::filesystem::path, 2>;
+
+    // If `open` is one of the two, the charts lead to its steps. Empty if it was stopped.
+    // Throws as compare_sessions() does.
+    std::optional<Comparison> refresh(const Files& files, const std::filesystem::path& open = {},
+                                      const std::stop_token& stop = {});
+
+private:
+    struct Run {
+        std::filesystem::path file;
+        double started_at = 0;
+        std::vector<PacedStep> steps;
+
+        Comparison::Side read(const std::filesystem::path& session, const std::stop_token& stop);
+    };
+
+    std::array<Run, 2> runs_;
 };
 
 // Throws SessionError, also for a session in which no step was measured.

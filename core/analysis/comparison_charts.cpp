@@ -10,109 +10,139 @@
 namespace feedscope {
 namespace {
 
-constexpr double kMostColumns = 200;
+constexpr double kMostColumns = 120;
 
 // The steps of one run that fall in one column.
 struct Sums {
     double seconds = 0;
     double picks = 0;
+    double hits = 0;
     double wait_s = 0;
     double loss = 0;
     double losses = 0;
+    const PacedStep* longest_wait = nullptr;
+    const PacedStep* highest_loss = nullptr;
 };
 
-using Curves = std::array<std::vector<Sums>, 2>;
+struct Curves {
+    std::array<std::vector<Sums>, 2> sides;
+    double width = 0;  // of a column, in epochs
+    std::optional<std::size_t> linked;
+};
 
-double epochs_done(const SessionReader& session) {
-    std::int64_t steps = 0;
-    for (const EpochRecord& epoch : session.epochs()) steps += epoch.steps;
-    return static_cast<double>(steps) /
-           static_cast<double>(std::max<std::int64_t>(session.info().steps_per_epoch, 1));
-}
+struct Measure {
+    std::string title;
+    std::string unit;
+    double (*value_of)(const Sums&);  // not finite where a column has none
+    const PacedStep* Sums::*outstanding = &Sums::longest_wait;
+    std::string why_empty = "Neither run recorded its steps.";
+};
 
-// Prefetch delivers in bursts, so a column spans at least its depth.
-double narrowest_column(const RunInfo& info) {
-    return std::min(static_cast<double>(info.prefetch) /
-                        static_cast<double>(std::max<std::int64_t>(info.steps_per_epoch, 1)),
-                    1.0);
-}
-
-std::vector<Sums> sums_of(const SessionReader& session, double width, std::size_t columns) {
+std::vector<Sums> sums_of(const ChartedRun& run, double width, std::size_t columns) {
     std::vector<Sums> sums(columns);
-    const double steps_per_column =
-        width * static_cast<double>(std::max<std::int64_t>(session.info().steps_per_epoch, 1));
+    const double columns_per_step = epochs_before(1, run.info) / width;
     std::optional<double> last_end_s = 0;
-    session.for_each_step(0, [&](const StepRecord& step) {
-        const double place = std::clamp((static_cast<double>(step.step) + 0.5) / steps_per_column, 0.0,
+    for (const PacedStep& step : run.steps) {
+        const double place = std::clamp((static_cast<double>(step.step) + 0.5) * columns_per_step, 0.0,
                                         static_cast<double>(columns - 1));
         Sums& column = sums[static_cast<std::size_t>(place)];
-        if (step.loss && std::isfinite(*step.loss)) {
-            column.loss += *step.loss;
+        if (std::isfinite(step.loss)) {
+            column.loss += step.loss;
             ++column.losses;
+            if (!column.highest_loss || step.loss > column.highest_loss->loss) column.highest_loss = &step;
         }
-        const double end_s = step.start_s + (step.wait_ms + step.compute_ms) / 1000;
+        const double end_s = step.start_s + (step.wait_ms + step.compute_ms) / 1000.0;
         if (!step.paused) {
             column.seconds += end_s - last_end_s.value_or(step.start_s);
-            column.picks += static_cast<double>(step.served.sum());
-            column.wait_s += step.wait_ms / 1000;
+            column.picks += step.picks;
+            column.hits += step.hits;
+            column.wait_s += step.wait_ms / 1000.0;
+            if (!column.longest_wait || step.wait_ms > column.longest_wait->wait_ms)
+                column.longest_wait = &step;
         }
         last_end_s = step.paused ? std::nullopt : std::optional(end_s);
-    });
+    }
     return sums;
 }
 
-// `value_of` gives a column's value, which is not finite where it has none.
-template <class Value>
-Chart chart_of(const Curves& curves, double width, Heading heading, std::string why_empty, Value value_of) {
-    Chart chart{std::move(heading)};
+Column column_of(const Chart& chart, const Curves& curves, const Measure& measure, std::size_t index) {
+    const double from = static_cast<double>(index) * curves.width;
+    const auto shown = [&](std::size_t side) {
+        const std::optional<double> value = chart.series[side].values[index];
+        return value ? format_wide_figure(*value) + " " + measure.unit : "none";
+    };
+    Column column{
+        from, from + curves.width,
+        fmt::format("Epochs {:.2f} to {:.2f}\nA {}\nB {}", from, from + curves.width, shown(0), shown(1))};
+    if (!curves.linked) return column;
+    if (const PacedStep* step = curves.sides[*curves.linked][index].*measure.outstanding) {
+        column.link = {Selection::of_step(step->step)};
+        column.hover += fmt::format("\nClick for step {} of {}",
+                                    format_count(static_cast<double>(step->step)), "AB"[*curves.linked]);
+    }
+    return column;
+}
+
+Chart chart_of(const Curves& curves, const Measure& measure) {
+    Chart chart{{measure.title, (measure.unit.empty() ? "mean" : measure.unit) + ", over epochs"}};
     double low = 0;
     std::optional<double> high;
     for (const std::size_t side : {0, 1}) {
-        chart.heading.legend.push_back({side == 0 ? "A" : "B", kComparedInks[side]});
         Series& series = chart.series.emplace_back(Series{.ink = kComparedInks[side]});
-        for (const Sums& sums : curves[side]) {
-            const double value = value_of(sums);
+        for (const Sums& sums : curves.sides[side]) {
+            const double value = measure.value_of(sums);
             series.values.push_back(std::isfinite(value) ? std::optional(value) : std::nullopt);
             if (!std::isfinite(value)) continue;
             low = std::min(low, value);
             high = std::max(high.value_or(0), value);
         }
+        chart.heading.legend.push_back(
+            {fmt::format("{}{}", "AB"[side], series.last() ? "" : " has none"), series.ink});
     }
-    if (!high) return {{chart.heading.title}, std::move(why_empty)};
+    if (!high) return {{measure.title}, measure.why_empty};
 
-    for (std::size_t column = 0; column < curves[0].size(); ++column) {
-        const double from = static_cast<double>(column) * width;
-        const auto shown = [&](std::size_t side) {
-            const std::optional<double> value = chart.series[side].values[column];
-            return value ? format_wide_figure(*value) : "none";
-        };
-        chart.columns.push_back(
-            {from, from + width,
-             fmt::format("Epochs {:.2f} to {:.2f}\nA {}\nB {}", from, from + width, shown(0), shown(1))});
-    }
-    chart.x = value_axis(0, chart.columns.back().to, 10);
-    chart.y = value_axis(low, *high, 4);
+    for (std::size_t index = 0; index < curves.sides[0].size(); ++index)
+        chart.columns.push_back(column_of(chart, curves, measure, index));
+    const double end = chart.columns.back().to;
+    chart.x = value_axis(0, end, 6);
+    chart.x.high = end;
+    std::erase_if(chart.x.ticks, [&](const Tick& tick) { return tick.at > end * (1 + 1e-9); });
+    chart.y = value_axis(low, *high > low ? *high : low + 1, 3);
     return chart;
 }
 
 }  // namespace
 
-std::vector<Chart> comparison_charts(const SessionReader& a, const SessionReader& b) {
-    const double epochs = std::max(epochs_done(a), epochs_done(b));
-    const double narrowest =
-        std::max({narrowest_column(a.info()), narrowest_column(b.info()), epochs / kMostColumns});
-    const double columns = std::max(std::floor(epochs / narrowest), 1.0);
-    const double width = epochs / columns;
-    const Curves curves{sums_of(a, width, static_cast<std::size_t>(columns)),
-                        sums_of(b, width, static_cast<std::size_t>(columns))};
+double epochs_before(std::int64_t step, const RunInfo& info) {
+    return static_cast<double>(step) / static_cast<double>(std::max<std::int64_t>(info.steps_per_epoch, 1));
+}
 
-    const char* const unrecorded = "Neither run recorded its steps.";
-    return {chart_of(curves, width, {"Throughput", "picks/s, over epochs"}, unrecorded,
-                     [](const Sums& sums) { return sums.picks / sums.seconds; }),
-            chart_of(curves, width, {"Waiting share", "%, over epochs"}, unrecorded,
-                     [](const Sums& sums) { return std::min(100 * sums.wait_s / sums.seconds, 100.0); }),
-            chart_of(curves, width, {"Loss", "mean, over epochs"}, "Neither run recorded a loss.",
-                     [](const Sums& sums) { return sums.loss / sums.losses; })};
+std::vector<Chart> comparison_charts(const std::array<ChartedRun, 2>& runs) {
+    Curves curves;
+    double epochs = 0;
+    double narrowest = 0;
+    for (const std::size_t side : {0, 1}) {
+        const auto& [info, steps, is_linked] = runs[side];
+        epochs = std::max(epochs, epochs_before(steps.empty() ? 1 : steps.back().step + 1, info));
+        // Prefetch delivers in bursts, so a column spans at least its depth.
+        narrowest =
+            std::max(narrowest, std::min(epochs_before(std::max<std::int64_t>(info.prefetch, 1), info), 1.0));
+        if (is_linked) curves.linked = side;
+    }
+    const double columns = std::clamp(std::floor(epochs / narrowest + 1e-9), 1.0, kMostColumns);
+    curves.width = epochs / columns;
+    for (const std::size_t side : {0, 1})
+        curves.sides[side] = sums_of(runs[side], curves.width, static_cast<std::size_t>(columns));
+
+    return {
+        chart_of(curves,
+                 {"Throughput", "picks/s", [](const Sums& sums) { return sums.picks / sums.seconds; }}),
+        chart_of(curves,
+                 {"Waiting share", "%",
+                  [](const Sums& sums) { return std::min(100 * sums.wait_s / sums.seconds, 100.0); }}),
+        chart_of(curves, {"Hit rate", "%", [](const Sums& sums) { return 100 * sums.hits / sums.picks; }}),
+        chart_of(curves, {"Loss", "", [](const Sums& sums) { return sums.loss / sums.losses; },
+                          &Sums::highest_loss, "Neither run recorded a finite loss."})};
 }
 
 }  // namespace feedscope

@@ -2,14 +2,23 @@
 #include <array>
 
 #include "feedscope/analysis/chart.h"
-#include "feedscope/session/session_reader.h"
+#include "feedscope/analysis/warm_pace.h"
 
 namespace feedscope {
 
 inline constexpr std::array kComparedInks{Ink::Secondary, Ink::Accent};
 
-// Throughput, waiting and loss, each with a line for A and one for B. They run over epochs, so that runs of
-// different batch sizes line up.
-std::vector<Chart> comparison_charts(const SessionReader& a, const SessionReader& b);
+struct ChartedRun {
+    const RunInfo& info;
+    std::span<const PacedStep> steps;
+    bool is_linked = false;  // a click on a column leads to the step of this run that stands out in it
+};
+
+// Throughput, waiting, hit rate and loss, each with a line for A and one for B. They run over epochs, so that
+// runs of different batch sizes line up.
+std::vector<Chart> comparison_charts(const std::array<ChartedRun, 2>& runs);
+
+// Where a step begins on their x axis.
+double epochs_before(std::int64_t step, const RunInfo& info);
 
 }  // namespace feedscope

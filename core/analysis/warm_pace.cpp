@@ -19,7 +19,7 @@ struct Stretch {
     void add(const Stretch& more) { *this = {seconds + more.seconds, picks + more.picks}; }
 };
 
-std::vector<Stretch> stretches_of_steps(const SessionReader& session, const Summary& summary,
+std::vector<Stretch> stretches_of_steps(std::span<const PacedStep> steps, const Summary& summary,
                                         const WarmPace& pace) {
     std::int64_t first = 0;
     std::int64_t end = 0;
@@ -34,15 +34,16 @@ std::vector<Stretch> stretches_of_steps(const SessionReader& session, const Summ
     if (count < kFewestStretches) return {};
 
     std::vector<Stretch> stretches(count);
-    std::optional<StepRecord> before;
-    session.for_each_step(first, [&](const StepRecord& step) {
+    const PacedStep* before = nullptr;
+    for (const PacedStep& step : steps) {
+        if (step.step < first) continue;
         // A step lasts until the next is asked for, unless a pause lies between them.
-        if (before && !before->paused && !step.paused && before->step < end) {
+        if (before != nullptr && !before->paused && !step.paused && before->step < end) {
             stretches[(before->step - first) * count / (end - first)].add(
-                {step.start_s - before->start_s, static_cast<double>(before->served.sum())});
+                {step.start_s - before->start_s, static_cast<double>(before->picks)});
         }
-        before = step;
-    });
+        before = &step;
+    }
     std::erase_if(stretches, [](const Stretch& stretch) { return stretch.picks == 0; });
     return stretches;
 }
@@ -60,19 +61,23 @@ double relative_error_of(const std::vector<Stretch>& stretches) {
 
 }  // namespace
 
-WarmPace warm_pace(const SessionReader& session, const Summary& summary) {
+WarmPace warm_pace(const Summary& summary, std::span<const PacedStep> steps) {
     WarmPace pace{summary.epochs};
     std::erase_if(pace.epochs, [](const EpochRecord& epoch) { return epoch.picks_per_s <= 0; });
     if (pace.epochs.size() > 1 && pace.is_cold()) pace.epochs.erase(pace.epochs.begin());
     if (pace.epochs.empty()) return pace;
 
-    std::vector<Stretch> stretches(std::min(std::ssize(pace.epochs), kMostStretches));
+    // An unfinished epoch joins the one before: as a stretch of its own, a few steps would narrow the
+    // interval.
+    const bool ends_early = pace.epochs.size() > 1 && pace.epochs.back().steps < summary.info.steps_per_epoch;
+    const std::size_t whole_epochs = pace.epochs.size() - (ends_early ? 1 : 0);
+    std::vector<Stretch> stretches(std::min<std::size_t>(whole_epochs, kMostStretches));
     Stretch whole;
     for (std::size_t index = 0; index < pace.epochs.size(); ++index) {
         const EpochRecord& epoch = pace.epochs[index];
         const auto picks = static_cast<double>(epoch.picks());
         const double seconds = picks / epoch.picks_per_s;
-        stretches[index * stretches.size() / pace.epochs.size()].add({seconds, picks});
+        stretches[std::min(index, whole_epochs - 1) * stretches.size() / whole_epochs].add({seconds, picks});
         whole.add({seconds, picks});
         pace.wait_share += epoch.wait_share * seconds;
         pace.hit_rate += hit_rate(epoch) * picks;
@@ -82,7 +87,7 @@ WarmPace warm_pace(const SessionReader& session, const Summary& summary) {
     pace.hit_rate /= whole.picks;
 
     // Whole epochs are better where there are enough, since a pattern that each repeats is no noise.
-    if (std::ssize(stretches) < kFewestStretches) stretches = stretches_of_steps(session, summary, pace);
+    if (std::ssize(stretches) < kFewestStretches) stretches = stretches_of_steps(steps, summary, pace);
     pace.stretches = std::ssize(stretches);
     if (pace.stretches >= kFewestStretches) pace.relative_error = relative_error_of(stretches);
     return pace;

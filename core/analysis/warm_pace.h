@@ -1,10 +1,23 @@
 #pragma once
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "feedscope/analysis/summary.h"
 
 namespace feedscope {
+
+// What a comparison needs of a step.
+struct PacedStep {
+    std::int64_t step = 0;
+    double start_s = 0;
+    float wait_ms = 0;
+    float compute_ms = 0;
+    float loss = 0;  // NaN without one
+    std::int32_t picks = 0;
+    std::int32_t hits = 0;
+    bool paused = false;
+};
 
 // How fast a run went once its tiers were filled: over all epochs but the first, unless that is the only one.
 struct WarmPace {
@@ -21,7 +34,7 @@ struct WarmPace {
     bool is_cold() const { return !epochs.empty() && epochs.front().epoch == 0; }
 };
 
-WarmPace warm_pace(const SessionReader& session, const Summary& summary);
+WarmPace warm_pace(const Summary& summary, std::span<const PacedStep> steps);
 
 struct Interval {
     double low = 0;

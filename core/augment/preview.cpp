@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "feedscope/augment/value_at.h"
+#include "feedscope/block/value_at.h"
 #include "feedscope/resample/filter.h"
 #include "feedscope/resample/resample.h"
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <limits>
 
-#include "feedscope/augment/value_at.h"
+#include "feedscope/block/value_at.h"
 #include "feedscope/guard/position.h"
 #include "feedscope/tensor/tensors.h"
 

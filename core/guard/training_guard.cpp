@@ -12,8 +12,8 @@
 #include <cmath>
 #include <limits>
 
-#include "feedscope/augment/value_at.h"
 #include "feedscope/base/units.h"
+#include "feedscope/block/value_at.h"
 #include "feedscope/guard/position.h"
 #include "feedscope/tensor/tensors.h"
 

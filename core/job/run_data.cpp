@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "feedscope/augment/preview.h"
-#include "feedscope/augment/value_at.h"
 #include "feedscope/base/error.h"
+#include "feedscope/block/value_at.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"
 

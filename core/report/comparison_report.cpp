@@ -33,9 +33,9 @@ std::string text_table(std::string_view title, const std::vector<Contrast>& rows
 }
 
 std::string html_table(const std::vector<Contrast>& rows) {
-    return html::table(html::head({"", "A", "B"}), rows, [](const Contrast& row) {
+    return html::table(html::head({"", "A", "B", ""}), rows, [](const Contrast& row) {
         return html::text("td", "whole", row.name) + html::text("td", "", or_dash(row.values[0])) +
-               html::text("td", "", or_dash(row.values[1]));
+               html::text("td", "", or_dash(row.values[1])) + html::text("td", "", row.change);
     });
 }
 
@@ -85,7 +85,7 @@ std::string comparison_json(const Comparison& comparison, std::optional<double> 
 
 std::string comparison_html(const Comparison& comparison) {
     const auto& [a, b] = comparison.sides;
-    const std::string title = fmt::format("{} and {}", a.session.stem().string(), b.session.stem().string());
+    const std::string title = fmt::format("{} and {}", a.summary.info.name, b.summary.info.name);
     std::string masthead = html::text("h1", "", title);
     std::string verdicts;
     for (const std::size_t side : {0, 1}) {
@@ -93,16 +93,15 @@ std::string comparison_html(const Comparison& comparison) {
         const std::string name =
             fmt::format("{}: {}", "AB"[side], comparison.sides[side].session.filename().string());
         masthead += html::element("span", "", html::swatch(kComparedInks[side]) + escape_html(name));
-        verdicts +=
-            html::section({name, html::start_time(summary.info)}, html::text("p", "", summary.verdict.text));
+        verdicts += html::section(
+            {name, html::start_time(summary.info)},
+            html::text("p", "", summary.verdict.text) +
+                (summary.info.notes.empty() ? "" : html::text("p", "empty", summary.info.notes)));
     }
 
     std::string body = html::element("div", "masthead", masthead) + html::warnings(comparison.warnings);
     body += html::verdict(
-        !comparison.exceeds_noise() ? Ink::Compute
-        : comparison.speedup > 1    ? Ink::Accent
-                                    : Ink::Wait,
-        comparison.verdict,
+        verdict_ink(comparison), comparison.verdict,
         "The noise is how each run's pace varied as it went. A machine that drifts between runs adds more.");
     body += html::element("div", "row", verdicts);
     body += html::element("div", "row",

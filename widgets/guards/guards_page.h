@@ -1,16 +1,45 @@
 #pragma once
+#include "feedscope/analysis/guard_log.h"
 #include "widgets/page.h"
 
+class QComboBox;
+class QLineEdit;
+
 namespace feedscope {
+
+class CaseView;
 
 class GuardsPage : public Page {
     Q_OBJECT
 
 public:
-    explicit GuardsPage(WindowContext& context) : Page(context) {}
+    explicit GuardsPage(WindowContext& context);
 
 protected:
-    void refresh() override {}
+    void refresh() override;
+    void forget() override;
+
+private:
+    QLayout* filterRow();
+    ViolationFilter filter() const;
+    void present(const GuardReport& report);
+    void highlightSteps();
+
+    ChartView* steps_;
+    HeadingLine* violations_heading_;
+    QComboBox* grouping_;
+    QComboBox* guard_;
+    QLineEdit* search_;
+    ListingView* violations_;
+    QWidget* violations_panel_;
+    HeadingLine* guards_heading_;
+    ListingView* guards_;
+    CaseView* case_;
+    QWidget* case_panel_;
+
+    std::shared_ptr<GuardLog> log_;
+    std::shared_ptr<const GuardCase> open_;
+    Query query_;
 };
 
 }  // namespace feedscope

@@ -3,12 +3,12 @@
 
 namespace feedscope {
 
-// Its dock's caption is its windowTitle().
+// The Sessions dock. Its caption is its windowTitle().
 class SessionList : public QWidget {
     Q_OBJECT
 
 public:
-    explicit SessionList(WindowContext&) {}
+    explicit SessionList(WindowContext& context);
 };
 
 }  // namespace feedscope

@@ -1,0 +1,15 @@
+#pragma once
+#include <filesystem>
+#include <string>
+
+// What a user may do to a session. Each throws SessionError, also while its run is going.
+namespace feedscope {
+
+// The name in the session; the file keeps its own.
+void rename_session(const std::filesystem::path& file, const std::string& name);
+void set_session_notes(const std::filesystem::path& file, const std::string& notes);
+
+// With its logs. A damaged session can be deleted too.
+void delete_session(const std::filesystem::path& file);
+
+}  // namespace feedscope

@@ -1,0 +1,57 @@
+#include "widgets/compare/session_chooser.h"
+
+#include <QAbstractItemView>
+
+#include "feedscope/base/clock.h"
+#include "widgets/file_dialogs.h"
+#include "widgets/theme.h"
+
+namespace feedscope {
+namespace {
+
+QString labelOf(const SessionEntry& entry) {
+    QStringList parts{qt(entry.name), qt(entry.when(unix_time())),
+                      qt(entry.is_live || entry.throughput.empty() ? entry.state : entry.throughput),
+                      qt(entry.notes).left(40)};
+    parts.removeAll("");
+    return parts.join(" · ").simplified();
+}
+
+}  // namespace
+
+SessionChooser::SessionChooser(const SessionLibrary& library) : library_(library) {
+    setSizeAdjustPolicy(AdjustToMinimumContentsLengthWithIcon);
+    setMinimumContentsLength(12);
+    setPlaceholderText(tr("Choose a session"));
+    connect(this, &QComboBox::activated, this, &SessionChooser::choose);
+}
+
+void SessionChooser::present(const std::filesystem::path& file) {
+    file_ = file;
+    if (view()->isVisible()) return;
+    QStringList labels{tr("Another file…")};
+    files_ = {""};
+    if (!file.empty() && !library_.find(file)) {
+        labels << qt(file.filename().native());
+        files_.push_back(file);
+    }
+    for (const SessionEntry& entry : library_.entries()) {
+        if (!entry.problem.empty() && entry.file != file) continue;
+        labels << labelOf(entry);
+        files_.push_back(entry.file);
+    }
+    if (std::exchange(labels_, labels) != labels) {
+        clear();
+        addItems(labels);
+    }
+    setCurrentIndex(file.empty() ? -1 : static_cast<int>(std::ranges::find(files_, file) - files_.begin()));
+    setToolTip(plainTip(shortPath(file)));
+}
+
+void SessionChooser::choose(int index) {
+    if (index > 0) return emit chosen(std::filesystem::path(files_[index]));
+    present(file_);
+    askForFile(window(), [this](const std::filesystem::path& file) { emit chosen(file); });
+}
+
+}  // namespace feedscope
