@@ -21,8 +21,12 @@ QVBoxLayout* centredColumn(QWidget* page) {
     outer->addStretch(2);
     outer->addWidget(column, 0, Qt::AlignHCenter);
     outer->addStretch(3);
-    auto* layout = new QVBoxLayout(column);
+    auto* unpadded = new QVBoxLayout(column);
+    unpadded->setContentsMargins(0, 0, 0, 0);
+    auto* layout = new QVBoxLayout;
+    layout->setContentsMargins(kPadding, 0, kPadding, 0);
     layout->setSpacing(6);
+    unpadded->addLayout(layout);
     return layout;
 }
 
@@ -53,11 +57,16 @@ QWidget* recentSessions(WindowContext& context) {
     auto* view = named("recentSessions", new SessionView(context, kMost));
     view->setMinimumHeight(SessionView::kRowHeight);
     auto* column = new QVBoxLayout;
-    column->setContentsMargins(0, 0, 0, 0);
+    column->setContentsMargins(kPadding, 0, kPadding, 2);
     column->setSpacing(6);
     addSection(column, QObject::tr("Recent sessions"));
-    column->addWidget(view);
-    QWidget* section = holding(column);
+    // The rows' text lines up with the column's, and their highlight reaches into its margins.
+    auto* outer = new QVBoxLayout;
+    outer->setContentsMargins(0, 0, 0, 0);
+    outer->setSpacing(0);
+    outer->addLayout(column);
+    outer->addWidget(view);
+    QWidget* section = holding(outer);
     section->hide();
     QObject::connect(view, &SessionView::listed, section, [view, section] {
         view->setMaximumHeight(std::max<int>(view->entries().size(), 1) * SessionView::kRowHeight);
@@ -116,7 +125,7 @@ StartPage::StartPage(WindowContext& context, QAction* open_file, QAction* open_f
     add("planted-nan.toml", tr("A planted NaN"), tr("The finite guard finds the samples that hold one."));
     column->addSpacing(4);
     column->addLayout(examples);
-    column->addWidget(recentSessions(context));
+    column->parentWidget()->layout()->addWidget(recentSessions(context));
 }
 
 ReadyPage::ReadyPage(QAction* run)

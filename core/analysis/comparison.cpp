@@ -70,7 +70,7 @@ std::vector<Contrast> figures_of(const Sides& sides) {
     add(
         "Hit rate", [](auto& /*run*/, auto& pace) { return format_percent(pace.hit_rate) + "%"; },
         points_between(a.hit_rate, b.hit_rate));
-    add("Last epoch's wait, p99",
+    add("Latest p99 wait",
         [](auto& /*run*/, auto& pace) { return format_figure(pace.epochs.back().wait_p99_ms) + " ms"; });
     // A run that trained for longer would win, so it is the latest epoch that both reached.
     const std::int64_t shared_epoch = std::min(a.epochs.back().epoch, b.epochs.back().epoch);

@@ -11,6 +11,7 @@ namespace feedscope {
 namespace {
 
 constexpr double kMostColumns = 120;
+constexpr double kSlack = 1e-9;  // for rounding errors
 
 // The steps of one run that fall in one column.
 struct Sums {
@@ -27,6 +28,7 @@ struct Sums {
 struct Curves {
     std::array<std::vector<Sums>, 2> sides;
     double width = 0;  // of a column, in epochs
+    double end = 0;
     std::optional<std::size_t> linked;
 };
 
@@ -67,13 +69,12 @@ std::vector<Sums> sums_of(const ChartedRun& run, double width, std::size_t colum
 
 Column column_of(const Chart& chart, const Curves& curves, const Measure& measure, std::size_t index) {
     const double from = static_cast<double>(index) * curves.width;
+    const double to = index + 1 < curves.sides[0].size() ? from + curves.width : curves.end;
     const auto shown = [&](std::size_t side) {
         const std::optional<double> value = chart.series[side].values[index];
         return value ? format_wide_figure(*value) + " " + measure.unit : "none";
     };
-    Column column{
-        from, from + curves.width,
-        fmt::format("Epochs {:.2f} to {:.2f}\nA {}\nB {}", from, from + curves.width, shown(0), shown(1))};
+    Column column{from, to, fmt::format("Epochs {:.2f} to {:.2f}\nA {}\nB {}", from, to, shown(0), shown(1))};
     if (!curves.linked) return column;
     if (const PacedStep* step = curves.sides[*curves.linked][index].*measure.outstanding) {
         column.link = {Selection::of_step(step->step)};
@@ -103,10 +104,9 @@ Chart chart_of(const Curves& curves, const Measure& measure) {
 
     for (std::size_t index = 0; index < curves.sides[0].size(); ++index)
         chart.columns.push_back(column_of(chart, curves, measure, index));
-    const double end = chart.columns.back().to;
-    chart.x = value_axis(0, end, 6);
-    chart.x.high = end;
-    std::erase_if(chart.x.ticks, [&](const Tick& tick) { return tick.at > end * (1 + 1e-9); });
+    chart.x = value_axis(0, curves.end, 6);
+    chart.x.high = curves.end;
+    std::erase_if(chart.x.ticks, [&](const Tick& tick) { return tick.at > curves.end + kSlack; });
     chart.y = value_axis(low, *high > low ? *high : low + 1, 3);
     return chart;
 }
@@ -129,8 +129,12 @@ std::vector<Chart> comparison_charts(const std::array<ChartedRun, 2>& runs) {
             std::max(narrowest, std::min(epochs_before(std::max<std::int64_t>(info.prefetch, 1), info), 1.0));
         if (is_linked) curves.linked = side;
     }
-    const double columns = std::clamp(std::floor(epochs / narrowest + 1e-9), 1.0, kMostColumns);
-    curves.width = epochs / columns;
+    // No column straddles the start of an epoch, where the tiers' behaviour changes.
+    narrowest = std::max(narrowest, epochs / kMostColumns);
+    curves.width = narrowest < 1 ? 1 / std::floor(1 / narrowest + kSlack) : std::ceil(narrowest - kSlack);
+    // A short last one joins its neighbour.
+    const double columns = std::max(std::round(epochs / curves.width), 1.0);
+    curves.end = epochs;
     for (const std::size_t side : {0, 1})
         curves.sides[side] = sums_of(runs[side], curves.width, static_cast<std::size_t>(columns));
 

@@ -180,8 +180,7 @@ std::string Evidence::describe(std::int64_t element) const {
     const std::string position =
         type_.shape.is_scalar() ? "" : fmt::format("[{}]", fmt::join(indices_of(type_.shape, element), ", "));
     if (!is_pair()) return fmt::format("{}{} is {}", layers_[0], position, spell(0, element, digits));
-    return fmt::format("{} {} against {}, a difference of {}", position, spell(0, element, digits),
-                       spell(1, element, digits), text(kDifference, element));
+    return fmt::format("{} {} against {}", position, spell(0, element, digits), spell(1, element, digits));
 }
 
 Evidence::Spot Evidence::spot_of(std::int64_t element) const {

@@ -13,6 +13,7 @@ GuardCase open_case(const SessionReader& session, const Violation& violation, st
     GuardCase opened{.number = number,
                      .violation = violation,
                      .headline = headline_of(violation),
+                     .finding = violation.message.substr(0, violation.message.find(". ")),
                      .when = fmt::format("{} guard · step {} · epoch {} · at {}", violation.guard,
                                          format_count(static_cast<double>(violation.step)), violation.epoch,
                                          format_clock(violation.time_s)),

@@ -14,6 +14,7 @@ struct GuardCase {
     std::int64_t number = 0;
     Violation violation;
     std::string headline;
+    std::string finding;      // the message, without any advice that follows it
     std::string when;         // "finite · step 431 · epoch 1 · at 0:59"
     std::vector<Fact> facts;  // its key, field, file and content id, as far as they are known
     std::string advice;

@@ -76,32 +76,33 @@ GuardFacts facts_of(Guard guard, const GuardSettings& settings, const RunInfo& i
     switch (guard) {
         case Guard::Finite:
             return {settings.finite, "NaN and Inf in batches, losses, gradients and weights", "step",
-                    "no field can hold NaN"};
+                    "no NaN is possible"};
         case Guard::Labels:
             return {settings.labels, "A class outside the model's range; a mask that is all ignored", "step",
-                    "no label or mask field"};
+                    "no label or mask"};
         case Guard::Purity:
             return {settings.purity, "A source that gives two answers for one sample", "sample",
-                    "no source read to repeat"};
+                    "no source read"};
         case Guard::Determinism:
             return {settings.determinism, "A C++ transform that gives two answers for the same keys", "step",
                     "no C++ transform"};
         case Guard::Divergence:
             return {settings.divergence, "Fast steps that disagree with the plain reference", "row",
-                    "no row came by the host"};
+                    "no row to recompute"};
         case Guard::Integrity: break;
     }
     return {true, "A block of the disk stage that no longer matches its id", "block",
-            info.budget_bytes[Tier::Disk] > 0 ? "nothing read from disk" : "the disk tier is off"};
+            info.budget_bytes[Tier::Disk] > 0 ? "no disk read" : "the disk tier is off"};
 }
 
 Listing list_guards(const SessionReader& session, const RunInfo& info, const GuardSettings& settings,
-                    const PerGuard<std::int64_t>& fired, bool at_length) {
+                    const PerGuard<std::int64_t>& fired, std::int64_t violations) {
+    const bool at_length = violations == 0;
     const PerGuard<std::int64_t> checks = session.guard_checks();
     const bool is_live = session.state().is_live();
-    Listing listing{{"Guards", info.guard_action == "stop" ? "a violation stops the run"
-                                                           : "violations are logged, and the run goes on"}};
-    listing.columns = {{"", 96}, {}, {"", 72, true}};
+    Listing listing{
+        {"Guards", info.guard_action == "stop" ? "a violation stops the run" : "violations are only logged"}};
+    listing.columns = {{"", 96}, {}, {"", violations < 100 ? 48 : 80, true}};
     if (at_length) {
         listing.heading.title = is_live ? "No guard has fired so far" : "No guard fired";
         listing.columns = {{"Guard", 104}, {"Finds"}, {"What it did", 270}};
@@ -145,8 +146,8 @@ GuardReport GuardLog::refresh(const ViolationFilter& filter, const Selection& se
         open_ = std::make_shared<const GuardCase>(
             open_case(session, violations_[*number], *number, settings_.tolerance, kLongestPictureSide));
     }
-    return {list_violations(selection), list_guards(session, info, settings_, fired_, violations_.empty()),
-            open_};
+    return {list_violations(selection),
+            list_guards(session, info, settings_, fired_, std::ssize(violations_)), open_};
 }
 
 void GuardLog::sift(const ViolationFilter& filter) {

@@ -58,7 +58,7 @@ private:
 
 namespace {
 
-constexpr QMargins kChartRoom(52, 6, 10, 17);
+constexpr QMargins kChartRoom(52, 9, 10, 17);
 // Following a live run takes at most a fiftieth of a core.
 constexpr qint64 kLeastRestMs = 1000;
 constexpr qint64 kRestPerWork = 50;
@@ -88,7 +88,7 @@ ComparePage::ComparePage(WindowContext& context)
       library_(SessionLibrary::of(workspace())),
       choosers_{named("sessionA", new SessionChooser(library_)),
                 named("sessionB", new SessionChooser(library_))},
-      export_(named("exportComparison", new QPushButton(iconOf(Glyph::Export), tr("Export HTML…")))),
+      export_(named("exportComparison", new QPushButton(iconOf(Glyph::Export), ' ' + tr("Export HTML…")))),
       accent_(new Patch(Ink::Compute)),
       headline_(named("compareHeadline", new TextLine(Type::Verdict, Ink::Text))),
       verdict_(named("compareVerdict", new Paragraph(Type::Body, Ink::Secondary, 3))),

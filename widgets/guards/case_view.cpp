@@ -95,7 +95,7 @@ void CaseView::present(const std::shared_ptr<const GuardCase>& shown) {
     if (std::exchange(case_, shown) == shown) return;
     headline_->setText(qt(shown->headline));
     when_->setText(qt(shown->when));
-    message_->present(qt(shown->violation.message));
+    message_->present(qt(shown->finding));
     for (std::size_t i = 0; i < facts_.size(); ++i) {
         const GuardCase::Fact fact = i < shown->facts.size() ? shown->facts[i] : GuardCase::Fact();
         facts_[i].name->setText(qt(fact.name));

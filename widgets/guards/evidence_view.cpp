@@ -234,7 +234,13 @@ EvidenceView::EvidenceView()
     table_->setAccessibleName(tr("The evidence's values"));
     table_->setFrameShape(QFrame::NoFrame);
     table_->setShowGrid(false);
+    table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     table_->setCornerButtonEnabled(false);
+    if (auto* corner = table_->findChild<QAbstractButton*>()) {
+        corner->setLayout(new QHBoxLayout);
+        corner->layout()->setContentsMargins(0, 0, 0, 0);
+        corner->layout()->addWidget(new Patch(Ink::Window));
+    }
     table_->setTabKeyNavigation(false);
     table_->setSelectionMode(QAbstractItemView::NoSelection);
     table_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
@@ -301,7 +307,7 @@ void EvidenceView::present(const std::shared_ptr<const GuardCase>& shown) {
     layer_->setVisible(evidence.is_pair());
     for (QToolButton* jump : jumps_) jump->setEnabled(evidence.bad_count() > 0);
     const Dtype dtype = evidence.type().dtype;
-    table_->horizontalHeader()->setDefaultSectionSize(size_of(dtype) == 1 ? 36 : 66);
+    table_->horizontalHeader()->setDefaultSectionSize(size_of(dtype) == 1 ? 36 : 72);
     current_->clear();
     goTo(evidence.culprit().value_or(0));
 }

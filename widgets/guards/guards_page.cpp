@@ -107,7 +107,11 @@ ViolationFilter GuardsPage::filter() const {
 void GuardsPage::refresh() {
     const Overview* overview = workspace().overview();
     if (!overview) return;
-    steps_->present(overview->charts.steps);
+    Chart strip = overview->charts.steps;
+    // It is lower here than on the Overview.
+    if (const std::vector<Tick> ticks = strip.y.ticks; ticks.size() > 4)
+        strip.y.ticks = {ticks[0], ticks[2], ticks[4]};
+    steps_->present(strip);
     highlightSteps();
     if (!log_) {
         const Pipeline* recorded = workspace().recordedPipeline();

@@ -137,7 +137,7 @@ SessionView::SessionView(WindowContext& context, std::size_t most)
 
     connect(this, &QListView::clicked, this, [this] { perform(&SessionView::open); });
     connect(&library_, &SessionLibrary::changed, this, &SessionView::list);
-    connect(&context.workspace, &Workspace::sessionReplaced, viewport(), qOverload<>(&QWidget::update));
+    connect(&context.workspace, &Workspace::changed, this, &SessionView::revealOpen);
     list();
 }
 
@@ -180,7 +180,18 @@ void SessionView::list() {
         executeDelayedItemsLayout();
         verticalScrollBar()->setValue(scrolled);
     }
+    revealOpen();
     emit listed();
+}
+
+// Once for each session, so that the user can scroll away from it.
+void SessionView::revealOpen() {
+    const std::filesystem::path open = context_.workspace.session();
+    if (open == revealed_) return;
+    viewport()->update();
+    const auto found = std::ranges::find(entries(), open, &SessionEntry::file);
+    if (found != entries().end()) setCurrentIndex(model_->index(static_cast<int>(found - entries().begin())));
+    if (found != entries().end() || open.empty()) revealed_ = open;
 }
 
 void SessionView::perform(Command command) {

@@ -36,6 +36,7 @@ private:
     QAction* addCommand(const char* name, const QString& text, const QKeySequence& keys, Command command);
     const SessionEntry* current() const;
     void list();
+    void revealOpen();
     void perform(Command command);
     bool refusesWhileLive(const SessionEntry& entry, const std::string& what);
 
@@ -51,6 +52,7 @@ private:
     SessionLibrary& library_;
     std::size_t most_;
     QStringList words_;
+    std::filesystem::path revealed_;
     SessionModel* model_;
     QAction* compare_ = nullptr;
     QAction* forget_ = nullptr;
