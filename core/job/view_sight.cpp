@@ -9,7 +9,7 @@
 
 #include "feedscope/analysis/overview.h"
 #include "feedscope/augment/preview.h"
-#include "feedscope/augment/value_at.h"
+#include "feedscope/block/value_at.h"
 
 namespace feedscope {
 namespace {

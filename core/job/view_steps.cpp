@@ -7,9 +7,9 @@
 
 #include "feedscope/augment/cpu_kernels.h"
 #include "feedscope/augment/preview.h"
-#include "feedscope/augment/value_at.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/block/value_at.h"
 #include "feedscope/pipeline/step_schema.h"
 #include "feedscope/skeleton/formula_program.h"
 

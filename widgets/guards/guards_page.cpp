@@ -18,6 +18,15 @@ Layout* flush(Layout* layout) {
     return layout;
 }
 
+// A model may not change the rows that stay while it adds or removes others.
+void presentInTwoSteps(ListingView& view, const Listing& next) {
+    const Listing& shown = view.listing();
+    Listing between = next.rows.size() < shown.rows.size() ? shown : next;
+    between.rows.resize(std::min(next.rows.size(), shown.rows.size()));
+    view.present(between);
+    view.present(next);
+}
+
 }  // namespace
 
 GuardsPage::GuardsPage(WindowContext& context)
@@ -140,7 +149,7 @@ void GuardsPage::present(const GuardReport& report) {
     guards_->present(report.guards);
     guards_->setFixedHeight(guards_->heightFor(kGuards.size()));
     violations_heading_->present(report.violations.heading);
-    violations_->present(report.violations);
+    presentInTwoSteps(*violations_, report.violations);
     if (std::exchange(open_, report.open) == report.open || !open_) return;
 
     case_->present(open_);

@@ -1,2 +1,0 @@
-#pragma once
-#include "feedscope/block/value_at.h"
