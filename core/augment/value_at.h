@@ -1,0 +1,2 @@
+#pragma once
+#include "feedscope/block/value_at.h"
