@@ -5,6 +5,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/job/run_data.h"
 #include "feedscope/pipeline/step_schema.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"
@@ -76,12 +77,32 @@ Pipeline pipeline_for_data(const fs::path& path, const Overrides& overrides) {
     return with_overrides(pipeline, overrides);
 }
 
+std::string extension_of(const fs::path& path) {
+    std::error_code missing;
+    return is_directory(path, missing) ? "" : lower_case(path.extension().string());
+}
+
 }  // namespace
+
+bool is_pipeline_file(const fs::path& path) {
+    return extension_of(path) == ".toml" && !SessionReader::is_session(path);
+}
+
+std::int64_t crop_side_for(const RunData& data) {
+    constexpr auto kUsual = static_cast<std::int64_t>(kPhotoSide);
+    try {
+        const Extent extent = data.reader()->extent(0);
+        const std::int64_t side = std::min(extent.height, extent.width);
+        return side > 0 ? std::min(side, kUsual) : kUsual;
+    } catch (const Error&) {
+        // The run says what is wrong with the data.
+        return kUsual;
+    }
+}
 
 Pipeline open_pipeline(const fs::path& path, const Overrides& overrides) {
     if (path.empty()) throw ConfigError("expected a pipeline, a session or data, found an empty path");
-    std::error_code missing;
-    const std::string extension = is_directory(path, missing) ? "" : lower_case(path.extension().string());
+    const std::string extension = extension_of(path);
     if (extension == ".feedscope" || SessionReader::is_session(path)) {
         const RunInfo info = SessionReader(path).info();
         Pipeline pipeline = parse_pipeline(info.pipeline, path, overrides);

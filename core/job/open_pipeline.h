@@ -5,8 +5,16 @@
 
 namespace feedscope {
 
+class RunData;
+
 // The pipeline that a path stands for: a pipeline file's, the one stored in a session, or for data one
 // that suits it. It may list a folder and read a few files. Throws Error, naming the path.
 Pipeline open_pipeline(const std::filesystem::path& path, const Overrides& overrides = {});
+
+// True if open_pipeline() would take it for a pipeline file.
+bool is_pipeline_file(const std::filesystem::path& path);
+
+// The size to propose for a crop: that of small pictures, or else the usual one for photos. It reads the data.
+std::int64_t crop_side_for(const RunData& data);
 
 }  // namespace feedscope

@@ -1,2 +1,4 @@
-feedscope_folder(pipeline SOURCES formula.cpp pipeline_file.cpp schema.cpp setting_value.cpp step_schema.cpp
+feedscope_folder(pipeline
+    SOURCES formula.cpp pipeline_document.cpp pipeline_file.cpp pipeline_form.cpp schema.cpp setting_value.cpp
+            step_schema.cpp toml_text.cpp
     USES base PRIVATE tomlplusplus::tomlplusplus)

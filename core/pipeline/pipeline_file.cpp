@@ -8,6 +8,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/pipeline/setting_error.h"
 #include "feedscope/pipeline/setting_value.h"
 #include "feedscope/pipeline/step_schema.h"
 
@@ -31,19 +32,32 @@ public:
             finish();
         } catch (const toml::parse_error& error) {
             move_to(error.source());
-            throw ConfigError(fmt::format("{}: this is not valid TOML. {}", place_, error.description()));
+            throw blamed(fmt::format("this is not valid TOML. {}", error.description()));
         } catch (const ConfigErrorAt& error) {
-            move_to({.begin = {.line = error.line}});
-            throw ConfigError(fmt::format("{}: {}", place_, error.what()));
+            move_to({.begin = {.line = error.line}}, place_.setting);
+            throw blamed(error.what());
         } catch (const ConfigError& error) {
-            throw ConfigError(fmt::format("{}: {}", place_, error.what()));
+            throw blamed(error.what());
         }
         return pipeline_;
     }
 
 private:
-    void move_to(const toml::source_region& region) {
-        if (from_file_) place_ = fmt::format("{}, line {}", file_.string(), region.begin.line);
+    // What a message blames.
+    struct Place {
+        std::string text;
+        std::int64_t line = 0;
+        std::string setting;
+    };
+
+    SettingError blamed(std::string reason) const {
+        return {place_.text, {place_.setting, place_.line, std::move(reason)}};
+    }
+
+    void move_to(const toml::source_region& region, std::string setting = {}) {
+        if (!from_file_) return;
+        place_ = {fmt::format("{}, line {}", file_.string(), region.begin.line), region.begin.line,
+                  std::move(setting)};
     }
 
     void read_document(const toml::table& document) {
@@ -68,22 +82,23 @@ private:
         }
         pipeline_.transform.clear();
         for (const toml::node& entry : *list) {
+            const std::string name = fmt::format("{}.{}", kTransform, pipeline_.transform.size());
             const toml::table& keys = *entry.as_table();
-            move_to(keys.contains("op") ? keys.get("op")->source() : entry.source());
+            move_to(keys.contains("op") ? keys.get("op")->source() : entry.source(), name);
             if (!keys["op"].is_string())
                 throw ConfigError(R"(a step needs an op, such as op = "horizontal_flip")");
             StepSettings step{std::string(step_spec(keys["op"].ref<std::string>()).op)};
             for (const auto& [key, value] : keys) {
-                move_to(key.source());
+                move_to(key.source(), fmt::format("{}.{}", name, key.str()));
                 if (key != "op") assign_step_key(step, key, value);
             }
-            move_to(entry.source());
+            move_to(entry.source(), name);
             pipeline_.transform.push_back(complete_step(step));
         }
     }
 
     void apply(std::string_view assignment) {
-        place_ = fmt::format("--set {}", assignment);
+        place_ = {fmt::format("--set {}", assignment)};
         const std::size_t equals = assignment.find('=');
         if (equals == std::string_view::npos) throw ConfigError("expected table.key=value");
         const std::string_view name = trimmed(assignment.substr(0, equals));
@@ -124,6 +139,7 @@ private:
     }
 
     void assign(const Setting& setting, const toml::node& value) {
+        place_.setting = fmt::format("{}.{}", setting.table, setting.key);
         assign_setting(setting, value, from_file_ ? file_.parent_path() : fs::path());
         if (!setting.source_kind.empty()) kind_specific_.emplace_back(&setting, place_);
     }
@@ -137,10 +153,11 @@ private:
                     fmt::format("source.{} needs kind = \"{}\"", setting->key, setting->source_kind));
             }
         }
-        place_ = file_.string();
+        place_ = {.text = file_.string(), .setting = "source.path"};
         if (source.path.empty() && source.kind != "synthetic") {
             throw ConfigError(R"(source.path is missing; name the data under [source], as path = "photos")");
         }
+        place_.setting = "source.fields";
         if (source.kind == "records" && source.fields.empty())
             throw ConfigError(std::string(kNoRecordFields));
     }
@@ -186,29 +203,16 @@ private:
     fs::path file_;
     Pipeline pipeline_;
     std::vector<Setting> settings_ = settings_of(pipeline_);
-    std::vector<std::pair<const Setting*, std::string>> kind_specific_;
+    std::vector<std::pair<const Setting*, Place>> kind_specific_;
     bool from_file_ = true;
-    std::string place_;  // what a message blames
+    Place place_;
 };
-
-std::string step_to_toml(const StepSettings& step) {
-    std::string text = fmt::format("\n[[transform]]\nop = {}\n", string_to_toml(step.op));
-    for (const auto& [name, values] : step.parameters) {
-        const std::string list = fmt::to_string(fmt::join(values, ", "));
-        text += values.size() == 1 ? fmt::format("{} = {}\n", name, list)
-                                   : fmt::format("{} = [{}]\n", name, list);
-    }
-    if (!step.value.empty()) text += fmt::format("value = {}\n", string_to_toml(step.value));
-    if (!step.field.empty()) text += fmt::format("field = {}\n", string_to_toml(step.field));
-    if (!step.enabled) text += "enabled = false\n";
-    return text;
-}
 
 }  // namespace
 
 Pipeline parse_pipeline(std::string_view toml, const fs::path& file, const Overrides& overrides) {
     if (toml.starts_with("\xFF\xFE") || toml.starts_with("\xFE\xFF")) {
-        throw ConfigError(file.string() + ": a pipeline must be saved as UTF-8, and this one is UTF-16");
+        throw SettingError(file, {.reason = "a pipeline must be saved as UTF-8, and this one is UTF-16"});
     }
     return PipelineParser({.name = file.stem()}, file).parse(toml, overrides);
 }
@@ -217,26 +221,21 @@ Pipeline with_overrides(const Pipeline& pipeline, const Overrides& overrides) {
     return PipelineParser(pipeline, pipeline.name).parse("", overrides);
 }
 
-Pipeline load_pipeline(const fs::path& file, const Overrides& overrides) {
+std::string read_pipeline_text(const fs::path& file) {
     std::error_code unknown_size;
     if (const auto size = static_cast<std::int64_t>(fs::file_size(file, unknown_size)); size > kLargestFile) {
         throw ConfigError(fmt::format("{}: a pipeline is at most {}, and this file is {}", file.string(),
                                       format_bytes(kLargestFile), format_bytes(size)));
     }
-    return parse_pipeline(read_file(file), file, overrides);
+    return read_file(file);
+}
+
+Pipeline load_pipeline(const fs::path& file, const Overrides& overrides) {
+    return parse_pipeline(read_pipeline_text(file), file, overrides);
 }
 
 std::string to_toml(Pipeline pipeline) {
-    std::string text;
-    std::string_view table;
-    for (const Setting& setting : settings_of(pipeline)) {
-        if (!setting.source_kind.empty() && setting.source_kind != pipeline.source.kind) continue;
-        if (setting.table != table) text += fmt::format("{}[{}]\n", table.empty() ? "" : "\n", setting.table);
-        table = setting.table;
-        text += fmt::format("{} = {}\n", setting.key, setting_to_toml(setting));
-    }
-    for (const StepSettings& step : pipeline.transform) text += step_to_toml(step);
-    return text;
+    return pipeline_to_toml(std::move(pipeline), Defaults::SpelledOut);
 }
 
 }  // namespace feedscope

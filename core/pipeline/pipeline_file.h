@@ -13,12 +13,15 @@ namespace feedscope {
 using Overrides = std::vector<std::string>;
 
 // `file` names the text in messages and anchors its relative paths.
-// Throws ConfigError with the line, or the override, that is at fault.
+// Throws SettingError with the line, or the override, that is at fault.
 Pipeline parse_pipeline(std::string_view toml, const std::filesystem::path& file,
                         const Overrides& overrides = {});
 
 // Throws ConfigError.
 Pipeline with_overrides(const Pipeline& pipeline, const Overrides& overrides);
+
+// Throws FileError, or ConfigError for a file that is too large to be a pipeline.
+std::string read_pipeline_text(const std::filesystem::path& file);
 
 // As parse_pipeline, and throws FileError.
 Pipeline load_pipeline(const std::filesystem::path& file, const Overrides& overrides = {});

@@ -244,4 +244,36 @@ std::string string_to_toml(std::string_view text) {
     return shown(toml::value<std::string>(text));
 }
 
+std::vector<std::string> step_assignments(const StepSettings& step, Defaults defaults) {
+    std::vector<std::string> lines{"op = " + string_to_toml(step.op)};
+    for (const auto& [name, values] : step.parameters) {
+        if (defaults == Defaults::LeftOut && values == step_spec(step.op).parameter(name).fallback) continue;
+        const std::string list = fmt::to_string(fmt::join(values, ", "));
+        lines.push_back(values.size() == 1 ? fmt::format("{} = {}", name, list)
+                                           : fmt::format("{} = [{}]", name, list));
+    }
+    if (!step.value.empty()) lines.push_back("value = " + string_to_toml(step.value));
+    if (!step.field.empty()) lines.push_back("field = " + string_to_toml(step.field));
+    if (!step.enabled) lines.emplace_back("enabled = false");
+    return lines;
+}
+
+std::string pipeline_to_toml(Pipeline pipeline, Defaults defaults) {
+    Pipeline unchanged;
+    const std::vector<Setting> fallbacks = settings_of(unchanged);
+    std::string text;
+    std::string_view table;
+    for (std::size_t index = 0; const Setting& setting : settings_of(pipeline)) {
+        const std::string value = setting_to_toml(setting);
+        if (value == setting_to_toml(fallbacks[index++]) && defaults == Defaults::LeftOut) continue;
+        if (!setting.source_kind.empty() && setting.source_kind != pipeline.source.kind) continue;
+        if (setting.table != table) text += fmt::format("{}[{}]\n", table.empty() ? "" : "\n", setting.table);
+        table = setting.table;
+        text += fmt::format("{} = {}\n", setting.key, value);
+    }
+    for (const StepSettings& step : pipeline.transform)
+        text += fmt::format("\n[[transform]]\n{}\n", fmt::join(step_assignments(step, defaults), "\n"));
+    return text;
+}
+
 }  // namespace feedscope

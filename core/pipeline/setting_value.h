@@ -7,7 +7,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/schema.h"
 
-// One setting to and from TOML. Internal to this folder.
+// Settings to and from TOML. Internal to this folder.
 namespace feedscope {
 
 // A fault inside a value that may span many lines.
@@ -28,5 +28,11 @@ bool takes_only_text(const Setting& setting);
 
 std::string setting_to_toml(const Setting& setting);
 std::string string_to_toml(std::string_view text);
+
+enum class Defaults { SpelledOut, LeftOut };
+
+// Each is "key = value".
+std::vector<std::string> step_assignments(const StepSettings& step, Defaults defaults);
+std::string pipeline_to_toml(Pipeline pipeline, Defaults defaults);
 
 }  // namespace feedscope

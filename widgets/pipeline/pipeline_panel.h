@@ -1,20 +1,47 @@
 #pragma once
 #include "widgets/page.h"
 
+class QStackedWidget;
+
 namespace feedscope {
 
+class ErrorNote;
+class FlatTabBar;
+class TomlEditor;
+
+// The open pipeline as a form and as text, and the questions about saving it.
 // Its dock's caption is its windowTitle().
 class PipelinePanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit PipelinePanel(WindowContext&) {}
+    explicit PipelinePanel(WindowContext& context);
 
-    QList<QAction*> fileActions() const { return {}; }
-    QList<QAction*> editActions() const { return {}; }
-    // False while there are unsaved edits: it then asks about them, and calls `retry` unless the user
-    // cancels.
-    bool mayLeave(const std::function<void()>& /*retry*/) { return true; }
+    QList<QAction*> fileActions() const { return {save_, save_as_, revert_}; }
+    QList<QAction*> editActions() const { return {undo_, redo_}; }
+
+private:
+    void makeActions();
+    QWidget* makeFaultBar();
+    void present();
+    void save(const PipelineDraft::Then& then);
+    void saveAs(const PipelineDraft::Then& then);
+    void askAboutEdits(const PipelineDraft::Then& retry);
+    void askAboutConflict(const PipelineDraft::Then& overwrite);
+    QWidget* mainWindow();
+
+    PipelineDraft& draft_;
+    FlatTabBar* tabs_;
+    QStackedWidget* pages_;
+    TomlEditor* editor_;
+    ErrorNote* fault_;
+    QWidget* fault_bar_ = nullptr;
+    QWidget* go_to_fault_ = nullptr;
+    QAction* save_ = nullptr;
+    QAction* save_as_ = nullptr;
+    QAction* revert_ = nullptr;
+    QAction* undo_ = nullptr;
+    QAction* redo_ = nullptr;
 };
 
 }  // namespace feedscope
