@@ -287,7 +287,7 @@ void MainWindow::presentCommands() {
 
 void MainWindow::closeEvent(QCloseEvent* event) {
     closing_ = false;
-    if (!pipeline_panel_->mayLeave([this] { close(); })) return event->ignore();
+    if (!workspace_.draft().mayLeave([this] { close(); })) return event->ignore();
     closing_ = workspace_.isRunning();
     event->setAccepted(!closing_);
     if (closing_) return workspace_.stop();

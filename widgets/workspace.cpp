@@ -17,13 +17,13 @@ using Reply = Background::Reply;
 
 constexpr std::chrono::milliseconds kPollInterval{250};
 
-// A session can be looked at even where its settings no longer parse; Run will say why they do not.
-std::optional<Pipeline> storedPipeline(const fs::path& session, const Overrides& overrides) {
+// A session can be looked at even where its settings no longer parse; its text then shows why they do not.
+PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, const Overrides& overrides) {
     try {
-        return open_pipeline(session, overrides);
+        return PipelineDocument(open_pipeline(session, overrides));
     } catch (const ConfigError&) {
         if (!overrides.empty()) throw;
-        return std::nullopt;
+        return {info.pipeline, {}, fs::path(info.name).filename()};
     }
 }
 
@@ -40,6 +40,8 @@ std::optional<Pipeline> recordedIn(const RunInfo& info) {
 Workspace::Workspace() {
     next_poll_.setSingleShot(true);
     connect(&next_poll_, &QTimer::timeout, this, &Workspace::poll);
+    connect(&draft_, &PipelineDraft::changed, this, &Workspace::changed);
+    connect(&draft_, &PipelineDraft::announced, this, &Workspace::announced);
     findDevices();
 }
 
@@ -76,27 +78,31 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
         const bool is_session = SessionReader::is_session(file);
         const auto follower = is_session ? std::make_shared<OverviewFollower>(file) : nullptr;
         const auto overview = is_session ? std::make_shared<const Overview>(follower->refresh()) : nullptr;
-        const auto pipeline = is_session ? storedPipeline(file, overrides) : open_pipeline(file, overrides);
-        return [=, this] {
-            opened_ = file;
-            overrides_ = overrides;
-            pipeline_ = pipeline;
+        const bool is_text = is_pipeline_file(file);
+        const std::string text = is_text ? read_pipeline_text(file) : "";
+        const PipelineDocument document = is_text      ? PipelineDocument::of_file(text, file, overrides)
+                                          : is_session ? storedDocument(file, overview->info, overrides)
+                                                       : PipelineDocument(open_pipeline(file, overrides));
+        const auto show = [=, this] {
+            if (isRunning()) return;
+            draft_.reset(document, text, overrides);
             adopt(nullptr);
             adopt(overview);
             follow(follower);
             emit movedOn();
-            then_run ? run() : emit changed();
+            emit changed();
+            if (then_run) run();
         };
+        return [this, show] { draft_.mayLeave(show) ? show() : emit changed(); };
     };
     opener_.start(job, reportAs("Could not open"));
     emit changed();
 }
 
 void Workspace::close() {
-    if (isRunning()) return;
+    if (isRunning() || !draft_.mayLeave([this] { close(); })) return;
     opener_.discard();
-    opened_.clear();
-    pipeline_.reset();
+    draft_.reset({});
     adopt(nullptr);
     follow(nullptr);
     emit movedOn();
@@ -104,26 +110,32 @@ void Workspace::close() {
 }
 
 std::string Workspace::edit(const std::string& setting, const std::string& value) {
-    if (!pipeline_) return "no pipeline is open";
-    try {
-        pipeline_ = with_overrides(*pipeline_, {setting + "=" + value});
-    } catch (const ConfigError& error) {
-        return error.what();
-    }
-    overrides_.push_back(setting + "=" + value);
-    emit changed();
-    return {};
+    return draft_.change(
+        [&](const PipelineDocument& document) { return document.with({setting + "=" + value}); });
+}
+
+// An unedited file is about to be read again, and may have been corrected.
+std::string Workspace::whyNotRun() {
+    std::string refusal = draft_.finishTyping();
+    const std::optional<SettingFault>& fault = draft_.document()->fault();
+    if (!refusal.empty() || !fault || (draft_.hasFile() && !draft_.hasEdits())) return refusal;
+    return (fault->line > 0 ? "Line " + std::to_string(fault->line) + " of the pipeline: " : "") +
+           fault->reason;
 }
 
 void Workspace::run() {
     if (!isOpen() || isRunning() || isOpening()) return;
+    if (const std::string why = whyNotRun(); !why.empty())
+        return emit announced({Level::Error, "Could not start the run", why});
     control_ = std::make_shared<RunControl>();
     starting_ = true;
-    const auto job = [this, path = opened_, overrides = overrides_, control = control_]() -> Reply {
-        RunRequest request{open_pipeline(path, overrides)};
+    draft_.reload();
+    const auto job = [this, document = *draft_.document(), afresh = draft_.hasFile() && !draft_.hasEdits(),
+                      overrides = draft_.overrides(), control = control_]() -> Reply {
+        RunRequest request{afresh ? load_pipeline(document.file(), overrides) : *document.pipeline()};
         request.on_started = [&](const fs::path& session) {
-            QMetaObject::invokeMethod(this, [this, session, overrides, pipeline = request.pipeline] {
-                if (overrides == overrides_) pipeline_ = pipeline;
+            QMetaObject::invokeMethod(this, [this, session, text = document.text()] {
+                draft_.noteRecorded(text);
                 adopt(nullptr);
                 follow(std::make_shared<OverviewFollower>(session));
             });

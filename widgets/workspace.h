@@ -10,6 +10,7 @@
 #include "feedscope/report/export.h"
 #include "feedscope/run/run_control.h"
 #include "widgets/background.h"
+#include "widgets/pipeline/pipeline_draft.h"
 
 namespace feedscope {
 
@@ -23,6 +24,7 @@ public:
     ~Workspace() override;
 
     // A pipeline, data or a session. If that fails, what was open stays open.
+    // Both wait for the draft's leave if it has edits that would be lost.
     void open(const std::filesystem::path& path, const Overrides& overrides = {}, bool then_run = false);
     void close();
     // Reads the session again, as after it was renamed.
@@ -32,7 +34,9 @@ public:
     // Returns why the value was refused, or nothing.
     std::string edit(const std::string& setting, const std::string& value);
 
-    // Reads the pipeline afresh, so edits to its file count.
+    PipelineDraft& draft() { return draft_; }
+
+    // Runs the draft; one without edits is read afresh from its file.
     void run();
     void setPaused(bool paused);
     // Pauses the run if it is going, and otherwise lets it take one batch.
@@ -41,8 +45,8 @@ public:
 
     void exportTo(const std::filesystem::path& file, const ReportOptions& options);
 
-    // Each is null or empty until there is one.
-    const Pipeline* pipeline() const { return pipeline_ ? &*pipeline_ : nullptr; }
+    // Each is null or empty until there is one. The pipeline is the draft's last valid one.
+    const Pipeline* pipeline() const { return isOpen() ? draft_.document()->pipeline() : nullptr; }
     const Overview* overview() const { return overview_ && !starting_ ? overview_.get() : nullptr; }
     std::filesystem::path session() const { return follower_ ? follower_->session() : ""; }
     // What the session was run with, where pipeline() may have been edited since. Null if it no longer
@@ -52,7 +56,7 @@ public:
     std::shared_ptr<const RunData> recordedData() const { return recorded_data_; }
     const std::vector<DeviceInfo>& devices() const { return devices_; }
 
-    bool isOpen() const { return !opened_.empty(); }
+    bool isOpen() const { return draft_.document() != nullptr; }
     bool isOpening() const { return opener_.busy(); }
     bool isExporting() const { return exporter_.busy(); }
     // These are about our own run, not one that another process is writing.
@@ -74,12 +78,11 @@ private:
     void findDevices();
     void follow(std::shared_ptr<OverviewFollower> follower);
     void adopt(std::shared_ptr<const Overview> overview);
+    std::string whyNotRun();
     void endRun();
     Background::Failure reportAs(const std::string& title);
 
-    std::filesystem::path opened_;
-    Overrides overrides_;
-    std::optional<Pipeline> pipeline_;
+    PipelineDraft draft_;
     std::shared_ptr<OverviewFollower> follower_;
     std::shared_ptr<const Overview> overview_;
     std::optional<Pipeline> recorded_;

@@ -68,6 +68,7 @@ int main(int argc, char** argv) {
     QSocketNotifier interruption(signalled, QSocketNotifier::Read);
     QObject::connect(&interruption, &QSocketNotifier::activated, &window, [&] {
         interruption.setEnabled(false);
+        window.workspace().draft().letGo();
         QApplication::closeAllWindows();
     });
     const int status = QApplication::exec();

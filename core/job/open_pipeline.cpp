@@ -91,9 +91,11 @@ bool is_pipeline_file(const fs::path& path) {
 std::int64_t crop_side_for(const RunData& data) {
     constexpr auto kUsual = static_cast<std::int64_t>(kPhotoSide);
     try {
-        const Extent extent = data.reader()->extent(0);
-        const std::int64_t side = std::min(extent.height, extent.width);
-        return side > 0 ? std::min(side, kUsual) : kUsual;
+        const std::shared_ptr<const SampleReader> reader = data.reader();
+        const Field& field = reader->layout().fields.at(reader->layout().main_field());
+        const auto shape = field.type_at(reader->extent(0)).shape;
+        return shape.rank() < 2 ? kUsual
+                                : std::min({shape[shape.rank() - 2], shape[shape.rank() - 1], kUsual});
     } catch (const Error&) {
         // The run says what is wrong with the data.
         return kUsual;

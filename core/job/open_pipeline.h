@@ -14,7 +14,8 @@ Pipeline open_pipeline(const std::filesystem::path& path, const Overrides& overr
 // True if open_pipeline() would take it for a pipeline file.
 bool is_pipeline_file(const std::filesystem::path& path);
 
-// The size to propose for a crop: that of small pictures, or else the usual one for photos. It reads the data.
+// The size to propose for a crop: that of small pictures, or else the usual one for photos. It reads the
+// data.
 std::int64_t crop_side_for(const RunData& data);
 
 }  // namespace feedscope

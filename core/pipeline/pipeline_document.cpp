@@ -67,9 +67,11 @@ std::string spliced(const std::string& original, const Overrides& assignments, c
         const std::string_view name = trimmed(std::string_view(assignment).substr(0, equals));
         const std::string_view typed = trimmed(std::string_view(assignment).substr(equals + 1));
         if (name == kTransform) replace_steps(text, assignment);
-        if (name.starts_with("transform.")) set_step_key(text, name.substr(name.find('.') + 1), literal_of(typed));
+        if (name.starts_with("transform."))
+            set_step_key(text, name.substr(name.find('.') + 1), literal_of(typed));
         for (const Setting& setting : settings) {
-            if (name == fmt::format("{}.{}", setting.table, setting.key)) set_setting(text, setting, typed, folder);
+            if (name == fmt::format("{}.{}", setting.table, setting.key))
+                set_setting(text, setting, typed, folder);
         }
     }
     const std::string kind = lower_case(trimmed(text.root()["source"]["kind"].value_or(std::string_view())));
@@ -109,9 +111,8 @@ PipelineDocument::PipelineDocument(const Pipeline& pipeline)
 PipelineDocument PipelineDocument::of_file(const std::string& text, const fs::path& file,
                                            const Overrides& overrides) {
     parse_pipeline(text, file, overrides);
-    return attempt([&] {
-        return PipelineDocument(spliced(text, overrides, file.parent_path()), file, file.stem());
-    });
+    return attempt(
+        [&] { return PipelineDocument(spliced(text, overrides, file.parent_path()), file, file.stem()); });
 }
 
 void PipelineDocument::parse() {
@@ -139,7 +140,8 @@ PipelineDocument PipelineDocument::with_valid_text(std::string text) const {
 
 std::string PipelineDocument::plain_text() const {
     std::string plain;
-    for (std::size_t at = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < text_.size(); ++at) {
+    for (std::size_t at = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < text_.size();
+         ++at) {
         if (text_.compare(at, 2, "\r\n") != 0) plain += text_[at];
     }
     return plain;
@@ -150,7 +152,8 @@ PipelineDocument PipelineDocument::with_plain_text(std::string_view plain) const
     const std::string old = plain_text();
     const auto head = std::mismatch(old.begin(), old.end(), plain.begin(), plain.end()).first - old.begin();
     const auto tail =
-        std::mismatch(old.rbegin(), old.rend() - head, plain.rbegin(), plain.rend() - head).first - old.rbegin();
+        std::mismatch(old.rbegin(), old.rend() - head, plain.rbegin(), plain.rend() - head).first -
+        old.rbegin();
     const auto offset = [&](std::ptrdiff_t characters) {
         std::size_t at = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
         for (; characters > 0; --characters) at += text_.compare(at, 2, "\r\n") == 0 ? 2 : 1;

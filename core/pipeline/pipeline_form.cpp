@@ -32,7 +32,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"source.path", true, "A folder of pictures, or a data file"},
     {"source.kind", false, "How the data is read; auto tells from the data"},
     {"source.on_error", false, "What an unreadable sample does to the run"},
-    {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px", "as stored"},
+    {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px",
+     "as stored"},
     {"source.header_bytes", true, "Skipped before the first record", "Header", "bytes"},
     {"source.fields", true, "What a record holds, in order"},
     {"source.samples", true},
@@ -53,7 +54,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"tiers.vram", true, kBudgetHint, "VRAM", "", "off"},
     {"tiers.ram", true, kBudgetHint, "RAM", "", "off"},
     {"tiers.disk", true, kBudgetHint, "", "", "off"},
-    {"tiers.disk_dir", false, "A folder for a disk stage that later runs reuse", "Disk folder", "", "temporary"},
+    {"tiers.disk_dir", false, "A folder for a disk stage that later runs reuse", "Disk folder", "",
+     "temporary"},
     {"tiers.policy", true, "What a full tier evicts; fill never does"},
     {"workload.kind", true, "What trains on each batch; none runs the loader alone"},
     {"workload.step_ms", true, "The length of a step", "Step time", "ms"},
@@ -100,7 +102,8 @@ std::string budget_text(const Budget& budget) {
     std::string text = budget.to_string();
     if (text.ends_with('%')) return text;
     const std::string rounded = format_bytes(budget.resolve(std::numeric_limits<std::int64_t>::max()));
-    if (rounded.find('.') != std::string::npos && text.size() > 6 && Budget::parse(rounded) == budget) return rounded;
+    if (rounded.find('.') != std::string::npos && text.size() > 6 && Budget::parse(rounded) == budget)
+        return rounded;
     return text.insert(text.find_first_not_of("0123456789"), " ");
 }
 
@@ -174,7 +177,8 @@ FormField field_of(const Setting& setting, const Setting& fallback, const Pipeli
     field.placeholder = wording.nothing;
     const bool is_about_files =
         setting.table == "source" && setting.source_kind.empty() && pipeline.source.kind == "synthetic";
-    field.is_rare = (!wording.is_common || is_about_files) && setting_to_toml(setting) == setting_to_toml(fallback);
+    field.is_rare =
+        (!wording.is_common || is_about_files) && setting_to_toml(setting) == setting_to_toml(fallback);
     std::visit(Describer{field, setting, wording, folder}, setting.value);
     return field;
 }
@@ -253,18 +257,24 @@ std::string without_grouping(std::string text) {
 
 std::string value_for(const Setting& setting, const Wording& wording, std::string_view typed,
                       const fs::path& folder) {
-    if (takes_only_text(setting)) return string_to_toml(typed.empty() ? "" : resolve_path(typed, folder).string());
+    if (takes_only_text(setting))
+        return string_to_toml(typed.empty() ? "" : resolve_path(typed, folder).string());
     const std::string lower = lower_case(typed);
     const bool is_nothing = !wording.nothing.empty() && (typed.empty() || lower == wording.nothing);
-    if (std::holds_alternative<std::vector<std::int64_t>*>(setting.value)) return as_list(is_nothing ? "" : typed);
+    if (std::holds_alternative<std::vector<std::int64_t>*>(setting.value))
+        return as_list(is_nothing ? "" : typed);
     if (is_nothing) return "0";
-    if (std::holds_alternative<AutoCount*>(setting.value) && (typed.empty() || typed == "0" || lower.starts_with("auto")))
+    if (std::holds_alternative<AutoCount*>(setting.value) &&
+        (typed.empty() || typed == "0" || lower.starts_with("auto")))
         return "auto";
     for (const std::string_view unit : {wording.unit, singular(wording.unit)}) {
-        if (!unit.empty() && lower.ends_with(unit)) typed = trimmed(typed.substr(0, lower.size() - unit.size()));
+        if (!unit.empty() && lower.ends_with(unit))
+            typed = trimmed(typed.substr(0, lower.size() - unit.size()));
     }
-    if (std::holds_alternative<double*>(setting.value) && typed.starts_with('.')) return fmt::format("0{}", typed);
-    return std::holds_alternative<double*>(setting.value) ? std::string(typed) : without_grouping(std::string(typed));
+    if (std::holds_alternative<double*>(setting.value) && typed.starts_with('.'))
+        return fmt::format("0{}", typed);
+    return std::holds_alternative<double*>(setting.value) ? std::string(typed)
+                                                          : without_grouping(std::string(typed));
 }
 
 // TOML wants a digit before the point, which people leave out.
@@ -357,7 +367,8 @@ StepSettings new_step(const Pipeline& pipeline, std::string_view op, std::int64_
     }
     if (has_size(op)) {
         const StepSettings* sized = last_sized_step(pipeline);
-        step.parameters["size"] = sized ? sized->parameters.at("size") : std::vector{static_cast<double>(picture_side)};
+        step.parameters["size"] =
+            sized ? sized->parameters.at("size") : std::vector{static_cast<double>(picture_side)};
     }
     return complete_step(step);
 }

@@ -8,7 +8,7 @@ namespace feedscope {
 
 // What is wrong with a pipeline, in parts that can be shown at a field or in the text.
 struct SettingFault {
-    std::string setting;    // "loader.workers", "transform.0.size" or "transform.0"; empty if none is to blame
+    std::string setting;  // "loader.workers", "transform.0.size" or "transform.0"; empty if none is to blame
     std::int64_t line = 0;  // from 1; 0 if no line is to blame
     std::string reason;
 

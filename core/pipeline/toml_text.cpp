@@ -34,7 +34,8 @@ TomlText::TomlText(std::string text)
 
 std::string TomlText::text() const {
     std::string text = has_mark_ ? std::string(kByteOrderMark) + text_ : text_;
-    if (lacks_last_break_ && text.ends_with('\n')) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
+    if (lacks_last_break_ && text.ends_with('\n'))
+        text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
     return text;
 }
 
@@ -116,13 +117,14 @@ void TomlText::add_key(const std::string& path, const toml::table& table, const 
 void TomlText::erase(const std::string& table, std::string_view key) {
     const toml::table* keys = root_.at_path(table).as_table();
     if (!keys || !keys->contains(key)) return;
-    const auto& [name, value] = *keys->find(key);
+    const auto found = keys->find(key);
+    const toml::node& value = found->second;
     if (has_header(value)) {
         const toml::table& first = *value.as_array()->front().as_table();
         erase_lines(lines_of(first), first);
         return erase(table, key);
     }
-    const Span item{offset(name.source().begin), span_of(value).end};
+    const Span item{offset(found->first.source().begin), span_of(value).end};
     if (keys->is_inline()) return erase_item(item, value);
     erase_lines({line_start(item.begin), next_line(item.end)}, value);
 }
@@ -180,7 +182,8 @@ void TomlText::insert_inline(const toml::array& list, std::size_t index, const s
     if (list.empty()) return insert(span_of(list).begin + 1, entry);
     const bool is_last = index == list.size();
     const Span beside = span_of(list[is_last ? index - 1 : index]);
-    if (!has_own_line(beside)) return is_last ? insert(beside.end, ", " + entry) : insert(beside.begin, entry + ", ");
+    if (!has_own_line(beside))
+        return is_last ? insert(beside.end, ", " + entry) : insert(beside.begin, entry + ", ");
 
     const std::string line = indent_at(beside.begin) + entry;
     if (!is_last) return insert(comments_above(beside.begin).begin, line + ",\n");

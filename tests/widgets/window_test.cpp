@@ -175,7 +175,8 @@ private slots:
         user.chooseFromMenu("open", "openFolder");
         user.answerDialog(pictures(folder));
         EVENTUALLY(user.sees("readyTitle", "pictures is open"));
-        user.window.workspace().edit("workload.kind", "cnn");
+        user.click("workload:fold");
+        user.choose("workload.kind", "cnn");
         user.choose("device", "emulated");
         user.click("run");
         EVENTUALLY(user.seesTheEnd("Finished"));

@@ -188,7 +188,8 @@ void FieldRow::showValue() {
 
 void FieldRow::showError() {
     std::string reason = refusal_.empty() ? fault_ : refusal_;
-    if (const std::size_t start = reason.find(": expected "); start != std::string::npos) reason.erase(0, start + 2);
+    if (const std::size_t start = reason.find(": expected "); start != std::string::npos)
+        reason.erase(0, start + 2);
     error_->present(reason);
     update();
 }
@@ -210,7 +211,8 @@ bool FieldRow::eventFilter(QObject* /*watched*/, QEvent* event) {
 
 void FieldRow::paintEvent(QPaintEvent*) {
     QPainter painter(this);
-    if (const auto ink = keyOf(field_.setting)) drawKey(painter, QPointF(indent_ + kKeySize / 2.0, 11.5), *ink);
+    if (const auto ink = keyOf(field_.setting))
+        drawKey(painter, QPointF(indent_ + kKeySize / 2.0, 11.5), *ink);
     if (error_->isHidden()) return;
     painter.fillRect(rect(), colour(Ink::Violation, 0.08F));
     painter.fillRect(0, 0, 2, height(), colour(Ink::Violation));

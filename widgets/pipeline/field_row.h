@@ -24,7 +24,8 @@ protected:
 };
 
 // One setting: its label, its editor and its error. The editor's object name is the setting.
-// What is typed counts on Enter or on leaving, and a refused value stays until it is corrected or Esc is pressed.
+// What is typed counts on Enter or on leaving, and a refused value stays until it is corrected or Esc is
+// pressed.
 class FieldRow : public QWidget {
     Q_OBJECT
 

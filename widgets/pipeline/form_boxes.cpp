@@ -54,8 +54,9 @@ protected:
         area.setLeft(area.left() + painter.fontMetrics().horizontalAdvance(text()) + 8);
         painter.setFont(fontOf(Type::Caption));
         painter.setPen(colour(Ink::Secondary));
-        painter.drawText(area, Qt::AlignVCenter | Qt::AlignRight,
-                         painter.fontMetrics().elidedText(accessibleDescription(), Qt::ElideRight, area.width()));
+        painter.drawText(
+            area, Qt::AlignVCenter | Qt::AlignRight,
+            painter.fontMetrics().elidedText(accessibleDescription(), Qt::ElideRight, area.width()));
         if (type_ != Type::Heading) return;
         painter.setRenderHint(QPainter::Antialiasing);
         painter.translate(15, height() / 2.0);
@@ -96,7 +97,8 @@ void LinkButton::paintEvent(QPaintEvent*) {
 
 SectionBox::SectionBox(const FormSection& section, const FieldRow::Commit& commit, bool open)
     : fold_(new FoldRow(qt(section.table + ":fold"), qt(section.title), Type::Heading)),
-      more_(new LinkButton(qt(section.table + ":more"), tr("More"), tr("The settings that are seldom needed"))),
+      more_(
+          new LinkButton(qt(section.table + ":more"), tr("More"), tr("The settings that are seldom needed"))),
       fields_(section.fields),
       has_mattered_(section.fields.size()) {
     heading_->setContentsMargins(0, 0, kPadding, 0);
@@ -136,7 +138,8 @@ void SectionBox::present(const FormSection& section, const SettingFault& fault) 
     const bool is_blamed = fault.setting.starts_with(section.table + ".");
     fold_->present(qt(section.summary), is_blamed ? Ink::Violation : Ink::Text);
     fields_ = section.fields;
-    for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i]->present(fields_[i], reasonFor(fields_[i], fault));
+    for (std::size_t i = 0; i < rows_.size(); ++i)
+        rows_[i]->present(fields_[i], reasonFor(fields_[i], fault));
     if (std::exchange(blamed_, fault.setting) != fault.setting && is_blamed) open();
     showRows();
 }
@@ -148,7 +151,8 @@ void SectionBox::showRows() {
         // A field does not vanish from under the keyboard when it is set back to its default.
         const bool is_in_use = has_mattered_[i] && rows_[i]->isAncestorOf(window()->focusWidget());
         has_mattered_[i] = !field.is_rare || is_in_use;
-        const bool is_shown = field.setting == blamed_ || (field.applies && (has_mattered_[i] || more_->isChecked()));
+        const bool is_shown =
+            field.setting == blamed_ || (field.applies && (has_mattered_[i] || more_->isChecked()));
         rows_[i]->setVisible(is_shown);
         has_more = has_more || (field.applies && !is_shown);
     }
@@ -174,16 +178,19 @@ StepBox::StepBox(const FormStep& step, std::size_t index, std::size_t count, con
     auto* commands = new QHBoxLayout;
     commands->setContentsMargins(0, 0, kPadding, 0);
     commands->addStretch();
-    commands->addWidget(addCommand("up", tr("Move up"), tr("Ctrl+Up"), index > 0, [this] { emit moveWanted(-1); }));
     commands->addWidget(
-        addCommand("down", tr("Move down"), tr("Ctrl+Down"), index + 1 < count, [this] { emit moveWanted(1); }));
-    commands->addWidget(addCommand("remove", tr("Remove"), tr("Del"), true, [this] { emit removalWanted(); }));
+        addCommand("up", tr("Move up"), tr("Ctrl+Up"), index > 0, [this] { emit moveWanted(-1); }));
+    commands->addWidget(addCommand("down", tr("Move down"), tr("Ctrl+Down"), index + 1 < count,
+                                   [this] { emit moveWanted(1); }));
+    commands->addWidget(
+        addCommand("remove", tr("Remove"), tr("Del"), true, [this] { emit removalWanted(); }));
     fold_->setContextMenuPolicy(Qt::ActionsContextMenu);
 
     auto* body = new QVBoxLayout;
     body->setContentsMargins(0, 2, 0, 2);
     body->setSpacing(0);
-    for (const FormField& field : step.fields) body->addWidget(rows_.emplace_back(new FieldRow(field, commit, kStepIndent)));
+    for (const FormField& field : step.fields)
+        body->addWidget(rows_.emplace_back(new FieldRow(field, commit, kStepIndent)));
     body->addLayout(commands);
     QWidget* contents = holding(body);
 
@@ -221,7 +228,8 @@ void StepBox::present(const FormStep& step, const SettingFault& fault) {
     const bool is_blamed = (fault.setting + ".").starts_with(name_.toStdString() + ".");
     enabled_->setChecked(step.enabled);
     fold_->present(qt(step.summary), is_blamed ? Ink::Violation : step.enabled ? Ink::Text : Ink::Secondary);
-    for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i]->present(step.fields[i], reasonFor(step.fields[i], fault));
+    for (std::size_t i = 0; i < rows_.size(); ++i)
+        rows_[i]->present(step.fields[i], reasonFor(step.fields[i], fault));
     if (std::exchange(blamed_, fault.setting) != fault.setting && is_blamed) setOpen(true);
 }
 

@@ -35,9 +35,11 @@ void orderTabs(const QLayout* layout, QWidget*& last) {
 
 FormView::FormView(Workspace& workspace)
     : workspace_(workspace),
-      commit_([this](const std::string& setting, const std::string& typed) { return commit(setting, typed); }),
+      commit_(
+          [this](const std::string& setting, const std::string& typed) { return commit(setting, typed); }),
       step_column_(new QVBoxLayout),
-      no_steps_(new TextLine(Type::Caption, Ink::Secondary, tr("None: samples go on as stored."))),
+      no_steps_(
+          holding(panel({new TextLine(Type::Caption, Ink::Secondary, tr("None: samples stay as stored."))}))),
       step_error_(new ErrorNote("transform:error")) {
     auto* sheet = new Patch(Ink::Page);
     auto* column = new QVBoxLayout(sheet);
@@ -57,7 +59,7 @@ FormView::FormView(Workspace& workspace)
         box->body()->addWidget(step_error_);
     }
     column->addStretch();
-    no_steps_->setContentsMargins(2 * kPadding, 0, kPadding, 0);
+    no_steps_->layout()->setContentsMargins(2 * kPadding, 0, kPadding, 2);
     step_error_->setContentsMargins(2 * kPadding, 2, kPadding, 0);
     setFrameShape(NoFrame);
     setFocusPolicy(Qt::NoFocus);
@@ -113,22 +115,26 @@ void FormView::presentSteps(const std::vector<FormStep>& steps, const SettingFau
 StepBox* FormView::makeStep(const FormStep& step, std::size_t index, std::size_t count) {
     auto* box = new StepBox(step, index, count, commit_);
     connect(box, &StepBox::switched, this, [this, index](bool on) {
-        step_error_->present(workspace_.edit("transform." + std::to_string(index) + ".enabled", on ? "true" : "false"));
+        step_error_->present(
+            workspace_.edit("transform." + std::to_string(index) + ".enabled", on ? "true" : "false"));
         present();
     });
     connect(box, &StepBox::moveWanted, this, [this, box, index](int by) {
-        changeSteps([&](const PipelineDocument& document) { return document.with_step_moved(index, index + by); },
-                    index + by, box->isOpen());
+        changeSteps(
+            [&](const PipelineDocument& document) { return document.with_step_moved(index, index + by); },
+            index + by, box->isOpen());
     });
     connect(box, &StepBox::removalWanted, this, [this, index] {
-        changeSteps([&](const PipelineDocument& document) { return document.without_step(index); }, index, false);
+        changeSteps([&](const PipelineDocument& document) { return document.without_step(index); }, index,
+                    false);
     });
     return box;
 }
 
 std::string FormView::commit(const std::string& setting, const std::string& typed) {
     return workspace_.draft().change([&](const PipelineDocument& document) {
-        return document.with(assignments_for(setting, typed, *document.pipeline(), document.file().parent_path()));
+        return document.with(
+            assignments_for(setting, typed, *document.pipeline(), document.file().parent_path()));
     });
 }
 
@@ -149,7 +155,9 @@ void FormView::chooseStep(const std::string& op) {
     std::shared_ptr<const RunData> data = workspace_.recordedData();
     if (!data || data->source() != pipeline->source) data = std::make_shared<const RunData>(pipeline->source);
     sizer_.start(
-        [this, op, data]() -> Background::Reply { return [this, op, side = crop_side_for(*data)] { addStep(op, side); }; },
+        [this, op, data]() -> Background::Reply {
+            return [this, op, side = crop_side_for(*data)] { addStep(op, side); };
+        },
         [this](const std::string& reason) { step_error_->present(reason); });
 }
 

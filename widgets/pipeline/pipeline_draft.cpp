@@ -22,7 +22,8 @@ constexpr auto kLookInterval = 1s;
 void replaceFile(const fs::path& file, const std::string& text) {
     QSaveFile out(qt(file.native()));
     out.setDirectWriteFallback(true);
-    if (out.open(QIODevice::WriteOnly) && out.write(text.data(), std::ssize(text)) >= 0 && out.commit()) return;
+    if (out.open(QIODevice::WriteOnly) && out.write(text.data(), std::ssize(text)) >= 0 && out.commit())
+        return;
     throw FileError("cannot write " + file.string() + ": " + out.errorString().toStdString());
 }
 
@@ -33,7 +34,8 @@ PipelineDraft::PipelineDraft() {
     look_at_file_.start(kLookInterval);
 }
 
-void PipelineDraft::reset(std::optional<PipelineDocument> document, std::string file_text, Overrides overrides) {
+void PipelineDraft::reset(std::optional<PipelineDocument> document, std::string file_text,
+                          Overrides overrides) {
     reader_.discard();
     writer_.discard();
     document_ = std::move(document);
@@ -112,7 +114,9 @@ void PipelineDraft::write(const fs::path& file, bool may_overwrite, const Then& 
             if (then) then();
         };
     };
-    writer_.start(job, [this](const std::string& why) { emit announced({Level::Error, "Could not save", why}); });
+    writer_.start(job, [this](const std::string& why) {
+        emit announced({Level::Error, "Could not save", why});
+    });
 }
 
 void PipelineDraft::adoptSaved(const PipelineDocument& saved, const std::string& text_before) {

@@ -20,7 +20,8 @@ public:
     PipelineDraft();
 
     // `document` is `file_text` with the `overrides` written in; without a file, neither matters.
-    void reset(std::optional<PipelineDocument> document, std::string file_text = {}, Overrides overrides = {});
+    void reset(std::optional<PipelineDocument> document, std::string file_text = {},
+               Overrides overrides = {});
     // Null if nothing is open.
     const PipelineDocument* document() const { return document_ ? &*document_ : nullptr; }
     const Overrides& overrides() const { return overrides_; }

@@ -25,8 +25,9 @@ protected:
     void paintEvent(QPaintEvent* event) override {
         Patch::paintEvent(event);
         QPainter painter(this);
-        drawWhyEmpty(painter, rect().adjusted(2 * kPadding, 0, -2 * kPadding, 0),
-                     "No pipeline is open.\nOpen or drop data, a pipeline or a session to see its settings here.");
+        drawWhyEmpty(
+            painter, rect().adjusted(2 * kPadding, 0, -2 * kPadding, 0),
+            "No pipeline is open.\nOpen or drop data, a pipeline or a session to see its settings here.");
     }
 };
 
@@ -148,8 +149,9 @@ void PipelinePanel::saveAs(const PipelineDraft::Then& then) {
     askWhereToSave(mainWindow(), qt(stem.native()), "toml", [this, then](std::filesystem::path file) {
         // Under another ending it would be opened as data.
         if (qt(file.extension().native()).toLower() == ".toml") return draft_.save(file, then);
-        emit draft_.announced({Notice::Level::Error, "Could not save",
-                               "A pipeline's name ends in .toml, and this is " + file.filename().string() + "."});
+        emit draft_.announced(
+            {Notice::Level::Error, "Could not save",
+             "A pipeline's name ends in .toml, and this is " + file.filename().string() + "."});
     });
 }
 
@@ -163,18 +165,23 @@ void PipelinePanel::askAboutEdits(const PipelineDraft::Then& retry) {
                                   : tr("It has edits that no file or session holds."),
                  QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
     box->button(QMessageBox::Discard)->setText(tr("&Discard"));
-    connect(box, &QDialog::finished, this, [this, retry](int answer) {
-        if (answer == QMessageBox::Save) save(retry);
-        if (answer != QMessageBox::Discard) return;
-        draft_.letGo();
-        retry();
-    }, Qt::QueuedConnection);
+    connect(
+        box, &QDialog::finished, this,
+        [this, retry](int answer) {
+            if (answer == QMessageBox::Save) save(retry);
+            if (answer != QMessageBox::Discard) return;
+            draft_.letGo();
+            retry();
+        },
+        Qt::QueuedConnection);
 }
 
 void PipelinePanel::askAboutConflict(const PipelineDraft::Then& overwrite) {
-    QMessageBox* box = question(
-        mainWindow(), tr("Another program has changed %1.").arg(qt(draft_.document()->file().filename().native())),
-        tr("Saving replaces its changes with yours. Save As keeps both."), QMessageBox::Save | QMessageBox::Cancel);
+    QMessageBox* box =
+        question(mainWindow(),
+                 tr("Another program has changed %1.").arg(qt(draft_.document()->file().filename().native())),
+                 tr("Saving replaces its changes with yours. Save As keeps both."),
+                 QMessageBox::Save | QMessageBox::Cancel);
     box->button(QMessageBox::Save)->setText(tr("&Replace"));
     box->setDefaultButton(QMessageBox::Cancel);
     connect(box->button(QMessageBox::Save), &QAbstractButton::clicked, this, overwrite);

@@ -29,7 +29,8 @@ protected:
             QTextCharFormat format;
             format.setForeground(colour(ink));
             if (ink == Ink::Accent) format.setFontWeight(QFont::Bold);
-            setFormat(static_cast<int>(match.capturedStart()), static_cast<int>(match.capturedLength()), format);
+            setFormat(static_cast<int>(match.capturedStart()), static_cast<int>(match.capturedLength()),
+                      format);
         }
     }
 };
@@ -61,7 +62,10 @@ TomlEditor::TomlEditor(PipelineDraft& draft)
 
 // toPlainText() would turn no-break spaces into plain ones.
 QString TomlEditor::typedText() const {
-    return document()->toRawText().replace(QChar::ParagraphSeparator, '\n').replace(QChar::LineSeparator, '\n');
+    return document()
+        ->toRawText()
+        .replace(QChar::ParagraphSeparator, '\n')
+        .replace(QChar::LineSeparator, '\n');
 }
 
 void TomlEditor::present() {
@@ -70,7 +74,8 @@ void TomlEditor::present() {
     const int line = open ? static_cast<int>(open->fault().value_or(SettingFault()).line) : 0;
     const bool is_new = text != shown_;
     if (is_new) showText(text);
-    if (std::exchange(faulty_line_, std::min(line, blockCount())) != faulty_line_ || is_new || line > 0) markFault();
+    if (std::exchange(faulty_line_, std::min(line, blockCount())) != faulty_line_ || is_new || line > 0)
+        markFault();
 }
 
 // Replaces only what differs, so that the view stays where it is.
@@ -78,7 +83,8 @@ void TomlEditor::showText(const QString& text) {
     const QString old = typedText();
     const auto head = std::mismatch(old.begin(), old.end(), text.begin(), text.end()).first - old.begin();
     const auto tail =
-        std::mismatch(old.rbegin(), old.rend() - head, text.rbegin(), text.rend() - head).first - old.rbegin();
+        std::mismatch(old.rbegin(), old.rend() - head, text.rbegin(), text.rend() - head).first -
+        old.rbegin();
     QTextCursor cursor(document());
     cursor.setPosition(static_cast<int>(head));
     cursor.setPosition(static_cast<int>(old.size() - tail), QTextCursor::KeepAnchor);
@@ -133,8 +139,8 @@ void TomlEditor::drawLineNumbers() {
         if (top > height()) break;
         const int line = block.blockNumber() + 1;
         painter.setPen(line == faulty_line_ ? colour(Ink::Violation) : colour(Ink::Secondary, 0.7F));
-        painter.drawText(QRect(0, top, kGutterWidth - 3, fontMetrics().height()), Qt::AlignRight | Qt::AlignVCenter,
-                         QString::number(line));
+        painter.drawText(QRect(0, top, kGutterWidth - 3, fontMetrics().height()),
+                         Qt::AlignRight | Qt::AlignVCenter, QString::number(line));
     }
 }
 
