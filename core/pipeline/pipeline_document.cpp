@@ -237,8 +237,9 @@ PipelineDocument PipelineDocument::moved_to(const fs::path& file) const {
         for (const Setting& setting : settings_of(defaults)) {
             if (!takes_only_text(setting)) continue;
             const std::string written = text.root()[setting.table][setting.key].value_or(std::string());
+            if (written.empty()) continue;
             const fs::path meant = resolve_path(written, from);
-            if (written.empty() || meant == resolve_path(written, to)) continue;
+            if (meant == resolve_path(written, to)) continue;
             text.set(std::string(setting.table), setting.key, string_to_toml(path_as_written(meant, to)));
         }
         return moved.with_valid_text(text.text());

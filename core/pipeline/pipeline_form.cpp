@@ -101,10 +101,11 @@ std::string budget_text(const Budget& budget) {
     if (budget.is_off()) return "off";
     std::string text = budget.to_string();
     if (text.ends_with('%')) return text;
-    const std::string rounded = format_bytes(budget.resolve(std::numeric_limits<std::int64_t>::max()));
-    if (rounded.find('.') != std::string::npos && text.size() > 6 && Budget::parse(rounded) == budget)
-        return rounded;
-    return text.insert(text.find_first_not_of("0123456789"), " ");
+    const std::size_t unit = text.find_first_not_of("0123456789");
+    // "1.50 GiB" for "1536MiB", as that is exact.
+    std::string rounded = format_bytes(budget.resolve(std::numeric_limits<std::int64_t>::max()));
+    if (!rounded.ends_with(text.substr(unit)) && Budget::parse(rounded) == budget) return rounded;
+    return text.insert(unit, " ");
 }
 
 // Has an overload for each kind of setting that is not shown as its TOML.

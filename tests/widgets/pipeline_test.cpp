@@ -166,10 +166,10 @@ private slots:
 
         const std::string edited = user.toml();
         user.find<QWidget>("tiers.ram")->setFocus();
-        for (int i = 0; i < 5; ++i) user.key(Qt::Key_Z, Qt::ControlModifier);
+        for (int i = 0; i < 5; ++i) user.press(QKeySequence("Ctrl+Z"));
         QCOMPARE(user.toml(), kCommented);
         QCOMPARE(user.caption(), "mine.toml");
-        for (int i = 0; i < 5; ++i) user.key(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
+        for (int i = 0; i < 5; ++i) user.press(QKeySequence("Ctrl+Shift+Z"));
         QCOMPARE(user.toml(), edited);
     }
 

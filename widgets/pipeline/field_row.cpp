@@ -182,14 +182,16 @@ void FieldRow::showValue() {
     if (choice_) choice_->setCurrentText(text);
     if (!line_ || line_->text() == text) return;
     line_->setText(text);
+    if (field_.kind == Kind::Path) line_->setToolTip(plainTip(text));
     // The end of a path says most, and the start of anything else.
     if (field_.kind != Kind::Path && !line_->hasFocus()) line_->setCursorPosition(0);
 }
 
 void FieldRow::showError() {
     std::string reason = refusal_.empty() ? fault_ : refusal_;
-    if (const std::size_t start = reason.find(": expected "); start != std::string::npos)
-        reason.erase(0, start + 2);
+    // The label names the setting, but not a part of its value.
+    const std::size_t start = reason.find(": expected ");
+    if (start < reason.find('"')) reason.erase(0, start + 2);
     error_->present(reason);
     update();
 }

@@ -18,6 +18,26 @@ FormFindings findingsOf(const Workspace& workspace) {
     return {info.source_kind, info.samples, info.workers, info.prefetch};
 }
 
+// Styles outline a field in a darker shade of the window's colour, which a dark page would swallow.
+class Sheet : public Patch {
+public:
+    Sheet() : Patch(Ink::Page) { outlineFields(); }
+
+protected:
+    void changeEvent(QEvent* event) override {
+        if (event->type() == QEvent::PaletteChange) outlineFields();
+    }
+
+private:
+    void outlineFields() {
+        const QColor ground = colour(colour(Ink::Page).lightness() < 128 ? Ink::Compute : Ink::Window);
+        if (palette().window().color() == ground) return;
+        QPalette own;
+        own.setColor(QPalette::Window, ground);
+        setPalette(own);
+    }
+};
+
 // From top to bottom, whichever widget was made first. `last` is the one before, and then the final one.
 void orderTabs(const QLayout* layout, QWidget*& last) {
     for (int i = 0; i < layout->count(); ++i) {
@@ -41,7 +61,7 @@ FormView::FormView(Workspace& workspace)
       no_steps_(
           holding(panel({new TextLine(Type::Caption, Ink::Secondary, tr("None: samples stay as stored."))}))),
       step_error_(new ErrorNote("transform:error")) {
-    auto* sheet = new Patch(Ink::Page);
+    auto* sheet = new Sheet;
     auto* column = new QVBoxLayout(sheet);
     column->setContentsMargins(0, 2, 0, 0);
     column->setSpacing(0);

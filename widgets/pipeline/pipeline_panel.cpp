@@ -15,7 +15,7 @@
 namespace feedscope {
 namespace {
 
-enum Sheet { kForm, kToml, kNothing };
+enum Shown { kForm, kToml, kNothing };
 
 class NothingOpen : public Patch {
 public:
