@@ -41,10 +41,10 @@ std::int64_t load_rows(const Recipe& recipe, const Schedule& schedule) {
 void add_kept_stage(const KeptStage& stage, const BatchJob& job, BatchTrace& trace) {
     trace.used_bytes[Tier::Disk] = stage.used_bytes();
     std::vector<Move> moves;
-    for (auto key = job.keys.begin(); const JobRow& row : job.rows) {
-        if (row.failure) continue;  // a skipped row has no key any more
-        if (row.claim.placement.tier == Tier::Source) moves.push_back({key->sample});
-        ++key;
+    for (auto pick = trace.picks.begin(); const JobRow& row : job.rows) {
+        if (row.failure) continue;  // a skipped row has no pick
+        if (row.claim.placement.tier == Tier::Source) moves.push_back({pick->sample});
+        ++pick;
     }
     trace.moves.insert(trace.moves.begin(), moves.begin(), moves.end());
     for (Move& move : trace.moves) {
