@@ -171,6 +171,7 @@ std::vector<ListingRow> rows_of(const std::vector<Contrast>& contrasts) {
         return value.empty() ? Cell{"—", Ink::Secondary} : Cell{value};
     };
     std::vector<ListingRow> rows;
+    rows.reserve(contrasts.size());
     for (const auto& [name, values, change] : contrasts)
         rows.push_back({{{name}, cell(values[0]), cell(values[1]), {change, Ink::Secondary}}});
     return rows;

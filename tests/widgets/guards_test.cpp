@@ -128,7 +128,8 @@ private slots:
         QCOMPARE(user.rows("guardChecks").at(0).cells.at(1).text, "checked 24 steps");
         QCOMPARE(user.rows("guardChecks").at(0).cells.at(2).text, "6");
 
-        user.choose("violationGrouping", "By s");
+        QTest::keyClick(user.find<QComboBox>("violationGrouping"), Qt::Key_Down);
+        QTest::keyClick(user.find<QComboBox>("violationGrouping"), Qt::Key_Down);
         EVENTUALLY(user.rows("violations").size() == 5);
         const std::string folded = user.rows("violations").back().cells[0].text;
         user.clickRow("violations", 4);
