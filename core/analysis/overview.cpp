@@ -27,13 +27,17 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
     const Ink verdict_ink = run.epochs.empty()        ? Ink::Compute
                             : verdict.cause == "none" ? Ink::Accent
                                                       : Ink::Wait;
+    StepCharts charts = step_charts(run.info, run.state, run.epochs, violation_steps_, history_);
+    // A writer on another machine that seems interrupted may yet be heard from.
+    if (run.state.status != RunStatus::Running && run.state.status != RunStatus::Interrupted)
+        history_.release();
     return {.info = run.info,
             .state = run.state,
             .notices = notices_of(run, reader.skipped(), reader.warnings()),
             .verdict = verdict,
             .verdict_ink = verdict_ink,
             .figures = figures_of(run),
-            .charts = step_charts(run.info, run.state, run.epochs, violation_steps_, history_),
+            .charts = std::move(charts),
             .tiers = tier_panel(run),
             .views = view_panel(run, reader.latest_views()),
             .violations = violation_panel(run, latest_violations_),

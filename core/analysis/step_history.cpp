@@ -43,6 +43,14 @@ StepGroup StepHistory::latest(std::size_t count) const {
     return merge(std::span(steps_).last(std::min(count, steps_.size())));
 }
 
+void StepHistory::release() {
+    auto kept = steps_.end() - std::min(kKeptSteps, steps_.size());
+    for (const auto& [width, groups] : groups_by_width_) {
+        while (kept != steps_.begin() && (kept - 1)->step >= groups.back().first) --kept;
+    }
+    steps_ = std::vector<Step>(kept, steps_.end());
+}
+
 StepGroup StepHistory::merge(std::span<const Step> steps) {
     StepGroup group{.first = steps.front().step, .last = steps.back().step};
     const Step* slowest = nullptr;

@@ -53,6 +53,11 @@ public:
     // The last `count` steps as one group. The history is not empty.
     StepGroup latest(std::size_t count) const;
 
+    // For a run that is over: frees its steps. Only the widths asked for so far may be asked for again, and
+    // latest() of no more than kKeptSteps.
+    void release();
+    static constexpr std::size_t kKeptSteps = 64;
+
 private:
     struct Step {
         std::int64_t step;
