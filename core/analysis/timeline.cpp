@@ -19,7 +19,7 @@ constexpr double kSpareDetail = 4;
 
 // The whole run is kept in this many grains; with many lanes in fewer, to bound its memory.
 double grains_kept(const LanePlan& plan) {
-    return std::clamp(160'000.0 / plan.count(), 1024.0, 8192.0);
+    return std::clamp(64'000.0 / plan.count(), 1024.0, 8192.0);
 }
 
 void check_times(const StepRecord& step) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "feedscope/analysis/timeline_text.h"
 #include "feedscope/base/units.h"
@@ -52,7 +53,7 @@ public:
     }
 
     std::vector<ListingColumn> columns() const {
-        std::vector<ListingColumn> columns{{"Span", 118},        {"Lane", 86},        {"Start", 52, true},
+        std::vector<ListingColumn> columns{{"Span", 132},        {"Lane", 94},        {"Start", 52, true},
                                            {"Length", 52, true}, {"Picks", 48, true}, {"Misses", 50, true}};
         for (const Stage stage : stages_) {
             std::string title(name_of(stage));
@@ -144,7 +145,8 @@ Span sum_of_loads(std::span<const Span> loads) {
 std::string caption_of(const StepRecord& step, bool has_spans) {
     return fmt::format("ms from its request at {:.3f} s{}{}", step.requested_s,
                        step.paused ? " · prefetched during a pause" : "",
-                       has_spans ? "" : " · its spans were lost, as the session's writer fell behind");
+                       has_spans ? " · longest first; the last part to end is in bold"
+                                 : " · its spans were lost, as the session's writer fell behind");
 }
 
 void focus_on_batch(TimelineFocus& focus, const SessionReader& reader, const Timeline& timeline,
@@ -181,9 +183,14 @@ void focus_on_batch(TimelineFocus& focus, const SessionReader& reader, const Tim
     rows.push_back(make.of_loop("Wait", {batch.times.asked, batch.times.fed}, Ink::Wait));
     rows.push_back(make.of_loop("Compute", {batch.times.fed, batch.times.ended}, Ink::Compute));
     if (loads > 0) rows.push_back(make.of_span(sum_of_loads(std::span(spans).first(loads)), roles[0], {}));
-    for (std::size_t i = loads; i < spans.size(); ++i) {
+    std::vector<std::size_t> order(spans.size() - loads);
+    std::iota(order.begin(), order.end(), loads);
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+        return spans[a].end - spans[a].start > spans[b].end - spans[b].start;
+    });
+    for (const std::size_t i : order) {
         rows.push_back(make.of_span(spans[i], roles[i], shares[i]));
-        rows.back().strong = roles[i].of > 1 && spans[i].end == latest;
+        rows.back().strong = spans[i].worker != Span::kCopyStream && spans[i].end == latest;
     }
     focus.batch = std::move(batch);
 }

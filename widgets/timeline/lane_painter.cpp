@@ -10,8 +10,10 @@ namespace {
 using Kind = LanePlan::Kind;
 
 constexpr int kLabelHeight = 13;
-constexpr int kNarrowestLabelled = 12;
+constexpr int kNarrowestLabel = 6;
+constexpr int kNarrowestCounted = 48;
 constexpr int kSpikeRoom = 11;
+constexpr float kStall = 3;  // times the mean step
 constexpr int kPixelsPerTick = 84;
 
 // Opaque, which is several times quicker to fill with than a translucent colour.
@@ -59,7 +61,8 @@ public:
         drawRuler();
         drawGround();
         for (int lane = 0; lane < plan_.count(); ++lane) {
-            if (scene_.rectOf(lane).intersects(clipOf(lane))) drawLane(lane);
+            const QRect rect = scene_.rectOf(lane);
+            if (!rect.isEmpty() && rect.intersects(clipOf(lane))) drawLane(lane);
         }
         drawRules();
         drawUnrecorded();
@@ -90,7 +93,7 @@ private:
     template <class Labels>
     void write(const QRect& rect, const QColor& ink, Labels labels) {
         const QRect room = (rect & plot_).adjusted(4, 0, -2, 0);
-        if (room.width() < kNarrowestLabelled - 6 || rect.height() < kLabelHeight - 2) return;
+        if (room.width() < kNarrowestLabel || rect.height() < kLabelHeight - 2) return;
         for (const std::string& label : labels()) {
             const QString text = qt(label);
             if (text.size() * 4 > room.width() || label_metrics_.horizontalAdvance(text) > room.width())
@@ -213,7 +216,8 @@ private:
 
         // The stages lie on top of each other, since their order in time was not measured.
         const QRect bands(QPoint(plate.left(), plate.bottom() + 2), QPoint(plate.right(), lane.bottom() - 3));
-        const double height = piece.is_fold() ? filledHeight(piece, bands) : bands.height();
+        const double height =
+            piece.is_fold() || piece.busy == 0 ? filledHeight(piece, bands) : bands.height();
         const double whole = std::max({piece.busy, piece.work.sum(), 1e-9F});
         double reached = 0;
         const auto stack = [&](double seconds, const QColor& ink) {
@@ -227,9 +231,9 @@ private:
     }
 
     // A fold is as tall as it is busy.
-    static double filledHeight(const Piece& fold, const QRect& band) {
-        const double share = fold.time.length() > 0 ? std::min(fold.busy / fold.time.length(), 1.0) : 1;
-        return std::max(share * band.height(), 2.0);
+    double filledHeight(const Piece& piece, const QRect& band) const {
+        const double drawn = std::max(piece.time.length(), scene_.window.length() / plot_.width());
+        return std::max(std::min(piece.busy / drawn, 1.0) * band.height(), 2.0);
     }
 
     void drawRequest(const Piece& piece, QRect band, const Tone& tone) {
@@ -260,14 +264,14 @@ private:
         write(compute, tone.on_compute, [&] { return labels_of(Kind::Loop, piece, tone.selected); });
     }
 
-    // Above each fold, its slowest step's wait, so that a short stall among many steps still shows.
+    // Above a fold, its slowest step's wait, if that is a stall among the fold's many steps.
     void drawSpikes(const Lane& pieces, const QRect& lane) {
         float slowest = 1e-9F;
         for (const Piece& piece : pieces) {
             if (piece.longest.seconds < scene_.grain()) slowest = std::max(slowest, piece.longest.seconds);
         }
         for (const Piece& piece : pieces) {
-            if (!piece.is_fold()) continue;
+            if (piece.longest.waited < kStall * piece.busy / piece.count) continue;
             const int height = qRound(std::min(piece.longest.waited / slowest, 1.0F) * (kSpikeRoom - 1));
             const QRect band(0, lane.top() + kSpikeRoom - height, 0, height);
             painter_.fillRect(stretchOf(piece.time, band, false), toneOf(piece).wait);
@@ -286,10 +290,16 @@ private:
                        next.time.from - first->time.to < scene_.grain();
             };
             while (first + 1 != seen.end() && goes_on(first[1])) count += (++first)->count;
-            const QRect band = kind == Kind::Loop ? loopBand(lane) : plateOf(lane);
-            write(stretchOf({start.time.from, first->time.to}, band),
-                  kind == Kind::Loop ? colour(Ink::Text) : toneOf(start).on_plate,
-                  [&] { return std::array{fold_label(kind, count)}; });
+            QRect room = stretchOf({start.time.from, first->time.to}, plateOf(lane)) & plot_;
+            if (room.width() < kNarrowestCounted) continue;
+            const std::string label = fold_label(kind, count);
+            if (kind == Kind::Loop) {  // its folds have no plate to write on
+                const int width = label_metrics_.horizontalAdvance(qt(label)) + 8;
+                if (2 * width > room.width()) continue;
+                room = {room.left() + 2, loopBand(lane).center().y() - kLabelHeight / 2, width, kLabelHeight};
+                painter_.fillRect(room, toneOf(start).plate);
+            }
+            write(room, toneOf(start).on_plate, [&] { return std::array{label}; });
         }
     }
 
@@ -314,7 +324,11 @@ private:
         const QRect area =
             stretchOf({timeline.tracks.complete().to, scene_.window.to}, scene_.workers(), false) & plot_;
         if (why.empty() || area.width() < 2) return;
-        painter_.fillRect(area, QBrush(colour(Ink::Rule), Qt::BDiagPattern));
+        for (const QRect& lanes :
+             {scene_.workers(), scene_.rectOf(plan_.copy_stream()), scene_.rectOf(plan_.queue())}) {
+            painter_.fillRect(area.left(), lanes.top(), area.width(), lanes.height(),
+                              QBrush(colour(Ink::Rule), Qt::BDiagPattern));
+        }
         if (area.width() > 90) drawWhyEmpty(painter_, area.adjusted(6, 0, -6, 0), why);
         painter_.setFont(fontOf(Type::Axis));
     }

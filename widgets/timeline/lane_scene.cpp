@@ -7,16 +7,32 @@ namespace {
 
 constexpr int kRulerHeight = 22;
 constexpr int kRequestsMargin = 3;
+constexpr int kRequestRowHeight = 14;
+constexpr int kMostRequestsHeight = 8 * kRequestRowHeight;
 constexpr int kCopyHeight = 32;
 constexpr int kLoopHeight = 42;
 constexpr int kQueueHeight = 32;
 constexpr int kLeastWorkerHeight = 31;
-constexpr int kMostWorkerHeight = 96;
+constexpr int kMostWorkerHeight = 56;
 // Spans are folded below this, or below up to twice as much.
 constexpr double kFoldPixels = 2;
 constexpr int kReach = 3;
 
+int heightBesideRequests(const LanePlan& plan, int worker_height) {
+    return kRulerHeight + plan.workers * worker_height + (plan.has_copy_stream ? kCopyHeight : 0) +
+           kLoopHeight + kQueueHeight;
+}
+
+int requestsHeight(int all_rows) {
+    return std::max(all_rows + 2 * kRequestsMargin, 34);
+}
+
 }  // namespace
+
+int LaneScene::mostUsefulHeight() const {
+    const int row = std::min(kMostRequestsHeight / plan().request_rows, kRequestRowHeight);
+    return heightBesideRequests(plan(), kMostWorkerHeight) + requestsHeight(plan().request_rows * row);
+}
 
 QRect LaneScene::plot() const {
     return {kLaneTitleWidth, kRulerHeight, std::max(size.width() - kLaneTitleWidth - kLaneScrollWidth, 1),
@@ -28,19 +44,19 @@ QRect LaneScene::ruler() const {
 }
 
 int LaneScene::requestRowHeight() const {
-    const int room = size.height() > 560 ? 112 : 56;
-    return std::clamp(room / plan().request_rows, 2, 14);
+    // Rows too thin for labels are better than workers that must scroll.
+    const int spare = size.height() - heightBesideRequests(plan(), kLeastWorkerHeight) - 2 * kRequestsMargin;
+    return std::clamp(std::clamp(spare, kMostRequestsHeight / 2, kMostRequestsHeight) / plan().request_rows,
+                      2, kRequestRowHeight);
 }
 
 QRect LaneScene::requests() const {
-    return {
-        plot().topLeft(),
-        QSize(plot().width(), std::max(plan().request_rows * requestRowHeight() + 2 * kRequestsMargin, 34))};
+    return {plot().topLeft(),
+            QSize(plot().width(), requestsHeight(plan().request_rows * requestRowHeight()))};
 }
 
 int LaneScene::workerRoom() const {
-    return std::max(plot().height() - requests().height() - (plan().has_copy_stream ? kCopyHeight : 0) -
-                        kLoopHeight - kQueueHeight,
+    return std::max(size.height() - requests().height() - heightBesideRequests(plan(), 0),
                     kLeastWorkerHeight);
 }
 

@@ -21,6 +21,7 @@ struct LaneScene {
 
     const LanePlan& plan() const { return data.whole->plan; }
 
+    int mostUsefulHeight() const;
     // All but the titles and the ruler.
     QRect plot() const;
     QRect ruler() const;

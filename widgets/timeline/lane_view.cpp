@@ -20,14 +20,15 @@ constexpr double kZoomPerKey = 1.5;
 constexpr double kPanPerStep = 0.1;
 constexpr double kNotch = 120;
 constexpr int kLeastDrag = 4;
+constexpr int kLeastHeight = 260;
 
 }  // namespace
 
 LaneView::LaneView() : worker_scroll_(named("workerScroll", new QScrollBar(Qt::Vertical, this))) {
-    setFocusPolicy(Qt::StrongFocus);
+    setFocusPolicy(Qt::WheelFocus);
     setMouseTracking(true);
     setAttribute(Qt::WA_OpaquePaintEvent);
-    setMinimumHeight(260);
+
     setAccessibleName(tr("Lanes of spans over time"));
     offerAsPng(this);
     worker_scroll_->setSingleStep(16);
@@ -42,6 +43,9 @@ void LaneView::present(TimelineData data, std::shared_ptr<const TimelineFocus> f
         drag_.reset();
         hovered_.reset();
     }
+    const int most = hasSteps() ? scene().mostUsefulHeight() : QWIDGETSIZE_MAX;
+    setMinimumHeight(std::min(most, kLeastHeight));
+    setMaximumHeight(most);
     placeScrollBar();
     update();
 }

@@ -20,7 +20,7 @@ using Reply = Background::Reply;
 constexpr double kRoomAroundSelection = 0.08;
 constexpr double kZoomPerClick = 2;
 constexpr double kScrollUnits = 1e9;
-// A live run is first shown this many steps wide, but for no less time than this.
+// A live run is first shown this many steps wide beyond those in flight, but for no less time than this.
 constexpr double kFollowedSteps = 16;
 constexpr double kLeastFollowedSeconds = 1;
 constexpr const char* kFailure = "Could not read the timeline";
@@ -122,6 +122,8 @@ QWidget* TimelinePage::lanesAndScrollBar() {
     column->setSpacing(0);
     column->addWidget(lanes_, 1);
     column->addLayout(under);
+    // Height that the lanes have no use for goes to the list.
+    column->setSizeConstraint(QLayout::SetMinAndMaxSize);
     return holding(column);
 }
 
@@ -157,7 +159,18 @@ void TimelinePage::forget() {
     present();
 }
 
+// The lanes' keys work at once, unless the user is typing or going through the tabs.
+void TimelinePage::showEvent(QShowEvent* event) {
+    const QWidget* focused = window()->focusWidget();
+    const bool is_needed =
+        focused && (focused->testAttribute(Qt::WA_InputMethodEnabled) ||
+                    (focused->inherits("QTabBar") && window()->testAttribute(Qt::WA_KeyboardFocusChange)));
+    if (!is_needed) lanes_->setFocus();
+    Page::showEvent(event);
+}
+
 void TimelinePage::refresh() {
+    if (std::exchange(session_, workspace().session()) != workspace().session()) forget();
     const RunState& state = workspace().overview()->state;
     whole_is_due_ |= !read_at_ || read_at_->status != state.status || read_at_->elapsed_s != state.elapsed_s;
     read_at_ = state;
@@ -168,7 +181,7 @@ void TimelinePage::refresh() {
 void TimelinePage::readWhole() {
     if (!whole_is_due_ || whole_query_.busy() || !isVisible()) return;
     whole_is_due_ = false;
-    whole_query_.ask([this, session = workspace().session(), before = data_.whole](const auto&) -> Reply {
+    whole_query_.ask([this, session = session_, before = data_.whole](const auto&) -> Reply {
         const auto whole = std::make_shared<const Timeline>(read_on(session, before.get()));
         return [this, whole, chart = whole_run_chart(*whole)] { adoptWhole(whole, chart); };
     });
@@ -180,18 +193,22 @@ void TimelinePage::adoptWhole(std::shared_ptr<const Timeline> whole, Chart chart
                                          lanes_->shown().contains({0, data_.whole->tracks.end()}));
     data_.whole = std::move(whole);
     const Timeline& timeline = *data_.whole;
-    longest_waits_ = timeline.has_steps() ? waits_listing(timeline.longest_waits, "of the run") : Listing();
+    const bool is_all = timeline.is_caught_up() && !timeline.state.is_live();
+    longest_waits_ = timeline.has_steps()
+                         ? waits_listing(timeline.longest_waits, is_all ? "of the run" : "so far")
+                         : Listing();
     map_->present(std::move(chart));
     present();
     if (is_first && timeline.has_steps() && timeline.state.is_live()) {
         const double step = timeline.tracks.end() / static_cast<double>(timeline.tracks.next_step());
-        lanes_->showTimes({0, std::clamp(kFollowedSteps * step, kLeastFollowedSeconds, 60.0)});
+        lanes_->showTimes({0, std::clamp((kFollowedSteps + 2.0 * timeline.plan.request_rows) * step,
+                                         kLeastFollowedSeconds, 60.0)});
         follow_->setChecked(!selected_);
     } else if (showed_all) {
         lanes_->showTimes(TimeRange{0, timeline.tracks.end()}.widened(1));
     }
     keepUp();
-    if (!timeline.state.is_live() && timeline.is_caught_up()) follow_->setChecked(false);
+    if (is_all) follow_->setChecked(false);
     whole_is_due_ |= !timeline.is_caught_up();
     readWhole();
     readDetail();
@@ -202,7 +219,7 @@ void TimelinePage::readDetail() {
     if (!lanes_->hasSteps() || !isVisible()) return;
     const double grain = lanes_->scene().grain();
     if (!data_.lacks_detail(lanes_->shown(), grain) || detail_query_.busy()) return;
-    detail_query_.ask([this, session = workspace().session(), data = data_, window = lanes_->shown(),
+    detail_query_.ask([this, session = session_, data = data_, window = lanes_->shown(),
                        grain](const std::stop_token& stop) -> Reply {
         const auto detail = std::make_shared<const Tracks>(
             read_detail(session, *data.whole, window, grain, data.detail.get(), stop));
@@ -236,7 +253,7 @@ void TimelinePage::readFocus() {
     const bool is_read = selected_->last < timeline.tracks.next_step();
     if (!is_read && (!timeline.is_caught_up() || whole_is_due_ || whole_query_.busy())) return;
     focus_is_due_ = !is_read && timeline.state.is_live();
-    focus_query_.ask([this, session = workspace().session(), whole = data_.whole,
+    focus_query_.ask([this, session = session_, whole = data_.whole,
                       steps = *selected_](const std::stop_token& stop) -> Reply {
         return
             [this, focus = std::make_shared<const TimelineFocus>(read_focus(session, *whole, steps, stop))] {
@@ -329,6 +346,9 @@ void TimelinePage::present() {
     legend_->present({.legend = timeline_legend(timeline ? timeline->plan : LanePlan())});
     const Listing& listing = focus_ ? focus_->listing : longest_waits_;
     spans_heading_->present(listing.heading);
+    // Another list begins at its top.
+    if (listing.heading != spans_->listing().heading || listing.rows.size() != spans_->listing().rows.size())
+        spans_->present({});
     spans_->present(listing);
     presentWindow();
 }
@@ -337,7 +357,7 @@ void TimelinePage::presentWindow() {
     const TimeRange shown = lanes_->shown();
     shown_->setText(lanes_->hasSteps() ? tr("%1 shown").arg(qt(format_duration(shown.length()))) : "");
     map_->setFrame(shown, focus_ && focus_->extent ? std::optional(focus_->in_the_loop) : std::nullopt);
-    scroll_->setVisible(lanes_->hasSteps());
+    scroll_->setEnabled(lanes_->hasSteps());
     if (!lanes_->hasSteps()) return;
     const TimeRange limits = lanes_->limits();
     const auto units = [&](double seconds) { return qRound(seconds / limits.length() * kScrollUnits); };

@@ -24,6 +24,7 @@ public:
 protected:
     void refresh() override;
     void forget() override;
+    void showEvent(QShowEvent* event) override;
 
 private:
     // What the window does once the selected steps have been found.
@@ -50,6 +51,7 @@ private:
     void present();
     void presentWindow();
 
+    std::filesystem::path session_;
     TimelineData data_;
     std::shared_ptr<const TimelineFocus> focus_;
     Listing longest_waits_;
