@@ -11,7 +11,7 @@ usage: packaging/bootstrap.sh COMMAND
                             without a display, in the terminal, with a report in build/report.html
   test                      then run the tests
   lint                      then run the linters
-  bench PHOTOS [OPTION]...  then time the loader against PyTorch's
+  bench PHOTOS [OPTION]...  then time the library, the window, and the loader against PyTorch's
 
   FEEDSCOPE_PYTHON=PATH     take LibTorch from this Python's torch, instead of installing it in .venv
   FEEDSCOPE_CUDA=ON|OFF     insist on the CUDA path, or leave it out; by default it is built if it can be
@@ -116,9 +116,10 @@ lint)
 bench)
     torch_packages+=(torchvision==0.26.0)
     set_up
-    build feedscope library_bench
+    build feedscope library_bench window_bench
     missed=0
     "$root/build/tests/library_bench" || missed=1
+    "$root/build/tests/window_bench" || missed=1
     "$torch_python" "$root/tests/bench/bench.py" "$@"
     exit $missed
     ;;

@@ -1,3 +1,15 @@
 add_executable(library_bench library_bench.cpp skeleton_bench.cpp stacker_bench.cpp)
 set_target_properties(library_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(library_bench PRIVATE feedscope::skeleton feedscope_passive_openmp)
+
+if(FEEDSCOPE_GUI)
+    add_executable(window_bench window_bench.cpp)
+    set_target_properties(window_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(window_bench PRIVATE feedscope::widgets feedscope_passive_openmp Qt6::Test)
+    target_compile_definitions(window_bench PRIVATE
+        FEEDSCOPE_EXAMPLES="${PROJECT_SOURCE_DIR}/resources/examples"
+        FEEDSCOPE_PROGRAM="$<TARGET_FILE:feedscope>")
+    # Its time is spent in the libraries, so optimising it would only slow the build.
+    target_compile_options(window_bench PRIVATE -O0)
+    add_dependencies(window_bench feedscope)
+endif()
