@@ -53,8 +53,8 @@ public:
     }
 
     std::vector<ListingColumn> columns() const {
-        std::vector<ListingColumn> columns{{"Span", 132},        {"Lane", 94},        {"Start", 52, true},
-                                           {"Length", 52, true}, {"Picks", 48, true}, {"Misses", 50, true}};
+        std::vector<ListingColumn> columns{{"Span", 120},        {"Lane", 92},        {"Start", 52, true},
+                                           {"Length", 52, true}, {"Picks", 44, true}, {"Misses", 50, true}};
         for (const Stage stage : stages_) {
             std::string title(name_of(stage));
             title[0] = static_cast<char>(std::toupper(title[0]));
@@ -83,7 +83,9 @@ public:
             const double from = std::exchange(reached, reached + time.length() * work / whole);
             shares.bar.push_back(stretch({from, reached}, ink_of(stage)));
         }
-        if (!shares.bar.empty()) shares.bar.back().label = kOrderNotRecorded;
+        if (shares.bar.empty() || time.to - reached > time.length() / 100)
+            shares.bar.push_back(stretch({reached, time.to}, Ink::Rule));
+        shares.bar.back().label = kOrderNotRecorded;
         row.cells.push_back(std::move(shares));
         row.link = link_to_slowest(picks);
         return row;

@@ -182,7 +182,6 @@ std::vector<LegendEntry> timeline_legend(const LanePlan& plan) {
         if (stage != Stage::Transfer || plan.has_copy_stream)
             legend.push_back({std::string(name_of(stage)), ink_of(stage)});
     }
-    legend.insert(legend.end(), {{"compute", Ink::Compute}, {"wait", Ink::Wait}});
     return legend;
 }
 
