@@ -49,7 +49,11 @@ private slots:
         EVENTUALLY(user.sees("compareHeadline", "There is nothing to compare"));
         user.showPage(PageId::Overview);
 
-        QCOMPARE(user.window.workspace().edit("tiers.ram", "256KiB"), "");
+        auto* budget = user.find<QWidget>("tiers.ram");
+        budget->setFocus();
+        QTest::keySequence(budget, QKeySequence::SelectAll);
+        QTest::keyClicks(budget, "256 KiB");
+        QTest::keyClick(budget, Qt::Key_Return);
         user.click("run");
         EVENTUALLY(user.session() != first && user.seesTheEnd("Finished"));
         user.showPage(PageId::Compare);

@@ -1,6 +1,8 @@
+#include <QDialogButtonBox>
 #include <QInputDialog>
 #include <QMessageBox>
 #include <QProcess>
+#include <QPushButton>
 #include <QSettings>
 
 #include "feedscope/base/error.h"
