@@ -22,7 +22,7 @@ std::string format_value(double value) {
     const double size = std::abs(value);
     if (size >= 0.001 && size < 1) return fmt::format("{:.3f}", value);
     if (size >= 100 && size < 1e6) return fmt::format("{:.0f}", value);
-    return size >= 1 && size < 100 ? fmt::format("{:.3g}", value) : fmt::format("{:.1g}", value);
+    return size >= 1 && size < 100 ? fmt::format("{:.2f}", value) : fmt::format("{:.2g}", value);
 }
 
 Sight::Form form_of(const ArrayType& type, const Chain& chain) {

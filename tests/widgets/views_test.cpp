@@ -267,6 +267,7 @@ private slots:
         user.choose("viewBoxes", "All");
         auto* raw = user.find<RawPicture>();
         QCOMPARE(raw->boxes().size(), 12U);
+        QVERIFY(user.grid()->visibleRegion().boundingRect().contains(user.grid()->tileRect(11)));
         const RawPicture::Box other = raw->boxes()[10];
         QTest::mouseClick(raw, Qt::LeftButton, {}, raw->rectOf(other).bottomRight() - QPoint(8, 8));
         QCOMPARE(user.selection(), other.link.selection);
@@ -409,7 +410,7 @@ private slots:
         user.openLab(folder / "arrays");
         const auto* plot = user.find<ChartView>("rawPlot");
         QVERIFY(plot->isVisible());
-        QCOMPARE(plot->chart().columns[40].hover, "Element 40: 40");
+        QCOMPARE(plot->chart().columns[40].hover, "Element 40: 40.00");
         QCOMPARE(plot->chart().marks.size(), 1U);
         QCOMPARE(plot->chart().marks[0].detail, "Element 7: NaN");
 
@@ -421,7 +422,7 @@ private slots:
         QCOMPARE(map.pixelColor(pointIn(raw->pictureRect(), {7.5 / 8, 0.5 / 6})), QColor(Qt::red));
         QCOMPARE(map.pixelColor(pointIn(raw->pictureRect(), {0.5 / 8, 0.5 / 6})), QColor(68, 1, 84));
         user.probe(0, {2.5 / 8, 1.5 / 6});
-        QCOMPARE(user.probed(), "As stored 10\nModel input 10");
+        QCOMPARE(user.probed(), "As stored 10.00\nModel input 10.00");
 
         QTest::keyClick(user.find<QComboBox>("viewField"), Qt::Key_Down);
         EVENTUALLY(form() == Sight::Form::Text);

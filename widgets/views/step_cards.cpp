@@ -5,7 +5,7 @@
 #include <QLineEdit>
 #include <QMouseEvent>
 #include <QPainter>
-#include <QToolTip>
+#include <QStyle>
 
 #include "widgets/parts.h"
 
@@ -124,11 +124,17 @@ QRect StepCard::lineRect(int line) const {
 }
 
 void StepCard::placeControls() {
-    const int indent = switch_ ? 19 : 0;
-    if (switch_) switch_->setGeometry(kMargin, 3, indent - 2, kTitle - 5);
+    const int indent = switch_ ? 20 : 0;
+    if (switch_) {
+        const int side = style()->pixelMetric(QStyle::PM_IndicatorWidth);
+        switch_->setGeometry(kMargin, (kTitle + 1 - side) / 2, side, side);
+    }
     title_->setGeometry(kMargin + indent, 3, width() - kArrow - kMargin - indent - 2, kTitle - 5);
+    int names = 0;
+    for (const StepParameter& parameter : view_.parameters)
+        names = std::max(names, QFontMetrics(fontOf(Type::Caption)).horizontalAdvance(qt(parameter.name)));
     for (int line = static_cast<int>(view_.drawn.size()); QLineEdit * editor : editors_)
-        editor->setGeometry(lineRect(line++).adjusted(36, 2, -1, -1));
+        editor->setGeometry(lineRect(line++).adjusted(names + 6, 2, -1, -1));
 }
 
 bool StepCard::event(QEvent* event) {
@@ -200,10 +206,13 @@ void StepCard::paintEvent(QPaintEvent*) {
             painter.fillRect(at.x(), picture.top(), 1, picture.height(), colour(Ink::Text));
     }
     drawLines(painter);
-    for (const QLineEdit* editor : editors_) {
-        painter.fillRect(editor->geometry() + QMargins(1, 1, 1, 1),
-                         colour(editor->hasFocus() ? Ink::Accent : Ink::Rule));
-    }
+    // The style's own frames vanish on a dark page.
+    const auto outline = [&](const QWidget* control) {
+        painter.fillRect(control->geometry() + QMargins(1, 1, 1, 1),
+                         colour(control->hasFocus() ? Ink::Accent : Ink::Rule));
+    };
+    std::ranges::for_each(editors_, outline);
+    if (switch_) outline(switch_);
 
     if (!leads_on_) return;
     const QPointF tip(width() - 1, pictureArea().center().y());

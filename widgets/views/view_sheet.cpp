@@ -58,6 +58,7 @@ void ViewSheet::arrange() {
         return QSize(room.width() / columns - kGap, room.height() / rows_at(columns) - kGap - kCaption);
     };
     if (!flows) {
+        setMinimumHeight(0);
         columns_ = arrangement_.columns;
         picture_ = room_at(columns_);
         pitch_ = picture_.width() + kGap;
