@@ -32,7 +32,6 @@ SamplePane::SamplePane()
       steps_(new StepCards) {
     setFocusProxy(grid_);
     raw_plot_->setHeadingShown(false);
-    raw_plot_->canvas()->setMinimumSize(80, 60);
     raw_forms_->addWidget(raw_);
     raw_forms_->addWidget(raw_plot_);
 

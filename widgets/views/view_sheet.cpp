@@ -58,7 +58,6 @@ void ViewSheet::arrange() {
         return QSize(room.width() / columns - kGap, room.height() / rows_at(columns) - kGap - kCaption);
     };
     if (!flows) {
-        setMinimumHeight(0);
         columns_ = arrangement_.columns;
         picture_ = room_at(columns_);
         pitch_ = picture_.width() + kGap;
@@ -78,7 +77,7 @@ void ViewSheet::arrange() {
     const int side = side_at(columns_) >= kSmallestSide ? side_at(columns_) : room_at(columns_).width();
     picture_ = {side, side};
     pitch_ = room_at(columns_).width() + kGap;
-    setMinimumHeight(tileRect(count - 1).bottom() + kFrame);
+    setMinimumHeight(tiles_.empty() ? 0 : tileRect(count - 1).bottom() + kFrame);
 }
 
 QRect ViewSheet::tileRect(std::size_t index) const {
