@@ -22,7 +22,7 @@ constexpr std::string_view kFormula = "value";
 
 // Follows one axis from the raw picture through crops, paddings, flips and resizes.
 struct AxisTrail {
-    Placement::Line line;
+    RawPlacement::Line line;
     double low = 0;
     double high = 0;
 
@@ -151,7 +151,7 @@ std::vector<std::byte> apply_chain(const Chain& chain, const PickKey& key, Exten
     return row;
 }
 
-Placement placement_of(const Chain& chain, const PickKey& key, Extent extent, const ArrayType& raw) {
+RawPlacement placement_of(const Chain& chain, const PickKey& key, Extent extent, const ArrayType& raw) {
     const ArrayGrid grid(raw.shape);
     AxisTrail x{.high = static_cast<double>(grid.width)};
     AxisTrail y{.high = static_cast<double>(grid.height)};

@@ -23,7 +23,7 @@ struct RawBox {
 };
 
 // Where the pixels of a step's output lie in the raw picture.
-struct Placement {
+struct RawPlacement {
     struct Line {
         double offset = 0;
         double scale = 1;  // negative once flipped
@@ -45,14 +45,14 @@ std::vector<std::byte> apply_chain(const Chain& chain, const PickKey& key, Exten
                                    const std::byte* stored);
 
 // `raw` is the stored field's type.
-Placement placement_of(const Chain& chain, const PickKey& key, Extent extent, const ArrayType& raw);
+RawPlacement placement_of(const Chain& chain, const PickKey& key, Extent extent, const ArrayType& raw);
 
 struct StepArray {
     Chain chain;  // that made it
     std::vector<std::byte> bytes;
     Sight sight;
     ViewHistogram histogram;
-    Placement placement;
+    RawPlacement placement;
 };
 
 std::shared_ptr<const StepArray> step_array(Chain chain, const PickKey& key, Extent extent,

@@ -234,6 +234,28 @@ private slots:
         QCOMPARE(user.batch()->tiles().back().sight->type.to_string(), "3×16×16 float32");
     }
 
+    void editsAreSavedWithTheCommentsIntact() {
+        const Scratch folder;
+        const fs::path pipeline = photoPipeline(folder);
+        const QString before = qt(read_file(pipeline));
+        LabUser user;
+        user.openLab(pipeline);
+        user.type("transform.0.scale", "0.6, 0.7");
+        user.toggle("transform.1.enabled");
+        EVENTUALLY(!user.card(2)->view().enabled);
+        user.press(QKeySequence("Ctrl+S"));
+        EVENTUALLY(qt(read_file(pipeline)) != before);
+        QCOMPARE(qt(read_file(pipeline)), QString(before)
+                                              .replace("[0.1, 0.4]", "[0.6, 0.7]")
+                                              .replace("flip\"\n", "flip\"\nenabled = false\n"));
+
+        // An edit from elsewhere redraws the page too.
+        user.click("viewGrid");
+        user.press(QKeySequence("Ctrl+Z"));
+        EVENTUALLY(user.card(2)->view().array);
+        QVERIFY(user.find<QCheckBox>("transform.1.enabled")->isChecked());
+    }
+
     void boxesAndTheProbeFollowResizesFlipsAndPadding() {
         const Scratch folder;
         LabUser user;
