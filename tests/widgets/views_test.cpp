@@ -193,25 +193,25 @@ private slots:
         const QImage recorded = pixels();
         QVERIFY(area() < 0.42);
 
-        user.type("transform.0.scale", "0.6, 0.7");
+        user.type("card.0.scale", "0.6, 0.7");
         EVENTUALLY(user.isTold("Edited: not what the run saw"));
         QVERIFY(pixels() != recorded);
         QVERIFY(area() > 0.58 && area() < 0.72);
 
         user.click("viewOffer");
         EVENTUALLY(pixels() == recorded);
-        QVERIFY(!user.find<QLineEdit>("transform.0.scale")->isEnabled());
+        QVERIFY(!user.find<QLineEdit>("card.0.scale")->isEnabled());
         user.click("viewOffer");
         EVENTUALLY(area() > 0.58);
 
-        user.type("transform.0.scale", "2, 1");
+        user.type("card.0.scale", "2, 1");
         QVERIFY(user.isTold("Not changed: "));
         QVERIFY(user.text("viewNotice").contains("expected [smallest, largest]"));
         QCOMPARE(user.window.workspace().pipeline()->transform[0].parameters.at("scale"),
                  (std::vector{0.6, 0.7}));
 
         user.click("viewKey");
-        QCOMPARE(user.find<QLineEdit>("transform.0.scale")->text(), "0.6, 0.7");
+        QCOMPARE(user.find<QLineEdit>("card.0.scale")->text(), "0.6, 0.7");
 
         const auto flips = [&] {
             std::string drawn;
@@ -223,7 +223,7 @@ private slots:
         };
         const std::string with_crop = flips();
         QVERIFY(with_crop.find("yes") != std::string::npos && with_crop.find("no") != std::string::npos);
-        user.toggle("transform.0.enabled");
+        user.toggle("card.0.enabled");
         EVENTUALLY(!user.card(1)->view().array);
         QCOMPARE(user.card(2)->view().array->sight.type.to_string(), "3×60×80 uint8");
         QCOMPARE(flips(), with_crop);
@@ -240,8 +240,8 @@ private slots:
         const QString before = qt(read_file(pipeline));
         LabUser user;
         user.openLab(pipeline);
-        user.type("transform.0.scale", "0.6, 0.7");
-        user.toggle("transform.1.enabled");
+        user.type("card.0.scale", "0.6, 0.7");
+        user.toggle("card.1.enabled");
         EVENTUALLY(!user.card(2)->view().enabled);
         user.press(QKeySequence("Ctrl+S"));
         EVENTUALLY(qt(read_file(pipeline)) != before);
@@ -253,7 +253,7 @@ private slots:
         user.click("viewGrid");
         user.press(QKeySequence("Ctrl+Z"));
         EVENTUALLY(user.card(2)->view().array);
-        QVERIFY(user.find<QCheckBox>("transform.1.enabled")->isChecked());
+        QVERIFY(user.find<QCheckBox>("card.1.enabled")->isChecked());
     }
 
     void boxesAndTheProbeFollowResizesFlipsAndPadding() {
@@ -410,11 +410,11 @@ private slots:
         LabUser user;
         user.openLab(
             rampPipeline(folder, "{op = 'random_crop', size = 30}, {op = 'expression', value = 'x'}"));
-        user.type("transform.0.size", "100");
+        user.type("card.0.size", "100");
         EVENTUALLY(user.text("viewNotice").contains("expected a picture of at least 100×100"));
         QVERIFY(!user.grid()->tiles()[0].sight);
-        user.type("transform.0.size", "80, 120");
-        user.type("transform.1.value", "1 / (x - 255)");
+        user.type("card.0.size", "80, 120");
+        user.type("card.1.value", "1 / (x - 255)");
         EVENTUALLY(user.grid()->tiles()[0].sight && user.grid()->tiles()[0].sight->non_finite == 80 * 120);
         QVERIFY(user.probed().endsWith(" Inf"));
     }

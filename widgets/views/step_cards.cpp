@@ -34,7 +34,7 @@ StepCard::StepCard(const StepView& view, bool leads_on)
     title_->setParent(this);
     if (!view.index) return;
 
-    const QString prefix = QString("transform.%1.").arg(*view.index);
+    const QString prefix = QString("card.%1.").arg(*view.index);
     switch_ = new QCheckBox(this);
     switch_->setObjectName(prefix + "enabled");
     switch_->setAccessibleName(qt(view.title));
