@@ -36,26 +36,37 @@ QComboBox* deviceChooser() {
     return box;
 }
 
-// It takes only the room that the other controls leave.
-QWidget* selectionLine(const Navigator& navigator) {
-    auto* title = new TextLine(Type::Body, Ink::Secondary, QObject::tr("Selection"));
-    auto* selection = named("selection", new TextLine(Type::Body, Ink::Text));
-    title->setFixedWidth(title->sizeHint().width());
-    auto* row = new QHBoxLayout;
-    row->setContentsMargins(0, 0, 0, 0);
-    row->setSpacing(8);
-    row->addWidget(title);
-    row->addWidget(selection, 1);
-    QWidget* line = holding(row);
-    line->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    const auto present = [&navigator, title, selection] {
-        title->setVisible(!navigator.selection().empty());
-        selection->setText(qt(navigator.selection().to_string()));
-    };
-    QObject::connect(&navigator, &Navigator::moved, line, present);
-    present();
-    return line;
-}
+// Its title shows only where there is room for it too.
+class SelectionLine : public QWidget {
+public:
+    explicit SelectionLine(const Navigator& navigator) {
+        auto* row = new QHBoxLayout(this);
+        row->setContentsMargins(0, 0, 0, 0);
+        row->setSpacing(kGap);
+        row->addWidget(title_);
+        row->addWidget(selection_, 1);
+        connect(&navigator, &Navigator::moved, this, [this, &navigator] {
+            selection_->setText(qt(navigator.selection().to_string()));
+            setMinimumWidth(std::min(selection_->sizeHint().width(), kWidestClaim));
+            fitTitle();
+        });
+    }
+
+protected:
+    void resizeEvent(QResizeEvent*) override { fitTitle(); }
+
+private:
+    static constexpr int kGap = 8;
+    static constexpr int kWidestClaim = 190;
+
+    void fitTitle() {
+        const int needed = title_->sizeHint().width() + kGap + selection_->sizeHint().width();
+        title_->setVisible(!selection_->text().isEmpty() && needed <= width());
+    }
+
+    TextLine* title_ = new TextLine(Type::Body, Ink::Secondary, QObject::tr("Selection"));
+    TextLine* selection_ = named("selection", new TextLine(Type::Body, Ink::Text));
+};
 
 }  // namespace
 
@@ -143,10 +154,11 @@ void RunToolBar::addRunControls(const Navigator& navigator) {
 
     auto* controls = new QWidget;
     controls->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    controls->setMinimumWidth(300);  // squeezed rather than hidden
     auto* row = new QHBoxLayout(controls);
     row->setContentsMargins(4, 0, 8, 0);
     row->setSpacing(10);
-    row->addWidget(selectionLine(navigator), 1);
+    row->addWidget(new SelectionLine(navigator), 1);
     for (QWidget* widget : std::initializer_list<QWidget*>{epoch_, bar_, steps_, device_}) {
         row->addWidget(widget);
     }
@@ -160,6 +172,7 @@ void RunToolBar::present() {
     const Progress progress = overview ? overview->progress : Progress();
     const bool estimated = !progress.time_left.empty();
     epoch_->setText(qt(progress.epoch));
+    epoch_->setMinimumWidth(epoch_->sizeHint().width());
     bar_->present(progress);
     bar_->setVisible(overview != nullptr);
     steps_->setText(qt(progress.steps + (estimated ? " · " + progress.time_left : "")));
