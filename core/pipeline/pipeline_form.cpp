@@ -189,6 +189,7 @@ std::string summary_of(const StepSettings& step) {
     if (spec.takes_formula) return step.value;
     if (step.parameters.contains("size")) return fmt::to_string(fmt::join(step.parameters.at("size"), "×"));
     std::vector<std::string_view> names;
+    names.reserve(spec.parameters.size());
     for (const ParameterSpec& parameter : spec.parameters) names.push_back(parameter.name);
     if (names.size() != 1) return fmt::to_string(fmt::join(names, ", "));
     return fmt::format("{} {:g}", names[0], fmt::join(step.parameters.begin()->second, ", "));

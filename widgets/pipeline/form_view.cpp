@@ -1,5 +1,6 @@
 #include "widgets/pipeline/form_view.h"
 
+#include <QEvent>
 #include <QMenu>
 
 #include "feedscope/job/open_pipeline.h"

@@ -146,7 +146,7 @@ void PipelinePanel::save(const PipelineDraft::Then& then) {
 void PipelinePanel::saveAs(const PipelineDraft::Then& then) {
     if (!draft_.document()) return;
     const std::filesystem::path stem = draft_.document()->file().parent_path() / draft_.document()->name();
-    askWhereToSave(mainWindow(), qt(stem.native()), "toml", [this, then](std::filesystem::path file) {
+    askWhereToSave(mainWindow(), qt(stem.native()), "toml", [this, then](const std::filesystem::path& file) {
         // Under another ending it would be opened as data.
         if (qt(file.extension().native()).toLower() == ".toml") return draft_.save(file, then);
         emit draft_.announced(
