@@ -83,6 +83,10 @@ private:
     void drawDividers(QPainter& painter) const {
         const QFontMetrics metrics(fontOf(Type::Caption));
         const int baseline = area().top() - 6;
+        const QRect tag = highlightTag();
+        const auto isClear = [&](int left, int right) {
+            return tag.isEmpty() || right < tag.left() || left > tag.right();
+        };
         int next = mParentPlot->width();  // where the following label begins
         for (auto mark = chart_.marks.rbegin(); mark != chart_.marks.rend(); ++mark) {
             if (!mark->divides()) continue;
@@ -92,8 +96,10 @@ private:
             painter.setPen(colour(Ink::Secondary, 0.6F));
             painter.drawLine(x, labelled ? baseline - 11 : area().top(), x, area().bottom());
             if (!labelled) continue;
-            write(painter, x + 5, baseline, qt(mark->label), Type::Caption, Ink::Text);
-            if (label_end + 10 + metrics.horizontalAdvance(qt(mark->detail)) < next) {
+            if (isClear(x + 5, label_end))
+                write(painter, x + 5, baseline, qt(mark->label), Type::Caption, Ink::Text);
+            const int detail_end = label_end + 6 + metrics.horizontalAdvance(qt(mark->detail));
+            if (detail_end + 4 < next && isClear(x + 5, detail_end)) {
                 write(painter, label_end + 6, baseline, qt(mark->detail), Type::Caption, Ink::Secondary);
             }
             next = x;
@@ -174,19 +180,33 @@ private:
         }
     }
 
-    void drawHighlight(QPainter& painter) const {
-        if (!highlight_ || highlight_->to < chart_.x.low || highlight_->from > chart_.x.high) return;
+    // Empty if none is in sight.
+    QRect highlighted() const {
+        if (!highlight_ || highlight_->to < chart_.x.low || highlight_->from > chart_.x.high) return {};
         const int left = pixelX(std::max(highlight_->from, chart_.x.low));
-        const int width = std::max(pixelX(std::min(highlight_->to, chart_.x.high)) - left, 1);
-        painter.fillRect(left, area().top(), width, area().height(), colour(Ink::Accent, 0.25F));
-        for (const int edge : {left, width > 3 ? left + width - 1 : left})
-            painter.fillRect(edge, area().top(), 1, area().height(), colour(Ink::Accent));
-        if (highlight_->label.isEmpty() || area().top() < 17) return;
-        painter.setFont(fontOf(Type::Axis));
-        QRect tag(0, area().top() - 17, painter.fontMetrics().horizontalAdvance(highlight_->label) + 12, 15);
-        tag.moveLeft(
-            std::min(std::max(left + (width - tag.width()) / 2, 0), mParentPlot->width() - tag.width()));
+        return {left, area().top(), std::max(pixelX(std::min(highlight_->to, chart_.x.high)) - left, 1),
+                area().height()};
+    }
+
+    QRect highlightTag() const {
+        const QRect band = highlighted();
+        if (!highlight_ || band.isEmpty() || highlight_->label.isEmpty() || area().top() < 17) return {};
+        const int width = QFontMetrics(fontOf(Type::Axis)).horizontalAdvance(highlight_->label) + 12;
+        const int left =
+            std::min(std::max(band.left() + (band.width() - width) / 2, 0), mParentPlot->width() - width);
+        return {left, area().top() - 17, width, 15};
+    }
+
+    void drawHighlight(QPainter& painter) const {
+        const QRect band = highlighted();
+        if (!highlight_ || band.isEmpty()) return;
+        painter.fillRect(band, colour(Ink::Accent, 0.25F));
+        for (const int edge : {band.left(), band.width() > 3 ? band.right() : band.left()})
+            painter.fillRect(edge, band.top(), 1, band.height(), colour(Ink::Accent));
+        const QRect tag = highlightTag();
+        if (tag.isEmpty()) return;
         painter.fillRect(tag, colour(Ink::Accent));
+        painter.setFont(fontOf(Type::Axis));
         painter.setPen(textOn(Ink::Accent));
         painter.drawText(tag, Qt::AlignCenter, highlight_->label);
     }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "feedscope/analysis/overview.h"
 #include "feedscope/base/error.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "feedscope/analysis/chunked_scan.h"
 #include "feedscope/analysis/latency_histogram.h"
@@ -36,6 +37,18 @@ constexpr EnumArray<Measure, MeasureText, 9> kMeasures{{{
     {"Sample decode", Ink::Decode, "Decoding one sample from the source. Hits are not timed."},
 }}};
 
+// A packed time is zero, or else a logarithm: from a nanosecond to two hours, within 0.03%.
+constexpr double kCodesPerE = 2200;
+
+std::uint16_t packed(double time_ms) {
+    if (!(time_ms > 0)) return 0;
+    return static_cast<std::uint16_t>(std::clamp(1.5 + std::log(time_ms * 1e6) * kCodesPerE, 1.0, 65535.0));
+}
+
+double unpacked(std::uint16_t code) {
+    return code == 0 ? 0 : std::exp((code - 1) / kCodesPerE) / 1e6;
+}
+
 bool is_per_sample(Measure measure) {
     return measure >= Measure::SampleRead;
 }
@@ -49,7 +62,7 @@ Stage stage_of(Measure measure) {
 ListingRow figures_row(Cell name, const LatencyFigures& figures) {
     const Ink ink = figures.max > 0 ? Ink::Text : Ink::Secondary;
     if (figures.max == 0) name.ink = ink;
-    ListingRow row{{std::move(name), {format_count(figures.count), Ink::Secondary}}};
+    ListingRow row{{std::move(name), {format_short_count(figures.count), Ink::Secondary}}};
     for (const double time_ms : {figures.p50, figures.p90, figures.p99, figures.max})
         row.cells.push_back({figures.count > 0 ? format_figure(time_ms) : "—", ink});
     return row;
@@ -107,7 +120,7 @@ LatencyView empty_view(Measure measure, const std::string& why) {
 
 double LatencyFollower::Step::time_ms(Measure measure) const {
     if (measure == Measure::Wait) return wait_ms;
-    return measure == Measure::RequestToReady ? latency_ms : work_ms[stage_of(measure)];
+    return unpacked(measure == Measure::RequestToReady ? latency : work[stage_of(measure)]);
 }
 
 LatencyView LatencyFollower::look(const LatencyRequest& request, const Selection& selection) {
@@ -161,13 +174,11 @@ void LatencyFollower::read_steps(const SessionReader& reader, std::int64_t first
     view_is_final_ = false;
     for (const StepRecord& record : reader.steps(first, end - first)) {
         const std::int64_t number = std::ssize(steps_);
-        if (steps_.empty() || steps_.back().epoch != record.epoch) epochs_.push_back({number});
+        if (steps_.empty() || epoch_of(number - 1) != epoch_of(number)) epochs_.push_back({number});
         epochs_.back().last = number;
-        Step& step = steps_.emplace_back(Step{.wait_ms = record.wait_ms,
-                                              .latency_ms = static_cast<float>(record.latency_ms),
-                                              .epoch = static_cast<std::int32_t>(record.epoch),
-                                              .paused = record.paused});
-        for (const Stage stage : kStages) step.work_ms[stage] = static_cast<float>(record.work_ms[stage]);
+        Step& step = steps_.emplace_back(
+            Step{.wait_ms = record.wait_ms, .latency = packed(record.latency_ms), .paused = record.paused});
+        for (const Stage stage : kStages) step.work[stage] = packed(record.work_ms[stage]);
         // A batch whose samples were all skipped has been to the source too.
         for (const Tier tier : kTiers) {
             if (record.served[tier] > 0 || record.served.sum() == 0) step.slowest_tier = tier;
@@ -184,7 +195,7 @@ void LatencyFollower::read_picks(const SessionReader& reader, std::int64_t first
     while (first < end && !has_reads(first)) ++first;
     while (first < end && !has_reads(end - 1)) --end;
     reader.for_each_picks(first, end, [&](std::int64_t step, const std::vector<PickTrace>& picks) {
-        if (has_reads(step)) reads.add(step, steps_[step].epoch, picks);
+        if (has_reads(step)) reads.add(step, epoch_of(step), picks);
     });
 }
 
@@ -195,7 +206,7 @@ LatencyView LatencyFollower::describe(const LatencyRequest& request) const {
     steps.last = std::min(steps.last, std::ssize(steps_) - 1);
     const SourceReads& reads = request.scope && scoped_ ? scoped_->reads : reads_;
 
-    LatencyView view{.last_epoch = steps_.back().epoch,
+    LatencyView view{.last_epoch = std::ssize(epochs_) - 1,
                      .measures = {{"Percentiles", "ms · stages are per batch, summed over threads"}},
                      .slowest = slowest_samples(reads, info_.seed),
                      .meaning = std::string(kMeasures[chosen].meaning),
@@ -222,6 +233,7 @@ LatencyView LatencyFollower::describe(const LatencyRequest& request) const {
 LatencyFigures LatencyFollower::figures_of(Measure measure, const StepRange& steps,
                                            std::optional<Tier> tier) const {
     std::vector<double> times_ms;
+    times_ms.reserve(std::max<std::int64_t>(steps.last + 1 - steps.first, 0));
     for (std::int64_t number = steps.first; number <= steps.last; ++number) {
         const Step& step = steps_[number];
         if (!step.paused && step.slowest_tier == tier.value_or(step.slowest_tier))
@@ -281,7 +293,7 @@ Listing LatencyFollower::by_epoch(Measure measure) const {
                                                    kLastEpochsListed, format_count(count));
         }
         const StepRange& steps = epochs_[i];
-        const std::int64_t epoch = steps_[steps.first].epoch;
+        const std::int64_t epoch = epoch_of(steps.first);
         listing.rows.push_back(figures_row(
             {format_count(epoch), Ink::Accent},
             is_per_sample(measure) ? reads_.figures(stage_of(measure), epoch) : figures_of(measure, steps)));

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <deque>
 #include <filesystem>
 
@@ -45,10 +46,12 @@ struct LatencyView {
     Listing by_epoch;  // whatever the scope
 };
 
-// Follows one session, live or finished, and keeps 40 bytes for each step. One thread may use it at a time.
+// Follows one session, live or finished, and keeps 24 bytes for each step. One thread may use it at a time.
 class LatencyFollower {
 public:
     explicit LatencyFollower(std::filesystem::path session) : session_(std::move(session)) {}
+
+    const std::filesystem::path& session() const { return session_; }
 
     // Reads on for a moment; while the view has `progress`, another look will know more. Until the last
     // step is in, figures that take long to work out are renewed less often. Throws SessionError.
@@ -56,10 +59,9 @@ public:
 
 private:
     struct Step {
-        double wait_ms = 0;  // in full, to agree with the summary
-        float latency_ms = 0;
-        PerStage<float> work_ms;
-        std::int32_t epoch = 0;
+        double wait_ms = 0;         // in full, to agree with the summary
+        std::uint16_t latency = 0;  // packed, as is the work
+        PerStage<std::uint16_t> work;
         Tier slowest_tier = Tier::Vram;
         bool paused = false;
 
@@ -71,6 +73,9 @@ private:
         SourceReads reads;
     };
 
+    std::int64_t epoch_of(std::int64_t step) const {
+        return step / std::max<std::int64_t>(info_.steps_per_epoch, 1);
+    }
     std::string read_on(const SessionReader& reader, const std::optional<StepRange>& scope);
     void read_steps(const SessionReader& reader, std::int64_t first, std::int64_t end);
     void read_picks(const SessionReader& reader, std::int64_t first, std::int64_t end,

@@ -57,6 +57,11 @@ std::vector<Mark> percentile_marks(const LatencyFigures& figures, const ChartAxi
 
 }  // namespace
 
+std::string format_short_count(double count) {
+    if (count < 100'000) return format_count(count);
+    return count < 999'500 ? format_figure(count / 1e3) + "k" : format_figure(count / 1e6) + "M";
+}
+
 int LatencyHistogram::bar_of(double time_ms) {
     return static_cast<int>(std::floor(std::log10(std::min(time_ms, 1e12)) * kBarsPerDecade));
 }
@@ -81,6 +86,7 @@ Chart LatencyHistogram::chart(const LatencyFigures& figures, std::string_view no
     if (!ink) chart.heading.legend = legend_of_tiers(all);
     chart.x = decades(bars_.begin()->first / kBarsPerDecade, (bars_.rbegin()->first + 1) / kBarsPerDecade);
     chart.y = value_axis(0, static_cast<double>(tallest), 4, 1);
+    for (Tick& tick : chart.y.ticks) tick.label = format_short_count(tick.at);
     chart.marks = percentile_marks(figures, chart.x);
     for (auto tier = kTiers.rbegin(); tier != kTiers.rend(); ++tier)
         chart.series.push_back({Series::Style::Bars, ink.value_or(ink_of(*tier))});

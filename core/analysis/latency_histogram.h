@@ -6,6 +6,9 @@
 
 namespace feedscope {
 
+// In full up to 99,999, and then "200k" or "1.25M".
+std::string format_short_count(double count);
+
 // Times on a logarithmic axis, whose x is log10 of milliseconds. Times of zero have no place on it.
 class LatencyHistogram {
 public:

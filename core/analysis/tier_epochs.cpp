@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kMostEpochRows = 4;
 constexpr std::int64_t kMostEpochColumns = 100;
+constexpr std::size_t kMostDividedColumns = 30;
 constexpr std::size_t kMostMissColumns = 3;
 
 struct EpochGroup {
@@ -58,7 +59,10 @@ Chart chart_of(const std::vector<EpochGroup>& groups, const Heading& heading) {
         chart.series.push_back({Series::Style::Bars, ink_of(*tier)});
     for (const EpochGroup& group : groups) {
         chart.columns.push_back({static_cast<double>(group.first), static_cast<double>(group.last + 1),
-                                 group.title() + lines_of_tiers(group.served), group.link});
+                                 group.title() + ", picks served" + lines_of_tiers(group.served),
+                                 group.link});
+        if (groups.size() <= kMostDividedColumns && group.first > 0)
+            chart.marks.push_back({Mark::Kind::Epoch, static_cast<double>(group.first)});
         const std::vector<Stretch> bar = bar_of_tiers(group.served);
         for (Series& series : chart.series) {
             const auto found = std::find_if(bar.begin(), bar.end(),
@@ -79,7 +83,7 @@ Cell count_cell(std::int64_t count) {
 }  // namespace
 
 ServedEpochs served_epochs(std::span<const EpochRecord> epochs, const RunInfo& info, const RunState& state) {
-    ServedEpochs served{{.heading = {"Who served each epoch", "share of picks"}, .columns = {{"", 124}, {}}}};
+    ServedEpochs served{{.heading = {"Who served each epoch"}, .columns = {{"", 124}, {}}}};
     if (epochs.empty()) {
         served.few.why_empty = why_nothing_to_scan({}, state);
         return served;

@@ -49,6 +49,8 @@ class TierFollower {
 public:
     explicit TierFollower(std::filesystem::path session) : session_(std::move(session)) {}
 
+    const std::filesystem::path& session() const { return session_; }
+
     // Reads on for a moment; while the view has `progress`, another look will know more.
     // Throws SessionError.
     TierView look(const TierRequest& request);

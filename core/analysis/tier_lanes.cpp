@@ -97,7 +97,7 @@ public:
         for (const Lowering& lowering : lowerings) lane.chart.marks.push_back(note_of(lowering, lane.chart));
         if (!shows_budget && lowerings.empty()) {
             lane.chart.marks.push_back(
-                {.kind = Mark::Kind::Note, .label = "the budget is far above the scale"});
+                {.kind = Mark::Kind::Note, .x = frame_.x.high, .label = "the budget is far above the scale"});
         }
         return lane;
     }

@@ -41,7 +41,7 @@ LatencyPage::LatencyPage(WindowContext& context)
       scope_size_(named("latencyScopeSize", new TextLine(Type::Caption, Ink::Secondary))),
       measures_(makeTable("latencyMeasures")),
       slowest_(makeTable("slowestSamples")),
-      histogram_(makeChart("histogram", {42, 22, 18, 17})),
+      histogram_(makeChart("histogram", {42, 22, 22, 17})),
       meaning_(new TextLine(Type::Caption, Ink::Secondary)),
       by_tier_(makeTable("latencyByTier")),
       by_epoch_(makeTable("latencyByEpoch")),
@@ -141,7 +141,10 @@ std::optional<StepRange> LatencyPage::scope() const {
 void LatencyPage::refresh() {
     if (!isVisible() || !workspace().overview()) return;
     epoch_->setVisible(scope_->currentIndex() == OneEpoch);
-    if (!follower_) follower_ = std::make_shared<LatencyFollower>(workspace().session());
+    if (!follower_ || follower_->session() != workspace().session()) {
+        query_.cancel();
+        follower_ = std::make_shared<LatencyFollower>(workspace().session());
+    }
     query_.ask([this, follower = follower_, request = LatencyRequest{scope(), measure_},
                 selection = navigator().selection()](const std::stop_token&) -> Background::Reply {
         return [this, view = std::make_shared<const LatencyView>(follower->look(request, selection))] {

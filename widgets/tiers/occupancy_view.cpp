@@ -9,9 +9,9 @@ namespace {
 
 constexpr int kLabelWidth = 126;
 constexpr int kTickRoom = 54;
-constexpr int kEpochRoom = 14;
+constexpr int kEpochRoom = 12;
 constexpr int kAxisRoom = 16;
-constexpr int kGap = 6;  // above each plot, for half of its top tick
+constexpr int kGap = 8;  // above each plot, for half of its top tick
 constexpr int kLineHeight = 17;
 constexpr int kFigureHeight = 13;
 
@@ -36,12 +36,12 @@ void OccupancyView::present(const std::vector<OccupancyLane>& lanes, const std::
     if (lanes == lanes_ && why_empty == why_empty_) return;
     lanes_ = lanes;
     why_empty_ = why_empty;
+    arrange();
     for (std::size_t i = 0; i < charts_.size(); ++i) {
         const bool plotted = i < lanes.size() && lanes[i].is_plotted();
         if (plotted) charts_[i]->present(lanes[i].chart);
         charts_[i]->setVisible(plotted);
     }
-    arrange();
     update();
 }
 

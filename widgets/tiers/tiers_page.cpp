@@ -98,7 +98,10 @@ QWidget* TiersPage::inspectorPanel() {
 
 void TiersPage::refresh() {
     if (!isVisible() || !workspace().overview()) return;
-    if (!follower_) follower_ = std::make_shared<TierFollower>(workspace().session());
+    if (!follower_ || follower_->session() != workspace().session()) {
+        query_.cancel();
+        follower_ = std::make_shared<TierFollower>(workspace().session());
+    }
     const QSize room = map_->capacity();
     const TierRequest request{time_->steps(),
                               {static_cast<MapOrder>(order_->currentIndex()), room.height(), room.width(),
