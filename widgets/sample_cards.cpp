@@ -20,7 +20,9 @@ QImage imageOf(const Picture& picture) {
 }
 
 QImage imageOf(const std::string& thumbnail) {
-    return QImage::fromData(QByteArrayView(thumbnail), thumbnail.starts_with("\x89PNG") ? "PNG" : "JPEG");
+    return QImage::fromData(QByteArrayView(thumbnail), thumbnail.starts_with("\x89PNG") ? "PNG"
+                                                       : thumbnail.starts_with("BM")    ? "BMP"
+                                                                                        : "JPEG");
 }
 
 SampleCards::SampleCards(const Workspace& workspace)

@@ -94,7 +94,7 @@ std::string comparison_html(const Comparison& comparison) {
             fmt::format("{}: {}", "AB"[side], comparison.sides[side].session.filename().string());
         masthead += html::element("span", "", html::swatch(kComparedInks[side]) + escape_html(name));
         verdicts += html::section(
-            {name, html::start_time(summary.info)},
+            {name, start_time(summary.info)},
             html::text("p", "", summary.verdict.text) +
                 (summary.info.notes.empty() ? "" : html::text("p", "empty", summary.info.notes)));
     }

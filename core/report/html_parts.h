@@ -12,8 +12,6 @@
 // any other text is escaped. `kind` is a class of resources/report/report.css.
 namespace feedscope::html {
 
-using feedscope::start_time;
-
 std::string element(std::string_view tag, std::string_view kind, std::string_view markup);
 std::string text(std::string_view tag, std::string_view kind, std::string_view plain);
 std::string swatch(Ink ink);

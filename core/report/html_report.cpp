@@ -67,6 +67,15 @@ std::string views(const ViewPanel& panel, bool images) {
                                       (images ? "" : text("p", "empty", "This report leaves pictures out.")));
 }
 
+std::string evidence(const std::vector<ReportPicture>& pictures) {
+    std::string html;
+    for (const ReportPicture& each : pictures)
+        html += element("figure", "",
+                        picture(each.format, each.bytes, "The evidence, with faults in red") +
+                            text("figcaption", "", each.title));
+    return element("div", "evidence", html);
+}
+
 std::string table(const ReportTable& table) {
     const Listing& listing = table.listing;
     if (listing.rows.empty()) return section(listing.heading, "");
@@ -81,10 +90,9 @@ std::string table(const ReportTable& table) {
         for (std::size_t column = 0; const Cell& cell : listing.rows[row].cells) {
             const bool is_picture = column + 1 == listing.columns.size() && !table.pictures.empty() &&
                                     !table.pictures[row].empty();
-            cells += element(
-                "td", kind_of(listing.columns[column++]),
-                is_picture ? picture("png", table.pictures[row], "The evidence, with NaN and Inf in red")
-                           : (cell.key ? swatch(*cell.key) : "") + escape_html(cell.text));
+            cells += element("td", kind_of(listing.columns[column++]),
+                             is_picture ? evidence(table.pictures[row])
+                                        : (cell.key ? swatch(*cell.key) : "") + escape_html(cell.text));
         }
         rows += element("tr", "", cells) + "\n";
     }

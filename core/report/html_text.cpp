@@ -25,7 +25,8 @@ std::string picture_uri(std::string_view format, std::string_view bytes) {
     base64.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
                                   reinterpret_cast<const unsigned char*>(bytes.data()),
                                   static_cast<int>(bytes.size())));
-    return fmt::format("data:image/{};base64,{}", format == "jpeg" ? "jpeg" : "png", base64);
+    return fmt::format("data:image/{};base64,{}", format == "jpeg" || format == "bmp" ? format : "png",
+                       base64);
 }
 
 std::string css_colour(Ink ink) {

@@ -5,8 +5,12 @@
 
 #include <algorithm>
 
+#include "feedscope/analysis/guard_advice.h"
+#include "feedscope/analysis/guard_case.h"
 #include "feedscope/analysis/summary.h"
+#include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
+#include "feedscope/pipeline/pipeline_file.h"
 
 namespace feedscope {
 namespace {
@@ -28,7 +32,45 @@ ReportTable table_of(Heading heading, std::vector<ListingColumn> columns, const 
     return table;
 }
 
-ReportTable violations(const Summary& summary, const std::string& caption, bool pictures) {
+// A pair's stored thumbnail shows only its first answer, so the earliest pairs are drawn from their evidence.
+std::vector<ReportPicture> pictures_of(const SessionReader& session, const Violation& violation,
+                                       std::int64_t number, double tolerance) {
+    constexpr std::int64_t kMostOpened = 20;
+    constexpr int kSide = 96;
+    std::vector<ReportPicture> pictures;
+    if (number < kMostOpened) {
+        for (const EvidencePicture& picture :
+             open_case(session, violation, number, tolerance, kSide).pictures)
+            pictures.push_back({picture.title, "bmp", picture.bmp});
+    }
+    if (pictures.size() > 1 || violation.thumbnail.empty()) return pictures;
+    return {{"", "png", violation.thumbnail}};
+}
+
+double tolerance_of(const RunInfo& info) {
+    try {
+        return parse_pipeline(info.pipeline, "/").guards.tolerance;
+    } catch (const ConfigError&) {
+        return GuardSettings().tolerance;
+    }
+}
+
+ReportTable advice(const Summary& summary) {
+    std::vector<std::pair<std::string, std::string>> kinds;
+    for (const Violation& violation :
+         std::span(summary.violations).first(std::min(summary.violations.size(), kMostReportRows))) {
+        const std::string headline = headline_of(violation);
+        if (std::none_of(kinds.begin(), kinds.end(),
+                         [&](const auto& kind) { return kind.first == headline; }))
+            kinds.emplace_back(headline, advice_for(violation));
+    }
+    return table_of({"What to do"}, {{"Finding", 34}, {"Advice"}}, kinds, [](const auto& kind) {
+        return std::vector<Cell>{{kind.first}, {kind.second}};
+    });
+}
+
+ReportTable violations(const SessionReader& session, const Summary& summary, const std::string& caption,
+                       bool pictures) {
     ReportTable table =
         table_of({"Violations", caption},
                  {{"Guard", 13},
@@ -37,7 +79,7 @@ ReportTable violations(const Summary& summary, const std::string& caption, bool 
                   {"Finding"},
                   {"Origin"},
                   {"Key", 12},
-                  {"Evidence", 16}},
+                  {"Evidence", 27}},
                  summary.violations, [](const Violation& violation) {
                      return std::vector<Cell>{{.text = violation.guard, .key = Ink::Violation},
                                               {whole(violation.step)},
@@ -47,8 +89,9 @@ ReportTable violations(const Summary& summary, const std::string& caption, bool 
                                               {violation.key ? violation.key->to_string() : "—"},
                                               {"—"}};
                  });
-    for (std::size_t row = 0; pictures && row < table.listing.rows.size(); ++row)
-        table.pictures.push_back(summary.violations[row].thumbnail);
+    const double tolerance = tolerance_of(summary.info);
+    for (std::int64_t row = 0; pictures && row < std::ssize(table.listing.rows); ++row)
+        table.pictures.push_back(pictures_of(session, summary.violations[row], row, tolerance));
     return table;
 }
 
@@ -139,9 +182,10 @@ ReportContent report_content(const std::filesystem::path& session, bool pictures
         .warnings = summary.warnings,
         .occupancy = occupancy_chart(summary.info, reader.occupancy()),
         .has_pictures = pictures,
-        .tables = {violations(summary, overview.violations.latest.heading.caption, pictures)},
+        .tables = {violations(reader, summary, overview.violations.latest.heading.caption, pictures)},
         .machine = machine(overview)};
-    for (ReportTable& table : std::array{epochs(summary), skipped(summary), decisions(summary)}) {
+    for (ReportTable& table :
+         std::array{advice(summary), epochs(summary), skipped(summary), decisions(summary)}) {
         if (!table.listing.rows.empty()) content.tables.push_back(std::move(table));
     }
     return content;

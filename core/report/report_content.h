@@ -8,10 +8,17 @@ namespace feedscope {
 // A browser chokes on the tables of a run that went wrong at every step.
 inline constexpr std::size_t kMostReportRows = 1000;
 
+struct ReportPicture {
+    std::string title;
+    std::string format;  // "png" or "bmp"
+    std::string bytes;
+};
+
 // A column's width is a hint in characters; only those without one wrap.
 struct ReportTable {
     Listing listing;
-    std::vector<std::string> pictures;  // empty, or for each row's last cell a PNG file or nothing
+    std::vector<std::vector<ReportPicture>>
+        pictures;  // empty, or what takes the place of each row's last cell
     std::string footnote;
 };
 

@@ -57,6 +57,9 @@ struct ChartPainter {
         }
         QColor ink = Paper::ink(series.ink);
         if (series.style != Series::Style::Bars) paper.painter().strokePath(path, QPen(ink, 1));
+        // Or a viewer lets the bars behind these show along their edges.
+        if (series.style == Series::Style::Bars && series.ink == Ink::Compute)
+            paper.painter().strokePath(path, QPen(ink, 0.5));
         if (series.style == Series::Style::Area) ink.setAlphaF(0.25F);
         if (series.style == Series::Style::Bars || series.style == Series::Style::Area)
             paper.painter().fillPath(path, ink);

@@ -9,7 +9,7 @@
 namespace feedscope {
 namespace {
 
-constexpr double kEvidenceHeight = 64;
+constexpr double kEvidenceHeight = 60;
 constexpr double kCharacterWidth = 7.4;
 constexpr std::size_t kViewsAcross = 8;
 
@@ -89,6 +89,15 @@ void views(Paper& paper, const ViewPanel& panel, bool has_pictures) {
     }
 }
 
+void evidence(Paper& paper, QPointF corner, std::span<const ReportPicture> pictures) {
+    for (const ReportPicture& picture : pictures) {
+        place(paper, {corner, QSizeF(kEvidenceHeight, kEvidenceHeight)}, picture.bytes);
+        paper.write({corner + QPointF(0, kEvidenceHeight), QSizeF(kEvidenceHeight + 4, 14)},
+                    qt(picture.title), fontOf(Type::Axis), Ink::Secondary);
+        corner.rx() += kEvidenceHeight + 5;
+    }
+}
+
 std::vector<double> widthsOf(const Listing& listing, double whole) {
     std::vector<double> widths;
     double fixed = 0;
@@ -107,21 +116,21 @@ void table(Paper& paper, const ReportTable& table) {
     paper.heading(listing.heading, listing.rows.empty() ? 0 : 40 + kEvidenceHeight);
     const std::vector<double> widths = widthsOf(listing, paper.width());
     const QFont font = fontOf(Type::Axis);
-    const auto height_of = [&](const std::vector<Cell>& cells, const std::string& picture) {
-        double height = picture.empty() ? 0 : kEvidenceHeight;
+    const auto height_of = [&](const std::vector<Cell>& cells, std::span<const ReportPicture> pictures) {
+        double height = pictures.empty() ? 0 : kEvidenceHeight + 14;
         for (std::size_t column = 0; column < cells.size(); ++column)
             height = std::max(height, paper.heightOf(qt(cells[column].text), font, widths[column] - 8));
         return height + 8;
     };
-    const auto draw = [&](const std::vector<Cell>& cells, const std::string& picture) {
-        const QRectF row = paper.take(height_of(cells, picture));
+    const auto draw = [&](const std::vector<Cell>& cells, std::span<const ReportPicture> pictures) {
+        const QRectF row = paper.take(height_of(cells, pictures));
         paper.painter().fillRect(QRectF(0, row.bottom(), row.width(), 0.7), Paper::ink(Ink::Grid));
         double left = 0;
         for (std::size_t column = 0; const Cell& cell : cells) {
             QRectF area(left + 4, row.top() + 4, widths[column] - 8, row.height() - 8);
             const bool is_number = listing.columns[column].is_number;
             left += widths[column++];
-            if (column == cells.size() && !picture.empty()) return place(paper, area, picture);
+            if (column == cells.size() && !pictures.empty()) return evidence(paper, area.topLeft(), pictures);
             if (cell.key) paper.key(area.topLeft() + QPointF(0, 2), *cell.key);
             paper.write(area.adjusted(cell.key ? 14 : 0, 0, 0, 0), qt(cell.text), font, cell.ink,
                         is_number ? Qt::AlignRight : Qt::AlignLeft);
@@ -131,13 +140,13 @@ void table(Paper& paper, const ReportTable& table) {
     titles.reserve(listing.columns.size());
     for (const ListingColumn& column : listing.columns) titles.push_back({column.title, Ink::Secondary});
     for (std::size_t row = 0; row < listing.rows.size(); ++row) {
-        const std::string picture = table.pictures.empty() ? "" : table.pictures[row];
-        const double height = height_of(listing.rows[row].cells, picture);
+        const auto pictures = table.pictures.empty() ? std::span<const ReportPicture>() : table.pictures[row];
+        const double height = height_of(listing.rows[row].cells, pictures);
         if (row == 0 || !paper.hasRoom(height)) {
-            paper.keep(height_of(titles, "") + height);
-            draw(titles, "");
+            paper.keep(height_of(titles, {}) + height);
+            draw(titles, {});
         }
-        draw(listing.rows[row].cells, picture);
+        draw(listing.rows[row].cells, pictures);
     }
     if (!table.footnote.empty()) paper.paragraph(qt(table.footnote), fontOf(Type::Caption), Ink::Secondary);
 }
