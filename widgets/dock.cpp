@@ -24,13 +24,21 @@ public:
 class ThinSeparators : public QProxyStyle {
 public:
     int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
-        return metric == PM_DockWidgetSeparatorExtent ? 1 : QProxyStyle::pixelMetric(metric, option, widget);
+        // With 1, Qt 6.4 makes widgets of them, and crashes as it restores a maximised window's layout.
+        return metric == PM_DockWidgetSeparatorExtent ? 3 : QProxyStyle::pixelMetric(metric, option, widget);
     }
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override {
-        if (element == PE_IndicatorDockWidgetResizeHandle)
-            return painter->fillRect(option->rect, colour(Ink::Rule));
-        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (element != PE_IndicatorDockWidgetResizeHandle)
+            return QProxyStyle::drawPrimitive(element, option, painter, widget);
+        // Against the centre, or against the dock below.
+        QRect rule = option->rect;
+        if (rule.width() > rule.height()) {
+            rule.setTop(rule.bottom());
+        } else {
+            rule.left() < widget->width() / 2 ? rule.setLeft(rule.right()) : rule.setWidth(1);
+        }
+        painter->fillRect(rule, colour(Ink::Rule));
     }
 };
 

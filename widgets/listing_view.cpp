@@ -30,9 +30,10 @@ public:
         }
         if (after > before) beginInsertRows({}, before, after - 1);
         if (after < before) beginRemoveRows({}, after, before - 1);
-        listing_ = next;
+        listing_.rows.resize(after);
         if (after > before) endInsertRows();
         if (after < before) endRemoveRows();
+        listing_ = next;
         if (after > 0) emit dataChanged(index(0, 0), index(after - 1, columnCount({}) - 1));
         return false;
     }

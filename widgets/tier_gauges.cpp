@@ -50,11 +50,13 @@ void TierGauges::paintEvent(QPaintEvent*) {
         painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
         const int baseline = line.bottom() - 3;
         painter.drawText(0, baseline, qt(title_of(gauge.tier)));
-        painter.drawText(width() - painter.fontMetrics().horizontalAdvance(qt(gauge.served)), baseline,
-                         qt(gauge.served));
+        const int served_at = width() - painter.fontMetrics().horizontalAdvance(qt(gauge.served));
+        painter.drawText(served_at, baseline, qt(gauge.served));
         painter.setFont(fontOf(Type::Caption));
         painter.setPen(colour(Ink::Secondary));
-        painter.drawText(kNameWidth, baseline, qt(gauge.usage));
+        painter.drawText(
+            kNameWidth, baseline,
+            painter.fontMetrics().elidedText(qt(gauge.usage), Qt::ElideLeft, served_at - kNameWidth - 4));
         if (gauge.tier == Tier::Source) continue;
 
         if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));

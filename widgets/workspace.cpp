@@ -87,6 +87,7 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
             if (isRunning()) return;
             draft_.reset(document, text, overrides);
             adopt(nullptr);
+            follower_ = follower;  // first, since the pages read the session as soon as there is an overview
             adopt(overview);
             follow(follower);
             emit movedOn();

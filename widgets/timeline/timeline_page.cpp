@@ -170,7 +170,6 @@ void TimelinePage::showEvent(QShowEvent* event) {
 }
 
 void TimelinePage::refresh() {
-    if (std::exchange(session_, workspace().session()) != workspace().session()) forget();
     const RunState& state = workspace().overview()->state;
     whole_is_due_ |= !read_at_ || read_at_->status != state.status || read_at_->elapsed_s != state.elapsed_s;
     read_at_ = state;
@@ -181,7 +180,7 @@ void TimelinePage::refresh() {
 void TimelinePage::readWhole() {
     if (!whole_is_due_ || whole_query_.busy() || !isVisible()) return;
     whole_is_due_ = false;
-    whole_query_.ask([this, session = session_, before = data_.whole](const auto&) -> Reply {
+    whole_query_.ask([this, session = workspace().session(), before = data_.whole](const auto&) -> Reply {
         const auto whole = std::make_shared<const Timeline>(read_on(session, before.get()));
         return [this, whole, chart = whole_run_chart(*whole)] { adoptWhole(whole, chart); };
     });
@@ -219,7 +218,7 @@ void TimelinePage::readDetail() {
     if (!lanes_->hasSteps() || !isVisible()) return;
     const double grain = lanes_->scene().grain();
     if (!data_.lacks_detail(lanes_->shown(), grain) || detail_query_.busy()) return;
-    detail_query_.ask([this, session = session_, data = data_, window = lanes_->shown(),
+    detail_query_.ask([this, session = workspace().session(), data = data_, window = lanes_->shown(),
                        grain](const std::stop_token& stop) -> Reply {
         const auto detail = std::make_shared<const Tracks>(
             read_detail(session, *data.whole, window, grain, data.detail.get(), stop));
@@ -253,7 +252,7 @@ void TimelinePage::readFocus() {
     const bool is_read = selected_->last < timeline.tracks.next_step();
     if (!is_read && (!timeline.is_caught_up() || whole_is_due_ || whole_query_.busy())) return;
     focus_is_due_ = !is_read && timeline.state.is_live();
-    focus_query_.ask([this, session = session_, whole = data_.whole,
+    focus_query_.ask([this, session = workspace().session(), whole = data_.whole,
                       steps = *selected_](const std::stop_token& stop) -> Reply {
         return
             [this, focus = std::make_shared<const TimelineFocus>(read_focus(session, *whole, steps, stop))] {

@@ -51,7 +51,6 @@ private:
     void present();
     void presentWindow();
 
-    std::filesystem::path session_;
     TimelineData data_;
     std::shared_ptr<const TimelineFocus> focus_;
     Listing longest_waits_;
