@@ -34,6 +34,17 @@ struct SourceSettings {
     OnError on_error = OnError::Stop;
     std::int64_t short_side = 0;
 
+    // For `images` alone.
+    std::filesystem::path masks;
+
+    // For `table` alone: the name of a column.
+    std::string label;
+
+    // For `tokens` and `text`.
+    std::string dtype = "uint16";
+    std::int64_t length = 256;
+    AutoCount vocabulary;
+
     // For `records` alone.
     std::int64_t header_bytes = 0;
     std::vector<RecordField> fields;

@@ -44,6 +44,12 @@ public:
     // One more than the largest label; 0 without a "label" field.
     virtual std::int64_t class_count() const noexcept { return 0; }
 
+    // By label: the folders' or the texts' names. Empty where the labels were numbers.
+    virtual std::vector<std::string> class_names() const { return {}; }
+
+    // What the user should know of data that can be read all the same.
+    virtual std::vector<std::string> warnings() const { return {}; }
+
     // Where a user finds the sample: a picture's path, or "file[row]".
     virtual std::string origin(std::int64_t index) const = 0;
 
