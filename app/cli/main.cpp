@@ -57,6 +57,8 @@ public:
         view->add_option("--key", arguments_.key, "SAMPLE:REPEAT:EPOCH")->required();
         view->add_option("-o,--output", arguments_.output, "A .png or .npy file")->required();
 
+        add_for_pipeline("check", "Read every sample once, and report faults, classes, sizes, mean and std",
+                         check_command);
         add_stress();
         add("doctor", "Describe this machine, and test each device against the CPU reference",
             doctor_command);

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <chrono>
 #include <thread>
 
 #include "commands.h"
@@ -32,21 +30,16 @@ std::string progress_line(const SessionReader& session) {
                        epoch.loss ? ", loss " + format_wide_figure(*epoch.loss) : "");
 }
 
-// A terminal gets one line that is rewritten; a log gets a line now and then.
 void show_progress(const std::stop_token& stop, const fs::path& session) {
-    const bool is_terminal = isatty(STDERR_FILENO) != 0;
-    const auto interval = std::chrono::milliseconds(is_terminal ? 500 : 5000);
-    const char* const erase_line = is_terminal ? "\r\033[K" : "";
-    while (sleep_unless_stopped(stop, interval)) {
+    const ProgressLine line;
+    while (sleep_unless_stopped(stop, line.interval())) {
         try {
-            fmt::print(stderr, "{}{}{}", erase_line, progress_line(SessionReader(session)),
-                       is_terminal ? "" : "\n");
+            line.show(progress_line(SessionReader(session)));
         } catch (const std::exception&) {
             // A session that cannot be read is reported when the run ends.
             break;
         }
     }
-    std::fputs(erase_line, stderr);
 }
 
 // What can be known to be wrong should not wait until after the training.

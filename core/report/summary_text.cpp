@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include "feedscope/base/units.h"
+#include "feedscope/report/text_listing.h"
 
 namespace feedscope {
 namespace {
-
-constexpr std::size_t kLongestList = 10;
 
 std::string share(double part, double whole) {
     return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "-";
@@ -45,17 +44,6 @@ std::string tier_line(const Summary& summary) {
         tiers.push_back(fmt::format("{}: {}", title_of(tier), use));
     }
     return fmt::format("Peak use. {}\n", fmt::join(tiers, "; "));
-}
-
-template <class Record, class Describe>
-std::string listing(const std::vector<Record>& records, std::string_view noun, Describe describe) {
-    if (records.empty()) return {};
-    std::string text = fmt::format("\n{}:\n", format_counted(std::ssize(records), noun));
-    for (std::size_t i = 0; i < std::min(records.size(), kLongestList); ++i)
-        text += "  " + describe(records[i]) + '\n';
-    if (records.size() > kLongestList)
-        text += fmt::format("  and {} more; --json lists them all\n", records.size() - kLongestList);
-    return text;
 }
 
 }  // namespace

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "commands.h"
+#include "feedscope/job/check.h"
+#include "feedscope/job/open_pipeline.h"
+#include "feedscope/report/check_report.h"
+#include "feedscope/source/open_source.h"
+#include "terminal.h"
+
+namespace feedscope::cli {
+namespace {
+
+DataCheck check_with_progress(const Pipeline& pipeline) {
+    const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
+    const RunControl& control = stop_on_signals();
+    const ProgressLine line;
+    std::stop_source stop;
+    Nanoseconds shown_at = now();
+    const auto on_progress = [&](CheckProgress progress) {
+        if (control.stopped()) stop.request_stop();
+        if (std::chrono::nanoseconds(now() - shown_at) < line.interval()) return;
+        shown_at = now();
+        line.show(fmt::format("checked {} of {}", format_count(static_cast<double>(progress.checked)),
+                              format_counted(progress.samples, "sample")));
+    };
+    return check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
+}
+
+}  // namespace
+
+ExitStatus check_command(const Arguments& arguments) {
+    const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);
+    const DataCheck check = check_with_progress(pipeline);
+    fmt::print("{}", arguments.json ? check_json(check) : check_text(check, pipeline.name));
+    if (!check.is_complete()) return ExitStatus::Interrupted;
+    return check.has_findings() ? ExitStatus::Finding : ExitStatus::Ok;
+}
+
+}  // namespace feedscope::cli
