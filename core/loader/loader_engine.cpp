@@ -110,6 +110,7 @@ void DataLoader::Engine::explain_choices(const Parts& parts) {
                             {"mode", std::string(name_of(mode_.mode)), mode_.reason});
     Findings others = staged_ != nullptr ? staged_->stage().findings() : Findings();
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
+    for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
     setup_.take_from(others);
 
     if (const auto& seeds = parts.seeds; seeds && !is_derived(*seeds)) {

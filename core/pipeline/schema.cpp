@@ -109,6 +109,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
          choice(source.kind, {"auto", "images", "idx", "cifar", "arrays", "records", "synthetic"})},
         {"source", "on_error", choice(source.on_error, {"stop", "skip"})},
         {"source", "short_side", &source.short_side, 0, 65535},
+        {"source", "masks", &source.masks},
         {"source", "header_bytes", &source.header_bytes, 0, 1000 * kBillion, "records"},
         {"source", "fields", &source.fields, 0, 0, "records"},
         {"source", "samples", &source.samples, 1, kBillion, "synthetic"},

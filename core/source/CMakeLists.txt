@@ -3,5 +3,6 @@ feedscope_folder(source
             idx_source.cpp images_source.cpp jpeg_decoder.cpp npy_format.cpp open_source.cpp orientation.cpp
             picture.cpp png_decoder.cpp records_source.cpp row_reader.cpp sample_layout.cpp sample_reader.cpp
             split_planes.cpp synthetic_source.cpp
+            bmp_decoder.cpp mask_files.cpp picture_files.cpp split_warning.cpp webp_decoder.cpp
     USES base block pick pipeline resample
-    PRIVATE JPEG::JPEG PkgConfig::Exif PkgConfig::Highway PkgConfig::Spng ZLIB::ZLIB)
+    PRIVATE JPEG::JPEG PkgConfig::Exif PkgConfig::Highway PkgConfig::Spng PkgConfig::Stb PkgConfig::Webp ZLIB::ZLIB)

@@ -48,6 +48,16 @@ std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) co
     return size;
 }
 
+std::span<const std::byte> OpenFile::read(ByteRange range, std::vector<std::byte>& memory) const {
+    constexpr std::int64_t kLargestRead = 2 * kGiB;
+    if (range.bytes > kLargestRead) {
+        throw DataError(
+            name_, "expected at most " + format_bytes(kLargestRead) + ", found " + format_bytes(range.bytes));
+    }
+    if (std::ssize(memory) < range.bytes) memory.resize(range.bytes);
+    return std::span(memory).first(read_at(range.offset, std::span(memory).first(range.bytes)));
+}
+
 bool FolderEntry::is_link() const noexcept {
     return type == DT_LNK;
 }
@@ -75,15 +85,8 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
 
 std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,
                                           std::int64_t most) {
-    constexpr std::int64_t kLargestFile = 2 * kGiB;
     const OpenFile open(file);
-    const std::int64_t wanted = std::min(open.size(), most);
-    if (wanted > kLargestFile) {
-        throw DataError(file,
-                        "expected at most " + format_bytes(kLargestFile) + ", found " + format_bytes(wanted));
-    }
-    if (std::ssize(memory) < wanted) memory.resize(wanted);
-    return std::span(memory).first(open.read_at(0, std::span(memory).first(wanted)));
+    return open.read({0, std::min(open.size(), most)}, memory);
 }
 
 bool is_folder(const std::filesystem::path& path) {

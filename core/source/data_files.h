@@ -12,19 +12,29 @@
 // Listing and reading a user's data. Every failure is a DataError that names the file or folder.
 namespace feedscope {
 
+struct ByteRange {
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+};
+
 // A file that is read by position. Any thread may call it without locking.
 class OpenFile {
 public:
     explicit OpenFile(std::string file);
+    // Takes the descriptor over.
+    OpenFile(std::string name, int descriptor) noexcept : name_(std::move(name)), descriptor_(descriptor) {}
     OpenFile(OpenFile&& other) noexcept;
     OpenFile& operator=(OpenFile&&) = delete;
     ~OpenFile();
 
     const std::string& name() const noexcept { return name_; }
+    int descriptor() const noexcept { return descriptor_; }
     // As it is now. Refuses a folder.
     std::int64_t size() const;
     // Returns how many bytes it read, which is fewer only at the end of the file.
     std::int64_t read_at(std::int64_t offset, std::span<std::byte> out) const;
+    // The same into the start of `memory`, which only grows. Refuses more than 2 GiB.
+    std::span<const std::byte> read(ByteRange range, std::vector<std::byte>& memory) const;
 
 private:
     std::string name_;

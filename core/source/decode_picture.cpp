@@ -29,8 +29,8 @@ struct PictureFormat {
 constexpr std::array<PictureFormat, 10> kFormats{{
     {"JPEG", 0, "\xFF\xD8\xFF", open_jpeg},
     {"PNG", 0, "\x89PNG", open_png},
-    {"WebP", 8, "WEBP", nullptr},
-    {"BMP", 0, "BM", nullptr},
+    {"WebP", 8, "WEBP", open_webp},
+    {"BMP", 0, "BM", open_bmp},
     {"GIF", 0, "GIF8", nullptr},
     {"TIFF", 0, "II*\0"sv, nullptr},
     {"TIFF", 0, "MM\0*"sv, nullptr},
@@ -46,9 +46,10 @@ std::unique_ptr<PictureDecoder> decoder_for(std::span<const std::byte> file, con
         if (!bytes.substr(std::min(format.signature_at, bytes.size())).starts_with(format.signature))
             continue;
         if (format.open != nullptr) return format.open(file, origin);
-        throw DataError(origin, fmt::format("expected a JPEG or PNG picture, found {} data", format.name));
+        throw DataError(origin,
+                        fmt::format("expected a JPEG, PNG, WebP or BMP picture, found {} data", format.name));
     }
-    throw DataError(origin, "expected a JPEG or PNG picture, found something else");
+    throw DataError(origin, "expected a JPEG, PNG, WebP or BMP picture, found something else");
 }
 
 std::int64_t bytes_of(Extent extent) {
@@ -93,6 +94,44 @@ Axis shrinking(std::int32_t stored, std::int32_t decoded, std::int32_t wanted, i
     return {decoded, IndexMap::identity(decoded), stored, wanted * reduction, IndexMap::identity(wanted)};
 }
 
+std::uint8_t* scratch_of(SampleBuffer& buffer, std::int64_t bytes) {
+    if (std::ssize(buffer.decoded) < bytes) buffer.decoded.resize(bytes);
+    return reinterpret_cast<std::uint8_t*>(buffer.decoded.data());
+}
+
+void check_mask_extent(Extent mask, Extent picture, const std::string& origin) {
+    if (mask == picture) return;
+    const bool is_turned = mask == Extent{picture.width, picture.height};
+    throw DataError(
+        origin,
+        fmt::format("expected {}×{}, the size of its picture{}, found {}×{}", picture.height, picture.width,
+                    is_turned ? " once EXIF has turned it upright" : "", mask.height, mask.width));
+}
+
+// Leaves them in the first of the three planes.
+void decode_class_numbers(PictureDecoder& decoder, const std::string& origin, std::uint8_t* planes) {
+    if (decoder.is_lossy())
+        throw DataError(origin, "its compression is lossy, which changes class numbers; save masks as PNG");
+    if (decoder.decode_numbers(planes)) return;
+    decoder.decode(1, planes);
+    const std::int64_t area = bytes_of(decoder.extent()) / kPlanes;
+    if (!std::equal(planes, planes + 2 * area, planes + area))
+        throw DataError(origin, "expected class numbers, as grey levels or palette indices, found colours");
+}
+
+// Each output is the input under its centre, so a mask stays in line with its resampled picture.
+void pick_nearest(const std::uint8_t* input, Extent from, std::uint8_t* output, Extent to) {
+    const auto nearest = [](std::int64_t position, std::int64_t inputs, std::int64_t outputs) {
+        return (2 * position + 1) * inputs / (2 * outputs);
+    };
+    std::vector<std::int64_t> columns(to.width);
+    for (std::int32_t x = 0; x < to.width; ++x) columns[x] = nearest(x, from.width, to.width);
+    for (std::int32_t y = 0; y < to.height; ++y) {
+        const std::uint8_t* const row = input + nearest(y, from.height, to.height) * from.width;
+        for (const std::int64_t column : columns) *output++ = row[column];
+    }
+}
+
 }  // namespace
 
 Extent picture_extent(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side) {
@@ -100,8 +139,23 @@ Extent picture_extent(std::span<const std::byte> file, const std::string& origin
     return plan.orientation.upright(plan.wanted);
 }
 
-void decode_picture(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side,
-                    SampleBuffer& buffer) {
+Extent picture_extent(const OpenFile& file, ByteRange range, const std::string& origin,
+                      std::int32_t short_side) {
+    constexpr std::int64_t kUsualHeader = 4 * kKiB;
+    std::vector<std::byte> memory;
+    for (std::int64_t most = kUsualHeader;; most *= 32) {
+        const std::span<const std::byte> start =
+            file.read({range.offset, std::min(range.bytes, most)}, memory);
+        try {
+            return picture_extent(start, origin, short_side);
+        } catch (const DataError&) {
+            if (std::ssize(start) < most) throw;
+        }
+    }
+}
+
+Extent decode_picture(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side,
+                      SampleBuffer& buffer, std::int64_t offset) {
     const std::unique_ptr<PictureDecoder> decoder = decoder_for(file, origin);
     const Plan plan = plan_for(*decoder, origin, short_side);
     const Extent decoded = plan.decoded();
@@ -110,9 +164,8 @@ void decode_picture(std::span<const std::byte> file, const std::string& origin, 
 
     const std::int64_t unshrunk_bytes = shrinks ? bytes_of(decoded) : 0;
     const std::int64_t scratch_bytes = unshrunk_bytes + (turns ? bytes_of(plan.wanted) : 0);
-    if (std::ssize(buffer.decoded) < scratch_bytes) buffer.decoded.resize(scratch_bytes);
-    auto* scratch = reinterpret_cast<std::uint8_t*>(buffer.decoded.data());
-    auto* upright = reinterpret_cast<std::uint8_t*>(buffer.reserve(bytes_of(plan.wanted)));
+    std::uint8_t* scratch = scratch_of(buffer, scratch_bytes);
+    auto* upright = reinterpret_cast<std::uint8_t*>(buffer.reserve(offset + bytes_of(plan.wanted)) + offset);
     std::uint8_t* unturned = turns ? scratch + unshrunk_bytes : upright;
 
     decoder->decode(plan.reduction, shrinks ? scratch : unturned);
@@ -123,6 +176,23 @@ void decode_picture(std::span<const std::byte> file, const std::string& origin, 
     }
     if (turns) plan.orientation.turn_planes(kPlanes, plan.wanted, unturned, upright);
     buffer.extent = plan.orientation.upright(plan.wanted);
+    return plan.orientation.upright(plan.stored);
+}
+
+void decode_mask(std::span<const std::byte> file, const std::string& origin, Extent unshrunk,
+                 SampleBuffer& buffer, std::byte* mask) {
+    const std::unique_ptr<PictureDecoder> decoder = decoder_for(file, origin);
+    const Plan plan = plan_for(*decoder, origin, 0);
+    check_mask_extent(plan.orientation.upright(plan.stored), unshrunk, origin);
+
+    std::uint8_t* numbers = scratch_of(buffer, bytes_of(unshrunk));
+    decode_class_numbers(*decoder, origin, numbers);
+    if (!plan.orientation.is_upright()) {
+        std::uint8_t* const turned = numbers + bytes_of(unshrunk) / kPlanes;
+        plan.orientation.turn_planes(1, plan.stored, numbers, turned);
+        numbers = turned;
+    }
+    pick_nearest(numbers, unshrunk, reinterpret_cast<std::uint8_t*>(mask), buffer.extent);
 }
 
 }  // namespace feedscope

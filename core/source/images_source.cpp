@@ -1,113 +1,77 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <optional>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/text.h"
-#include "feedscope/source/data_files.h"
 #include "feedscope/source/decode_picture.h"
+#include "feedscope/source/mask_files.h"
+#include "feedscope/source/picture_files.h"
 #include "feedscope/source/source_format.h"
+#include "feedscope/source/split_warning.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
 
-// Files of the formats that have no decoder are samples too: reading one says so, and "skip" lists it.
-bool named_as_picture(std::string_view name) {
-    constexpr std::array<std::string_view, 15> kExtensions{".jpg",  ".jpeg", ".jpe",  ".jfif", ".png",
-                                                           ".webp", ".bmp",  ".gif",  ".tif",  ".tiff",
-                                                           ".ppm",  ".pgm",  ".heic", ".avif", ".jxl"};
-    const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
-    return std::find(kExtensions.begin(), kExtensions.end(), extension) != kExtensions.end();
+// True for the folder itself too.
+bool lies_in(const fs::path& path, const fs::path& folder) {
+    std::error_code ignored;
+    const fs::path way =
+        fs::weakly_canonical(path, ignored).lexically_relative(fs::weakly_canonical(folder, ignored));
+    return !way.empty() && *way.begin() != "..";
 }
-
-// A link is believed to be what its name says, since following each of them would slow the listing.
-bool is_picture(const FolderEntry& entry) {
-    return named_as_picture(entry.name) && (entry.is_link() || !entry.is_folder());
-}
-
-std::string joined(const std::string& folder, std::string_view name) {
-    return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
-}
-
-// Visits the pictures in a folder and all below it, in no particular order, until `visit` returns false.
-class PictureWalk {
-public:
-    explicit PictureWalk(std::function<bool(std::string path)> visit) : visit_(std::move(visit)) {}
-
-    bool walk(const std::string& folder) {
-        if (!enter(folder)) return true;
-        const bool finished = for_each_entry(folder, [&](const FolderEntry& entry) {
-            if (is_picture(entry)) return visit_(joined(folder, entry.name));
-            return !entry.is_folder() || walk(joined(folder, entry.name));
-        });
-        entered_.pop_back();
-        return finished;
-    }
-
-    // False for a folder that the walk is already inside, which a link can lead back to.
-    bool enter(const std::string& folder) {
-        struct stat status {};
-        ::stat(folder.c_str(), &status);  // if this fails, so does the listing, which says why
-        const std::pair identity(status.st_dev, status.st_ino);
-        if (std::find(entered_.begin(), entered_.end(), identity) != entered_.end()) return false;
-        entered_.push_back(identity);
-        return true;
-    }
-
-private:
-    std::function<bool(std::string)> visit_;
-    std::vector<std::pair<dev_t, ino_t>> entered_;
-};
 
 // Samples are in the byte order of their classes, then of their paths.
 class ImagesSource final : public SampleReader {
 public:
     explicit ImagesSource(const SourceSettings& settings)
         : root_(settings.path), short_side_(static_cast<std::int32_t>(settings.short_side)) {
-        if (is_folder(settings.path)) {
-            list(settings.path.string());
+        const bool from_folder = is_folder(settings.path);
+        const fs::path folder = from_folder ? settings.path : settings.path.parent_path();
+        if (std::error_code ignored; fs::equivalent(settings.masks, folder, ignored))
+            throw ConfigError("source.masks: expected a folder of its own, found that of the pictures");
+        if (from_folder) {
+            list(settings.masks);
         } else {
-            paths_.push_back(settings.path.string());
+            paths_.push_back(root_);
         }
         layout_.fields.push_back({"image", {Dtype::UInt8, {3}}, true});
         if (!class_ends_.empty()) layout_.fields.push_back(label_field());
+        if (settings.masks.empty()) return;
+        masks_.emplace(settings.masks.string(), folder.string(), paths_);
+        layout_.fields.push_back({"mask", {Dtype::UInt8, {}}, true});
     }
 
     std::int64_t size() const noexcept override { return std::ssize(paths_); }
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::int64_t class_count() const noexcept override { return std::ssize(class_ends_); }
+    std::vector<std::string> class_names() const override { return class_names_; }
+    std::vector<std::string> warnings() const override { return split_warnings(root_, class_names_); }
     std::string origin(std::int64_t index) const override { return paths_[index]; }
 
     Extent extent(std::int64_t index) const override {
-        constexpr std::int64_t kUsualHeader = 4 * kKiB;
-        const std::string& path = paths_[index];
-        std::vector<std::byte> memory;
-        for (std::int64_t most = kUsualHeader;; most *= 32) {
-            const std::span<const std::byte> start = read_data_file(path, memory, most);
-            try {
-                return picture_extent(start, path, short_side_);
-            } catch (const DataError&) {
-                if (std::ssize(start) < most) throw;
-            }
-        }
+        return picture_file_extent(paths_[index], short_side_);
     }
 
     void read(std::int64_t index, SampleBuffer& buffer) const override {
         const std::span<const std::byte> file = read_data_file(paths_[index], buffer.encoded);
         const Nanoseconds start = now();
-        decode_picture(file, paths_[index], short_side_, buffer);
+        const Extent unshrunk = decode_picture(file, paths_[index], short_side_, buffer);
         std::byte* sample = buffer.reserve(layout_.bytes_at(buffer.extent));
         std::byte* next = end_field(sample, layout_.fields.front().bytes_at(buffer.extent));
         if (!class_ends_.empty()) write_label(next, label_of(index));
         buffer.decode_time = now() - start;
+        if (masks_) read_mask(index, unshrunk, buffer);
     }
 
-    SourceIdentity identity() const override { return {root_, fmt::format("short_side {}", short_side_)}; }
+    SourceIdentity identity() const override {
+        return {root_, fmt::format("short_side {}{}", short_side_, masks_ ? ", masks" : "")};
+    }
     std::string version_of(std::int64_t index) const override {
-        return fmt::format("{} label {}", file_version(paths_[index]), label_of(index));
+        std::string version = fmt::format("{} label {}", file_version(paths_[index]), label_of(index));
+        if (masks_) version += " mask " + file_version(masks_->mask_of(index, paths_[index]));
+        return version;
     }
 
 private:
@@ -115,44 +79,70 @@ private:
         return std::upper_bound(class_ends_.begin(), class_ends_.end(), index) - class_ends_.begin();
     }
 
-    void list(const std::string& root) {
-        std::vector<std::string> classes;
+    void read_mask(std::int64_t index, Extent unshrunk, SampleBuffer& buffer) const {
+        const std::string& path = masks_->mask_of(index, paths_[index]);
+        std::byte* const mask = &buffer.bytes[layout_.offset_of(layout_.fields.size() - 1, buffer.extent)];
+        try {
+            const std::span<const std::byte> file = read_data_file(path, buffer.encoded);
+            const Nanoseconds start = now();
+            decode_mask(file, path, unshrunk, buffer, mask);
+            buffer.decode_time += now() - start;
+        } catch (const DataError& error) {
+            // A skipped sample is listed under its picture, so the reason has to name the mask.
+            throw DataError(paths_[index], std::string("its mask ") + error.what());
+        }
+        end_field(mask, layout_.fields.back().bytes_at(buffer.extent));
+    }
+
+    void list(const fs::path& masks) {
+        std::vector<std::string> folders;
         std::vector<std::string> loose;
-        for_each_entry(root, [&](const FolderEntry& entry) {
+        for_each_entry(root_, [&](const FolderEntry& entry) {
             if (is_picture(entry)) {
-                loose.push_back(joined(root, entry.name));
+                loose.push_back(joined_path(root_, entry.name));
             } else if (entry.is_folder()) {
-                classes.push_back(joined(root, entry.name));
+                folders.emplace_back(entry.name);
             }
             return true;
         });
-        std::sort(classes.begin(), classes.end());
-
-        PictureWalk pictures([&](std::string path) {
-            paths_.push_back(std::move(path));
-            return true;
-        });
-        pictures.enter(root);
-        for (const std::string& folder : classes) {
-            const std::int64_t begin = size();
-            pictures.walk(folder);
-            std::sort(paths_.begin() + begin, paths_.end());
-            class_ends_.push_back(size());
-        }
+        list_classes(std::move(folders), masks);
         // Subfolders without a picture among them, of annotations say, are no classes.
         if (paths_.empty()) {
+            class_names_.clear();
             class_ends_.clear();
             paths_ = std::move(loose);
             std::sort(paths_.begin(), paths_.end());
         }
-        if (paths_.empty()) throw DataError(root, "expected JPEG or PNG files in it or below it, found none");
+        if (paths_.empty())
+            throw DataError(root_, "expected JPEG, PNG, WebP or BMP files in it or below it, found none");
+    }
+
+    void list_classes(std::vector<std::string> names, const fs::path& masks) {
+        std::sort(names.begin(), names.end());
+        PictureWalk pictures([&](std::string path) {
+            paths_.push_back(std::move(path));
+            return true;
+        });
+        pictures.avoid(root_);
+        if (!masks.empty()) pictures.avoid(masks.string());
+        for (std::string& name : names) {
+            const std::string folder = joined_path(root_, name);
+            const std::int64_t begin = size();
+            pictures.walk(folder);
+            if (size() == begin && !masks.empty() && lies_in(masks, folder)) continue;
+            std::sort(paths_.begin() + begin, paths_.end());
+            class_names_.push_back(std::move(name));
+            class_ends_.push_back(size());
+        }
     }
 
     std::string root_;
     std::int32_t short_side_;
     SampleLayout layout_;
     std::vector<std::string> paths_;
+    std::vector<std::string> class_names_;
     std::vector<std::int64_t> class_ends_;  // one past each class's last sample
+    std::optional<MaskFiles> masks_;
 };
 
 bool recognises_images(const fs::path& path) {
@@ -166,6 +156,7 @@ std::shared_ptr<const SampleReader> open_images(const SourceSettings& settings) 
 
 }  // namespace
 
-const SourceFormat kImagesFormat{"images", "a folder of JPEG or PNG files", recognises_images, open_images};
+const SourceFormat kImagesFormat{"images", "a folder of JPEG, PNG, WebP or BMP files", recognises_images,
+                                 open_images};
 
 }  // namespace feedscope

@@ -57,6 +57,7 @@ public:
     }
 
     int largest_reduction() const noexcept override { return 8; }
+    bool is_lossy() const noexcept override { return true; }
 
     void decode(int reduction, std::uint8_t* planes) override {
         constexpr JDIMENSION kStripRows = 16;

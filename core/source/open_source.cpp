@@ -58,6 +58,10 @@ std::string source_kind(const SourceSettings& settings) {
 std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
     const SourceFormat& format = format_of(settings);
     if (format.recognises != nullptr) check_exists(settings.path);
+    if (!settings.masks.empty() && &format != &kImagesFormat) {
+        throw ConfigError(fmt::format(
+            "source.masks needs a folder of pictures, but the data's kind is \"{}\"", format.kind));
+    }
     return format.open(settings);
 }
 

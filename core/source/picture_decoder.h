@@ -27,10 +27,18 @@ public:
     // Writes red, green and blue planes whose sides are the stored ones over `reduction`, rounded up.
     // Nothing may be called after it.
     virtual void decode(int reduction, std::uint8_t* planes) = 0;
+
+    virtual bool is_lossy() const noexcept { return false; }
+
+    // Where decode() would change the stored numbers, such as a palette's indices, this takes its place:
+    // it writes one plane of them, and returns true.
+    virtual bool decode_numbers(std::uint8_t* /*plane*/) { return false; }
 };
 
 // Each format has a file that defines one of these, and a line in decode_picture.cpp.
+std::unique_ptr<PictureDecoder> open_bmp(std::span<const std::byte> file, const std::string& origin);
 std::unique_ptr<PictureDecoder> open_jpeg(std::span<const std::byte> file, const std::string& origin);
 std::unique_ptr<PictureDecoder> open_png(std::span<const std::byte> file, const std::string& origin);
+std::unique_ptr<PictureDecoder> open_webp(std::span<const std::byte> file, const std::string& origin);
 
 }  // namespace feedscope

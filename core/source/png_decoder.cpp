@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <spng.h>
 
+#include <cstring>
 #include <new>
 
 #include "feedscope/base/error.h"
@@ -49,7 +50,33 @@ public:
         }
     }
 
+    bool decode_numbers(std::uint8_t* plane) override {
+        const int depth = header_.bit_depth;
+        if (header_.color_type != SPNG_COLOR_TYPE_INDEXED && depth != 1 && depth != 16) return false;
+        if (depth == 16 && header_.color_type != SPNG_COLOR_TYPE_GRAYSCALE)
+            throw DataError(origin_, "expected one channel of class numbers, found several of 16 bits");
+        std::size_t bytes = 0;
+        check(spng_decoded_image_size(png_.get(), SPNG_FMT_PNG, &bytes));
+        std::vector<std::uint8_t> rows(bytes);
+        check(spng_decode_image(png_.get(), rows.data(), bytes, SPNG_FMT_PNG, 0));
+        for (std::size_t start = 0; start < bytes; start += bytes / header_.height) {
+            for (std::int64_t x = 0; x < header_.width; ++x) *plane++ = number_at(&rows[start], x);
+        }
+        return true;
+    }
+
 private:
+    // Numbers of under 8 bits are packed from a byte's top down; those of 16 are in native order.
+    std::uint8_t number_at(const std::uint8_t* row, std::int64_t x) const {
+        const int depth = header_.bit_depth;
+        if (depth < 16) return row[x * depth / 8] >> (8 - depth - x * depth % 8) & ((1 << depth) - 1);
+        std::uint16_t number = 0;
+        std::memcpy(&number, row + 2 * x, sizeof number);
+        if (number > 255)
+            throw DataError(origin_, fmt::format("expected class numbers up to 255, found {}", number));
+        return static_cast<std::uint8_t>(number);
+    }
+
     void check(int status) const {
         if (status == SPNG_OK) return;
         throw DataError(origin_, status == SPNG_IO_EOF

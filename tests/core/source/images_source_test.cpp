@@ -195,8 +195,10 @@ private Q_SLOTS:
         const std::size_t frame = jpeg.find("\xFF\xC0");
         const std::vector<std::pair<std::string, std::string>> cases{
             {"", "the file is empty"},
-            {"<html>", "expected a JPEG or PNG picture, found something else"},
-            {"RIFF1234WEBPVP8 ", "expected a JPEG or PNG picture, found WebP"},
+            {"<html>", "expected a JPEG, PNG, WebP or BMP picture, found something else"},
+            {"GIF89a", "expected a JPEG, PNG, WebP or BMP picture, found GIF"},
+            {"RIFF1234WEBPVP8 ", "the WebP file is cut short"},
+            {"BM and so on", "the BMP file is cut short"},
             {jpeg.substr(0, 30), "the JPEG file is cut short"},
             {jpeg.substr(0, jpeg.size() / 2), "the JPEG file is cut short"},
             {jpeg.substr(0, jpeg.size() / 2) + std::string(50'000, '\0'), "the JPEG file is cut short"},
@@ -215,9 +217,8 @@ private Q_SLOTS:
     void formatsWithoutADecoderAreNotLostSilently() {
         const Scratch scratch;
         write_pictures(scratch, {"a/1.jpg"});
-        write_file(scratch / "a/2.bmp", "BM and so on");
-        VERIFY_CONTAINS(message_of<DataError>([&] { listing(scratch.path()); }),
-                        "2.bmp: expected a JPEG or PNG");
+        write_file(scratch / "a/2.gif", "GIF89a and so on");
+        VERIFY_CONTAINS(message_of<DataError>([&] { listing(scratch.path()); }), "2.gif: expected a JPEG");
     }
 };
 
