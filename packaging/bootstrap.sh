@@ -120,6 +120,7 @@ bench)
     build feedscope library_bench
     missed=0
     "$root/build/tests/library_bench" || missed=1
+    "$torch_python" "$root/tests/bench/scale.py" || missed=1
     "$torch_python" "$root/tests/bench/bench.py" "$@"
     exit $missed
     ;;

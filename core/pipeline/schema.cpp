@@ -106,7 +106,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
     return {
         {"source", "path", &source.path},
         {"source", "kind",
-         choice(source.kind, {"auto", "images", "idx", "cifar", "arrays", "records", "synthetic"})},
+         choice(source.kind, {"auto", "images", "idx", "cifar", "arrays", "shards", "records", "synthetic"})},
         {"source", "on_error", choice(source.on_error, {"stop", "skip"})},
         {"source", "short_side", &source.short_side, 0, 65535},
         {"source", "masks", &source.masks},

@@ -4,5 +4,8 @@ feedscope_folder(source
             picture.cpp png_decoder.cpp records_source.cpp row_reader.cpp sample_layout.cpp sample_reader.cpp
             split_planes.cpp synthetic_source.cpp
             bmp_decoder.cpp mask_files.cpp picture_files.cpp split_warning.cpp webp_decoder.cpp
+            archive_reader.cpp array_format.cpp array_rows.cpp npz_format.cpp safetensors_format.cpp scratch_file.cpp
+            shard_fields.cpp shard_index.cpp shard_paths.cpp shards_source.cpp
     USES base block pick pipeline resample
-    PRIVATE JPEG::JPEG PkgConfig::Exif PkgConfig::Highway PkgConfig::Spng PkgConfig::Stb PkgConfig::Webp ZLIB::ZLIB)
+    PRIVATE JPEG::JPEG PkgConfig::Exif PkgConfig::Highway PkgConfig::Spng PkgConfig::Stb PkgConfig::Webp
+            PkgConfig::Archive nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -37,6 +37,12 @@ std::int64_t OpenFile::size() const {
     return status.st_size;
 }
 
+std::int64_t OpenFile::modified() const {
+    struct stat status {};
+    if (::fstat(descriptor_, &status) != 0) throw DataError(name_, "cannot read it: " + system_reason());
+    return static_cast<std::int64_t>(status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec);
+}
+
 std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) const {
     std::int64_t size = 0;
     while (size < std::ssize(out)) {
@@ -77,7 +83,7 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
         if (entry == nullptr && errno == 0) return true;
         if (entry == nullptr) break;
         const std::string_view name = entry->d_name;
-        if (name.starts_with('.') || name == "__MACOSX") continue;
+        if (is_hidden_name(name)) continue;
         if (!visit({name, entry->d_type, ::dirfd(listing.get())})) return false;
     }
     throw DataError(folder, "cannot list the folder: " + system_reason());

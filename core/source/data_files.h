@@ -31,6 +31,8 @@ public:
     int descriptor() const noexcept { return descriptor_; }
     // As it is now. Refuses a folder.
     std::int64_t size() const;
+    // When it was last written, in nanoseconds.
+    std::int64_t modified() const;
     // Returns how many bytes it read, which is fewer only at the end of the file.
     std::int64_t read_at(std::int64_t offset, std::span<std::byte> out) const;
     // The same into the start of `memory`, which only grows. Refuses more than 2 GiB.
@@ -51,8 +53,13 @@ struct FolderEntry {
     bool is_folder() const noexcept;
 };
 
-// Calls `visit` for each entry until it returns false, in no particular order, leaving out hidden ones and
-// what archivers leave behind. Returns false if it was stopped.
+// True also for what archivers leave behind.
+inline bool is_hidden_name(std::string_view name) noexcept {
+    return name.starts_with('.') || name == "__MACOSX";
+}
+
+// Calls `visit` for each entry that is not hidden, in no particular order, until it returns false.
+// Returns false if it was stopped.
 bool for_each_entry(const std::string& folder, const std::function<bool(const FolderEntry&)>& visit);
 
 // Reads the file, or its first `most` bytes, into the start of `memory`, which only grows.

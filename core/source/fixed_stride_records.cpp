@@ -26,14 +26,17 @@ struct Request {
 
 FixedStrideRecords::FixedStrideRecords(const std::filesystem::path& file, std::int64_t record_bytes,
                                        std::int64_t header_bytes)
-    : file_(file), version_(file_version(file)), record_bytes_(record_bytes), header_bytes_(header_bytes) {
+    : file_(std::make_shared<const OpenFile>(file)),
+      version_(file_version(file)),
+      record_bytes_(record_bytes),
+      header_bytes_(header_bytes) {
     if (record_bytes < 1 || header_bytes < 0) {
         throw ConfigError(fmt::format("{}: cannot read records of {} bytes after a header of {}",
-                                      file_.name(), record_bytes, header_bytes));
+                                      file_->name(), record_bytes, header_bytes));
     }
-    const std::int64_t bytes = file_.size();
+    const std::int64_t bytes = file_->size();
     if (bytes < header_bytes) {
-        throw DataError(file_.name(),
+        throw DataError(file_->name(),
                         fmt::format("expected a header of {}, found a file of {}",
                                     format_counted(header_bytes, "byte"), format_counted(bytes, "byte")));
     }
@@ -42,12 +45,20 @@ FixedStrideRecords::FixedStrideRecords(const std::filesystem::path& file, std::i
         const std::string header =
             header_bytes > 0 ? " after a header of " + format_counted(header_bytes, "byte") : "";
         throw DataError(
-            file_.name(),
+            file_->name(),
             fmt::format("expected whole records of {}{}, found a file of {}: {} and {} more",
                         format_counted(record_bytes, "byte"), header, format_counted(bytes, "byte"),
                         format_counted(size_, "record"), format_counted(extra, "byte")));
     }
 }
+
+FixedStrideRecords::FixedStrideRecords(std::shared_ptr<const OpenFile> file, ByteRange range,
+                                       std::int64_t record_bytes)
+    : file_(std::move(file)),
+      version_(file_version(file_->name())),
+      record_bytes_(record_bytes),
+      header_bytes_(range.offset),
+      size_(range.bytes / record_bytes) {}
 
 std::string FixedStrideRecords::origin(std::int64_t index) const {
     return fmt::format("{}[{}]", file(), index);
@@ -106,12 +117,12 @@ void FixedStrideRecords::read_parts(std::span<const std::int64_t> indices, Part 
 }
 
 void FixedStrideRecords::read_from(std::int64_t index, std::int64_t offset, std::span<std::byte> out) const {
-    const std::int64_t got = file_.read_at(header_bytes_ + index * record_bytes_ + offset, out);
+    const std::int64_t got = file_->read_at(header_bytes_ + index * record_bytes_ + offset, out);
     if (got == std::ssize(out)) return;
     throw DataError(origin(index + (offset + got) / record_bytes_),
                     fmt::format("the file has shrunk since it was opened: expected {}, found {}",
                                 format_counted(header_bytes_ + size_ * record_bytes_, "byte"),
-                                format_counted(file_.size(), "byte")));
+                                format_counted(file_->size(), "byte")));
 }
 
 }  // namespace feedscope

@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,10 +25,12 @@ public:
     // record of no bytes or a header of fewer.
     FixedStrideRecords(const std::filesystem::path& file, std::int64_t record_bytes,
                        std::int64_t header_bytes = 0);
+    // The whole records in a range of a file that others may read too.
+    FixedStrideRecords(std::shared_ptr<const OpenFile> file, ByteRange range, std::int64_t record_bytes);
 
     std::int64_t size() const noexcept { return size_; }
     std::int64_t record_bytes() const noexcept { return record_bytes_; }
-    const std::string& file() const noexcept { return file_.name(); }
+    const std::string& file() const noexcept { return file_->name(); }
     // Its file_version() when it was opened.
     const std::string& version() const noexcept { return version_; }
     std::string origin(std::int64_t index) const;  // "file[index]"
@@ -43,7 +46,7 @@ public:
 private:
     void read_from(std::int64_t index, std::int64_t offset, std::span<std::byte> out) const;
 
-    OpenFile file_;
+    std::shared_ptr<const OpenFile> file_;
     std::string version_;
     std::int64_t record_bytes_;
     std::int64_t header_bytes_;

@@ -3,18 +3,19 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstring>
 #include <optional>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
+#include "feedscope/source/stored_array.h"
 
 namespace feedscope {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::int64_t kLargestHeader = 64 * kKiB;
-constexpr std::size_t kLargestRank = 32;
 constexpr std::size_t kLongestQuote = 24;  // of a header's text, in a message
 
 std::string text_at(const OpenFile& file, std::int64_t offset, std::int64_t bytes) {
@@ -43,7 +44,7 @@ class HeaderParser {
 public:
     HeaderParser(const std::string& file, std::string_view text) : file_(file), rest_(text) {}
 
-    NpyFormat parse() {
+    ArrayFormat parse() {
         std::optional<std::string_view> descr;
         std::optional<bool> fortran_order;
         std::optional<Shape> shape;
@@ -114,19 +115,12 @@ private:
         std::vector<std::int64_t> dims;
         expect("(");
         take_items(")", [&] {
-            if (dims.size() == kLargestRank)
-                throw DataError(file_,
-                                fmt::format("expected at most {} dimensions, found more", kLargestRank));
             const auto [end, problem] = std::from_chars(rest_.begin(), rest_.end(), dims.emplace_back());
             if (problem != std::errc()) refuse("a size", rest_);
             rest_.remove_prefix(end - rest_.begin());
             take("L");  // as Python 2 wrote it
         });
-        try {
-            return Shape(std::move(dims));
-        } catch (const ConfigError& error) {
-            throw DataError(file_, error.what());
-        }
+        return array_shape(std::move(dims), file_);
     }
 
     Dtype dtype_for(std::string_view descr) const {
@@ -148,39 +142,43 @@ bool starts_as_npy(const OpenFile& file) {
     return text_at(file, 0, kMagic.size()) == kMagic;
 }
 
-NpyFormat read_npy_format(const OpenFile& file) {
-    if (!starts_as_npy(file)) {
-        throw DataError(file.name(), file.size() == 0 ? "expected a .npy file, found an empty one"
-                                                      : "expected a .npy file, found something else");
+ArrayFormat read_npy_format(const OpenFile& file, ByteRange range, const std::string& origin) {
+    if (text_at(file, range.offset, std::min(range.bytes, std::ssize(kMagic))) != kMagic) {
+        throw DataError(origin, range.bytes == 0 ? "expected a .npy file, found an empty one"
+                                                 : "expected a .npy file, found something else");
     }
     std::int64_t position = kMagic.size();
     const auto next = [&](std::int64_t bytes) {
-        std::string text = text_at(file, position, bytes);
-        if (std::ssize(text) < bytes) throw DataError(file.name(), "the file is cut short inside its header");
+        std::string text = text_at(file, range.offset + position, std::min(bytes, range.bytes - position));
+        if (std::ssize(text) < bytes) throw DataError(origin, "the file is cut short inside its header");
         position += bytes;
         return text;
     };
     const auto next_number = [&](int bytes) {
         std::int64_t number = 0;
-        for (int i = 0; i < bytes; ++i)
-            number |= std::int64_t{static_cast<std::uint8_t>(next(1)[0])} << 8 * i;
+        std::memcpy(&number, next(bytes).data(), bytes);
         return number;
     };
 
     const std::int64_t major = next_number(1);
     const std::int64_t minor = next_number(1);
     if (major < 1 || major > 3 || minor != 0) {
-        throw DataError(file.name(),
+        throw DataError(origin,
                         fmt::format("expected .npy version 1.0, 2.0 or 3.0, found {}.{}", major, minor));
     }
     const std::int64_t length = next_number(major == 1 ? 2 : 4);
     if (length > kLargestHeader) {
-        throw DataError(file.name(), fmt::format("expected a header of at most {}, found one of {}",
-                                                 format_bytes(kLargestHeader), format_bytes(length)));
+        throw DataError(origin, fmt::format("expected a header of at most {}, found one of {}",
+                                            format_bytes(kLargestHeader), format_bytes(length)));
     }
-    NpyFormat format = HeaderParser(file.name(), next(length)).parse();
+    ArrayFormat format = HeaderParser(origin, next(length)).parse();
     format.header_bytes = position;
+    check_array_bytes(format.type, range.bytes - position, origin);
     return format;
+}
+
+std::vector<StoredArray> arrays_in_npy(const std::shared_ptr<const OpenFile>& file) {
+    return {{"data", file->name(), read_npy_format(*file, {0, file->size()}, file->name()), file}};
 }
 
 }  // namespace feedscope

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "feedscope/base/error.h"
+#include "feedscope/source/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
 namespace feedscope {
@@ -13,7 +14,7 @@ namespace {
 
 // "auto" takes the first that recognises the data.
 constexpr std::array kFormats{
-    &kIdxFormat,     &kCifarFormat,     &kImagesFormat,
+    &kIdxFormat,     &kCifarFormat,     &kImagesFormat, &kShardsFormat,
     &kArraysFormat,  // after pictures, which often have an array beside them
     &kRecordsFormat, &kSyntheticFormat,
 };
@@ -22,10 +23,16 @@ void check_exists(const fs::path& path) {
     if (path.empty()) throw DataError("source.path", "expected the path of the data, found none");
     std::error_code problem;
     if (fs::exists(path, problem)) return;
+    if (is_path_pattern(path)) {
+        throw DataError(path.string(),
+                        "there is no such file or folder, and only shards take a pattern: one "
+                        "that ends in .tar, or any with kind = \"shards\"");
+    }
     throw DataError(path.string(), problem ? problem.message() : "there is no such file or folder");
 }
 
 const SourceFormat& recognised_format(const fs::path& path) {
+    if (is_path_pattern(path) && named_as_tar(path.native())) return kShardsFormat;
     check_exists(path);
     std::vector<std::string> known;
     for (const SourceFormat* format : kFormats) {
@@ -57,7 +64,8 @@ std::string source_kind(const SourceSettings& settings) {
 
 std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
     const SourceFormat& format = format_of(settings);
-    if (format.recognises != nullptr) check_exists(settings.path);
+    const bool takes_pattern = &format == &kShardsFormat && is_path_pattern(settings.path);
+    if (format.recognises != nullptr && !takes_pattern) check_exists(settings.path);
     if (!settings.masks.empty() && &format != &kImagesFormat) {
         throw ConfigError(fmt::format(
             "source.masks needs a folder of pictures, but the data's kind is \"{}\"", format.kind));

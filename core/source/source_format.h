@@ -23,6 +23,7 @@ extern const SourceFormat kCifarFormat;
 extern const SourceFormat kIdxFormat;
 extern const SourceFormat kImagesFormat;
 extern const SourceFormat kRecordsFormat;
+extern const SourceFormat kShardsFormat;
 extern const SourceFormat kSyntheticFormat;
 
 inline Field label_field() {

@@ -53,8 +53,8 @@ def test_every_format_equals_pillows(feedscope, tmp_path):
     folder = tmp_path / "pictures"
     rgba = Image.fromarray(noise(1, (*SIZE, 4)))
     for mode in ("1", "L", "P", "RGB", "RGBA"):
-        save(folder / f"{mode}.bmp", rgba.convert("RGB" if mode == "P" else "RGBA").convert(mode))
-        save(folder / f"{mode}.png", rgba.convert(mode))
+        for extension in ("bmp", "png"):
+            save(folder / f"{mode}.{extension}", rgba.convert("RGB" if mode == "P" else "RGBA").convert(mode))
     for mode in ("L", "RGB", "RGBA"):
         save(folder / f"{mode}-lossy.webp", rgba.convert(mode))
         save(folder / f"{mode}-lossless.webp", rgba.convert(mode), lossless=True)

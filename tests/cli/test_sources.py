@@ -1,8 +1,10 @@
 import io
 import os
+import zipfile
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "?"]
 
@@ -65,12 +67,59 @@ def test_other_arrays_are_refused_by_name(feedscope, tmp_path, array, reason):
     assert "x.npy: " in message and reason in message
 
 
-@pytest.mark.parametrize("extension", [".npz", ".safetensors"])
-def test_archives_of_arrays_are_said_to_be_unread(feedscope, tmp_path, extension):
-    with (tmp_path / f"x{extension}").open("wb") as file:
-        np.savez(file, a=np.zeros(3))
-    for path in (f"x{extension}", "."):
-        assert f"{extension} files cannot be read yet" in feedscope("dump", path, "-o", "d", status=2).stderr
+@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_an_npz_gives_a_field_for_each_array(feedscope, tmp_path, monkeypatch, compression):
+    stored = {
+        "größe": numbers((300, 40, 30), ">f4"),
+        "label": numbers(300, "i8"),
+        "x": np.asfortranarray(numbers((300, 2, 3), "u1")),
+    }
+    # Every size and offset is then written as those over 4 GiB are.
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 0)
+    (np.savez if compression == zipfile.ZIP_STORED else np.savez_compressed)(tmp_path / "a.npz", **stored)
+    # With no cache folder, what is stored can only be read where it lies.
+    if compression == zipfile.ZIP_STORED:
+        (tmp_path / "cache").touch()
+    feedscope.environment["LC_ALL"] = "C"
+    assert_delivered(feedscope.dump("a.npz", tiers__disk=0), **stored)
+
+
+def test_safetensors_give_a_field_for_each_array(feedscope, tmp_path):
+    stored = {np.dtype(dtype).name: numbers((9, 2, 3)[: 1 + len(dtype)], dtype) for dtype in DTYPES}
+    (tmp_path / "arrays").mkdir()
+    safetensors.numpy.save_file(stored, tmp_path / "arrays/a.safetensors", metadata={"by": "a test"})
+    assert_delivered(feedscope.dump("arrays"), **stored)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "damage", "reason"),
+    [
+        ({"a": np.zeros(3), "b": np.array([{}] * 3)}, None, 'array "b": found an object array'),
+        ({"a": np.zeros(3), "b": np.zeros(4)}, None, 'array "b": expected 3 rows, as "a" has, found 4'),
+        (
+            {"a": numbers(999, "u1")},
+            lambda file: file[:500],
+            "expected a zip file, found one that is cut short",
+        ),
+        (
+            {"a": numbers(999, "u1")},
+            lambda file: file[:500] + b"??" + file[502:],
+            "damaged in or after a.npy",
+        ),
+    ],
+)
+def test_a_bad_npz_is_explained(feedscope, tmp_path, arrays, damage, reason):
+    np.savez_compressed(tmp_path / "a.npz", **arrays)
+    if damage:
+        (tmp_path / "a.npz").write_bytes(damage((tmp_path / "a.npz").read_bytes()))
+    assert reason in feedscope("dump", "a.npz", "-o", "dump", status=2).stderr
+
+
+def test_rows_in_fortran_order_are_right_before_and_after_the_copy(feedscope, tmp_path):
+    array = np.asfortranarray(numbers((2500, 3, 5), ">i4"))
+    np.save(tmp_path / "x.npy", array)
+    settings = {"loader__mode": "streaming", "loader__batch_size": 10}
+    assert_delivered(feedscope.dump("x.npy", **settings), data=array)
 
 
 def test_data_and_labels_train_a_model(feedscope, tmp_path):

@@ -81,6 +81,37 @@ private Q_SLOTS:
             VERIFY_CONTAINS(refusal(whole.substr(0, size)), "a.npy: the file is cut short");
     }
 
+    void damagedSafetensorsAreExplained() {
+        const Scratch scratch;
+        const auto refusal = [&](const std::string& bytes) {
+            scratch.write("a.safetensors", bytes);
+            return refusal_of({.path = scratch / "a.safetensors"});
+        };
+        const auto with_header = [&](const std::string& header) {
+            return refusal(padded({static_cast<char>(header.size())}) + header + "abcd");
+        };
+        const auto of_array = [&](const char* dtype, const char* shape, const char* offsets) {
+            return with_header(R"({"x":{"dtype":")"s + dtype + R"(","shape":)" + shape +
+                               R"(,"data_offsets":)" + offsets + "}}");
+        };
+        QCOMPARE(of_array("BF16", "[2]", "[0,4]"), "nothing was thrown");
+        VERIFY_CONTAINS(refusal(""), "found an empty one");
+        VERIFY_CONTAINS(refusal("version https://git-lfs"), "found something else");
+        VERIFY_CONTAINS(refusal(std::string(8, '\xFF') + "{"), "expected a header of at most 16");
+        VERIFY_CONTAINS(refusal(padded("\x20") + "{"), "cut short inside its header");
+        VERIFY_CONTAINS(with_header("{,}"), "it is not JSON");
+        VERIFY_CONTAINS(with_header("{}"), "expected arrays in it, found none");
+        VERIFY_CONTAINS(with_header(R"({"x":7})"), R"(array "x": )");
+        VERIFY_CONTAINS(of_array("F8_E4M3", "[4]", "[0,4]"), R"(found an array of dtype "F8_E4M3")");
+        VERIFY_CONTAINS(of_array("U8", "[-4]", "[0,4]"), "expected a list of sizes as shape");
+        VERIFY_CONTAINS(of_array("U8", "[9999999999,9999999999]", "[0,4]"), "too large");
+        VERIFY_CONTAINS(of_array("U8", "[3]", "[0,4]"), "data_offsets do not span the 3 bytes");
+        VERIFY_CONTAINS(of_array("U8", "[4]", "[2,6]"), "cut short: it ends 2 bytes before");
+
+        scratch.write("b.npz", "");
+        VERIFY_CONTAINS(refusal_of({.path = scratch.path()}), "found 2; name one");
+    }
+
     void aFolderGivesAFieldForEachFile() {
         const Scratch scratch;
         scratch.write("x.npy", npy_of_bytes({2, 3}, "abcdef"));
@@ -101,7 +132,7 @@ private Q_SLOTS:
         QVERIFY(open_source({.path = scratch.path()})->identity().version != source->identity().version);
         scratch.write("label.npy", npy_of_bytes({3}, "\1\1\1"));
         VERIFY_CONTAINS(refusal_of({.path = scratch.path()}),
-                        "label.npy: expected 2 rows, as in x.npy, found 3");
+                        R"(label.npy: expected 2 rows, as "x" has, found 3)");
         scratch.write("keys.npy", npy_of_bytes({2}, "ab"));
         VERIFY_CONTAINS(refusal_of({.path = scratch.path()}), "keys.npy: a field cannot have the name");
     }

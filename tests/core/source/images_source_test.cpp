@@ -74,6 +74,18 @@ private Q_SLOTS:
         QCOMPARE(open_source({.path = scratch.path()})->class_count(), 4);
     }
 
+    void splitsThatNumberTheirClassesDifferentlyAreWarnedOf() {
+        const Scratch scratch;
+        write_pictures(scratch, {"Train/a/1.jpg", "Train/b/1.jpg", "Train/c/1.jpg", "val/a/1.jpg",
+                                 "val/c/1.jpg", "test/a/1.jpg", "test/b/1.jpg", "test/c/1.jpg", "dev/z/1.jpg"});
+        const auto source = open_source({.path = scratch / "val"});
+        QCOMPARE(source->class_names(), (std::vector{"a"s, "c"s}));
+        QCOMPARE(source->warnings().size(), 1);
+        VERIFY_CONTAINS(source->warnings().front(), R"(val lacks the class folder "b" of)");
+        for (const char* split : {"Train", "test", "dev"})
+            QVERIFY(open_source({.path = scratch / split})->warnings().empty());
+    }
+
     void anEmptyClassKeepsItsNumber() {
         const Scratch scratch;
         write_pictures(scratch, {"a/1.jpg", "b/notes.txt", "c/2.jpg"});

@@ -1,0 +1,82 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "feedscope/pipeline/pipeline.h"
+#include "feedscope/source/archive_reader.h"
+
+namespace feedscope {
+
+// What a member of a shard holds, by its extension: all of its base name after the first dot.
+enum class MemberKind : std::uint8_t { Picture, Mask, Array, Label, Other };
+
+// Where the members of every sample in some WebDataset shards lie, from one pass over them. What cannot be
+// read where it lies is unpacked to one scratch file, and no shard is kept open. Any thread may call it
+// without locking.
+class ShardIndex {
+public:
+    struct Extension {
+        std::string text;  // as it is spelled
+        MemberKind kind;
+    };
+
+    struct Member {
+        ByteRange range;  // empty for MemberKind::Other
+        std::uint32_t extension = 0;
+        bool is_unpacked = false;
+    };
+
+    // Throws DataError for a damaged shard. With OnError::Skip that is a warning, and the samples before
+    // the damage are kept.
+    ShardIndex(const std::vector<std::string>& shards, OnError on_error);
+
+    std::int64_t size() const noexcept { return std::ssize(samples_); }
+    std::span<const Member> members_of(std::int64_t sample) const;
+    const Extension& extension_of(const Member& member) const { return extensions_[member.extension]; }
+    std::string name_of(std::int64_t sample, const Member& member) const;
+    const std::string& shard_of(std::int64_t sample) const { return shard(sample).path; }
+    const std::string& shard_version_of(std::int64_t sample) const { return shard(sample).version; }
+
+    // One more than the largest label.
+    std::int64_t class_count() const noexcept { return class_count_; }
+    const std::vector<std::string>& warnings() const noexcept { return warnings_; }
+
+    // The file that the member's range is of. `shard` keeps it open for the sample's other members.
+    // Throws DataError if the shard has gone or changed.
+    const OpenFile& file_of(std::int64_t sample, const Member& member, std::optional<OpenFile>& shard) const;
+
+private:
+    class ShardPass;
+
+    struct Shard {
+        std::string path;
+        std::string version;
+        std::int64_t modified = 0;
+    };
+
+    // Its members and its key start where those of the sample before it end.
+    struct Sample {
+        std::int64_t members_end = 0;
+        std::int64_t key_end = 0;
+        std::uint32_t shard = 0;
+    };
+
+    const Shard& shard(std::int64_t sample) const { return shards_[samples_[sample].shard]; }
+    std::uint32_t extension_number(const std::string& text);
+
+    std::vector<Shard> shards_;
+    std::vector<Sample> samples_;
+    std::vector<Member> members_;
+    std::string keys_;
+    std::vector<Extension> extensions_;
+    std::unordered_map<std::string, std::uint32_t> extension_numbers_;
+    std::optional<ScratchFile> scratch_;
+    std::int64_t class_count_ = 0;
+    std::vector<std::string> warnings_;
+};
+
+// The number in a .cls member. Throws DataError, naming `origin`.
+std::int64_t read_shard_label(const OpenFile& file, ByteRange range, const std::string& origin);
+
+}  // namespace feedscope
