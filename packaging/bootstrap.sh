@@ -27,7 +27,7 @@ debian_packages=(
     g++ cmake ninja-build ccache pkgconf python3-venv
     qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libqcustomplot2.1-qt6 fonts-dejavu-core
     libsqlite3-dev libjpeg62-turbo-dev libspng-dev libexif-dev zlib1g-dev libssl-dev libhwy-dev
-    libwebp-dev libstb-dev libarchive-dev
+    libwebp-dev libstb-dev libarchive-dev libcsv-dev libicu-dev
     libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libfmt-dev dataset-fashion-mnist
 )
 # These go with the torch that is linked: pip must not replace a user's own.

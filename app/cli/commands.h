@@ -37,6 +37,7 @@ ExitStatus snapshot_command(const Arguments& arguments);
 ExitStatus compare_command(const Arguments& arguments);
 ExitStatus dump_command(const Arguments& arguments);
 ExitStatus view_command(const Arguments& arguments);
+ExitStatus init_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
 ExitStatus stress_command(const Arguments& arguments);
 ExitStatus doctor_command(const Arguments& arguments);

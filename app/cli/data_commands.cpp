@@ -2,8 +2,10 @@
 
 #include "commands.h"
 #include "feedscope/job/check.h"
+#include "feedscope/job/init.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/check_report.h"
+#include "feedscope/report/json_text.h"
 #include "feedscope/source/open_source.h"
 #include "terminal.h"
 
@@ -27,6 +29,18 @@ DataCheck check_with_progress(const Pipeline& pipeline) {
 }
 
 }  // namespace
+
+ExitStatus init_command(const Arguments& arguments) {
+    if (arguments.output.empty()) {
+        const std::string text = commented_pipeline(arguments.input, ".", arguments.overrides);
+        fmt::print("{}", arguments.json ? json_text({{"text", text}}) : text);
+        return ExitStatus::Ok;
+    }
+    write_pipeline_for(arguments.input, arguments.output, arguments.force, arguments.overrides);
+    const std::string file = std::filesystem::absolute(arguments.output);
+    fmt::print("{}", arguments.json ? json_text({{"pipeline", file}}) : fmt::format("Wrote {}\n", file));
+    return ExitStatus::Ok;
+}
 
 ExitStatus check_command(const Arguments& arguments) {
     const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);

@@ -26,6 +26,7 @@ public:
         app_.require_subcommand(1);
         app_.footer("Exit status: 0 all is well; 1 a finding; 2 it could not do the job; 130 interrupted.");
         app_.add_subcommand("gui", "Open the window: feedscope [gui] [FILE] [--run] [--set ...]");
+        add_init();
 
         CLI::App* run =
             add_for_pipeline("run", "Run a pipeline without a window, and print its summary", run_command);
@@ -89,6 +90,15 @@ private:
         return added->callback([this, command] { status_ = command(arguments_); });
     }
 
+    void add_init() {
+        CLI::App* init = add("init", "Write a commented pipeline that suits the data", init_command);
+        init->add_option("DATA", arguments_.input, "A file or a folder")->required();
+        init->add_option("-o,--output", arguments_.output,
+                         "The .toml file to write; by default it is printed");
+        init->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        add_overrides(*init);
+    }
+
     void add_snapshot_and_compare() {
         CLI::App* snapshot =
             add_for_session("snapshot", "Copy a session, even while it is being written", snapshot_command);
@@ -148,13 +158,17 @@ private:
             ->add_option("PIPELINE", arguments_.input,
                          "A .toml pipeline, a data path, or a session for its pipeline")
             ->required();
-        added
-            ->add_option_function<std::string>(
+        add_overrides(*added);
+        return added;
+    }
+
+    void add_overrides(CLI::App& command) {
+        command
+            .add_option_function<std::string>(
                 "--set",
                 [this](const std::string& assignment) { arguments_.overrides.push_back(assignment); },
                 "table.key=value, any number of times")
             ->trigger_on_parse();
-        return added;
     }
 
     // Throws for a first word that is neither a command nor a path.

@@ -15,6 +15,7 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/block/cid.h"
 #include "feedscope/job/check_moments.h"
+#include "feedscope/source/field_text.h"
 
 namespace feedscope {
 namespace {
@@ -63,12 +64,6 @@ std::optional<std::size_t> class_field_of(const SampleLayout& layout) {
     const bool is_class =
         !field.has_extent && !is_floating(field.type.dtype) && field.type.shape.element_count() == 1;
     return is_class ? found : std::nullopt;
-}
-
-CheckedField described(const Field& field) {
-    if (!field.has_extent) return {field.name, field.type.to_string()};
-    const std::string planes = field.type.shape.is_scalar() ? "" : field.type.shape.to_string() + "×";
-    return {field.name, fmt::format("{}H×W {}", planes, name_of(field.type.dtype))};
 }
 
 std::vector<ClassCount> count_classes(std::span<const std::int64_t> labels, std::vector<std::string> names) {
@@ -134,7 +129,7 @@ public:
                         .duplicates = duplicates(),
                         .warnings = reader_.warnings(),
                         .labels = std::move(labels_)};
-        for (const Field& field : layout_.fields) check.fields.push_back(described(field));
+        for (const Field& field : layout_.fields) check.fields.push_back({field.name, type_text(field)});
         if (class_field_) check.classes = count_classes(check.labels, reader_.class_names());
         for (const auto& [size, count] : all.sizes) check.sizes.push_back({size.first, size.second, count});
         std::stable_sort(check.sizes.begin(), check.sizes.end(),

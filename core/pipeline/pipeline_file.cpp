@@ -9,6 +9,7 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/setting_value.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/step_schema.h"
 
 namespace feedscope {
@@ -31,7 +32,8 @@ public:
             finish();
         } catch (const toml::parse_error& error) {
             move_to(error.source());
-            throw ConfigError(fmt::format("{}: this is not valid TOML. {}", place_, error.description()));
+            throw ConfigError(fmt::format("{}: this is not valid TOML. {}{}", place_, error.description(),
+                                          syntax_hint(toml, error)));
         } catch (const ConfigErrorAt& error) {
             move_to({.begin = {.line = error.line}});
             throw ConfigError(fmt::format("{}: {}", place_, error.what()));
@@ -125,17 +127,14 @@ private:
 
     void assign(const Setting& setting, const toml::node& value) {
         assign_setting(setting, value, from_file_ ? file_.parent_path() : fs::path());
-        if (!setting.source_kind.empty()) kind_specific_.emplace_back(&setting, place_);
+        if (!setting.source_kinds.empty()) kind_specific_.emplace_back(&setting, place_);
     }
 
     void finish() {
         const SourceSettings& source = pipeline_.source;
         for (const auto& [setting, place] : kind_specific_) {
             place_ = place;
-            if (setting->source_kind != source.kind) {
-                throw ConfigError(
-                    fmt::format("source.{} needs kind = \"{}\"", setting->key, setting->source_kind));
-            }
+            check_key_suits(*setting, source.kind);
         }
         place_ = file_.string();
         if (source.path.empty() && source.kind != "synthetic") {
@@ -230,7 +229,7 @@ std::string to_toml(Pipeline pipeline) {
     std::string text;
     std::string_view table;
     for (const Setting& setting : settings_of(pipeline)) {
-        if (!setting.source_kind.empty() && setting.source_kind != pipeline.source.kind) continue;
+        if (!applies_to(setting, pipeline.source)) continue;
         if (setting.table != table) text += fmt::format("{}[{}]\n", table.empty() ? "" : "\n", setting.table);
         table = setting.table;
         text += fmt::format("{} = {}\n", setting.key, setting_to_toml(setting));

@@ -25,11 +25,11 @@ struct Setting {
     std::string_view table;
     std::string_view key;
     std::variant<bool*, std::int64_t*, std::uint64_t*, double*, AutoCount*, std::vector<std::int64_t>*,
-                 std::vector<RecordField>*, Budget*, std::filesystem::path*, DeviceName, Choice>
+                 std::vector<RecordField>*, Budget*, std::filesystem::path*, std::string*, DeviceName, Choice>
         value;
     std::int64_t minimum = 0;  // of a number, or of each number in a list
     std::int64_t maximum = 0;
-    std::string_view source_kind;  // if set, the key belongs to that source alone
+    std::vector<std::string_view> source_kinds;  // if any, the key is theirs alone; see source_keys.h
 };
 
 // Every key but the steps', in the order of the file. The result points into `pipeline`.

@@ -17,6 +17,9 @@
 namespace feedscope {
 namespace {
 
+constexpr std::string_view kBackslashHint =
+    "; between double quotes a backslash starts an escape, so write a path with / or in single quotes";
+
 std::string shown(const toml::node& node) {
     if (node.is_table()) return "a table";
     std::ostringstream text;
@@ -141,8 +144,20 @@ struct Assigner {
     }
     void operator()(std::filesystem::path* path) const {
         if (!node.is_string()) refuse("a path in quotes");
-        const std::string& typed = node.as_string()->get();
+        std::string typed = node.as_string()->get();
+        std::error_code absent;
+        if (!std::filesystem::exists(resolve_path(typed, folder), absent)) {
+            if (typed.find_first_of("\b\t\n\f\r") != std::string::npos)
+                refuse("a path without control characters", kBackslashHint);
+            std::replace(typed.begin(), typed.end(), '\\', '/');
+            if (typed.find(":/") == 1) refuse("a path on this machine", ", which is on a Windows drive");
+        }
         *path = typed.empty() ? std::filesystem::path() : resolve_path(typed, folder);
+    }
+    // A number is a name too, as of a column without a header.
+    void operator()(std::string* name) const {
+        if (!node.is_string() && !node.is_integer()) refuse("a name in quotes");
+        *name = node.is_string() ? node.as_string()->get() : shown(node);
     }
     void operator()(DeviceName device) const {
         *device.name = lower_text(node);
@@ -190,11 +205,29 @@ struct Speller {
         return budget->is_off() ? "0" : string_to_toml(budget->to_string());
     }
     std::string operator()(std::filesystem::path* path) const { return string_to_toml(path->string()); }
+    std::string operator()(std::string* name) const { return string_to_toml(*name); }
     std::string operator()(DeviceName device) const { return string_to_toml(*device.name); }
     std::string operator()(const Choice& choice) const { return string_to_toml(choice.get()); }
 };
 
 }  // namespace
+
+std::string_view syntax_hint(std::string_view toml, const toml::parse_error& error) {
+    for (toml::source_index line = 1; line < error.source().begin.line && !toml.empty(); ++line)
+        toml.remove_prefix(std::min(toml.find('\n'), toml.size() - 1) + 1);
+    const std::string_view line = trimmed(toml.substr(0, toml.find('\n')));
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kHints{{
+        {"\r", "; save the file with LF or CR LF line ends, not CR alone"},
+        {"```", "; remove the code fence"},
+        {"\u00A0", "; the line has a no-break space, so type its spaces again"},
+        {"“", "; use straight quotes"},
+        {"\\", kBackslashHint},
+    }};
+    for (const auto& [part, hint] : kHints) {
+        if (line.find(part) != std::string_view::npos) return hint;
+    }
+    return {};
+}
 
 void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder) {
     std::visit(Assigner{setting, value, folder}, setting.value);

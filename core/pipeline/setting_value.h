@@ -17,6 +17,9 @@ struct ConfigErrorAt : ConfigError {
     toml::source_index line;
 };
 
+// What to add to a syntax error whose line has a usual slip; empty otherwise.
+std::string_view syntax_hint(std::string_view toml, const toml::parse_error& error);
+
 // Throws ConfigError, saying what was expected and what was found. Paths are relative to `folder`.
 void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder);
 

@@ -130,10 +130,17 @@ std::int64_t classes_to_learn(const Pipeline& pipeline, const Recipe& recipe, co
     constexpr std::int64_t kMostClasses = 1'000'000;
     const std::string& kind = pipeline.workload.kind;
     const std::optional<at::Tensor> label = example.get_named("label");
+    if (!label && example.has("input") && example.has("target")) {
+        throw ConfigError(
+            fmt::format("the {} workload learns one class for each sample, and this data has a target for "
+                        "each token; use "
+                        "the workload \"fixed\", with your model's step_ms, or \"none\"",
+                        kind));
+    }
     if (!label) {
         throw ConfigError(fmt::format(
             "the {} workload needs labels, and {} has none; pictures get theirs from one subfolder per "
-            "class, and the workloads \"none\" and \"fixed\" need no labels",
+            "class, a table from source.label, and the workloads \"none\" and \"fixed\" need no labels",
             kind, pipeline.source.path.empty() ? "the data" : pipeline.source.path.string()));
     }
     if (label->is_floating_point() || label->numel() != 1) {

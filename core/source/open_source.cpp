@@ -5,6 +5,7 @@
 #include <array>
 
 #include "feedscope/base/error.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/source/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
@@ -14,9 +15,9 @@ namespace {
 
 // "auto" takes the first that recognises the data.
 constexpr std::array kFormats{
-    &kIdxFormat,     &kCifarFormat,     &kImagesFormat, &kShardsFormat,
+    &kIdxFormat,    &kCifarFormat,  &kImagesFormat, &kShardsFormat,
     &kArraysFormat,  // after pictures, which often have an array beside them
-    &kRecordsFormat, &kSyntheticFormat,
+    &kTableFormat,  &kTokensFormat, &kTextFormat,   &kRecordsFormat, &kSyntheticFormat,
 };
 
 void check_exists(const fs::path& path) {
@@ -70,6 +71,7 @@ std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) 
         throw ConfigError(fmt::format(
             "source.masks needs a folder of pictures, but the data's kind is \"{}\"", format.kind));
     }
+    check_keys_suit(settings, format.kind);
     return format.open(settings);
 }
 

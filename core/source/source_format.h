@@ -25,6 +25,9 @@ extern const SourceFormat kImagesFormat;
 extern const SourceFormat kRecordsFormat;
 extern const SourceFormat kShardsFormat;
 extern const SourceFormat kSyntheticFormat;
+extern const SourceFormat kTableFormat;
+extern const SourceFormat kTextFormat;
+extern const SourceFormat kTokensFormat;
 
 inline Field label_field() {
     return {"label", {Dtype::Int64, {}}};

@@ -12,7 +12,7 @@ feedscope_test(core_tests
     SOURCES analysis/comparison_test.cpp
             augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp block/block_test.cpp pick/pick_test.cpp
             pipeline/pipeline_test.cpp residency/planner_test.cpp session/session_test.cpp
-            source/images_source_test.cpp source/open_source_test.cpp
+            source/images_source_test.cpp source/open_source_test.cpp source/table_source_test.cpp
     LIBRARIES core_main test_pictures feedscope::report feedscope::augment PkgConfig::Highway)
 
 feedscope_test(torch_tests

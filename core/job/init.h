@@ -1,0 +1,21 @@
+#pragma once
+#include <filesystem>
+#include <string>
+
+#include "feedscope/pipeline/pipeline_file.h"
+
+// The pipeline that suits some data. These open the data, and throw Error, naming the path.
+namespace feedscope {
+
+Pipeline pipeline_for_data(const std::filesystem::path& data, const Overrides& overrides = {});
+
+// The same pipeline as the text of a file, with comments. Paths in or near `folder` are relative to it; all
+// are absolute if it is empty.
+std::string commented_pipeline(const std::filesystem::path& data, const std::filesystem::path& folder = {},
+                               const Overrides& overrides = {});
+
+// Writes that text, making the file's folder. Refuses a file that exists, unless `overwrite`.
+void write_pipeline_for(const std::filesystem::path& data, const std::filesystem::path& file, bool overwrite,
+                        const Overrides& overrides = {});
+
+}  // namespace feedscope

@@ -1,0 +1,19 @@
+#pragma once
+#include <string_view>
+
+#include "feedscope/pipeline/schema.h"
+
+// The keys that only some kinds of source have.
+namespace feedscope {
+
+// Whether a pipeline with this source shows and saves the key. Under "auto", a key of some kinds does once
+// it has been changed.
+bool applies_to(const Setting& setting, const SourceSettings& source);
+
+// Throws ConfigError unless the key may be set for this kind. "auto" allows those of the kinds that it finds.
+void check_key_suits(const Setting& setting, std::string_view kind);
+
+// For when "auto" has found the kind. Throws ConfigError for a key of another kind that has been changed.
+void check_keys_suit(const SourceSettings& source, std::string_view kind);
+
+}  // namespace feedscope
