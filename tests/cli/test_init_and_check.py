@@ -23,7 +23,12 @@ def test_check_finds_what_was_planted_among_pictures(feedscope, photos):
         [str(photos / "2/01.png"), str(photos / "ant/same.png")],
     ]
     assert [each["labels_differ"] for each in found["duplicate_details"]] == [False, True]
-    assert {each["name"]: each["count"] for each in found["classes"]} == {"10": 9, "2": 10, "ant": 9, "bee": 0}
+    assert {each["name"]: each["count"] for each in found["classes"]} == {
+        "10": 9,
+        "2": 10,
+        "ant": 9,
+        "bee": 0,
+    }
     sizes = [(each["height"], each["width"]) for each in found["sizes"] for _ in range(each["count"])]
     assert sorted(sizes) == sorted(picture.shape[:2] for picture in pictures)
     pixels = np.concatenate([picture.reshape(-1, 3) for picture in pictures]) / 255
