@@ -1,4 +1,9 @@
 feedscope_folder(augment
-    SOURCES canvas.cpp chain.cpp cpu_kernels.cpp expression_step.cpp geometric_steps.cpp normalize_step.cpp
-            preview.cpp reference_canvas.cpp step.cpp
-    USES base block pick pipeline resample elementwise source)
+    SOURCES affine_step.cpp canvas.cpp chain.cpp colour_steps.cpp cpu_kernels.cpp effect_kernels.cpp
+            expression_step.cpp geometric_steps.cpp normalize_step.cpp preview.cpp reference_canvas.cpp step.cpp
+            step_parameters.cpp
+    USES base block pick pipeline resample elementwise source
+    PRIVATE PkgConfig::Highway)
+
+# These let the compiler vectorise the effects' scalar code. None changes a result.
+set_source_files_properties(effect_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-math-errno")

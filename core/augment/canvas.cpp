@@ -31,4 +31,22 @@ void Canvas::resize(Extent size) {
     planes_.size = size;
 }
 
+void Canvas::warp(Warp warp) {
+    check_can_pad();
+    if (planes_.is_mask) {
+        warp.bilinear = false;
+        warp.fill = {{kMaskPadding}, true};
+    }
+    on_warp(warp);
+}
+
+void Canvas::check_can_pad() const {
+    if (!planes_.is_mask) return;
+    const Dtype dtype = planes_.dtype;
+    if (dtype == Dtype::Bool || dtype == Dtype::Int8 || dtype == Dtype::Float16 || dtype == Dtype::BFloat16) {
+        throw ConfigError(fmt::format("cannot pad a mask of {} with {}; save it as uint8 or a wider integer",
+                                      name_of(dtype), kMaskPadding));
+    }
+}
+
 }  // namespace feedscope

@@ -2,13 +2,14 @@
 #include <cstdint>
 #include <span>
 
+#include "feedscope/augment/effects.h"
 #include "feedscope/elementwise/program.h"
 #include "feedscope/resample/axis.h"
 #include "feedscope/source/sample_layout.h"
 
 namespace feedscope {
 
-// May reach beyond a picture, where it holds zeros.
+// May reach beyond a picture, where it holds zeros, or kMaskPadding in a mask.
 struct Window {
     std::int32_t top = 0;
     std::int32_t left = 0;
@@ -19,7 +20,8 @@ struct Window {
 struct Planes {
     std::int32_t channels = 1;
     Extent size;
-    Dtype dtype = Dtype::UInt8;  // only evaluate() takes any but uint8 and float32
+    Dtype dtype = Dtype::UInt8;  // any but uint8 and float32 can only be evaluated, or moved as a mask
+    bool is_mask = false;        // its elements are class numbers, which no move may blend
 };
 
 // What an expression makes of elements of this type.
@@ -44,7 +46,9 @@ public:
         on_window(inside, false);
         planes_.size = inside.size;
     }
+    // This and warp() throw ConfigError for a mask whose type cannot be padded.
     void crop_or_pad(Window anywhere) {
+        check_can_pad();
         on_window(anywhere, true);
         planes_.size = anywhere.size;
     }
@@ -52,8 +56,19 @@ public:
     // Throws ConfigError where either size is beyond the resampler's.
     void resize(Extent size);
 
-    // A step calls this whatever it draws.
+    // A step calls these whatever it draws.
     void flip_columns(bool flipped) { on_flip_columns(flipped); }
+    void flip_rows(bool flipped) { on_flip_rows(flipped); }
+    void warp(Warp warp);
+    void blur(const Blur& blur) { on_blur(blur); }
+    void add_noise(const Noise& noise) { on_add_noise(noise); }
+    void erase(const Erasure& erasure) { on_erase(erasure); }
+
+    // From one channel or three, to either. At most Colour::kMostChanges, whose order alone may be drawn.
+    void recolour(std::span<const ColourChange> changes, std::int32_t channels) {
+        on_recolour(changes, channels);
+        planes_.channels = channels;
+    }
 
     // One for all channels, or one for each.
     void normalize(std::span<const Levels> levels) {
@@ -68,9 +83,17 @@ public:
     }
 
 private:
+    void check_can_pad() const;
+
     virtual void on_window(Window /*window*/, bool /*may_pad*/) {}
     virtual void on_resize(Extent /*size*/) {}
     virtual void on_flip_columns(bool /*flipped*/) {}
+    virtual void on_flip_rows(bool /*flipped*/) {}
+    virtual void on_warp(const Warp& /*warp*/) {}
+    virtual void on_blur(const Blur& /*blur*/) {}
+    virtual void on_add_noise(const Noise& /*noise*/) {}
+    virtual void on_erase(const Erasure& /*erasure*/) {}
+    virtual void on_recolour(std::span<const ColourChange> /*changes*/, std::int32_t /*channels*/) {}
     virtual void on_normalize(std::span<const Levels> /*levels*/) {}
     virtual void on_evaluate(const Program& /*program*/) {}
 

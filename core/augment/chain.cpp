@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "feedscope/augment/pass_builder.h"
 #include "feedscope/augment/reference_canvas.h"
@@ -13,6 +14,9 @@
 
 namespace feedscope {
 namespace {
+
+constexpr const char* kMovedAlone =
+    "a mask moves with its picture, but an earlier step moved it alone; remove that step, or put it last";
 
 std::string step_name(std::size_t index, std::string_view op) {
     return fmt::format("transform.{} ({})", index, op);
@@ -30,6 +34,10 @@ bool is_expression(const StepSettings& step) {
     return step_spec(step.op).takes_formula;
 }
 
+bool is_mask(const Field& field) {
+    return field.name == "mask";
+}
+
 std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLayout& layout) {
     if (step.field.empty()) return layout.main_field();
     if (const auto found = layout.find(step.field)) return *found;
@@ -38,6 +46,27 @@ std::size_t field_of(const StepSettings& step, std::size_t index, const SampleLa
     for (const Field& field : layout.fields) names.push_back(field.name);
     throw ConfigError(fmt::format("{}: there is no field \"{}\"; the fields are {}",
                                   step_name(index, step.op), step.field, fmt::join(names, ", ")));
+}
+
+// The field that the mask belongs to, and so moves with.
+std::optional<std::size_t> picture_of(std::size_t mask, const SampleLayout& layout) {
+    if (layout.main_field() != mask) return layout.main_field();
+    return layout.fields.size() > 1 ? std::optional<std::size_t>(1) : std::nullopt;
+}
+
+// The same draws move two fields alike only while they are of one size.
+void check_mask_fits(const Field& mask, const Field& picture) {
+    const auto sides = [](const Field& field) {
+        const Shape& shape = field.type.shape;
+        const std::size_t rank = shape.rank();
+        return field.has_extent || rank < 2 ? std::pair<std::int64_t, std::int64_t>()
+                                            : std::pair(shape[rank - 2], shape[rank - 1]);
+    };
+    if (mask.has_extent == picture.has_extent && sides(mask) == sides(picture)) return;
+    throw ConfigError(fmt::format(
+        "a mask moves with \"{}\", so expected the height and width of its {}, found {}; if this is no "
+        "segmentation mask, give it another name",
+        picture.name, picture.type.to_string(), mask.type.to_string()));
 }
 
 ConfigError in_context(const ConfigError& error, std::size_t index, std::string_view op, const Field& field) {
@@ -52,7 +81,7 @@ Planes planes_of(const Field& field, std::size_t rank) {
         throw ConfigError(fmt::format("cannot act on an array of {}", field.type.to_string()));
     }
     const auto dim = [&](std::size_t axis) { return static_cast<std::int32_t>(shape[axis]); };
-    Planes planes{.channels = rank == 3 ? dim(0) : 1, .dtype = field.type.dtype};
+    Planes planes{.channels = rank == 3 ? dim(0) : 1, .dtype = field.type.dtype, .is_mask = is_mask(field)};
     if (field.has_extent) return planes;
     planes.size = rank == 2 || rank == 3 ? Extent{dim(rank - 2), dim(rank - 1)}
                                          : Extent{1, static_cast<std::int32_t>(count)};
@@ -64,20 +93,39 @@ Planes planes_of(const Field& field, std::size_t rank) {
 Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field,
              const ExpressionCompiler& compile)
     : field_(layout.fields.at(field)), rank_(field_.type.shape.rank() + (field_.has_extent ? 2 : 0)) {
+    const std::optional<std::size_t> picture = is_mask(field_) ? picture_of(field, layout) : std::nullopt;
     std::vector<StepSettings> own;
+    bool has_moved_alone = false;
     for (std::size_t index = 0; index < steps.size(); ++index) {
         if (!steps[index].enabled) continue;
         StepSettings step = completed(steps[index], index);
-        if (field_of(step, index, layout) != field) continue;
+        const std::size_t named = field_of(step, index, layout);
+        const bool moves = step_spec(step.op).is_geometric;
+        if (named == field) {
+            has_moved_alone |= moves;
+        } else if (moves && named == picture) {
+            try {
+                if (has_moved_alone) throw ConfigError(kMovedAlone);
+                check_mask_fits(field_, layout.fields[named]);
+            } catch (const ConfigError& error) {
+                throw in_context(error, index, step.op, field_);
+            }
+        } else {
+            continue;
+        }
         links_.push_back({index, step.op});
         own.push_back(std::move(step));
     }
 
     Dtype dtype = field_.type.dtype;
+    std::int64_t channels = 0;
     for (std::size_t first = 0, end = 1; first < own.size(); first = end++) {
         Link& link = links_[first];
         try {
-            input_ = planes_of(field_, rank_);
+            if (first == 0) {
+                input_ = planes_of(field_, rank_);
+                channels = input_.channels;
+            }
             if (is_expression(own[first])) {
                 while (end < own.size() && is_expression(own[end])) ++end;
                 const auto made = make_expression_steps(std::span(own).subspan(first, end - first), dtype,
@@ -85,7 +133,8 @@ Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, st
                 for (std::size_t i = 0; i < made.size(); ++i) links_[first + i].step = made[i];
                 dtype = evaluated_type(dtype);
             } else {
-                link.step = make_step(own[first], {dtype, rank_, input_.channels});
+                link.step = make_step(own[first], {dtype, rank_, channels, input_.is_mask});
+                channels = link.step->channels_from(channels);
                 if (!link.step->levels().empty()) dtype = Dtype::Float32;
             }
         } catch (const ConfigError& error) {
@@ -96,12 +145,13 @@ Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, st
 }
 
 Planes Chain::planes_at(Extent extent) const noexcept {
-    return field_.has_extent ? Planes{input_.channels, extent, input_.dtype} : input_;
+    return field_.has_extent ? Planes{input_.channels, extent, input_.dtype, input_.is_mask} : input_;
 }
 
 ArrayType Chain::type_of(const Planes& planes) const {
     const Dtype dtype = planes.dtype;
-    if (rank_ == 3) return {dtype, {planes.channels, planes.size.height, planes.size.width}};
+    if (rank_ == 3 || planes.channels > 1)
+        return {dtype, {planes.channels, planes.size.height, planes.size.width}};
     if (rank_ == 2) return {dtype, {planes.size.height, planes.size.width}};
     return {dtype, field_.type.shape};
 }
@@ -134,7 +184,7 @@ bool Chain::always_finite() const noexcept {
     if (is_floating(field_.type.dtype) || expressions_.steps > 0) return false;
     double largest = 255;
     for (const Link& link : links_) {
-        double next = largest;
+        double next = largest + (link.step->levels().empty() ? kLargestStepValue : 0);
         for (const Levels& levels : link.step->levels()) {
             next = std::max(next, (largest + std::abs(levels.offset)) * levels.scale);
         }

@@ -23,6 +23,7 @@ struct DrawnStep {
 };
 
 // The enabled steps of a pipeline that act on one field. Immutable: any thread may call it.
+// The field "mask" also gets the picture's geometric steps, and so the same draws.
 // Step i of the pipeline draws from an Rng seeded with output i of the key's, whichever steps are off.
 class Chain {
 public:

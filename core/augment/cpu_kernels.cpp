@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedscope/augment/effect_kernels.h"
 #include "feedscope/augment/pass_pixels.h"
 
 namespace feedscope {
@@ -18,9 +19,14 @@ void move_floats(const Pass& pass, const float* input, float* output) {
             const std::int64_t line =
                 (std::int64_t{channel} * pass.rows.input + rows.source_of(y)) * pass.columns.input;
             std::fill(output, output + columns.begin, padding);
-            for (std::int32_t x = columns.begin; x < end; ++x) {
-                const float value = input[line + columns.source_of(x)];
-                output[x] = pass.normalizes ? levels(value) : value;
+            if (!pass.normalizes && columns.step == 1 && end > columns.begin) {
+                std::copy_n(input + line + columns.source_of(columns.begin), end - columns.begin,
+                            output + columns.begin);
+            } else {
+                for (std::int32_t x = columns.begin; x < end; ++x) {
+                    const float value = input[line + columns.source_of(x)];
+                    output[x] = pass.normalizes ? levels(value) : value;
+                }
             }
             std::fill(output + end, output + columns.size, padding);
         }
@@ -59,6 +65,8 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
         if (const Pass& pass = passes[i]; pass.program != nullptr) {
             run_row(pass.program, pass.registers, pass.encoding, input, result, pass.output_elements(),
                     scratch.registers_);
+        } else if (pass.effect != Effect::None) {
+            run_effect({input, result, pass}, scratch.for_effects_);
         } else {
             run_pass(pass, input, result, scratch.resample_, scratch.levels_);
         }

@@ -18,6 +18,7 @@ class KernelScratch {
     ResampleScratch resample_;
     std::vector<Levels> levels_;
     BlockScratch registers_;
+    std::vector<float> for_effects_;
     std::array<std::vector<std::byte>, 2> between_passes_;
 };
 

@@ -15,45 +15,16 @@ Extent size_in(const StepSettings& settings) {
     return {static_cast<std::int32_t>(size.front()), static_cast<std::int32_t>(size.back())};
 }
 
-std::array<double, 2> range_in(const StepSettings& settings, const char* name) {
-    const std::vector<double>& range = settings.parameters.at(name);
-    return {range.front(), range.back()};
-}
-
-double uniform(Rng& rng, std::array<double, 2> range) {
-    return range[0] + (range[1] - range[0]) * rng.f64();
-}
-
-Window random_window(Rng& rng, Extent size, Extent within) {
-    const auto top = static_cast<std::int32_t>(rng.below(within.height - size.height + 1));
-    const auto left = static_cast<std::int32_t>(rng.below(within.width - size.width + 1));
-    return {top, left, size};
-}
-
 // As in torchvision: a crop starts at half the spare length, rounded to even; padding is lesser in front.
 std::int32_t centred_start(std::int32_t length, std::int32_t within) {
     const std::int32_t spare = within - length;
     return spare < 0 ? spare / 2 : static_cast<std::int32_t>(std::nearbyint(spare / 2.0));
 }
 
-DrawnParameters describe_window(Window window) {
-    return {{"top", std::to_string(window.top)},
-            {"left", std::to_string(window.left)},
-            {"height", std::to_string(window.size.height)},
-            {"width", std::to_string(window.size.width)}};
-}
-
 }  // namespace
 
-GeometricStep::GeometricStep(const StepInput& input) {
-    if (input.rank != 2 && input.rank != 3) {
-        throw ConfigError(fmt::format("expected a picture, as H×W or C×H×W, found {}",
-                                      format_counted(static_cast<std::int64_t>(input.rank), "dimension")));
-    }
-}
-
 Resize::Resize(const StepSettings& settings, const StepInput& input)
-    : GeometricStep(input),
+    : PictureStep(input),
       size_(size_in(settings)),
       keeps_ratio_(settings.parameters.at("size").size() == 1) {}
 
@@ -66,7 +37,7 @@ DrawnParameters Resize::describe(Extent size) {
 }
 
 CenterCrop::CenterCrop(const StepSettings& settings, const StepInput& input)
-    : GeometricStep(input), size_(size_in(settings)) {}
+    : PictureStep(input), size_(size_in(settings)) {}
 
 Window CenterCrop::draw(Rng& /*rng*/, Extent input) const {
     return {centred_start(size_.height, input.height), centred_start(size_.width, input.width), size_};
@@ -77,7 +48,7 @@ DrawnParameters CenterCrop::describe(Window window) {
 }
 
 RandomCrop::RandomCrop(const StepSettings& settings, const StepInput& input)
-    : GeometricStep(input), size_(size_in(settings)) {
+    : PictureStep(input), size_(size_in(settings)) {
     const std::vector<double>& padding = settings.parameters.at("padding");
     const auto side = [&](std::size_t index) {
         return static_cast<std::int32_t>(padding[index % padding.size()]);
@@ -111,7 +82,7 @@ DrawnParameters RandomCrop::describe(Window window) {
 }
 
 RandomResizedCrop::RandomResizedCrop(const StepSettings& settings, const StepInput& input)
-    : GeometricStep(input),
+    : PictureStep(input),
       size_(size_in(settings)),
       scale_(range_in(settings, "scale")),
       ratio_(range_in(settings, "ratio")),
@@ -151,8 +122,5 @@ void RandomResizedCrop::apply(Window window, Canvas& canvas) const {
 DrawnParameters RandomResizedCrop::describe(Window window) {
     return describe_window(window);
 }
-
-HorizontalFlip::HorizontalFlip(const StepSettings& settings, const StepInput& input)
-    : GeometricStep(input), p_(settings.parameters.at("p").front()) {}
 
 }  // namespace feedscope

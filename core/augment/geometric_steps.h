@@ -1,20 +1,12 @@
 #pragma once
-#include <array>
-
-#include "feedscope/augment/step.h"
+#include "feedscope/augment/step_parameters.h"
 
 // The steps that move pixels, with the meaning that torchvision's transforms.v2 gives them.
 // The order of each one's draws is frozen.
 namespace feedscope {
 
-// Its constructor throws ConfigError unless the input is a picture.
-struct GeometricStep {
-    explicit GeometricStep(const StepInput& input);
-    static std::span<const Levels> levels() noexcept { return {}; }
-};
-
 // One number is the shorter side, and the longer one is rounded down.
-class Resize : public GeometricStep {
+class Resize : public PictureStep {
 public:
     Resize(const StepSettings& settings, const StepInput& input);
 
@@ -27,7 +19,7 @@ private:
     bool keeps_ratio_;
 };
 
-class CenterCrop : public GeometricStep {
+class CenterCrop : public PictureStep {
 public:
     CenterCrop(const StepSettings& settings, const StepInput& input);
 
@@ -40,7 +32,7 @@ private:
 };
 
 // Draws the top, then the left. They count from the padded picture's corner.
-class RandomCrop : public GeometricStep {
+class RandomCrop : public PictureStep {
 public:
     RandomCrop(const StepSettings& settings, const StepInput& input);
 
@@ -56,7 +48,7 @@ private:
 };
 
 // Draws an area and a ratio until they fit, ten times at most; then the top, then the left.
-class RandomResizedCrop : public GeometricStep {
+class RandomResizedCrop : public PictureStep {
 public:
     RandomResizedCrop(const StepSettings& settings, const StepInput& input);
 
@@ -68,17 +60,20 @@ private:
     Window central_window(Extent input) const;
 
     Extent size_;
-    std::array<double, 2> scale_;
-    std::array<double, 2> ratio_;
-    std::array<double, 2> log_ratio_;
+    DrawRange scale_;
+    DrawRange ratio_;
+    DrawRange log_ratio_;
 };
 
-class HorizontalFlip : public GeometricStep {
+// kFlip is Canvas::flip_columns or flip_rows.
+template <void (Canvas::*kFlip)(bool)>
+class Flip : public PictureStep {
 public:
-    HorizontalFlip(const StepSettings& settings, const StepInput& input);
+    Flip(const StepSettings& settings, const StepInput& input)
+        : PictureStep(input), p_(number_in(settings, "p")) {}
 
     bool draw(Rng& rng, Extent /*input*/) const { return rng.bernoulli(p_); }
-    static void apply(bool flipped, Canvas& canvas) { canvas.flip_columns(flipped); }
+    static void apply(bool flipped, Canvas& canvas) { (canvas.*kFlip)(flipped); }
     static DrawnParameters describe(bool flipped) { return {{"flipped", flipped ? "yes" : "no"}}; }
 
 private:

@@ -1,24 +1,10 @@
 #include "feedscope/augment/normalize_step.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "feedscope/base/error.h"
+#include "feedscope/augment/step_parameters.h"
 
 namespace feedscope {
-namespace {
-
-const std::vector<double>& per_channel(const StepSettings& settings, const char* name,
-                                       std::int64_t channels) {
-    const std::vector<double>& values = settings.parameters.at(name);
-    if (values.size() == 1 || std::ssize(values) == channels) return values;
-    throw ConfigError(channels == 1 ? fmt::format("expected one {}, found {}", name, values.size())
-                                    : fmt::format("expected one {}, or one for each of {} channels, found {}",
-                                                  name, channels, values.size()));
-}
-
-}  // namespace
 
 Normalize::Normalize(const StepSettings& settings, const StepInput& input) {
     const std::vector<double>& mean = per_channel(settings, "mean", input.channels);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "feedscope/augment/effects.h"
 #include "feedscope/elementwise/program.h"
 #include "feedscope/resample/axis.h"
 
@@ -10,7 +11,8 @@
 namespace feedscope {
 
 // One fused pass over a planar picture of uint8 or float32: crops, padding and flips on either side of
-// at most one resample, then an optional normalisation. Or else a program, over elements of any type.
+// at most one resample, then an optional normalisation. Or else an effect, or a program over elements of any
+// type.
 struct Pass {
     static constexpr int kMostLevels = 4;
 
@@ -27,10 +29,21 @@ struct Pass {
     std::int32_t first_levelled = 0;
     Levels levels[kMostLevels];
 
-    // With a program, only these three and the sizes count. Its code is in the memory of whatever runs it.
-    Encoding encoding;
+    Encoding encoding;  // of the input, for a program or an effect
+
+    // With a program, only these two and the sizes count. Its code is in the memory of whatever runs it.
     std::int16_t registers = 0;
     const Instruction* program = nullptr;
+
+    // With an effect, only its member and the sizes count. Nearest has no member, and follows the axes.
+    Effect effect = Effect::None;
+    union {
+        Erasure erasure{};
+        Warp warp;
+        Colour colour;
+        Blur blur;
+        Noise noise;
+    };
 
     FEEDSCOPE_HOST_DEVICE Levels levels_of(std::int32_t channel) const {
         const std::int32_t index = shared_levels ? 0 : channel - first_levelled;
@@ -39,15 +52,20 @@ struct Pass {
 
     FEEDSCOPE_HOST_DEVICE bool float_output() const { return float_input || normalizes; }
     FEEDSCOPE_HOST_DEVICE std::int64_t output_elements() const {
-        return std::int64_t{channels} * rows.output() * columns.output();
+        const std::int64_t planes = effect == Effect::Colour ? colour.output_channels : channels;
+        return planes * rows.output() * columns.output();
     }
     FEEDSCOPE_HOST_DEVICE std::int64_t input_bytes() const {
-        if (program != nullptr) return output_elements() * encoding.bytes;
-        return std::int64_t{channels} * rows.input * columns.input * (float_input ? 4 : 1);
+        const std::int64_t elements = std::int64_t{channels} * rows.input * columns.input;
+        if (program == nullptr && effect == Effect::None) return elements * (float_input ? 4 : 1);
+        const bool has_sums = effect == Effect::Colour && colour.reads_sums;
+        return elements * encoding.bytes + (has_sums ? Colour::kGreySumBytes : 0);
     }
     FEEDSCOPE_HOST_DEVICE std::int64_t output_bytes() const {
         if (program != nullptr) return output_elements() * (encoding.is_float64() ? 8 : 4);
-        return output_elements() * (float_output() ? 4 : 1);
+        if (effect == Effect::None) return output_elements() * (float_output() ? 4 : 1);
+        const bool has_sums = effect == Effect::Colour && colour.writes_sums;
+        return output_elements() * encoding.bytes + (has_sums ? Colour::kGreySumBytes : 0);
     }
 };
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <vector>
 
 #include "feedscope/augment/canvas.h"
@@ -21,21 +22,33 @@ private:
         return passes_.back();
     }
 
-    // The last pass, if it can take more than it has.
-    Pass& open_pass() {
-        return passes_.empty() || passes_.back().program != nullptr ? start_pass() : passes_.back();
+    Pass& start_pass(Effect effect) {
+        Pass& pass = start_pass();
+        pass.effect = effect;
+        pass.encoding = encoding_of(planes().dtype);
+        return pass;
     }
+
+    // The last pass, if it can take more than it has.
+    Pass& open_pass(Effect effect) {
+        const bool is_open =
+            !passes_.empty() && passes_.back().program == nullptr && passes_.back().effect == effect;
+        return is_open ? passes_.back() : start_pass(effect);
+    }
+
+    Effect effect_of_moves() const { return planes().is_mask ? Effect::Nearest : Effect::None; }
 
     // A pass pads before it normalises, which would turn these zeros into something else.
     void on_window(Window window, bool may_pad) override {
-        if (open_pass().normalizes && may_pad) start_pass();
+        if (open_pass(effect_of_moves()).normalizes && may_pad) start_pass();
         Pass& pass = passes_.back();
         pass.rows.after = pass.rows.after.window(window.top, window.size.height);
         pass.columns.after = pass.columns.after.window(window.left, window.size.width);
     }
 
     void on_resize(Extent size) override {
-        if (const Pass& last = open_pass(); last.resamples || last.normalizes) start_pass();
+        if (const Pass& last = open_pass(effect_of_moves()); last.resamples || last.normalizes)
+            start_pass(effect_of_moves());
         const auto resized = [](const Axis& axis, std::int32_t to) {
             return Axis{axis.input, axis.after, axis.after.size, to, IndexMap::identity(to)};
         };
@@ -46,13 +59,39 @@ private:
     }
 
     void on_flip_columns(bool flipped) override {
-        IndexMap& columns = open_pass().columns.after;
+        IndexMap& columns = open_pass(effect_of_moves()).columns.after;
         if (flipped) columns = columns.flipped();
+    }
+
+    void on_flip_rows(bool flipped) override {
+        IndexMap& rows = open_pass(effect_of_moves()).rows.after;
+        if (flipped) rows = rows.flipped();
+    }
+
+    void on_warp(const Warp& warp) override { start_pass(Effect::Warp).warp = warp; }
+    void on_blur(const Blur& blur) override { start_pass(Effect::Blur).blur = blur; }
+    void on_add_noise(const Noise& noise) override { start_pass(Effect::Noise).noise = noise; }
+    void on_erase(const Erasure& erasure) override { start_pass(Effect::Erasure).erasure = erasure; }
+
+    void on_recolour(std::span<const ColourChange> changes, std::int32_t channels) override {
+        const auto add = [&](std::span<const ColourChange> part, std::int32_t output_channels) -> Colour& {
+            Colour colour{.count = static_cast<std::uint8_t>(part.size()),
+                          .output_channels = static_cast<std::uint8_t>(output_channels)};
+            std::ranges::copy(part, colour.changes);
+            return start_pass(Effect::Colour).colour = colour;
+        };
+        const auto contrast = std::ranges::find(changes, ColourChange::Kind::Contrast, &ColourChange::kind);
+        if (contrast == changes.end()) {
+            add(changes, channels);
+        } else {
+            add({changes.begin(), contrast}, planes().channels).writes_sums = true;
+            add({contrast, changes.end()}, channels).reads_sums = true;
+        }
     }
 
     void on_normalize(std::span<const Levels> levels) override {
         for (std::size_t first = 0; first < levels.size(); first += Pass::kMostLevels) {
-            if (open_pass().normalizes) start_pass().float_input = true;
+            if (open_pass(Effect::None).normalizes) start_pass().float_input = true;
             Pass& pass = passes_.back();
             pass.normalizes = true;
             pass.shared_levels = levels.size() == 1;

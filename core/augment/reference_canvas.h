@@ -19,16 +19,25 @@ private:
     void on_window(Window window, bool may_pad) override;
     void on_resize(Extent size) override;
     void on_flip_columns(bool flipped) override;
+    void on_flip_rows(bool flipped) override;
+    void on_warp(const Warp& warp) override;
+    void on_blur(const Blur& blur) override;
+    void on_add_noise(const Noise& noise) override;
+    void on_erase(const Erasure& erasure) override;
+    void on_recolour(std::span<const ColourChange> changes, std::int32_t channels) override;
     void on_normalize(std::span<const Levels> levels) override;
     void on_evaluate(const Program& program) override;
 
-    // Replaces the elements, which fill planes of size `from`, with what `element(old, y, x)` gives for each
-    // position of `to`; `old(y, x)` reads the same channel.
-    template <class Element>
-    void redraw(Extent from, Extent to, Element element);
+    void load(Dtype dtype, const std::byte* input, std::int64_t count);
 
-    // Elements of any type but float32 are kept as their bytes.
-    std::variant<std::vector<std::uint8_t>, std::vector<float>> elements_;
+    // Calls `use` with the elements, which are uint8 or float32.
+    template <class Use>
+    void with_pixels(Use use);
+
+    // Each type is kept as the one that moves it.
+    std::variant<std::vector<std::uint8_t>, std::vector<std::uint16_t>, std::vector<std::uint32_t>,
+                 std::vector<std::uint64_t>, std::vector<float>, std::vector<double>>
+        elements_;
 };
 
 }  // namespace feedscope

@@ -18,6 +18,7 @@ struct StepInput {
     Dtype dtype = Dtype::UInt8;
     std::size_t rank = 0;
     std::int64_t channels = 1;
+    bool is_mask = false;
 };
 
 // One built-in step. Immutable: any thread may call it.
@@ -31,6 +32,9 @@ public:
 
     // How it normalises, which makes float32 of any input; empty if it does not.
     virtual std::span<const Levels> levels() const noexcept = 0;
+
+    // How many channels it makes of these.
+    virtual std::int64_t channels_from(std::int64_t channels) const noexcept { return channels; }
 };
 
 // `settings` has been through complete_step(), and is no expression.

@@ -135,9 +135,9 @@ public:
         check(cudaGetLastError(), "start the gather kernel");
     }
 
-    void augment(const PassRow* rows, int count, std::int64_t largest_bytes) override {
+    void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) override {
         const c10::cuda::CUDAGuard guard(side_.device_index());
-        launch_augment(rows, count, largest_bytes, side_.stream());
+        launch_augment(rows, count, largest_bytes, effect, side_.stream());
         check(cudaGetLastError(), "start the augment kernel");
     }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "feedscope/augment/copy_share.h"
+#include "feedscope/augment/effect_pixels.h"
 #include "feedscope/augment/pass_pixels.h"
 
 namespace feedscope {
@@ -38,6 +39,11 @@ __global__ void __launch_bounds__(kLargestBlock) augment_rows(const PassRow* __r
     run_pass_share(rows[blockIdx.x], thread_in_row(), threads_in_row());
 }
 
+// A kernel of its own, so that its registers do not limit how many threads resample at once.
+__global__ void __launch_bounds__(kLargestBlock) effect_rows(const PassRow* __restrict__ rows) {
+    run_effect_share(rows[blockIdx.x], thread_in_row(), threads_in_row());
+}
+
 __global__ void __launch_bounds__(kLargestBlock) gather_rows(const CopyRow* __restrict__ rows) {
     const CopyRow row = rows[blockIdx.x];
     run_copy_share(row.from, row.to, row.bytes, thread_in_row(), threads_in_row());
@@ -45,12 +51,13 @@ __global__ void __launch_bounds__(kLargestBlock) gather_rows(const CopyRow* __re
 
 }  // namespace
 
-void launch_augment(const PassRow* device_rows, int rows, std::int64_t largest_output_bytes,
+void launch_augment(const PassRow* device_rows, int rows, std::int64_t largest_output_bytes, Effect effect,
                     cudaStream_t stream) {
     constexpr std::int64_t kBytesPerThread = 48;  // four pixels of normalised RGB
     if (rows <= 0) return;
     const Launch launch = launch_for(rows, largest_output_bytes / kBytesPerThread);
-    augment_rows<<<launch.grid, launch.block, 0, stream>>>(device_rows);
+    const auto kernel = effect == Effect::None ? augment_rows : effect_rows;
+    kernel<<<launch.grid, launch.block, 0, stream>>>(device_rows);
 }
 
 void launch_gather(const CopyRow* device_rows, int rows, std::int64_t largest_bytes, cudaStream_t stream) {

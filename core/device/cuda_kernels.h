@@ -10,7 +10,7 @@
 // The rows may differ in size. The `largest` figures only size the grid: any value gives the same bytes.
 namespace feedscope {
 
-void launch_augment(const PassRow* device_rows, int rows, std::int64_t largest_output_bytes,
+void launch_augment(const PassRow* device_rows, int rows, std::int64_t largest_output_bytes, Effect effect,
                     cudaStream_t stream);
 
 void launch_gather(const CopyRow* device_rows, int rows, std::int64_t largest_bytes, cudaStream_t stream);

@@ -58,7 +58,8 @@ public:
     // and must live until a later event is done. `largest_bytes` is the most that one row writes.
     virtual void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) = 0;
     virtual void gather(const CopyRow* rows, int count, std::int64_t largest_bytes) = 0;
-    virtual void augment(const PassRow* rows, int count, std::int64_t largest_bytes) = 0;
+    // The rows' passes all have `effect`.
+    virtual void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) = 0;
 
     virtual std::unique_ptr<DeviceEvent> mark(Stream stream) = 0;
 

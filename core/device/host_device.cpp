@@ -39,7 +39,7 @@ public:
         for (const CopyRow& row : std::span(rows, count)) std::memcpy(row.to, row.from, row.bytes);
     }
 
-    void augment(const PassRow* rows, int count, std::int64_t /*largest_bytes*/) override {
+    void augment(const PassRow* rows, int count, std::int64_t /*largest_bytes*/, Effect /*effect*/) override {
         const std::lock_guard lock(scratch_mutex_);
         for (const PassRow& row : std::span(rows, count))
             run_passes({&row.pass, 1}, row.input, row.output, scratch_);

@@ -165,7 +165,7 @@ void DeviceTransfer::run(BatchJob& job, const Memory& uploaded, Work& work, Span
     const auto arrived = device_.mark(Stream::Side);
     for (std::size_t pass = 0; pass < work.passes.size(); ++pass) {
         device_.augment(pass_tables[pass], static_cast<int>(work.passes[pass].size()),
-                        largest(work.passes[pass]));
+                        largest(work.passes[pass]), work.passes[pass].front().pass.effect);
     }
     const auto augmented = device_.mark(Stream::Side);
     device_.gather(plain_table, static_cast<int>(work.plain_fields.size()), largest(work.plain_fields));

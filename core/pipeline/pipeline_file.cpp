@@ -193,9 +193,7 @@ private:
 std::string step_to_toml(const StepSettings& step) {
     std::string text = fmt::format("\n[[transform]]\nop = {}\n", string_to_toml(step.op));
     for (const auto& [name, values] : step.parameters) {
-        const std::string list = fmt::to_string(fmt::join(values, ", "));
-        text += values.size() == 1 ? fmt::format("{} = {}\n", name, list)
-                                   : fmt::format("{} = [{}]\n", name, list);
+        text += fmt::format("{} = {}\n", name, step_spec(step.op).parameter(name).to_toml(values));
     }
     if (!step.value.empty()) text += fmt::format("value = {}\n", string_to_toml(step.value));
     if (!step.field.empty()) text += fmt::format("field = {}\n", string_to_toml(step.field));

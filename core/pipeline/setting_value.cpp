@@ -251,7 +251,14 @@ void assign_step_key(StepSettings& step, std::string_view key, const toml::node&
     } else {
         const ParameterSpec& parameter = step_spec(step.op).parameter(key);
         // No parameter accepts a NaN, so it stands in for whatever is not a number.
-        const auto number = [](const toml::node& node) {
+        const auto number = [&](const toml::node& node) {
+            if (node.is_string() || node.is_boolean()) {
+                const std::string written = node.is_string() ? fmt::format("\"{}\"", node.ref<std::string>())
+                                                             : fmt::to_string(node.ref<bool>());
+                for (const ParameterSpec::Word& word : parameter.words) {
+                    if (word.toml == lower_case(written)) return word.value;
+                }
+            }
             return node.value_or(std::numeric_limits<double>::quiet_NaN());
         };
         std::vector<double> numbers;

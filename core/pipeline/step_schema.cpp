@@ -53,30 +53,189 @@ bool is_deviation(Values values) {
     return all_within(values, 1e-12, 1e12);
 }
 
+bool is_range(Values values, double low, double high) {
+    return values.size() == 2 && all_within(values, low, high) && values[0] <= values[1];
+}
+
+// A range, or one number that says how far it reaches from its middle.
+bool is_spread(Values values, double low, double high) {
+    return values.size() == 1 ? all_within(values, 0, high) : is_range(values, low, high);
+}
+
+bool is_only_a_word(Values values) {
+    return values.size() == 1 && values[0] == kOnlyAWord;
+}
+
+template <int kFirst, int kSecond>
+bool is_either(Values values) {
+    return values.size() == 1 && (values[0] == kFirst || values[0] == kSecond);
+}
+
+bool is_interpolation(Values values) {
+    return values.size() == 1 && (values[0] == kNearest || values[0] == kBilinear);
+}
+bool is_angle(Values values) {
+    return is_spread(values, -3600, 3600);
+}
+bool is_translation(Values values) {
+    return values.size() == 2 && all_within(values, 0, 1);
+}
+bool is_zoom(Values values) {
+    return is_range(values, 1e-3, 1e3);
+}
+bool is_shear(Values values) {
+    if (values.size() != 4) return is_spread(values, -89, 89);
+    return is_range(values.first(2), -89, 89) && is_range(values.last(2), -89, 89);
+}
+bool is_centre(Values values) {
+    return is_only_a_word(values) || (values.size() == 2 && all_within(values, -1e6, 1e6));
+}
+bool is_fill(Values values) {
+    return values.size() <= 4 && all_within(values, -1e6, 1e6);
+}
+bool is_fill_or_random(Values values) {
+    return is_only_a_word(values) || is_fill(values);
+}
+
+bool is_jitter(Values values) {
+    return is_spread(values, 0, 1000);
+}
+bool is_hue(Values values) {
+    return is_spread(values, -0.5, 0.5);
+}
+
+bool is_kernel_size(Values values) {
+    return is_size(values) &&
+           std::all_of(values.begin(), values.end(), [](double value) { return std::fmod(value, 2) == 1; });
+}
+bool is_blur_sigma(Values values) {
+    return !values.empty() && values.size() <= 2 && all_within(values, 1e-6, 1e6) &&
+           values.front() <= values.back();
+}
+bool is_noise_mean(Values values) {
+    return values.size() == 1 && all_within(values, -1e6, 1e6);
+}
+bool is_noise_sigma(Values values) {
+    return values.size() == 1 && all_within(values, 0, 1e6);
+}
+bool is_share_range(Values values) {
+    return is_range(values, 0, 1);
+}
+
+ParameterSpec probability() {
+    return {"p", "a probability from 0 to 1", is_probability, {0.5}};
+}
+
+StepSpec geometric(std::string_view op, std::vector<ParameterSpec> parameters) {
+    return {.op = op, .parameters = std::move(parameters), .is_geometric = true};
+}
+
+std::vector<ParameterSpec> affine_parameters() {
+    return {
+        {.name = "degrees",
+         .expected = "the largest turn either way, up to 3600, or [least, most]",
+         .accepts = is_angle,
+         .example = {10}},
+        {"translate", "[across, down]: the largest shifts, as shares from 0 to 1", is_translation, {0, 0}},
+        {"scale", "[smallest, largest] factor, from 0.001 to 1000", is_zoom, {1, 1}},
+        {"shear",
+         "degrees up to 89 either way: one number, [least, most] along x, or that and the same along y",
+         is_shear,
+         {0}},
+        {"interpolation",
+         R"("nearest" or "bilinear")",
+         is_interpolation,
+         {kNearest},
+         {{R"("nearest")", kNearest}, {R"("bilinear")", kBilinear}}},
+        {"fill", "a number, or one for each of up to 4 channels", is_fill, {0}},
+        {"center",
+         R"([x, y] in pixels, or "middle")",
+         is_centre,
+         {kOnlyAWord},
+         {{R"("middle")", kOnlyAWord}}},
+    };
+}
+
+std::vector<ParameterSpec> jitter_parameters() {
+    constexpr std::string_view kFactor = "how far the factor strays from 1, or [least, most]; from 0 to 1000";
+    return {{"brightness", kFactor, is_jitter, {0}},
+            {"contrast", kFactor, is_jitter, {0}},
+            {"saturation", kFactor, is_jitter, {0}},
+            {"hue", "the largest shift, from 0 to 0.5, or [least, most] from -0.5 to 0.5", is_hue, {0}}};
+}
+
+std::vector<ParameterSpec> blur_parameters() {
+    return {{.name = "kernel_size",
+             .expected = "an odd number from 1 to 16383, or [width, height]",
+             .accepts = is_kernel_size,
+             .example = {5}},
+            {"sigma", "a number above 0, or [least, most]", is_blur_sigma, {0.1, 2.0}}};
+}
+
+std::vector<ParameterSpec> noise_parameters() {
+    return {{"mean", "a number, where white is 1", is_noise_mean, {0}},
+            {"sigma", "a number from 0 up, where white is 1", is_noise_sigma, {0.1}},
+            {"clip", "true or false", is_either<0, 1>, {1}, {{"true", 1}, {"false", 0}}}};
+}
+
+std::vector<ParameterSpec> erasing_parameters() {
+    return {probability(),
+            {"scale", "[smallest, largest] share of the area, from 0 to 1", is_share_range, {0.02, 0.33}},
+            {"ratio", "[smallest, largest] height over width, both above 0", is_ratio, {0.3, 3.3}},
+            {"value",
+             R"(a number, one for each of up to 4 channels, or "random")",
+             is_fill_or_random,
+             {0},
+             {{R"("random")", kOnlyAWord}}}};
+}
+
 }  // namespace
 
 const std::vector<StepSpec>& step_specs() {
-    static const ParameterSpec size{"size", "a whole number from 1 to 16384, or [height, width]", is_size};
+    static const ParameterSpec size{.name = "size",
+                                    .expected = "a whole number from 1 to 16384, or [height, width]",
+                                    .accepts = is_size,
+                                    .example = {224}};
     static const std::vector<StepSpec> specs{
-        {"resize", {size}},
-        {"center_crop", {size}},
-        {"random_crop",
-         {size,
-          {"padding",
-           "a whole number from 0 to 16384, [sides, top and bottom] or [left, top, right, bottom]",
-           is_padding,
-           {0}}}},
-        {"random_resized_crop",
-         {size,
-          {"scale", "[smallest, largest] share of the area", is_scale, {0.08, 1.0}},
-          {"ratio", "[smallest, largest] width over height, both above 0", is_ratio, {3.0 / 4, 4.0 / 3}}}},
-        {"horizontal_flip", {{"p", "a probability from 0 to 1", is_probability, {0.5}}}},
+        geometric("resize", {size}),
+        geometric("center_crop", {size}),
+        geometric("random_crop",
+                  {size,
+                   {"padding",
+                    "a whole number from 0 to 16384, [sides, top and bottom] or [left, top, right, bottom]",
+                    is_padding,
+                    {0}}}),
+        geometric(
+            "random_resized_crop",
+            {size,
+             {"scale", "[smallest, largest] share of the area", is_scale, {0.08, 1.0}},
+             {"ratio", "[smallest, largest] width over height, both above 0", is_ratio, {3.0 / 4, 4.0 / 3}}}),
+        geometric("horizontal_flip", {probability()}),
+        geometric("vertical_flip", {probability()}),
+        geometric("random_affine", affine_parameters()),
+        {"color_jitter", jitter_parameters()},
+        {"grayscale", {{"num_output_channels", "1 or 3", is_either<1, 3>, {1}}}},
+        {"gaussian_blur", blur_parameters()},
+        {"gaussian_noise", noise_parameters()},
+        {"random_erasing", erasing_parameters()},
         {"normalize",
-         {{"mean", "a number, or one for each channel", is_mean},
-          {"std", "a number above 0, or one for each channel", is_deviation}}},
+         {{.name = "mean",
+           .expected = "a number, or one for each channel",
+           .accepts = is_mean,
+           .example = {0.5}},
+          {.name = "std",
+           .expected = "a number above 0, or one for each channel",
+           .accepts = is_deviation,
+           .example = {0.5}}}},
         {.op = "expression", .takes_formula = true},
     };
     return specs;
+}
+
+std::string ParameterSpec::to_toml(std::span<const double> values) const {
+    if (values.size() != 1) return fmt::format("[{}]", fmt::join(values, ", "));
+    const auto word = std::ranges::find(words, values[0], &Word::value);
+    return word != words.end() ? std::string(word->toml) : fmt::to_string(values[0]);
 }
 
 const ParameterSpec& StepSpec::parameter(std::string_view name) const {
@@ -96,8 +255,12 @@ const StepSpec& step_spec(std::string_view op) {
         if (spec.op == lower_case(op)) return spec;
         names.push_back(spec.op);
     }
+    // Of several that have the name as a part, such as "flip", the first is the usual one.
+    const auto holder = std::ranges::find_if(
+        names, [&](std::string_view name) { return name.find(lower_case(op)) != std::string_view::npos; });
     throw ConfigError(fmt::format("unknown op \"{}\"; did you mean \"{}\"? The ops are {}", op,
-                                  nearest_name(op, names), fmt::join(names, ", ")));
+                                  holder != names.end() ? *holder : nearest_name(op, names),
+                                  fmt::join(names, ", ")));
 }
 
 StepSettings complete_step(StepSettings step) {

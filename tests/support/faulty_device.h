@@ -38,8 +38,8 @@ public:
     void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
         real_->upload(to, staging, bytes);
     }
-    void augment(const PassRow* rows, int count, std::int64_t largest_bytes) override {
-        real_->augment(rows, count, largest_bytes);
+    void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) override {
+        real_->augment(rows, count, largest_bytes, effect);
     }
     std::unique_ptr<DeviceEvent> mark(Stream stream) override { return real_->mark(stream); }
     void hand_over(const Memory& memory) override { real_->hand_over(memory); }

@@ -1,5 +1,6 @@
 #include "feedscope/augment/chain.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -8,6 +9,8 @@
 #include "feedscope/augment/cpu_kernels.h"
 #include "feedscope/augment/preview.h"
 #include "feedscope/base/error.h"
+#include "feedscope/pipeline/pipeline_file.h"
+#include "feedscope/pipeline/step_schema.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -225,6 +228,153 @@ private Q_SLOTS:
     }
 };
 
+class EffectStepsTest : public QObject {
+    Q_OBJECT
+private Q_SLOTS:
+    void drawsAndBytesAreFrozen() {
+        const Steps steps{
+            {"vertical_flip"},
+            {"random_affine", {{"degrees", {20}}, {"shear", {5}}, {"interpolation", {kBilinear}}}},
+            {"color_jitter",
+             {{"brightness", {0.4}}, {"contrast", {0.4}}, {"saturation", {0.4}}, {"hue", {0.1}}}},
+            {"gaussian_blur", {{"kernel_size", {5}}}},
+            {"gaussian_noise"},
+            kNormalize,
+            {"random_erasing", {{"value", {kOnlyAWord}}}},
+            {"grayscale"}};
+        Pixels input(3 * 20 * 30);
+        Rng rng(5);
+        for (std::uint8_t& pixel : input) pixel = static_cast<std::uint8_t>(rng.next_u64());
+        std::uint64_t digest = 0;
+        for (int sample = 0; sample < 20; ++sample) {
+            for (const std::uint32_t bits :
+                 result_of<std::uint32_t>(steps, {3, 20, 30}, input, {sample, 1, 2, 42}))
+                digest = digest * 1'000'003 + bits;
+        }
+        QCOMPARE(digest, 10253783728167720646U);
+    }
+
+    void aHueShiftNeitherMakesNorHidesANan() {
+        const Steps steps{{"color_jitter", {{"hue", {0.5}}}}};
+        // Black; negative beside a zero, and beside next to nothing; all negative.
+        const std::vector<float> odd{0, -1, -1, -1, 0, 0, 1e-44F, -2, 0, -2, 0, -3};
+        for (int sample = 0; sample < 20; ++sample) {
+            for (const float value : result_of<float>(steps, {3, 1, 4}, odd, {sample}))
+                QVERIFY(std::isfinite(value));
+        }
+        for (int channel = 0; channel < 3; ++channel) {
+            std::vector<float> pixel{0.2F, 0.5F, 0.7F};
+            pixel[channel] = std::numeric_limits<float>::quiet_NaN();
+            QVERIFY(std::isnan(result_of<float>(steps, {3, 1, 1}, pixel)[channel]));
+        }
+    }
+
+    void grayscaleSetsTheChannelsThatLaterStepsSee() {
+        const StepSettings three{"grayscale", {{"num_output_channels", {3}}}};
+        QCOMPARE(photo_chain({{"grayscale"}}).output_type({4, 5}).to_string(), "1×4×5 uint8");
+        QCOMPARE(chain_for({three, kNormalize}, {Dtype::UInt8, {4, 5}}).output_type({}).to_string(),
+                 "3×4×5 float32");
+        QCOMPARE(result_of({three}, {1, 2}, {9, 255}), (Pixels{9, 255, 9, 255, 9, 255}));
+        VERIFY_CONTAINS(refusal_of({{"grayscale"}, kNormalize}, {Dtype::UInt8, {3, 4, 5}}),
+                        "expected one mean");
+    }
+
+    void wordsAreReadAndWrittenBack() {
+        const Pipeline pipeline = parse_pipeline(R"(source.path = "."
+            transform = [{op = "random_affine", degrees = 5, interpolation = "Bilinear"},
+                         {op = "gaussian_noise", clip = false}, {op = "random_erasing", value = "random"}])",
+                                                 "p.toml");
+        const std::string written = to_toml(pipeline);
+        for (const char* line :
+             {R"(interpolation = "bilinear")", R"(center = "middle")", "clip = false", R"(value = "random")"})
+            VERIFY_CONTAINS(written, line);
+        QVERIFY(parse_pipeline(written, "p.toml").transform == pipeline.transform);
+        VERIFY_CONTAINS(
+            message_of<ConfigError>([&] { with_overrides(pipeline, {"transform.0.interpolation=bicubic"}); }),
+            R"(expected "nearest" or "bilinear")");
+    }
+
+    void everyStepCanStartFromItsExamples() {
+        for (const StepSpec& spec : step_specs()) {
+            if (spec.takes_formula) continue;
+            StepSettings step{std::string(spec.op)};
+            for (const ParameterSpec& parameter : spec.parameters)
+                step.parameters[std::string(parameter.name)] =
+                    parameter.fallback.empty() ? parameter.example : parameter.fallback;
+            QCOMPARE(photo_chain({step}).describe({}, {300, 300}).size(), 1U);
+        }
+    }
+
+    void aStepThatCannotWorkSaysWhy() {
+        const ArrayType rgb{Dtype::UInt8, {3, 4, 9}};
+        VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::UInt8, {8, 8, 3}}), "C×H×W, found 8");
+        VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::Float16, {3, 8, 8}}), "found float16");
+        VERIFY_CONTAINS(refusal_of({{"color_jitter", {{"hue", {0.6}}}}}, rgb), "hue of color_jitter");
+        VERIFY_CONTAINS(refusal_of({{"gaussian_blur", {{"kernel_size", {4}}}}}, rgb), "an odd number");
+        VERIFY_CONTAINS(refusal_of({{"gaussian_blur", {{"kernel_size", {3, 9}}}}}, rgb),
+                        "at least 5×2, found 4×9");
+        VERIFY_CONTAINS(refusal_of({{"random_erasing", {{"value", {kOnlyAWord}}}}}, rgb), "after normalize");
+        VERIFY_CONTAINS(refusal_of({{"random_erasing", {{"value", {0.5}}}}}, rgb), "from 0 to 255 for uint8");
+        VERIFY_CONTAINS(refusal_of({{"random_affine", {{"degrees", {5}}, {"fill", {1, 2}}}}}, rgb),
+                        "each of 3 channels");
+    }
+};
+
+class MaskTest : public QObject {
+    Q_OBJECT
+
+    static SampleLayout with_mask(const ArrayType& mask) {
+        return {{{"image", {Dtype::UInt8, {1, 9, 14}}}, {"mask", mask}}};
+    }
+
+private Q_SLOTS:
+    void aMaskMovesWithItsPictureAndIsPaddedWith255() {
+        const Steps steps{{"random_crop", {{"size", {10, 12}}, {"padding", {3}}}},
+                          kFlip,
+                          {"vertical_flip"},
+                          {"random_affine", {{"degrees", {90}}, {"translate", {0.2, 0.2}}}}};
+        const SampleLayout layout = with_mask({Dtype::Int64, {9, 14}});
+        Pixels picture(9 * 14);
+        std::iota(picture.begin(), picture.end(), 1);
+        std::vector<std::int64_t> mask(picture.size());
+        std::iota(mask.begin(), mask.end(), 1001);
+        for (int sample = 0; sample < 30; ++sample) {
+            const auto shown = Chain(steps, layout, 0).reference({sample}, {}, bytes_of(picture));
+            const auto moved = Chain(steps, layout, 1).reference({sample}, {}, bytes_of(mask));
+            std::vector<std::int64_t> expected(shown.size());
+            std::ranges::transform(shown, expected.begin(), [](std::byte pixel) {
+                return pixel == std::byte{0} ? 255 : 1000 + std::to_integer<int>(pixel);
+            });
+            QVERIFY(std::ranges::equal(moved, std::as_bytes(std::span(expected))));
+        }
+    }
+
+    void otherStepsLeaveItAlone() {
+        const Steps steps{{"color_jitter", {{"contrast", {1}}}},
+                          {"grayscale"},
+                          {"gaussian_blur", {{"kernel_size", {3}}}},
+                          {"gaussian_noise"},
+                          {"random_erasing"},
+                          kNormalize,
+                          {"horizontal_flip", {}, "", false}};
+        QVERIFY(Chain(steps, with_mask({Dtype::UInt8, {9, 14}}), 1).empty());
+    }
+
+    void aMaskThatCannotFollowSaysWhy() {
+        const auto refusal = [](const Steps& steps, const ArrayType& mask) {
+            return message_of<ConfigError>([&] { Chain(steps, with_mask(mask), 1); });
+        };
+        const StepSettings shrink_mask{"resize", {{"size", {3}}}, "mask"};
+        VERIFY_CONTAINS(refusal({kFlip}, {Dtype::UInt8, {9, 13}}), "of its 1×9×14 uint8, found 9×13 uint8");
+        VERIFY_CONTAINS(refusal({kFlip}, {Dtype::UInt8, {14}}), "give it another name");
+        VERIFY_CONTAINS(refusal({sized("center_crop", {20})}, {Dtype::Bool, {9, 14}}),
+                        "cannot pad a mask of bool");
+        VERIFY_CONTAINS(refusal({shrink_mask, kFlip}, {Dtype::UInt8, {9, 14}}),
+                        "an earlier step moved it alone");
+        QCOMPARE(refusal({kFlip, shrink_mask}, {Dtype::Bool, {9, 14}}), "nothing was thrown");
+    }
+};
+
 class PreviewTest : public QObject {
     Q_OBJECT
 private Q_SLOTS:
@@ -270,6 +420,8 @@ private Q_SLOTS:
 };
 
 FEEDSCOPE_TEST(ChainTest);
+FEEDSCOPE_TEST(EffectStepsTest);
+FEEDSCOPE_TEST(MaskTest);
 FEEDSCOPE_TEST(PreviewTest);
 
 }  // namespace feedscope::test

@@ -5,13 +5,17 @@
 #include <QScopeGuard>
 #include <algorithm>
 #include <cstring>
+#include <limits>
+#include <optional>
 #include <set>
 
 #include "feedscope/augment/chain.h"
 #include "feedscope/augment/copy_share.h"
 #include "feedscope/augment/cpu_kernels.h"
+#include "feedscope/augment/effect_pixels.h"
 #include "feedscope/augment/pass_pixels.h"
 #include "feedscope/base/error.h"
+#include "feedscope/pipeline/step_schema.h"
 #include "feedscope/resample/filter.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -81,9 +85,54 @@ StepSettings random_step(Rng& rng, int channels) {
     }
 }
 
+StepSettings random_affine(Rng& rng, int channels) {
+    std::vector<double> fill(channels <= 4 && rng.bernoulli(0.5) ? channels : 1);
+    for (double& value : fill) value = static_cast<double>(rng.below(256));
+    const bool is_wild = rng.bernoulli(0.1);
+    return {"random_affine",
+            {{"degrees", {rng.bernoulli(0.2) ? 0 : 180.0}},
+             {"translate", {rng.f64() / 3, rng.f64() / 3}},
+             {"scale", is_wild ? std::vector{0.001, 0.01} : std::vector{0.5, 2.0}},
+             {"shear", is_wild ? std::vector{-89.0, -88.0, 88.0, 89.0} : std::vector{20.0}},
+             {"interpolation", {rng.bernoulli(0.5) ? kNearest : kBilinear}},
+             {"fill", fill}}};
+}
+
+// Any step but an expression. It may not suit the picture.
+StepSettings random_step_or_effect(Rng& rng, int channels) {
+    const auto maybe = [&](double value) { return std::vector{rng.bernoulli(0.7) ? value : 0}; };
+    const auto odd = [&] { return 2.0 * up_to(rng, 12) - 1; };
+    switch (rng.below(11)) {
+        case 0: return {"vertical_flip"};
+        case 1: return random_affine(rng, channels);
+        case 2:
+        case 3:
+            return {"color_jitter",
+                    {{"brightness", maybe(0.6)},
+                     {"contrast", maybe(0.9)},
+                     {"saturation", maybe(2)},
+                     {"hue", maybe(0.5)}}};
+        case 4: return {"grayscale", {{"num_output_channels", {rng.bernoulli(0.5) ? 1.0 : 3.0}}}};
+        case 5: return {"gaussian_blur", {{"kernel_size", {odd(), odd()}}}};
+        case 6: return {"gaussian_noise", {{"mean", maybe(0.1)}, {"clip", maybe(1)}}};
+        case 7:
+            return {"random_erasing",
+                    {{"p", {0.8}}, {"value", rng.bernoulli(0.5) ? maybe(kOnlyAWord) : maybe(7)}}};
+        default: return random_step(rng, channels);
+    }
+}
+
+std::optional<Chain> chain_if_valid(const std::vector<StepSettings>& steps, const SampleLayout& layout) {
+    try {
+        return Chain(steps, layout, layout.fields.size() - 1);
+    } catch (const ConfigError&) {
+        return std::nullopt;
+    }
+}
+
 Bytes random_elements(Rng& rng, const ArrayType& type) {
     Bytes bytes(type.bytes());
-    if (type.dtype == Dtype::UInt8) {
+    if (type.dtype != Dtype::Float32) {
         for (std::byte& byte : bytes) byte = static_cast<std::byte>(rng.next_u64());
         return bytes;
     }
@@ -125,10 +174,12 @@ std::string path_that_differs(const Chain& chain, const PickKey& key, Extent ext
     constexpr std::uint32_t kThreads = 7;
     auto from = std::make_unique<FencedBytes>(std::ssize(input), key.sample % 2 == 0);
     std::memcpy(from->data(), input.data(), input.size());
-    for (const Pass& pass : passes) {
+    for (std::int64_t bytes = std::ssize(input); const Pass& pass : passes) {
+        if (std::exchange(bytes, pass.output_bytes()) != pass.input_bytes()) return "input_bytes";
         auto to = std::make_unique<FencedBytes>(pass.output_bytes(), key.sample % 2 == 0);
         for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
-            run_pass_share({from->data(), to->data(), pass}, thread, kThreads);
+            const auto run_share = pass.effect == Effect::None ? run_pass_share : run_effect_share;
+            run_share({from->data(), to->data(), pass}, thread, kThreads);
         }
         from = std::move(to);
     }
@@ -165,6 +216,60 @@ private Q_SLOTS:
         QCOMPARE_GT(tried, kCases / 2);
     }
 
+    void everyPathGivesTheReferencesBytesWithEffects() {
+        constexpr int kCases = 800;
+        KernelScratch scratch;
+        int tried = 0;
+        for (int seed = 0; seed < kCases; ++seed) {
+            Rng rng(seed);
+            const int channels = std::array{1, 3, 3, 3, 5}[rng.below(5)];
+            const Field field{"image",
+                              {rng.bernoulli(0.6) ? Dtype::UInt8 : Dtype::Float32,
+                               channels == 1 && rng.bernoulli(0.5) ? Shape{} : Shape{channels}},
+                              true};
+            std::vector<StepSettings> steps(up_to(rng, 6));
+            for (StepSettings& step : steps) step = random_step_or_effect(rng, channels);
+            const std::optional<Chain> chain = chain_if_valid(steps, {{field}});
+            const Extent extent{up_to(rng, 40), up_to(rng, 600)};
+            if (!chain || !acts_on(*chain, extent)) continue;
+
+            Bytes input = random_elements(rng, field.type_at(extent));
+            if (field.type.dtype == Dtype::Float32 && rng.bernoulli(0.3)) {
+                using Limits = std::numeric_limits<float>;
+                const float odd = std::array{-Limits::quiet_NaN(), Limits::infinity(), Limits::denorm_min(),
+                                             -0.0F}[rng.below(4)];
+                std::memcpy(&input[rng.below(input.size() / sizeof odd) * sizeof odd], &odd, sizeof odd);
+            }
+            const std::string path = path_that_differs(*chain, {seed}, extent, input, scratch);
+            QVERIFY2(path.empty(), (path + " differs in case " + std::to_string(seed)).c_str());
+            ++tried;
+        }
+        QCOMPARE_GT(tried, kCases / 2);
+    }
+
+    void everyPathMovesAMaskAsTheReferenceDoes() {
+        constexpr int kCases = 300;
+        KernelScratch scratch;
+        int tried = 0;
+        for (int seed = 0; seed < kCases; ++seed) {
+            Rng rng(seed);
+            const Dtype dtype = std::array{Dtype::UInt8, Dtype::Int16, Dtype::UInt32, Dtype::Int64,
+                                           Dtype::Float32}[rng.below(5)];
+            const Field mask{"mask", {dtype, rng.bernoulli(0.7) ? Shape{} : Shape{2}}, true};
+            std::vector<StepSettings> steps(1 + up_to(rng, 7));
+            for (StepSettings& step : steps) step = random_step_or_effect(rng, 3);
+            const Chain chain(steps, {{{"image", {Dtype::UInt8, {3}}, true}, mask}}, 1);
+            const Extent extent{up_to(rng, 40), up_to(rng, 600)};
+            if (chain.empty() || !acts_on(chain, extent)) continue;
+
+            const std::string path =
+                path_that_differs(chain, {seed}, extent, random_elements(rng, mask.type_at(extent)), scratch);
+            QVERIFY2(path.empty(), (path + " differs in case " + std::to_string(seed)).c_str());
+            ++tried;
+        }
+        QCOMPARE_GT(tried, kCases / 2);
+    }
+
     // These cross each point at which the vector kernels change method.
     void everyShrinkFactorGivesTheReferencesBytes() {
         const Field field{"image", {Dtype::UInt8, {1}}, true};
@@ -181,22 +286,24 @@ private Q_SLOTS:
         }
     }
 
-    void thePassCountIsFixedByTheChain() {
+    void thePassesAndTheirEffectsAreFixedByTheChain() {
         const SampleLayout layout{{{"image", {Dtype::UInt8, {3}}, true}}};
-        for (int seed = 0; seed < 300; ++seed) {
+        for (int seed = 0; seed < 900; ++seed) {
             Rng rng(seed);
             std::vector<StepSettings> steps(up_to(rng, 7));
-            for (StepSettings& step : steps) step = random_step(rng, 3);
-            const Chain chain(steps, layout, 0);
-            std::set<std::size_t> counts;
+            for (StepSettings& step : steps) step = random_step_or_effect(rng, 3);
+            const std::optional<Chain> chain = chain_if_valid(steps, layout);
+            std::set<std::vector<Effect>> launches;
             std::vector<Pass> passes;
             for (int sample = 0; sample < 8; ++sample) {
                 const Extent extent{up_to(rng, 100), up_to(rng, 100)};
-                if (!acts_on(chain, extent)) continue;
-                chain.plan({sample}, extent, passes);
-                counts.insert(passes.size());
+                if (!chain || !acts_on(*chain, extent)) continue;
+                chain->plan({sample}, extent, passes);
+                std::vector<Effect> effects(passes.size());
+                std::ranges::transform(passes, effects.begin(), &Pass::effect);
+                launches.insert(effects);
             }
-            QCOMPARE_LE(counts.size(), 1U);
+            QCOMPARE_LE(launches.size(), 1U);
         }
     }
 

@@ -1,0 +1,175 @@
+#pragma once
+#include <cstdint>
+
+#include "feedscope/augment/colour_arithmetic.h"
+#include "feedscope/augment/effect_arithmetic.h"
+#include "feedscope/augment/pass.h"
+
+// A pass with an effect, one output pixel at a time. This is all that a GPU thread does, kept free of CUDA
+// so that the host can run and test it.
+namespace feedscope {
+
+// The two pictures of a pass with an effect, and the sums of grey that may lie ahead of them.
+template <class Element>
+struct EffectPlanes {
+    FEEDSCOPE_HOST_DEVICE explicit EffectPlanes(const PassRow& row)
+        : sums_read(reinterpret_cast<const double*>(row.input)),
+          sums_written(reinterpret_cast<double*>(row.output)),
+          input(reinterpret_cast<const Element*>(row.input)),
+          output(reinterpret_cast<Element*>(row.output)),
+          height(row.pass.rows.output()),
+          width(row.pass.columns.output()),
+          area(std::int64_t{height} * width) {
+        if (row.pass.effect != Effect::Colour) return;
+        if (row.pass.colour.reads_sums)
+            input = reinterpret_cast<const Element*>(sums_read + Colour::kGreySums);
+        if (row.pass.colour.writes_sums)
+            output = reinterpret_cast<Element*>(sums_written + Colour::kGreySums);
+    }
+
+    const double* sums_read;
+    double* sums_written;
+    const Element* input;
+    Element* output;
+    // Of the output, and but for Nearest of the input too.
+    std::int32_t height;
+    std::int32_t width;
+    std::int64_t area;
+};
+
+namespace effect_pixels {
+
+template <class Element>
+class Share {
+public:
+    FEEDSCOPE_HOST_DEVICE explicit Share(const PassRow& row) : pass_(row.pass), planes_(row) {}
+
+    FEEDSCOPE_HOST_DEVICE void run(std::uint32_t thread, std::uint32_t threads) const {
+        if constexpr (effect::kCanBlend<Element>) {
+            if (pass_.effect == Effect::Colour) return recolour_share(thread, threads);
+        }
+        const auto width = static_cast<std::uint32_t>(planes_.width);
+        for (std::uint32_t pixel = thread; pixel < planes_.area; pixel += threads) {
+            const auto y = static_cast<std::int32_t>(pixel / width);
+            const auto x = static_cast<std::int32_t>(pixel % width);
+            for (std::int32_t channel = 0; channel < pass_.channels; ++channel)
+                planes_.output[channel * planes_.area + pixel] = element_at(channel, y, x);
+        }
+    }
+
+private:
+    FEEDSCOPE_HOST_DEVICE Element element_at(std::int32_t channel, std::int32_t y, std::int32_t x) const {
+        const Element* plane = planes_.input + std::int64_t{channel} * pass_.rows.input * pass_.columns.input;
+        if constexpr (effect::kCanBlend<Element>) {
+            const std::int64_t index = channel * planes_.area + std::int64_t{y} * planes_.width + x;
+            switch (pass_.effect) {
+                case Effect::Blur: return blurred(plane, y, x);
+                case Effect::Noise:
+                    return effect::with_noise(planes_.input[index], pass_.noise,
+                                              static_cast<std::uint32_t>(index));
+                case Effect::Erasure: return erased(channel, y, x, index);
+                default: break;
+            }
+            if (pass_.effect == Effect::Warp && pass_.warp.bilinear)
+                return warped_smoothly(plane, channel, y, x);
+        }
+        return pass_.effect == Effect::Warp ? warped(plane, channel, y, x) : nearest(plane, y, x);
+    }
+
+    FEEDSCOPE_HOST_DEVICE Element nearest(const Element* plane, std::int32_t y, std::int32_t x) const {
+        const std::int32_t row = effect::nearest_source(pass_.rows, y);
+        const std::int32_t column = effect::nearest_source(pass_.columns, x);
+        if (row == effect::kOutside || column == effect::kOutside) return kMaskPadding;
+        return plane[std::int64_t{row} * pass_.columns.input + column];
+    }
+
+    FEEDSCOPE_HOST_DEVICE Element warped(const Element* plane, std::int32_t channel, std::int32_t y,
+                                         std::int32_t x) const {
+        const std::int32_t index = effect::WarpMap(pass_.warp, planes_.height, planes_.width).nearest(y, x);
+        return index == effect::kOutside ? static_cast<Element>(pass_.warp.fill.of(channel)) : plane[index];
+    }
+
+    FEEDSCOPE_HOST_DEVICE Element warped_smoothly(const Element* plane, std::int32_t channel, std::int32_t y,
+                                                  std::int32_t x) const {
+        const effect::Corners corners =
+            effect::WarpMap(pass_.warp, planes_.height, planes_.width).around(y, x);
+        effect::CornerSum sum;
+        for (int i = 0; i < 4; ++i) sum.add(corners.weight[i], plane[corners.index[i]]);
+        return effect::rounded<Element>(sum.over(pass_.warp.fill.of(channel)));
+    }
+
+    FEEDSCOPE_HOST_DEVICE Element blurred(const Element* plane, std::int32_t y, std::int32_t x) const {
+        const Blur& blur = pass_.blur;
+        const std::int32_t position = blur.is_vertical ? y : x;
+        const std::int32_t size = blur.is_vertical ? planes_.height : planes_.width;
+        const std::int64_t stride = blur.is_vertical ? planes_.width : 1;
+        const Element* line = plane + (blur.is_vertical ? x : std::int64_t{y} * planes_.width);
+        float sum = effect::blur_weight(blur, 0) * line[position * stride];
+        for (std::int32_t distance = 1; distance <= blur.radius; ++distance) {
+            sum += effect::blur_weight(blur, distance) *
+                   (line[effect::mirrored(position - distance, size) * stride] +
+                    line[effect::mirrored(position + distance, size) * stride]);
+        }
+        return effect::rounded<Element>(sum);
+    }
+
+    FEEDSCOPE_HOST_DEVICE Element erased(std::int32_t channel, std::int32_t y, std::int32_t x,
+                                         std::int64_t index) const {
+        const Erasure& box = pass_.erasure;
+        if (y < box.top || y >= box.top + box.height || x < box.left || x >= box.left + box.width)
+            return planes_.input[index];
+        return static_cast<Element>(box.is_random
+                                        ? effect::normal_at(box.key, static_cast<std::uint32_t>(index))
+                                        : box.fill.of(channel));
+    }
+
+    // Where greys are summed, each sum's pixels belong to one thread, which fixes the order of adding.
+    FEEDSCOPE_HOST_DEVICE void recolour_share(std::uint32_t thread, std::uint32_t threads) const {
+        if (!pass_.colour.writes_sums) {
+            if (thread >= planes_.area) return;
+            const float mean =
+                pass_.colour.reads_sums ? colour::mean_grey(planes_.sums_read, planes_.area) : 0;
+            for (std::uint32_t pixel = thread; pixel < planes_.area; pixel += threads) recolour(pixel, mean);
+            return;
+        }
+        for (std::uint32_t first = thread; first < Colour::kGreySums; first += threads) {
+            double sum = 0;
+            for (std::uint32_t pixel = first; pixel < planes_.area; pixel += Colour::kGreySums) {
+                const colour::Rgb written = recolour(pixel, 0);
+                sum += pass_.channels == 1 ? written.red : colour::grey_of<Element>(written);
+            }
+            planes_.sums_written[first] = sum;
+        }
+    }
+
+    FEEDSCOPE_HOST_DEVICE colour::Rgb recolour(std::uint32_t pixel, float mean) const {
+        const Element* from = planes_.input + pixel;
+        const std::int64_t stride = pass_.channels == 1 ? 0 : planes_.area;
+        colour::Rgb value{static_cast<float>(from[0]), static_cast<float>(from[stride]),
+                          static_cast<float>(from[2 * stride])};
+        for (int i = 0; i < pass_.colour.count; ++i)
+            value = colour::changed<Element>(value, pass_.colour.changes[i], mean);
+        Element* to = planes_.output + pixel;
+        to[0] = colour::stored<Element>(value.red);
+        if (pass_.colour.output_channels == 3) {
+            to[planes_.area] = colour::stored<Element>(value.green);
+            to[2 * planes_.area] = colour::stored<Element>(value.blue);
+        }
+        return value;
+    }
+
+    const Pass& pass_;
+    EffectPlanes<Element> planes_;
+};
+
+}  // namespace effect_pixels
+
+// As run_pass_share(), for a pass with an effect.
+FEEDSCOPE_HOST_DEVICE inline void run_effect_share(const PassRow& row, std::uint32_t thread,
+                                                   std::uint32_t threads) {
+    effect::with_moved_type(row.pass.encoding, [&](auto element) {
+        effect_pixels::Share<decltype(element)>(row).run(thread, threads);
+    });
+}
+
+}  // namespace feedscope
