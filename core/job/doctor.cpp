@@ -13,7 +13,7 @@ namespace feedscope {
 namespace {
 
 std::string check_loader(const DeviceInfo& device) {
-    // Each tier has room for about a fifth of the pictures, so all of them serve and evict.
+    // Each tier has room for about a sixth of the pictures, so all of them serve and evict.
     constexpr Budget kBudget = Budget::bytes(512 * kKiB);
     PerTier<std::int64_t> served;
     for (const std::vector<StepSettings>& steps : chains_to_try()) {

@@ -7,6 +7,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/guard/divergence_guard.h"
+#include "feedscope/pipeline/step_schema.h"
 #include "feedscope/tensor/tensors.h"
 
 namespace feedscope {
@@ -38,7 +39,9 @@ public:
 private:
     std::int64_t count_;
     std::int32_t side_;
-    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true}, {"tag", {Dtype::Int64, {}}}}};
+    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true},
+                          {"tag", {Dtype::Int64, {}}},
+                          {"mask", {Dtype::UInt8, {}}, true}}};
 };
 
 }  // namespace
@@ -52,9 +55,33 @@ std::vector<std::vector<StepSettings>> chains_to_try() {
     const StepSettings normalize{"normalize",
                                  {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}};
     const StepSettings resized_crop{"random_resized_crop", {{"size", {47, 64}}}};
+    const StepSettings crop{"random_crop", {{"size", {29, 41}}}};
+    const auto affine = [](double interpolation) {
+        return StepSettings{"random_affine",
+                            {{"degrees", {30}},
+                             {"translate", {0.1, 0.2}},
+                             {"scale", {0.8, 1.2}},
+                             {"shear", {10}},
+                             {"interpolation", {interpolation}},
+                             {"fill", {1}}}};
+    };
+    const StepSettings jitter{
+        "color_jitter", {{"brightness", {0.4}}, {"contrast", {0.4}}, {"saturation", {0.4}}, {"hue", {0.2}}}};
+    const StepSettings blur{"gaussian_blur", {{"kernel_size", {5, 7}}}};
+    const StepSettings noise{"gaussian_noise"};
+    const StepSettings grey{"grayscale"};
     return {{resized_crop, flip, normalize},
             {{"random_crop", {{"size", {57}}, {"padding", {4}}}}, flip},
-            {{"resize", {{"size", {23}}}}, {"center_crop", {{"size", {25}}}}, normalize, resized_crop}};
+            {{"resize", {{"size", {23}}}}, {"center_crop", {{"size", {25}}}}, normalize, resized_crop},
+            {crop, {"vertical_flip"}, affine(kNearest), jitter, blur, noise, {"random_erasing"}, grey},
+            {crop,
+             {"normalize", {{"mean", {0}}, {"std", {1}}}},
+             affine(kBilinear),
+             jitter,
+             blur,
+             noise,
+             grey,
+             {"random_erasing", {{"value", {kOnlyAWord}}}}}};
 }
 
 std::vector<at::Tensor> reference_rows(const Recipe& recipe, std::span<const PickKey> keys) {

@@ -7,8 +7,8 @@
 // What `doctor` and `stress` try a loader on, and hold it to.
 namespace feedscope {
 
-// Noise, where any wrong tap or offset shows, with sides from `shortest_side` to twice that.
-// It has an identity, so a disk stage can keep it.
+// Pictures and masks of noise, where any wrong tap or offset shows, with sides from `shortest_side` to twice
+// that. It has an identity, so a disk stage can keep it.
 std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side);
 
 // Between them they take every kind of pass, on pictures with sides from 50 on.

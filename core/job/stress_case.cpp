@@ -72,13 +72,24 @@ std::vector<at::Tensor> add_keyed_offsets(std::vector<at::Tensor> rows, std::spa
     return rows;
 }
 
+// One of the chains to try, with some of its steps off. Adds the others' names to `description`.
+std::vector<StepSettings> draw_steps(Rng& rng, std::string& description) {
+    const std::vector<std::vector<StepSettings>> chains = chains_to_try();
+    std::vector<StepSettings> steps = chains[rng.below(chains.size())];
+    for (StepSettings& step : steps) {
+        // Others rely on these for their input's size and type.
+        const bool is_needed = step.parameters.contains("size") || step.op == "normalize";
+        step.enabled = is_needed || rng.bernoulli(0.7);
+        if (step.enabled) description += " " + step.op;
+    }
+    return steps;
+}
+
 DataLoader::Builder draw_data(Rng& rng, std::int64_t samples, Pipeline& settings, std::string& description) {
     const std::int64_t kind = between(rng, 0, 3);
     if (kind < 2) {
-        const std::vector<std::vector<StepSettings>> chains = chains_to_try();
-        const std::uint64_t chain = rng.below(chains.size());
-        settings.transform = chains[chain];
-        description = fmt::format("{} pictures through chain {}", samples, chain);
+        description = fmt::format("{} pictures through", samples);
+        settings.transform = draw_steps(rng, description);
         return DataLoader::from_reader(noise_pictures(samples, 50));
     }
     const std::int64_t length = between(rng, 1, 4000);
