@@ -124,6 +124,7 @@ def npy_start(bench: Bench) -> Iterator[Figure]:
         cost = bench.cost(bench.data(sparse_rows(columns), "sparse.npy", rows), ONE_BATCH).beyond(bench.own)
         title = f"20 GB .npy of {rows:,} rows"
         yield Figure(f"{title}: seconds for the first batch, beyond the program's own", cost.seconds, 1)
+        yield Figure(f"{title}: CPU seconds beyond the program's own", cost.cpu_seconds)
         yield Figure(f"{title}: MB beyond the program's own", cost.megabytes, 200)
 
 
@@ -137,10 +138,10 @@ def growth(bench: Bench) -> Iterator[Figure]:
         title = f"An epoch of {samples:,} {name.removesuffix('.npy')}, over one of a tenth as many"
         yield Figure(f"{title}: time", many.seconds / few.seconds, 10)
         yield Figure(f"{title}: memory", many.megabytes / few.megabytes, 10)
-        # The program's own cost hides much, but a difference of small times is too noisy to have a limit.
-        few, many = few.beyond(bench.own), many.beyond(bench.own)
-        yield Figure(f"{title}: CPU time beyond the program's own", many.cpu_seconds / few.cpu_seconds)
-        yield Figure(f"{title}: memory beyond the program's own", many.megabytes / few.megabytes)
+        # The program's own cost is part of both runs, and flatters those ratios.
+        added, millions = many.beyond(few), 0.9 * samples / 1e6
+        yield Figure(f"{title}: CPU microseconds for each added sample", added.cpu_seconds / millions)
+        yield Figure(f"{title}: bytes for each added sample", added.megabytes / millions)
 
 
 PARTS = {"folder": folder_start, "npy": npy_start, "growth": growth}

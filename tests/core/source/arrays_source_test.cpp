@@ -72,7 +72,9 @@ private Q_SLOTS:
         VERIFY_CONTAINS(of_shape("(2, x)"), "expected a size, found \"x)}\"");
         VERIFY_CONTAINS(of_shape("(-1,)"), "negative or too large");
         VERIFY_CONTAINS(of_shape("(9999999999, 9999999999)"), "negative or too large");
-        VERIFY_CONTAINS(of_shape("(1, 9999999999)"), "expected rows of at most");
+        VERIFY_CONTAINS(of_shape("(1, 9999999999)"), "cut short");
+        fs::resize_file(scratch / "a.npy", fs::file_size(scratch / "a.npy") + 9'999'999'999);
+        VERIFY_CONTAINS(refusal_of({.path = scratch / "a.npy"}), "expected rows of at most");
         VERIFY_CONTAINS(of_shape("(2, 3)", "abcde"), "cut short: expected 6 bytes for 2×3 uint8, found 5");
         VERIFY_CONTAINS(of_shape("(2, 3)", "abcdefg"), "there is data after the array");
 
