@@ -5,6 +5,7 @@
 #include <QBoxLayout>
 #include <QClipboard>
 #include <QDropEvent>
+#include <QLineEdit>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
@@ -66,6 +67,9 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     addBars();
     addPages(examples);
     addDocks();
+    for (QWidget* part : std::initializer_list<QWidget*>{tabs_, docks_[1]}) {
+        for (QLineEdit* field : part->findChildren<QLineEdit*>()) outlineInTheDark(field);
+    }
 
     if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
         const QSize room = screen()->availableSize();

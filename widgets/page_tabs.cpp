@@ -4,6 +4,7 @@
 #include <QStackedWidget>
 
 #include "widgets/compare/compare_page.h"
+#include "widgets/data/data_page.h"
 #include "widgets/flat_tab_bar.h"
 #include "widgets/guards/guards_page.h"
 #include "widgets/latency/latency_page.h"
@@ -16,15 +17,15 @@
 namespace feedscope {
 
 QStringList PageTabs::titles() {
-    return {tr("Overview"), tr("Timeline"), tr("Tiers"),  tr("Latency"),
-            tr("Views"),    tr("Guards"),   tr("Compare")};
+    return {tr("Overview"), tr("Timeline"), tr("Tiers"), tr("Latency"),
+            tr("Views"),    tr("Guards"),   tr("Data"),  tr("Compare")};
 }
 
 PageTabs::PageTabs(WindowContext& context, QAction* run)
     : context_(context),
       pages_{new OverviewPage(context), new TimelinePage(context), new TiersPage(context),
              new LatencyPage(context),  new ViewsPage(context),    new GuardsPage(context),
-             new ComparePage(context)},
+             new DataPage(context),     new ComparePage(context)},
       tabs_(named("pageTabs", new FlatTabBar)),
       stack_(new QStackedWidget),
       ready_(new ReadyPage(run)) {

@@ -131,6 +131,23 @@ QRect drawPicture(QPainter& painter, const QRect& area, const QImage& picture) {
     return target;
 }
 
+void outlineInTheDark(QWidget* widget) {
+    struct Outliner : QObject {
+        using QObject::QObject;
+
+        bool eventFilter(QObject* watched, QEvent* event) override {
+            if (event->type() != QEvent::PaletteChange && event->type() != QEvent::Polish) return false;
+            auto* field = static_cast<QWidget*>(watched);
+            QPalette own;
+            own.setColor(QPalette::Window,
+                         colour(colour(Ink::Page).lightness() < 128 ? Ink::Compute : Ink::Window));
+            if (field->palette().window().color() != own.window().color()) field->setPalette(own);
+            return false;
+        }
+    };
+    widget->installEventFilter(new Outliner(widget));
+}
+
 void offerAsPng(QWidget* plot) {
     const auto picture = [plot] {
         QPixmap drawn(plot->size() * plot->devicePixelRatioF());

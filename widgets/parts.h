@@ -78,6 +78,10 @@ QWidget* holding(QLayout* layout);
 // As large as fits, in the middle of `area`; an enlarged picture keeps its pixels. Returns where it went.
 QRect drawPicture(QPainter& painter, const QRect& area, const QImage& picture);
 
+// Styles outline a field in a darker shade of the window's colour, which a dark page would swallow. This
+// mends a field, or all those in a widget.
+void outlineInTheDark(QWidget* widget);
+
 // Gives a plot "Save as PNG" and "Copy" in its context menu.
 void offerAsPng(QWidget* plot);
 

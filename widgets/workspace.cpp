@@ -3,6 +3,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/job/init.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/run/runner.h"
 #include "widgets/pdf/pdf_report.h"
@@ -25,6 +26,13 @@ PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, co
         if (!overrides.empty()) throw;
         return {info.pipeline, {}, fs::path(info.name).filename()};
     }
+}
+
+PipelineDocument documentForData(const fs::path& data, const Overrides& overrides) {
+    // What is named as a session and is none gets a session's error.
+    if (lower_case(data.extension().native()) == ".feedscope")
+        return PipelineDocument(open_pipeline(data, overrides));
+    return {commented_pipeline(data, {}, overrides), {}, is_directory(data) ? data.filename() : data.stem()};
 }
 
 std::optional<Pipeline> recordedIn(const RunInfo& info) {
@@ -82,10 +90,11 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
         const std::string text = is_text ? read_pipeline_text(file) : "";
         const PipelineDocument document = is_text      ? PipelineDocument::of_file(text, file, overrides)
                                           : is_session ? storedDocument(file, overview->info, overrides)
-                                                       : PipelineDocument(open_pipeline(file, overrides));
+                                                       : documentForData(file, overrides);
         const auto show = [=, this] {
             if (isRunning()) return;
             draft_.reset(document, text, overrides);
+            data_.reset();
             adopt(nullptr);
             follower_ = follower;  // first, since the pages read the session as soon as there is an overview
             adopt(overview);
@@ -98,6 +107,14 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
     };
     opener_.start(job, reportAs("Could not open"));
     emit changed();
+}
+
+std::shared_ptr<const RunData> Workspace::data() const {
+    if (!pipeline()) return nullptr;
+    if (recorded_ && recorded_->source == pipeline()->source) return recorded_data_;
+    if (!data_ || data_->source() != pipeline()->source)
+        data_ = std::make_shared<const RunData>(pipeline()->source);
+    return data_;
 }
 
 void Workspace::close() {

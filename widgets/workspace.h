@@ -54,6 +54,8 @@ public:
     const Pipeline* recordedPipeline() const { return recorded_ && overview() ? &*recorded_ : nullptr; }
     // Null for a session of a program's own dataset, which cannot be opened again.
     std::shared_ptr<const RunData> recordedData() const { return recorded_data_; }
+    // That of pipeline(); the very same as recordedData() while the source has not been edited.
+    std::shared_ptr<const RunData> data() const;
     const std::vector<DeviceInfo>& devices() const { return devices_; }
 
     bool isOpen() const { return draft_.document() != nullptr; }
@@ -87,6 +89,7 @@ private:
     std::shared_ptr<const Overview> overview_;
     std::optional<Pipeline> recorded_;
     std::shared_ptr<const RunData> recorded_data_;
+    mutable std::shared_ptr<const RunData> data_;
     std::shared_ptr<RunControl> control_;
     std::vector<DeviceInfo> devices_;
     bool starting_ = false;

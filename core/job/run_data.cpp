@@ -4,6 +4,7 @@
 
 #include "feedscope/augment/preview.h"
 #include "feedscope/base/error.h"
+#include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"
@@ -25,8 +26,11 @@ void fill_from(const SampleReader& reader, std::int64_t sample, int longest_side
     card.picture = preview(type, bytes_of(main), Chain({}, layout, main), longest_side);
     if (const auto label = layout.find("label");
         label && layout.fields[*label].bytes_at(buffer.extent) == size_of(layout.fields[*label].type.dtype)) {
-        card.label =
-            fmt::format("{}", value_at<double>(layout.fields[*label].type.dtype, bytes_of(*label), 0));
+        const auto number = value_at<double>(layout.fields[*label].type.dtype, bytes_of(*label), 0);
+        const std::vector<std::string> names = reader.class_names();
+        card.label = fmt::to_string(number);
+        if (number >= 0 && number < static_cast<double>(names.size()))
+            card.label += ", " + names[static_cast<std::size_t>(number)];
     }
 }
 
@@ -66,6 +70,24 @@ SampleCard sample_card(const RunData* data, const std::filesystem::path& session
         if (view.key.sample == sample) card.stored_thumbnail = std::move(view.thumbnail);
     }
     return card;
+}
+
+std::string describe_blocks(const SampleReader& reader, std::int64_t sample) {
+    constexpr std::size_t kMostFieldsShown = 6;
+    if (sample >= reader.size()) throw ConfigError(fmt::format("The data has no sample {}.", sample));
+    SampleBuffer buffer;
+    reader.read(sample, buffer);
+    const SampleLayout& layout = reader.layout();
+    std::vector<std::string> lines;
+    for (std::size_t field = 0; field < std::min(layout.fields.size(), kMostFieldsShown); ++field) {
+        const ArrayType type = layout.fields[field].type_at(buffer.extent);
+        const std::span bytes(buffer.bytes.data() + layout.offset_of(field, buffer.extent), type.bytes());
+        lines.push_back(fmt::format("{} · {} · {}", layout.fields[field].name, type.to_string(),
+                                    Cid::of(bytes).to_string()));
+    }
+    if (layout.fields.size() > lines.size())
+        lines.push_back(fmt::format("and {} more", layout.fields.size() - lines.size()));
+    return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 }  // namespace feedscope

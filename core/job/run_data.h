@@ -41,4 +41,7 @@ struct SampleCard {
 SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
                        int longest_side);
 
+// A line for each field: its name, shape, dtype and content id. Throws Error.
+std::string describe_blocks(const SampleReader& reader, std::int64_t sample);
+
 }  // namespace feedscope

@@ -76,7 +76,7 @@ void BatchLab::read_session() {
         if (data_.reader) {
             chain_ = chain_of(setup_.steps, data_.reader->layout(), data_.field);
             sheet_.fields = data_.fields;
-            sheet_.field = data_.fields[data_.field];
+            sheet_.field = data_.shown;
             sheet_.pending = sheet_.tiles.size();
             return;
         }
@@ -98,6 +98,8 @@ void BatchLab::recompute(ViewTile& tile, const Chain& chain) {
         reader.read(tile.key.sample, sample_);
         tile.label = label_of(reader.layout(), sample_);
         tile.recompute(chain, reader.layout(), data_.field, sample_, tile_side(sheet_.tiles.size()));
+        if (tile.sight && data_.mask)
+            tile.sight = std::make_shared<Sight>(data_.masked(*tile.sight, setup_.steps, tile.key, sample_));
     } catch (const DataError& error) {
         tile.why_empty = "Unreadable: " + error.reason();
     }

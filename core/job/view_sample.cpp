@@ -160,7 +160,7 @@ void SampleLab::recompute(const ViewSetup& setup, const OpenedData& data, Sample
     const SampleLayout& layout = data.reader->layout();
     study.samples = data.reader->size();
     study.fields = data.fields;
-    study.field = data.fields[data.field];
+    study.field = data.shown;
     if (const std::string refusal = refusal_of(key, data.reader->size(), setup.repeats); !refusal.empty())
         return give_up(study, refusal);
     const std::string origin = short_origin(data.reader->origin(key.sample), setup.data->source().path);
@@ -187,6 +187,15 @@ void SampleLab::recompute(const ViewSetup& setup, const OpenedData& data, Sample
         tile.origin = origin;
         tile.why_empty = failure;
         if (chain) tile.recompute(*chain, layout, data.field, sample_, kTileSide);
+        if (tile.sight && data.mask)
+            tile.sight = std::make_shared<Sight>(data.masked(*tile.sight, setup.steps, tile.key, sample_));
+    }
+    for (StepView& view : study.steps) {
+        if (!view.array || !data.mask) continue;
+        auto array = std::make_shared<StepArray>(*view.array);
+        array->sight = data.masked(
+            array->sight, std::span(setup.steps).first(view.index ? *view.index + 1 : 0), key, sample_);
+        view.array = array;
     }
     setup_ = setup;
     recomputed_ = study;

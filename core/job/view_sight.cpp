@@ -181,6 +181,33 @@ Sight sight_of(const ArrayType& type, const std::byte* array, const Chain& chain
     return sight;
 }
 
+Sight with_mask(Sight sight, const ArrayType& type, const std::byte* mask) {
+    constexpr std::array kTints{Ink::Wait, Ink::Accent,    Ink::Collate, Ink::Transfer,
+                                Ink::Ram,  Ink::Violation, Ink::Disk,    Ink::Vram};
+    const ArrayGrid grid(sight.type.shape);
+    if (sight.form != Sight::Form::Picture || type.shape != Shape{grid.height, grid.width}) return sight;
+    const Picture& plain = sight.picture;
+    sight.masked = {3, plain.height, plain.width};
+    for (std::int64_t y = 0; y < plain.height; ++y) {
+        for (std::int64_t x = 0; x < plain.width; ++x) {
+            const auto label = static_cast<std::int64_t>(
+                value_at<double>(type.dtype, mask,
+                                 y * grid.height / plain.height * grid.width + x * grid.width / plain.width));
+            const bool is_clear = label == 0 || (label == 255 && (x + y) % 8 > 1);
+            const std::uint32_t tint =
+                label == 255 ? 0xFFFFFF
+                             : kPalette[kTints[static_cast<std::size_t>(label - 1) % kTints.size()]].dark;
+            for (int channel = 0; channel < 3; ++channel) {
+                const std::uint8_t level =
+                    plain.pixels[(y * plain.width + x) * plain.channels + channel % plain.channels];
+                sight.masked.pixels.push_back(is_clear ? level
+                                                       : (level + (tint >> (16 - 8 * channel) & 0xFF)) / 2);
+            }
+        }
+    }
+    return sight;
+}
+
 ChartAxis index_axis(std::int64_t count, int intervals) {
     ChartAxis axis = step_axis(count, intervals);
     axis.ticks.front().label = "0";

@@ -35,6 +35,7 @@ struct Sight {
     Form form = Form::Text;
     ArrayType type;
     Picture picture;                   // for a Picture or a HeatMap; NaN and Inf are pure red
+    Picture masked;                    // if it is not empty, it is shown in place of `picture`
     Chart plot;                        // for a Plot; NaN and Inf are its marks
     std::string text;                  // for Text
     std::optional<FiniteRange> range;  // not sought in a picture of uint8
@@ -44,6 +45,9 @@ struct Sight {
 // A picture has at most `longest_side` pixels a side, unless that is 0; a plot about as many columns.
 Sight sight_of(const ArrayType& type, const std::byte* array, const Chain& chain_that_made_it,
                int longest_side);
+
+// Tints a picture by the classes of an H×W mask of the same size. 0 stays clear, and 255 is hatched.
+Sight with_mask(Sight sight, const ArrayType& type, const std::byte* mask);
 
 // From 0 to `count` elements or pixels.
 ChartAxis index_axis(std::int64_t count, int intervals);

@@ -18,7 +18,6 @@ namespace {
 
 // Larger pictures of uint8 are shrunk to be shown; the probe reads their bytes.
 constexpr int kLongestShownSide = 1280;
-constexpr std::string_view kFormula = "value";
 
 // Follows one axis from the raw picture through crops, paddings, flips and resizes.
 struct AxisTrail {
@@ -43,30 +42,34 @@ struct AxisTrail {
 std::vector<StepParameter> parameters_of(const StepSettings& step) {
     const StepSpec& spec = step_spec(step.op);
     std::vector<StepParameter> parameters;
-    if (spec.takes_formula) parameters.push_back({std::string(kFormula), step.value, "a formula of x"});
+    if (spec.takes_formula) parameters.push_back({"value", true, step.value, "a formula of x"});
     for (const ParameterSpec& parameter : spec.parameters) {
         const std::string name(parameter.name);
         const auto given = step.parameters.find(name);
         const std::vector<double>& values =
             given != step.parameters.end() ? given->second : parameter.fallback;
-        parameters.push_back(
-            {name, fmt::format("{:.5g}", fmt::join(values, ", ")), std::string(parameter.expected)});
+        parameters.push_back({name, false, parameter.to_text(values), std::string(parameter.expected)});
     }
     return parameters;
 }
 
 bool acts_on(const StepSettings& step, const SampleLayout& layout, std::size_t field) {
     // A step that names no field of the layout is listed under all, with its error.
-    return (step.field.empty() ? layout.main_field() : layout.find(step.field).value_or(field)) == field;
+    const std::size_t target =
+        step.field.empty() ? layout.main_field() : layout.find(step.field).value_or(field);
+    return target == field ||
+           (layout.find("mask") == field && target == layout.main_field() && step_spec(step.op).is_geometric);
 }
 
 // With a window on two lines, and without what only repeats a parameter.
 DrawnParameters condensed(const DrawnStep& step, const StepView& view, const ArrayGrid& input) {
     const std::map<std::string, std::string> drawn(step.parameters.begin(), step.parameters.end());
-    if (!drawn.contains("left")) {
+    if (!drawn.contains("left") || !drawn.contains("width")) {
         DrawnParameters rest = step.parameters;
         std::erase_if(rest, [&](const auto& each) {
-            return std::ranges::count(view.parameters, each.first, &StepParameter::name) > 0;
+            const auto given = std::ranges::find(view.parameters, each.first, &StepParameter::name);
+            return given != view.parameters.end() &&
+                   (step.op == "normalize" || step.op == "expression" || given->text == each.second);
         });
         return rest;
     }
@@ -92,6 +95,7 @@ struct Cell {
 // The values of `array` at the place that `cell` has in `probed`, or else `outside`.
 std::vector<std::string> values_at(const StepArray& array, const StepArray& probed, Cell cell,
                                    const std::string& outside) {
+    if (array.placement.warps != probed.placement.warps) return {"beyond a warp"};
     const double raw_x = probed.placement.x.to_raw(static_cast<double>(cell.x) + 0.5);
     const double raw_y = probed.placement.y.to_raw(static_cast<double>(cell.y) + 0.5);
     const auto x = static_cast<std::int64_t>(std::floor(array.placement.x.from_raw(raw_x)));
@@ -158,11 +162,16 @@ RawPlacement placement_of(const Chain& chain, const PickKey& key, Extent extent,
     std::vector<Pass> passes;
     // Steps see an array of any other rank as one row, and move nothing in it.
     if (raw.shape.rank() == 2 || raw.shape.rank() == 3) chain.plan(key, extent, passes);
+    RawPlacement placement{x.line, y.line, {x.low, y.low, x.high, y.high}};
     for (const Pass& pass : passes) {
         x.follow(pass.columns);
         y.follow(pass.rows);
+        if (pass.effect == Effect::Warp) ++placement.warps;
+        if (placement.warps == 0) placement.kept = {x.low, y.low, x.high, y.high};
     }
-    return {x.line, y.line, {x.low, y.low, x.high, y.high}};
+    placement.x = x.line;
+    placement.y = y.line;
+    return placement;
 }
 
 std::shared_ptr<const StepArray> step_array(Chain chain, const PickKey& key, Extent extent,
@@ -226,7 +235,7 @@ std::string follow_steps(std::vector<StepView>& views, std::span<const StepSetti
 
 std::string typed_as_toml(const StepParameter& parameter, std::string_view typed) {
     typed = trimmed(typed);
-    if (parameter.name == kFormula) return fmt::format("\"{}\"", typed);
+    if (parameter.is_formula) return fmt::format("\"{}\"", typed);
     const bool is_bare_list = typed.find(',') != std::string_view::npos && !typed.starts_with('[');
     return is_bare_list ? fmt::format("[{}]", typed) : std::string(typed);
 }

@@ -34,7 +34,8 @@ struct RawPlacement {
 
     Line x;
     Line y;
-    RawBox kept;  // what no step so far has cropped away
+    RawBox kept;    // what no step so far has cropped away
+    int warps = 0;  // no place is followed through one, and `kept` is from before the first
 };
 
 // A step draws the same in the chain of any list that starts alike. Throws ConfigError.
@@ -60,6 +61,7 @@ std::shared_ptr<const StepArray> step_array(Chain chain, const PickKey& key, Ext
 
 struct StepParameter {
     std::string name;
+    bool is_formula = false;
     std::string text;  // "0.08, 1"
     std::string expected;
 

@@ -46,10 +46,27 @@ OpenedData open_data(const ViewSetup& setup) {
         const SampleLayout& layout = opened.reader->layout();
         opened.field = layout.find(setup.field).value_or(layout.main_field());
         for (const Field& field : layout.fields) opened.fields.push_back(field.name);
+        opened.shown = opened.fields[opened.field];
+        if (const auto mask = layout.find("mask"); mask && mask != layout.main_field()) {
+            opened.fields.push_back(opened.fields[layout.main_field()] + " + mask");
+            if (layout.find(setup.field)) return opened;
+            opened.mask = mask;
+            opened.shown = opened.fields.back();
+        }
         return opened;
     } catch (const Error& error) {
         return {.why_not = fmt::format("the data cannot be opened ({})", error.what())};
     }
+}
+
+Sight OpenedData::masked(const Sight& sight, std::span<const StepSettings> steps, const PickKey& key,
+                         const SampleBuffer& sample) const {
+    const SampleLayout& layout = reader->layout();
+    const Chain chain = chain_of(steps, layout, *mask);
+    return with_mask(
+        sight, chain.output_type(sample.extent),
+        apply_chain(chain, key, sample.extent, sample.bytes.data() + layout.offset_of(*mask, sample.extent))
+            .data());
 }
 
 void ViewTile::recompute(const Chain& chain, const SampleLayout& layout, std::size_t field,

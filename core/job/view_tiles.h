@@ -34,7 +34,13 @@ struct OpenedData {
     std::shared_ptr<const SampleReader> reader;  // null if `why_not`
     std::string why_not;
     std::size_t field = 0;
-    std::vector<std::string> fields;
+    std::optional<std::size_t> mask;  // the field to draw over it
+    std::vector<std::string> fields;  // what can be shown, "image + mask" included
+    std::string shown;
+
+    // The same sight under the mask that `steps` give this key. There is a `mask`.
+    Sight masked(const Sight& sight, std::span<const StepSettings> steps, const PickKey& key,
+                 const SampleBuffer& sample) const;
 };
 
 OpenedData open_data(const ViewSetup& setup);

@@ -7,6 +7,7 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/setting_value.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/step_schema.h"
 #include "feedscope/pipeline/toml_text.h"
 
@@ -76,7 +77,7 @@ std::string spliced(const std::string& original, const Overrides& assignments, c
     }
     const std::string kind = lower_case(trimmed(text.root()["source"]["kind"].value_or(std::string_view())));
     for (const Setting& setting : settings) {
-        if (!setting.source_kind.empty() && setting.source_kind != kind) text.erase("source", setting.key);
+        if (!key_suits(setting, kind.empty() ? "auto" : kind)) text.erase("source", setting.key);
     }
     return text.text();
 }

@@ -10,6 +10,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/setting_error.h"
 #include "feedscope/pipeline/setting_value.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/step_schema.h"
 
 namespace feedscope {
@@ -32,7 +33,8 @@ public:
             finish();
         } catch (const toml::parse_error& error) {
             move_to(error.source());
-            throw blamed(fmt::format("this is not valid TOML. {}", error.description()));
+            throw blamed(
+                fmt::format("this is not valid TOML. {}{}", error.description(), syntax_hint(toml, error)));
         } catch (const ConfigErrorAt& error) {
             move_to({.begin = {.line = error.line}}, place_.setting);
             throw blamed(error.what());
@@ -141,17 +143,14 @@ private:
     void assign(const Setting& setting, const toml::node& value) {
         place_.setting = fmt::format("{}.{}", setting.table, setting.key);
         assign_setting(setting, value, from_file_ ? file_.parent_path() : fs::path());
-        if (!setting.source_kind.empty()) kind_specific_.emplace_back(&setting, place_);
+        if (!setting.source_kinds.empty()) kind_specific_.emplace_back(&setting, place_);
     }
 
     void finish() {
         const SourceSettings& source = pipeline_.source;
         for (const auto& [setting, place] : kind_specific_) {
             place_ = place;
-            if (setting->source_kind != source.kind) {
-                throw ConfigError(
-                    fmt::format("source.{} needs kind = \"{}\"", setting->key, setting->source_kind));
-            }
+            check_key_suits(*setting, source.kind);
         }
         place_ = {.text = file_.string(), .setting = "source.path"};
         if (source.path.empty() && source.kind != "synthetic") {

@@ -9,6 +9,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/pipeline_document.h"
 #include "feedscope/pipeline/setting_value.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/step_schema.h"
 
 namespace feedscope {
@@ -34,6 +35,11 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"source.on_error", false, "What an unreadable sample does to the run"},
     {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px",
      "as stored"},
+    {"source.masks", false, "A folder of segmentation masks with the pictures' stems", "", "", "none"},
+    {"source.label", true, "The name of the label column"},
+    {"source.dtype", true, "Of a token"},
+    {"source.length", true, "Of a window"},
+    {"source.vocabulary", false, "One more than the largest token, or auto"},
     {"source.header_bytes", true, "Skipped before the first record", "Header", "bytes"},
     {"source.fields", true, "What a record holds, in order"},
     {"source.samples", true},
@@ -151,6 +157,7 @@ struct Describer {
         const std::string home = resolve_path("~", {}).string() + "/";
         if (field.text.starts_with(home)) field.text.replace(0, home.size(), "~/");
     }
+    void operator()(std::string* name) const { field.text = *name; }
     void operator()(DeviceName device) const { field.text = *device.name; }
     void operator()(const Choice& choice) const {
         field.kind = Kind::Choice;
@@ -160,7 +167,9 @@ struct Describer {
 };
 
 bool applies(const Setting& setting, const Pipeline& pipeline) {
-    if (!setting.source_kind.empty()) return setting.source_kind == pipeline.source.kind;
+    if (!setting.source_kinds.empty())
+        return applies_to(setting, pipeline.source) ||
+               (setting.key == "masks" && pipeline.source.kind == "auto");
     if (setting.table != "workload" || setting.key == "kind") return true;
     const std::string& workload = pipeline.workload.kind;
     return setting.key == "step_ms" ? workload == "fixed" : workload != "fixed" && workload != "none";
@@ -177,7 +186,7 @@ FormField field_of(const Setting& setting, const Setting& fallback, const Pipeli
     field.hint = wording.hint;
     field.placeholder = wording.nothing;
     const bool is_about_files =
-        setting.table == "source" && setting.source_kind.empty() && pipeline.source.kind == "synthetic";
+        setting.table == "source" && setting.source_kinds.empty() && pipeline.source.kind == "synthetic";
     field.is_rare =
         (!wording.is_common || is_about_files) && setting_to_toml(setting) == setting_to_toml(fallback);
     std::visit(Describer{field, setting, wording, folder}, setting.value);
@@ -206,7 +215,7 @@ FormStep step_of(const StepSettings& step, std::size_t index) {
     const StepSpec& spec = step_spec(step.op);
     for (const ParameterSpec& parameter : spec.parameters) {
         const std::vector<double>& values = step.parameters.at(std::string(parameter.name));
-        add(parameter.name, fmt::format("{:g}", fmt::join(values, ", ")), capitalised(parameter.expected));
+        add(parameter.name, parameter.to_text(values), capitalised(parameter.expected));
     }
     if (spec.takes_formula) add("value", step.value, "A formula in x, such as log2(x + 1) * 0.5");
     add("field", step.field, "The field that the step changes");
@@ -261,6 +270,7 @@ std::string value_for(const Setting& setting, const Wording& wording, std::strin
                       const fs::path& folder) {
     if (takes_only_text(setting))
         return string_to_toml(typed.empty() ? "" : resolve_path(typed, folder).string());
+    if (std::holds_alternative<std::string*>(setting.value)) return string_to_toml(typed);
     const std::string lower = lower_case(typed);
     const bool is_nothing = !wording.nothing.empty() && (typed.empty() || lower == wording.nothing);
     if (std::holds_alternative<std::vector<std::int64_t>*>(setting.value))
@@ -280,8 +290,8 @@ std::string value_for(const Setting& setting, const Wording& wording, std::strin
 }
 
 // TOML wants a digit before the point, which people leave out.
-std::string step_value_for(std::string_view setting, std::string_view typed) {
-    if (setting.ends_with(".field") || setting.ends_with(".value")) return string_to_toml(typed);
+std::string step_value_for(std::string_view setting, std::string_view typed, bool is_formula) {
+    if (setting.ends_with(".field") || is_formula) return string_to_toml(typed);
     std::string numbers;
     for (const char each : typed) {
         if (each == '.' && (numbers.empty() || std::isdigit(static_cast<unsigned char>(numbers.back())) == 0))
@@ -348,7 +358,11 @@ Overrides assignments_for(const std::string& setting, std::string_view typed, co
             assignments.emplace_back(R"(source.fields=[{name = "data", dtype = "uint8", shape = [8]}])");
         return assignments;
     }
-    return {setting + "=" + step_value_for(setting, typed)};
+    bool is_formula = false;
+    for (std::size_t index = 0; const StepSettings& step : pipeline.transform)
+        is_formula |=
+            setting == fmt::format("transform.{}.value", index++) && step_spec(step.op).takes_formula;
+    return {setting + "=" + step_value_for(setting, typed, is_formula)};
 }
 
 std::size_t place_for_step(const Pipeline& pipeline, std::string_view op) {
@@ -365,7 +379,9 @@ StepSettings new_step(const Pipeline& pipeline, std::string_view op, std::int64_
     const StepSpec& spec = step_spec(op);
     StepSettings step{.op = std::string(op), .value = spec.takes_formula ? "x" : ""};
     for (const ParameterSpec& parameter : spec.parameters) {
-        if (parameter.fallback.empty()) step.parameters[std::string(parameter.name)] = {0.5};
+        if (parameter.fallback.empty())
+            step.parameters[std::string(parameter.name)] =
+                parameter.example.empty() ? std::vector{0.5} : parameter.example;
     }
     if (has_size(op)) {
         const StepSettings* sized = last_sized_step(pipeline);

@@ -12,10 +12,14 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/formula.h"
+#include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/step_schema.h"
 
 namespace feedscope {
 namespace {
+
+constexpr std::string_view kBackslashHint =
+    "; between double quotes a backslash starts an escape, so write a path with / or in single quotes";
 
 std::string shown(const toml::node& node) {
     if (node.is_table()) return "a table";
@@ -141,8 +145,20 @@ struct Assigner {
     }
     void operator()(std::filesystem::path* path) const {
         if (!node.is_string()) refuse("a path in quotes");
-        const std::string& typed = node.as_string()->get();
+        std::string typed = node.as_string()->get();
+        std::error_code absent;
+        if (!std::filesystem::exists(resolve_path(typed, folder), absent)) {
+            if (typed.find_first_of("\b\t\n\f\r") != std::string::npos)
+                refuse("a path without control characters", kBackslashHint);
+            std::replace(typed.begin(), typed.end(), '\\', '/');
+            if (typed.find(":/") == 1) refuse("a path on this machine", ", which is on a Windows drive");
+        }
         *path = typed.empty() ? std::filesystem::path() : resolve_path(typed, folder);
+    }
+    // A number is a name too, as of a column without a header.
+    void operator()(std::string* name) const {
+        if (!node.is_string() && !node.is_integer()) refuse("a name in quotes");
+        *name = node.is_string() ? node.as_string()->get() : shown(node);
     }
     void operator()(DeviceName device) const {
         *device.name = lower_text(node);
@@ -190,11 +206,29 @@ struct Speller {
         return budget->is_off() ? "0" : string_to_toml(budget->to_string());
     }
     std::string operator()(std::filesystem::path* path) const { return string_to_toml(path->string()); }
+    std::string operator()(std::string* name) const { return string_to_toml(*name); }
     std::string operator()(DeviceName device) const { return string_to_toml(*device.name); }
     std::string operator()(const Choice& choice) const { return string_to_toml(choice.get()); }
 };
 
 }  // namespace
+
+std::string_view syntax_hint(std::string_view toml, const toml::parse_error& error) {
+    for (toml::source_index line = 1; line < error.source().begin.line && !toml.empty(); ++line)
+        toml.remove_prefix(std::min(toml.find('\n'), toml.size() - 1) + 1);
+    const std::string_view line = trimmed(toml.substr(0, toml.find('\n')));
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kHints{{
+        {"\r", "; save the file with LF or CR LF line ends, not CR alone"},
+        {"```", "; remove the code fence"},
+        {"\u00A0", "; the line has a no-break space, so type its spaces again"},
+        {"“", "; use straight quotes"},
+        {"\\", kBackslashHint},
+    }};
+    for (const auto& [part, hint] : kHints) {
+        if (line.find(part) != std::string_view::npos) return hint;
+    }
+    return {};
+}
 
 void assign_setting(const Setting& setting, const toml::node& value, const std::filesystem::path& folder) {
     std::visit(Assigner{setting, value, folder}, setting.value);
@@ -218,7 +252,14 @@ void assign_step_key(StepSettings& step, std::string_view key, const toml::node&
     } else {
         const ParameterSpec& parameter = step_spec(step.op).parameter(key);
         // No parameter accepts a NaN, so it stands in for whatever is not a number.
-        const auto number = [](const toml::node& node) {
+        const auto number = [&](const toml::node& node) {
+            if (node.is_string() || node.is_boolean()) {
+                const std::string written = node.is_string() ? fmt::format("\"{}\"", node.ref<std::string>())
+                                                             : fmt::to_string(node.ref<bool>());
+                for (const ParameterSpec::Word& word : parameter.words) {
+                    if (word.toml == lower_case(written)) return word.value;
+                }
+            }
             return node.value_or(std::numeric_limits<double>::quiet_NaN());
         };
         std::vector<double> numbers;
@@ -248,9 +289,7 @@ std::vector<std::string> step_assignments(const StepSettings& step, Defaults def
     std::vector<std::string> lines{"op = " + string_to_toml(step.op)};
     for (const auto& [name, values] : step.parameters) {
         if (defaults == Defaults::LeftOut && values == step_spec(step.op).parameter(name).fallback) continue;
-        const std::string list = fmt::to_string(fmt::join(values, ", "));
-        lines.push_back(values.size() == 1 ? fmt::format("{} = {}", name, list)
-                                           : fmt::format("{} = [{}]", name, list));
+        lines.push_back(name + " = " + step_spec(step.op).parameter(name).to_toml(values));
     }
     if (!step.value.empty()) lines.push_back("value = " + string_to_toml(step.value));
     if (!step.field.empty()) lines.push_back("field = " + string_to_toml(step.field));
@@ -266,7 +305,7 @@ std::string pipeline_to_toml(Pipeline pipeline, Defaults defaults) {
     for (std::size_t index = 0; const Setting& setting : settings_of(pipeline)) {
         const std::string value = setting_to_toml(setting);
         if (value == setting_to_toml(fallbacks[index++]) && defaults == Defaults::LeftOut) continue;
-        if (!setting.source_kind.empty() && setting.source_kind != pipeline.source.kind) continue;
+        if (!applies_to(setting, pipeline.source)) continue;
         if (setting.table != table) text += fmt::format("{}[{}]\n", table.empty() ? "" : "\n", setting.table);
         table = setting.table;
         text += fmt::format("{} = {}\n", setting.key, value);

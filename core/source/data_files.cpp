@@ -37,6 +37,12 @@ std::int64_t OpenFile::size() const {
     return status.st_size;
 }
 
+std::int64_t OpenFile::modified() const {
+    struct stat status {};
+    if (::fstat(descriptor_, &status) != 0) throw DataError(name_, "cannot read it: " + system_reason());
+    return static_cast<std::int64_t>(status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec);
+}
+
 std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) const {
     std::int64_t size = 0;
     while (size < std::ssize(out)) {
@@ -46,6 +52,16 @@ std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) co
         size += std::max<ssize_t>(got, 0);
     }
     return size;
+}
+
+std::span<const std::byte> OpenFile::read(ByteRange range, std::vector<std::byte>& memory) const {
+    constexpr std::int64_t kLargestRead = 2 * kGiB;
+    if (range.bytes > kLargestRead) {
+        throw DataError(
+            name_, "expected at most " + format_bytes(kLargestRead) + ", found " + format_bytes(range.bytes));
+    }
+    if (std::ssize(memory) < range.bytes) memory.resize(range.bytes);
+    return std::span(memory).first(read_at(range.offset, std::span(memory).first(range.bytes)));
 }
 
 bool FolderEntry::is_link() const noexcept {
@@ -67,7 +83,7 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
         if (entry == nullptr && errno == 0) return true;
         if (entry == nullptr) break;
         const std::string_view name = entry->d_name;
-        if (name.starts_with('.') || name == "__MACOSX") continue;
+        if (is_hidden_name(name)) continue;
         if (!visit({name, entry->d_type, ::dirfd(listing.get())})) return false;
     }
     throw DataError(folder, "cannot list the folder: " + system_reason());
@@ -75,15 +91,8 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
 
 std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,
                                           std::int64_t most) {
-    constexpr std::int64_t kLargestFile = 2 * kGiB;
     const OpenFile open(file);
-    const std::int64_t wanted = std::min(open.size(), most);
-    if (wanted > kLargestFile) {
-        throw DataError(file,
-                        "expected at most " + format_bytes(kLargestFile) + ", found " + format_bytes(wanted));
-    }
-    if (std::ssize(memory) < wanted) memory.resize(wanted);
-    return std::span(memory).first(open.read_at(0, std::span(memory).first(wanted)));
+    return open.read({0, std::min(open.size(), most)}, memory);
 }
 
 bool is_folder(const std::filesystem::path& path) {

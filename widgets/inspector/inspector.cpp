@@ -213,9 +213,14 @@ void Inspector::inspect() {
             {"Nothing is selected", "",
              "Once there is a run, click any mark to see its step, its picks and their pixels here."});
     }
-    const std::filesystem::path session = workspace.overview() ? workspace.session() : "";
-    const bool has_files = workspace.overview() && workspace.overview()->info.source_kind == "images";
-    query_.ask([=, this, data = workspace.recordedData()](const std::stop_token& stop) {
+    // These pages show the open pipeline's samples, which need not be the session's.
+    const bool is_of_session =
+        workspace.overview() && (!selection.sample || (page != PageId::Data && page != PageId::Views) ||
+                                 workspace.data() == workspace.recordedData());
+    const std::filesystem::path session = is_of_session ? workspace.session() : "";
+    const bool has_files = is_of_session && workspace.overview()->info.source_kind == "images";
+    query_.ask([=, this, data = is_of_session ? workspace.recordedData() : workspace.data()](
+                   const std::stop_token& stop) {
         Inspection inspection;
         SampleCard card;
         if (selection.sample) {
@@ -227,6 +232,7 @@ void Inspector::inspect() {
         } else {
             inspection = selection.steps ? inspect_steps(session, *selection.steps, stop)
                                          : inspect_run(SessionReader(session));
+            if (page == PageId::Views && !selection.steps) inspection.sections.clear();  // room for the probe
         }
         const QImage picture = page == PageId::Views ? QImage()
                                : card.picture        ? imageOf(*card.picture)

@@ -107,7 +107,10 @@ void SessionLibrary::setNotes(const fs::path& file, const std::string& notes) {
 }
 
 void SessionLibrary::remove(const fs::path& file) {
-    if (workspace_.session() == file) workspace_.close();
+    if (workspace_.session() == file) {
+        if (!workspace_.draft().mayLeave([this, file] { remove(file); })) return;
+        workspace_.close();
+    }
     edit("Could not delete", [=] { delete_session(file); });
 }
 

@@ -16,7 +16,8 @@ void SightPainter::set(const std::shared_ptr<const Sight>& sight, const std::str
     sight_ = sight;
     if (!sight) {
         if (!thumbnail.empty()) image_ = imageOf(thumbnail);
-    } else if (const Picture& picture = sight->picture; !picture.pixels.empty()) {
+    } else if (const Picture& picture = sight->masked.pixels.empty() ? sight->picture : sight->masked;
+               !picture.pixels.empty()) {
         image_ =
             QImage(picture.pixels.data(), picture.width, picture.height, picture.width * picture.channels,
                    picture.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);

@@ -135,9 +135,7 @@ ViewSetup ViewsPage::sampleSetup() {
     setup.edits = edits();
     const Pipeline* recorded = workspace().recordedPipeline();
     if (has_session && (!recorded || same_samples(recorded->source, open->source))) return setup;
-    if (!open_data_ || open_data_->source() != open->source)
-        open_data_ = std::make_shared<const RunData>(open->source);
-    setup.data = open_data_;
+    setup.data = workspace().data();
     setup.session.clear();
     return setup;
 }
@@ -180,7 +178,7 @@ void ViewsPage::forget() {
     asked_.reset();
     set_aside_.reset();
     last_key_.reset();
-    open_data_.reset();
+
     notice_ = {.text = "Opening the data…"};
     lab_ = std::make_shared<SampleLab>();
     sample_->present(nullptr, false);
@@ -328,8 +326,8 @@ void ViewsPage::takeOffer() {
 
 void ViewsPage::edit(const std::string& setting, const std::string& value) {
     const std::string why = workspace().edit(setting, value);
-    const std::string blame = "--set " + setting + "=" + value + ": ";
-    refuse(why.empty() ? "" : "Not changed: " + why.substr(why.starts_with(blame) ? blame.size() : 0));
+
+    refuse(why.empty() ? "" : "Not changed: " + why);
 }
 
 void ViewsPage::saveView() {

@@ -63,8 +63,8 @@ private:
     void saveView();
 
     std::string field_;
-    std::shared_ptr<const RunData> open_data_;  // of the open pipeline, where the session's will not do
-    std::optional<Pipeline> set_aside_;         // the edited pipeline, while the recorded one is shown
+    // of the open pipeline, where the session's will not do
+    std::optional<Pipeline> set_aside_;  // the edited pipeline, while the recorded one is shown
     std::optional<Question> asked_;
     std::string progress_;  // of the run, when that was asked
     std::optional<PickKey> last_key_;

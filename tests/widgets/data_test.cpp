@@ -1,0 +1,95 @@
+#include "feedscope/block/cid.h"
+#include "fixtures.h"
+#include "support/test_registry.h"
+#include "widgets/data/sample_grid.h"
+#include "window_user.h"
+
+namespace feedscope {
+
+namespace fs = std::filesystem;
+using test::photo;
+using test::Scratch;
+using test::WindowUser;
+
+class DataTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void aCheckFindsWhatWasPlantedAndLeadsToIt() {
+        const Scratch folder;
+        test::photos(folder);
+        write_file(photo(folder, 3), "");
+        write_file(photo(folder, 20), read_file(photo(folder, 1)));
+        WindowUser user;
+        user.drop(folder / "photos");
+        EVENTUALLY(user.can("run"));
+        user.showPage(PageId::Data);
+        auto* grid = user.find<SampleGrid>();
+        EVENTUALLY(grid->count() == test::kPhotos && grid->tileOf(3));
+        QVERIFY(grid->tileOf(3)->picture.isNull() && grid->tileOf(2)->label.contains("cats"));
+
+        user.click("check");
+        EVENTUALLY(user.sees("dataVerdict", "1 unreadable, 1 duplicate group, 1 with different labels."));
+        QCOMPARE(user.rows("classes").at(0).cells[2].text, "11");
+        QCOMPARE(user.rows("sizes").size(), 7U);
+        user.clickRow("findings", 0);
+        EVENTUALLY(user.text("block").contains("03.jpg"));
+
+        user.choose("dataFilter", "Dup");
+        QVERIFY(grid->count() == 2 && grid->sampleAt(1) == 20);
+        QTest::mouseClick(grid->viewport(), Qt::LeftButton, {}, grid->tileRect(0).center());
+        EVENTUALLY(user.text("block").contains("3×61×80 uint8"));
+        const QStringList first = user.text("block").split('\n');
+        QTest::keyClick(grid, Qt::Key_Right);
+        EVENTUALLY(user.text("inspected") == "Sample 20" && user.text("block").split('\n') != first);
+        QCOMPARE(user.text("block").split('\n').first(), first.first());
+        QTest::keyClick(grid, Qt::Key_Return);
+        QCOMPARE(user.window.navigator().page(), PageId::Views);
+    }
+
+    void theLevelsGoIntoThePipelineAndTheContentIdIsOfTheBytes() {
+        const Scratch folder;
+        const std::string rows{0, 0, 0, 0, '\xFF', '\xFF', '\xFF', '\xFF'};
+        test::write_idx(folder / "a-images-idx3-ubyte", {2, 2, 2}, rows);
+        test::write_idx(folder / "a-labels-idx1-ubyte", {2}, {0, 1});
+        write_file(folder / "p.toml", "[source]\npath = 'a-images-idx3-ubyte'\n");
+        WindowUser user;
+        user.drop(folder / "p.toml");
+        EVENTUALLY(user.can("run"));
+        user.showPage(PageId::Data);
+        user.click("check");
+        EVENTUALLY(user.sees("dataVerdict", "Nothing is unreadable"));
+        user.click("useLevels");
+        const StepSettings& step = user.window.workspace().pipeline()->transform.at(0);
+        QVERIFY(step.parameters.at("mean") == std::vector{0.5} &&
+                step.parameters.at("std") == std::vector{0.5});
+
+        QTest::keyClick(user.find<SampleGrid>(), Qt::Key_End);
+        EVENTUALLY(
+            user.text("block").contains(qt(Cid::of(std::as_bytes(std::span(rows).last(4))).to_string())));
+    }
+
+    void aLongCheckCanBeStoppedAndMissingDataSaysSo() {
+        const Scratch folder;
+        write_file(folder / "slow.toml", "[source]\nkind = 'synthetic'\nsamples = 1000000\nread_ms = 5\n");
+        write_file(folder / "lost.toml", "[source]\npath = 'elsewhere'\n");
+        WindowUser user;
+        user.drop(folder / "slow.toml");
+        EVENTUALLY(user.can("run"));
+        user.showPage(PageId::Data);
+        user.click("check");
+        EVENTUALLY(user.text("dataDetail").endsWith("of 1,000,000 samples"));
+        user.click("check");
+        EVENTUALLY(user.sees("dataDetail", "Stopped: "));
+
+        user.drop(folder / "lost.toml");
+        EVENTUALLY(user.sees("dataVerdict", "The data cannot be opened"));
+        QCOMPARE(user.find<SampleGrid>()->count(), 0);
+    }
+};
+
+FEEDSCOPE_TEST(DataTest);
+
+}  // namespace feedscope
+
+#include "data_test.moc"

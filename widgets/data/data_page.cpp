@@ -1,0 +1,271 @@
+#include "widgets/data/data_page.h"
+
+#include <fmt/format.h>
+
+#include <QComboBox>
+#include <QProgressBar>
+#include <QPushButton>
+
+#include "feedscope/analysis/data_panels.h"
+#include "feedscope/job/check.h"
+#include "feedscope/pipeline/step_schema.h"
+#include "widgets/data/sample_grid.h"
+#include "widgets/listing_view.h"
+
+namespace feedscope {
+namespace {
+
+constexpr int kProgressSteps = 1000;
+
+// A channel that never varies is left at its scale.
+StepSettings normalize_for(const DataCheck& check) {
+    std::vector<double> deviation = check.deviation;
+    std::replace(deviation.begin(), deviation.end(), 0.0, 1.0);
+    return {"normalize", {{"mean", check.mean}, {"std", deviation}}};
+}
+
+}  // namespace
+
+DataPage::DataPage(WindowContext& context)
+    : Page(context),
+      verdict_(named("dataVerdict", new TextLine(Type::Verdict, Ink::Text))),
+      detail_(named("dataDetail", new TextLine(Type::Body, Ink::Secondary))),
+      progress_(new QProgressBar),
+      button_(named("check", new QPushButton)),
+      grid_heading_(new HeadingLine),
+      filters_(named("dataFilter", new QComboBox)),
+      grid_(new SampleGrid),
+      block_(named("block", new QLabel)),
+      use_levels_(named("useLevels", new QPushButton(tr("Use in normalize")))),
+      opener_([this](const std::string& message) {
+          verdict_->setText(tr("The data cannot be opened."));
+          detail_->setText(tr("Set its path in the Pipeline dock, or press Check to try again."));
+          grid_->present(nullptr, 0, message);
+      }),
+      checker_([this](const std::string& message) {
+          setChecking(false);
+          present(nullptr, nullptr);
+          reportAs("Could not check the data")(message);
+      }),
+      describer_([this](const std::string& message) { block_->setText(qt(message)); }) {
+    auto* columns = new QHBoxLayout;
+    columns->setSpacing(0);
+    columns->addLayout(gridColumn(), 1);
+    columns->addWidget(side_ = sideColumn());
+
+    block_->setTextFormat(Qt::PlainText);
+    block_->setFont(fontOf(Type::Caption));
+    block_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    block_->setContentsMargins(kPadding, 5, kPadding, 5);
+    block_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(0, 0, 0, 0);
+    rows->setSpacing(0);
+    rows->addLayout(topRow());
+    rows->addWidget(Patch::rule(Qt::Horizontal));
+    rows->addLayout(columns, 1);
+    rows->addWidget(Patch::rule(Qt::Horizontal));
+    rows->addWidget(block_);
+    setChecking(false);
+
+    connect(button_, &QPushButton::clicked, this, &DataPage::startOrStop);
+    connect(use_levels_, &QPushButton::clicked, this, &DataPage::useLevels);
+    connect(filters_, &QComboBox::activated, this, &DataPage::filter);
+    connect(grid_, &SampleGrid::chosen, this,
+            [this](std::int64_t sample) { navigator().select(Selection::of_sample(sample)); });
+    connect(grid_, &SampleGrid::activated, this, [this](std::int64_t sample) {
+        navigator().go({Selection::of_sample(sample), PageId::Views});
+    });
+    // A check of data that is no longer open would only slow a run down.
+    connect(&workspace(), &Workspace::changed, this, [this] {
+        if (checker_.busy() && !showsOpenData()) stop_.request_stop();
+    });
+}
+
+QLayout* DataPage::topRow() {
+    auto* lines = new QVBoxLayout;
+    lines->setSpacing(4);
+    lines->addWidget(verdict_);
+    lines->addWidget(detail_);
+    progress_->setRange(0, kProgressSteps);
+    progress_->setFixedWidth(140);
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(kPadding, 9, kPadding, 9);
+    row->setSpacing(10);
+    row->addLayout(lines, 1);
+    row->addWidget(progress_);
+    row->addWidget(button_);
+    return row;
+}
+
+QLayout* DataPage::gridColumn() {
+    filters_->setAccessibleName(tr("Samples to show"));
+    filters_->setFixedWidth(150);
+    auto* title = new QHBoxLayout;
+    title->setContentsMargins(3, 0, kPadding, 0);
+    title->addWidget(grid_heading_, 1);
+    title->addWidget(filters_);
+    QVBoxLayout* column = panel({grid_});
+    column->setContentsMargins(kPadding - 3, 5, 0, 0);
+    column->insertLayout(0, title);
+    return column;
+}
+
+QWidget* DataPage::sideColumn() {
+    auto* column = new QVBoxLayout;
+    column->setSpacing(0);
+    for (std::size_t index = 0; const char* name : {"findings", "classes", "sizes", "levels"}) {
+        Part& part = parts_[index++];
+        part = {new HeadingLine, makeListing(name)};
+        part.rows->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+        auto* layout = new QVBoxLayout;
+        layout->setContentsMargins(0, 0, 0, 4);
+        layout->setSpacing(0);
+        if (index > 1) layout->addWidget(Patch::rule(Qt::Horizontal));
+        layout->addLayout(panel({part.heading}));
+        layout->addWidget(part.rows, 1);
+        column->addWidget(part.whole = holding(layout), index == 1 ? 3 : index == parts_.size() ? 0 : 2);
+    }
+    parts_.back().rows->setFixedHeight(2 * ListingView::kRowHeight);
+    column->addLayout(panel({use_levels_}));
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(0, 0, 0, 0);
+    row->setSpacing(0);
+    row->addWidget(Patch::rule(Qt::Vertical));
+    row->addLayout(column);
+    QWidget* side = holding(row);
+    side->setFixedWidth(272);
+    return side;
+}
+
+// A run opens the data anew, which is no reason to forget its check.
+bool DataPage::showsOpenData() const {
+    const std::shared_ptr<const RunData> open = workspace().data();
+    return open == data_ || (open && data_ && open->source() == data_->source());
+}
+
+void DataPage::refresh() {
+    if (!showsOpenData() || verdict_->text().isEmpty()) openData(workspace().data());
+    grid_->setSelected(navigator().selection().sample);
+    const std::optional<std::int64_t>& sample = navigator().selection().sample;
+    if (std::exchange(described_, sample) != sample) describeBlock();
+}
+
+void DataPage::openData(std::shared_ptr<const RunData> data) {
+    data_ = std::move(data);
+    stop_.request_stop();
+    for (Query* query : {&opener_, &checker_}) query->cancel();
+    setChecking(false);
+    present(nullptr, nullptr);
+    describeBlock();
+    button_->setEnabled(data_ != nullptr);
+    grid_heading_->present({"Samples"});
+    grid_->present(
+        nullptr, 0,
+        data_ ? "Opening the data…"
+              : "This session's data was a program's own dataset, which cannot be opened from here.");
+    if (!data_) return;
+    opener_.ask([this, data = data_](const std::stop_token&) {
+        return [this, data, samples = data->reader()->size()] {
+            grid_heading_->present(
+                {"Samples", format_count(static_cast<double>(samples)) + " as stored, before any step"});
+            grid_->present(data, samples, "");
+        };
+    });
+}
+
+void DataPage::startOrStop() {
+    if (checker_.busy()) return static_cast<void>(stop_.request_stop());
+    // Afresh, since files may have been mended or removed.
+    openData(std::make_shared<const RunData>(data_->source()));
+    stop_ = {};
+    setChecking(true);
+    verdict_->setText(tr("Reading every sample…"));
+    const auto show = [this, stop = stop_.get_token()](CheckProgress progress) {
+        QMetaObject::invokeMethod(this, [this, stop, progress] {
+            if (stop.stop_requested()) return;
+            progress_->setValue(static_cast<int>(progress.checked * kProgressSteps /
+                                                 std::max<std::int64_t>(progress.samples, 1)));
+            detail_->setText(qt(format_count(static_cast<double>(progress.checked)) + " of " +
+                                format_counted(progress.samples, "sample")));
+        });
+    };
+    checker_.ask([this, data = data_, options = CheckOptions{.on_progress = show, .stop = stop_.get_token()}](
+                     const std::stop_token&) {
+        const auto check = std::make_shared<const DataCheck>(check_data(*data->reader(), options));
+        return [this, check,
+                panels = std::make_shared<const DataPanels>(data_panels(*check, data->source().path))] {
+            setChecking(false);
+            present(check, panels);
+        };
+    });
+}
+
+void DataPage::setChecking(bool checking) {
+    progress_->setValue(0);
+    progress_->setVisible(checking);
+    button_->setText(checking ? tr("Stop") : tr("Check"));
+}
+
+void DataPage::present(std::shared_ptr<const DataCheck> check, std::shared_ptr<const DataPanels> panels) {
+    check_ = std::move(check);
+    panels_ = std::move(panels);
+    verdict_->setText(panels_ ? qt(panels_->verdict) : tr("The data has not been checked."));
+    detail_->setText(panels_ ? qt(panels_->detail)
+                             : tr("Check reads every sample once, for unreadable files, NaNs, duplicates, "
+                                  "classes and sizes."));
+    grid_->setFindings(panels_);
+    grid_->narrowTo(std::nullopt);
+    filters_->clear();
+    filters_->setVisible(panels_ != nullptr);
+    side_->setVisible(panels_ != nullptr);
+    if (!panels_) return;
+    for (const DataFilter& each : panels_->filters) filters_->addItem(qt(each.title));
+    for (std::size_t index = 0; const Listing* listing :
+                                {&panels_->findings, &panels_->classes, &panels_->sizes, &panels_->levels}) {
+        const Part& part = parts_[index++];
+        part.heading->present(listing->heading);
+        part.rows->present(*listing);
+        part.whole->setVisible(!listing->rows.empty() || !listing->why_empty.empty());
+    }
+    use_levels_->setVisible(!check_->mean.empty());
+}
+
+void DataPage::filter(int index) {
+    const DataFilter& chosen = panels_->filters[index];
+    grid_->narrowTo(chosen.kind == DataFilter::Kind::All ? std::nullopt
+                                                         : std::optional(samples_in(*check_, chosen)));
+}
+
+void DataPage::describeBlock() {
+    describer_.cancel();
+    if (!described_ || !data_)
+        return block_->setText(
+            tr("Click a sample for its dtype, shape and content id. A double click shows its views."));
+    describer_.ask([this, data = data_, sample = *described_](const std::stop_token&) {
+        return [this, text = describe_blocks(*data->reader(), sample)] { block_->setText(qt(text)); };
+    });
+}
+
+void DataPage::useLevels() {
+    const StepSettings step = normalize_for(*check_);
+    const std::string refusal = workspace().draft().change([&](const PipelineDocument& document) {
+        const std::vector<StepSettings>& steps = document.pipeline()->transform;
+        const auto index = std::find_if(steps.begin(), steps.end(),
+                                        [&](const StepSettings& each) {
+                                            return each.op == step.op &&
+                                                   (each.field.empty() || each.field == check_->main_field);
+                                        }) -
+                           steps.begin();
+        Overrides levels;
+        for (const auto& [name, values] : step.parameters)
+            levels.push_back(fmt::format("transform.{}.{}=[{:.4g}]", index, name, fmt::join(values, ", ")));
+        return (index < std::ssize(steps) ? document : document.with_step(index, step)).with(levels);
+    });
+    emit workspace().announced(refusal.empty() ? Notice{Notice::Level::Note, "Changed",
+                                                        "The pipeline now normalises by these levels."}
+                                               : Notice{Notice::Level::Error, "Not changed", refusal});
+}
+
+}  // namespace feedscope

@@ -1,0 +1,71 @@
+#pragma once
+#include <array>
+
+#include "widgets/page.h"
+
+class QComboBox;
+class QProgressBar;
+class QPushButton;
+
+namespace feedscope {
+
+class SampleGrid;
+struct DataCheck;
+struct DataPanels;
+
+// The open pipeline's data as it is stored, and what reading all of it finds.
+class DataPage : public Page {
+    Q_OBJECT
+
+public:
+    explicit DataPage(WindowContext& context);
+    ~DataPage() override { stop_.request_stop(); }
+
+    bool worksWithoutSession() const override { return true; }
+
+protected:
+    void refresh() override;
+
+private:
+    struct Part {
+        HeadingLine* heading = nullptr;
+        ListingView* rows = nullptr;
+        QWidget* whole = nullptr;
+    };
+
+    QLayout* topRow();
+    QLayout* gridColumn();
+    QWidget* sideColumn();
+    bool showsOpenData() const;
+    void openData(std::shared_ptr<const RunData> data);
+    void startOrStop();
+    void present(std::shared_ptr<const DataCheck> check, std::shared_ptr<const DataPanels> panels);
+    void setChecking(bool checking);
+    void filter(int index);
+    void describeBlock();
+    void useLevels();
+
+    std::shared_ptr<const RunData> data_;
+    std::shared_ptr<const DataCheck> check_;
+    std::shared_ptr<const DataPanels> panels_;
+    std::optional<std::int64_t> described_;
+    std::stop_source stop_;  // ends a check early, and keeps what it has found
+
+    TextLine* verdict_;
+    TextLine* detail_;
+    QProgressBar* progress_;
+    QPushButton* button_;
+    HeadingLine* grid_heading_;
+    QComboBox* filters_;
+    SampleGrid* grid_;
+    QLabel* block_;
+    QWidget* side_ = nullptr;
+    std::array<Part, 4> parts_;  // findings, classes, sizes, levels
+    QPushButton* use_levels_;
+
+    Query opener_;
+    Query checker_;
+    Query describer_;
+};
+
+}  // namespace feedscope
