@@ -79,7 +79,8 @@ void fit_columns(Listing& listing, std::string first_title) {
         }
         listing.columns.push_back({title, static_cast<int>(letters) * 7 + 13, true});
     }
-    listing.columns.back().width += 7;
+    listing.columns[1].width += 5;      // for a bold "M"
+    listing.columns.back().width += 7;  // for the page's padding
 }
 
 Selection selection_of_read(const TimedRead& read, std::uint64_t seed) {

@@ -92,6 +92,8 @@ ServedEpochs served_epochs(std::span<const EpochRecord> epochs, const RunInfo& i
     PerTier<std::int64_t> all;
     for (const EpochGroup& group : groups) all += group.served;
     served.few.heading.legend = legend_of_tiers(all);
+    // A narrow window has no room for the whole title beside a full legend.
+    if (served.few.heading.legend.size() == kTiers.size()) served.few.heading.title = "Who served";
     if (groups.size() > kMostEpochRows) {
         served.many = chart_of(groups, served.few.heading);
         return served;

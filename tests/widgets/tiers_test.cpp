@@ -167,6 +167,7 @@ private slots:
             }
         });
         std::vector<std::int64_t> shown;
+        shown.reserve(map.cells.size());
         for (const MapCell& cell : map.cells)
             shown.push_back(cell.links[tier_of(cell)].selection.sample.value_or(-1));
         QCOMPARE(shown, expected);
