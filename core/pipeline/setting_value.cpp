@@ -146,7 +146,7 @@ struct Assigner {
         if (!node.is_string()) refuse("a path in quotes");
         std::string typed = node.as_string()->get();
         std::error_code absent;
-        if (!std::filesystem::exists(resolve_path(typed, folder), absent)) {
+        if (!typed.empty() && !std::filesystem::exists(resolve_path(typed, folder), absent)) {
             if (typed.find_first_of("\b\t\n\f\r") != std::string::npos)
                 refuse("a path without control characters", kBackslashHint);
             std::replace(typed.begin(), typed.end(), '\\', '/');
