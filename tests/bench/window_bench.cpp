@@ -9,7 +9,7 @@
 #include <clocale>
 #include <fstream>
 
-#include "feedscope/analysis/warm_pace.h"
+#include "feedscope/analysis/summary.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/statistics.h"
 #include "widgets/chart_view.h"
@@ -221,9 +221,9 @@ int costliestPage(Table& table) {
 }
 
 double warmPicksPerSecond(const fs::path& session) {
-    const SessionReader reader(session);
-    if (reader.state().status != RunStatus::Finished) throw std::runtime_error("the run did not finish");
-    return warm_pace(reader, summarize(reader)).picks_per_s;
+    const Summary summary = summarize(SessionReader(session));
+    if (summary.state.status != RunStatus::Finished) throw std::runtime_error("the run did not finish");
+    return summary.epochs.back().picks_per_s;
 }
 
 int trainInWindow(int page) {

@@ -2,6 +2,7 @@
 #include "fixtures.h"
 #include "support/test_registry.h"
 #include "widgets/data/sample_grid.h"
+#include "widgets/views/sample_pane.h"
 #include "window_user.h"
 
 namespace feedscope {
@@ -67,6 +68,43 @@ private slots:
         QTest::keyClick(user.find<SampleGrid>(), Qt::Key_End);
         EVENTUALLY(
             user.text("block").contains(qt(Cid::of(std::as_bytes(std::span(rows).last(4))).to_string())));
+    }
+
+    void viewsDrawsAMaskOverItsPictureAndEveryStepsDraws() {
+        const Scratch folder;
+        test::write_picture(folder / "images/a.png", {3, 8, 8, std::vector<std::uint8_t>(8 * 8 * 3, 100)});
+        Picture mask{1, 8, 8, std::vector<std::uint8_t>(8 * 8)};
+        mask.pixels[0] = 1;
+        test::write_picture(folder / "masks/a.png", mask);
+        folder.write("p.toml",
+                     R"(transform = [{op = "vertical_flip", p = 1}, {op = "color_jitter", hue = 0.1},
+    {op = "gaussian_blur", kernel_size = 3}, {op = "random_affine", degrees = 9, scale = [0.5, 0.9]},
+    {op = "gaussian_noise"}, {op = "random_erasing", p = 1, value = "random"}]
+source = {path = "images", masks = "masks"})");
+        WindowUser user;
+        user.drop(folder / "p.toml");
+        EVENTUALLY(user.can("run"));
+        user.showPage(PageId::Views);
+        const auto* pane = user.find<SamplePane>();
+        EVENTUALLY(pane->study() && pane->study()->steps.back().array);
+        const auto tinted_rows = [&](std::size_t step) {
+            const std::vector<std::uint8_t>& pixels =
+                pane->study()->steps.at(step).array->sight.masked.pixels;
+            std::string rows;
+            for (std::size_t at = 0; at < pixels.size(); at += 3)
+                rows += pixels[at] != 100 ? std::to_string(at / 24) : "";
+            return rows;
+        };
+        QCOMPARE(tinted_rows(0) + tinted_rows(1), "07");
+        for (const StepView& step : std::span(pane->study()->steps).subspan(1))
+            QVERIFY2(!step.drawn.empty() && step.drawn[0].first != "minimum", step.title.c_str());
+        QCOMPARE(pane->study()->steps[3].drawn.at(0).first, "sigma");
+        QCOMPARE(user.find<QLineEdit>("card.5.value")->text(), "random");
+
+        user.choose("viewField", "mask");
+        EVENTUALLY(pane->study()->field == "mask");
+        QCOMPARE(pane->study()->steps.size(), 3U);
+        QCOMPARE(tinted_rows(0), "");
     }
 
     void aLongCheckCanBeStoppedAndMissingDataSaysSo() {

@@ -43,6 +43,7 @@ class FrameTest : public QObject {
 
 private slots:
     void init() { QSettings().clear(); }
+    void cleanup() { QSettings().clear(); }
 
     void theTallestWaitLeadsToTheSlowestFileAndWhyItMissed_data() {
         QTest::addColumn<bool>("keeps_data");

@@ -292,10 +292,10 @@ private slots:
         QCOMPARE(SessionReader(user.session()).info().batch_size, 32);
     }
 
-    void dataIsSavedAsAShortPipeline() {
+    void dataIsSavedAsACommentedPipeline() {
         Author user;
         user.open(test::photos(user.folder));
-        QVERIFY(user.toml().find("seed") == std::string::npos);
+        QVERIFY(user.toml().starts_with("#"));
         user.press(QKeySequence("Ctrl+S"));
         user.answerDialog(user.folder / "mine");
         EVENTUALLY(user.caption() == "mine.toml");

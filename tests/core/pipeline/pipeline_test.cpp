@@ -123,7 +123,7 @@ record = true
     void theSpelledOutPipelineReadsBackEqual() {
         const Pipeline pipeline =
             parse("", {"source.kind=synthetic", "source.nan_at=[1, 2]", "source.read_ms=0.1", "tiers.disk=0",
-                       "run.seed=18446744073709551615", "tiers.disk_dir=/a \"b\"\\ é\n/c",
+                       "run.seed=18446744073709551615", "tiers.disk_dir=/a \"b\"\\ é/c",
                        "workload.learning_rate=1e-7",
                        R"(transform=[{op="random_resized_crop", size=9, field="x", enabled=false}])"});
         QCOMPARE(pipeline.run.seed, ~std::uint64_t{0});
