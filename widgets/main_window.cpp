@@ -3,6 +3,7 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QClipboard>
 #include <QDropEvent>
 #include <QLineEdit>
@@ -69,6 +70,7 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     addDocks();
     for (QWidget* part : std::initializer_list<QWidget*>{tabs_, docks_[1]}) {
         for (QLineEdit* field : part->findChildren<QLineEdit*>()) outlineInTheDark(field);
+        for (QCheckBox* box : part->findChildren<QCheckBox*>()) outlineInTheDark(box);
     }
 
     if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
@@ -281,7 +283,7 @@ void MainWindow::presentCommands() {
     run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening());
     pause_->setEnabled(running && !workspace_.isStopping());
     step_->setEnabled(running && !workspace_.isStopping());
-    stop_->setEnabled(running && !workspace_.isStopping());
+    stop_->setEnabled(running ? !workspace_.isStopping() : workspace_.isOpening());
 
     const QString pause_text = workspace_.isPaused() ? tr("R&esume") : tr("&Pause");
     if (pause_->text() == pause_text) return;

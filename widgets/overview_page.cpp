@@ -3,6 +3,7 @@
 #include "feedscope/base/units.h"
 #include "widgets/chart_view.h"
 #include "widgets/listing_view.h"
+#include "widgets/paragraph.h"
 #include "widgets/tier_gauges.h"
 #include "widgets/view_strip.h"
 
@@ -34,10 +35,23 @@ public:
         value_->setText(qt(figure.value));
         unit_->setText(qt(figure.unit));
         was_->setText(qt(figure.was));
-        setToolTip(plainTip(qt(figure.meaning)));
+        setToolTip(plainTip(qt(figure.meaning +
+                               (figure.was.empty() ? "" : "\nIn the epoch before, it " + figure.was + "."))));
+        fit();
     }
 
+protected:
+    void resizeEvent(QResizeEvent*) override { fit(); }
+
 private:
+    // A figure is never cut short; that of the epoch before gives way whole.
+    void fit() {
+        const int needed = value_->sizeHint().width() + unit_->sizeHint().width() + was_->sizeHint().width() +
+                           2 * kPadding + 9;
+        value_->setMinimumWidth(value_->sizeHint().width());
+        was_->setVisible(needed <= width());
+    }
+
     HeadingLine* heading_ = new HeadingLine;
     TextLine* value_ = named("figure", new TextLine(Type::Figure, Ink::Text));
     TextLine* unit_ = new TextLine(Type::Body, Ink::Secondary);
@@ -47,7 +61,7 @@ private:
 OverviewPage::OverviewPage(WindowContext& context)
     : Page(context),
       verdict_accent_(new Patch(Ink::Wait)),
-      verdict_(named("verdict", new TextLine(Type::Verdict, Ink::Text))),
+      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 2))),
       verdict_detail_(new TextLine(Type::Body, Ink::Secondary)),
       steps_(makeChart("steps", {42, 20, 24, 17})),
       loss_(makeChart("loss", {42, 9, 24, 17})),
@@ -127,7 +141,7 @@ QLayout* OverviewPage::loaderRow() {
 void OverviewPage::refresh() {
     const Overview& overview = *workspace().overview();
     verdict_accent_->setInk(overview.verdict_ink);
-    verdict_->setText(qt(overview.verdict.text));
+    verdict_->present(qt(overview.verdict.text));
     verdict_detail_->setText(qt(overview.verdict.detail));
     for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
 

@@ -8,6 +8,7 @@ namespace feedscope {
 
 class FigureTile;
 
+class Paragraph;
 class TierGauges;
 class ViewStrip;
 
@@ -26,7 +27,7 @@ private:
     QLayout* loaderRow();
 
     Patch* verdict_accent_;
-    TextLine* verdict_;
+    Paragraph* verdict_;
     TextLine* verdict_detail_;
     std::array<FigureTile*, 4> figures_{};
     ChartView* steps_;

@@ -47,7 +47,9 @@ void SampleCards::readNext() {
     if (query_.busy() || wanted_.empty() || !workspace_.overview()) return;
     query_.ask([this, sample = wanted_.back(), data = workspace_.recordedData(),
                 session = workspace_.session(),
-                folder = workspace_.overview()->info.source_path](const std::stop_token&) {
+                folder = workspace_.recordedData()
+                             ? workspace_.recordedData()->source().path.native()
+                             : workspace_.overview()->info.source_path](const std::stop_token&) {
         const SampleCard found = sample_card(data.get(), session, sample, kSide);
         const Card card{found.picture ? imageOf(*found.picture) : imageOf(found.stored_thumbnail),
                         qt(short_origin(found.origin, folder))};

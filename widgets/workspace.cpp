@@ -17,6 +17,7 @@ using Level = Notice::Level;
 using Reply = Background::Reply;
 
 constexpr std::chrono::milliseconds kPollInterval{250};
+constexpr std::chrono::seconds kRetryInterval{5};
 
 // A session can be looked at even where its settings no longer parse; its text then shows why they do not.
 PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, const Overrides& overrides) {
@@ -35,6 +36,16 @@ PipelineDocument documentForData(const fs::path& data, const Overrides& override
     return {commented_pipeline(data, {}, overrides), {}, is_directory(data) ? data.filename() : data.stem()};
 }
 
+// Whether `edited` is the session's source under other paths, and nothing is left at the one that it
+// recorded.
+bool isWhereItMoved(const SourceSettings& edited, SourceSettings recorded, const RunInfo& info) {
+    if (edited == recorded) return false;
+    recorded.path = edited.path;
+    if (!recorded.masks.empty()) recorded.masks = edited.masks;
+    std::error_code unknown;
+    return edited == recorded && !info.source_path.empty() && !fs::exists(info.source_path, unknown);
+}
+
 std::optional<Pipeline> recordedIn(const RunInfo& info) {
     try {
         return parse_pipeline(info.pipeline, "/");
@@ -48,7 +59,15 @@ std::optional<Pipeline> recordedIn(const RunInfo& info) {
 Workspace::Workspace() {
     next_poll_.setSingleShot(true);
     connect(&next_poll_, &QTimer::timeout, this, &Workspace::poll);
-    connect(&draft_, &PipelineDraft::changed, this, &Workspace::changed);
+    connect(&draft_, &PipelineDraft::changed, this, [this] {
+        if (recorded_data_ && overview() && pipeline() &&
+            isWhereItMoved(pipeline()->source, recorded_->source, overview_->info)) {
+            recorded_->source = pipeline()->source;
+            recorded_data_ = std::make_shared<const RunData>(recorded_->source);
+            emit sessionReplaced();
+        }
+        emit changed();
+    });
     connect(&draft_, &PipelineDraft::announced, this, &Workspace::announced);
     findDevices();
 }
@@ -195,6 +214,7 @@ void Workspace::step() {
 }
 
 void Workspace::stop() {
+    opener_.discard();
     if (control_) control_->stop();
     emit changed();
 }
@@ -228,6 +248,7 @@ void Workspace::poll() {
     };
     reader_.start(job, [this](const std::string& message) {
         if (!overview_) starting_ = false;
+        if (overview_ && overview_->state.is_live()) next_poll_.start(kRetryInterval);
         reportAs("Could not read the session")(message);
     });
 }

@@ -47,7 +47,8 @@ std::string epochs_counted(const WarmPace& pace) {
 }
 
 std::string points_between(double from_share, double to_share) {
-    return fmt::format("{:+.1f} pts", 100 * (to_share - from_share));
+    // Adding zero turns a negative zero into a plain one.
+    return fmt::format("{:+.1f} pts", std::round(1000 * (to_share - from_share)) / 10 + 0.0);
 }
 
 std::vector<Contrast> figures_of(const Sides& sides) {

@@ -86,7 +86,10 @@ Listing counts_of(std::string title, const std::vector<Item>& items, Name name_o
 Listing levels_of(const DataCheck& check) {
     Listing listing{.heading = {"Levels", "of " + check.main_field + ", for normalize"},
                     .columns = {{"", 56}, {.is_number = true}}};
-    if (check.mean.empty()) return listing;
+    const auto main = std::ranges::find(check.fields, check.main_field, &CheckedField::name);
+    if (check.mean.empty() || main == check.fields.end() ||
+        !(main->type.ends_with(" uint8") || main->type.ends_with(" float32")))
+        return listing;
     listing.rows = {{{{"mean", Ink::Secondary}, {fmt::format("{:.4g}", fmt::join(check.mean, ", "))}}},
                     {{{"std", Ink::Secondary}, {fmt::format("{:.4g}", fmt::join(check.deviation, ", "))}}}};
     return listing;
@@ -109,7 +112,7 @@ DataPanels data_panels(const DataCheck& check, const std::string& source_path) {
                       [](const SizeCount& each) { return fmt::format("{}×{}", each.height, each.width); }),
         .levels = levels_of(check),
         .filters = {{"All samples"}}};
-    for (const std::string& warning : check.warnings) panels.detail += " · " + warning;
+
     if (!check.unreadable.empty()) panels.filters.push_back({"Unreadable", Kind::Unreadable});
     if (!check.non_finite.empty()) panels.filters.push_back({"With NaN or Inf", Kind::NonFinite});
     if (!check.duplicates.empty()) panels.filters.push_back({"Duplicates", Kind::Duplicates});

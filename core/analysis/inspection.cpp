@@ -28,7 +28,7 @@ std::string milliseconds(double ms) {
 // A stacked bar over a row for each part that is not empty.
 InspectorSection breakdown(Heading heading, const std::vector<Part>& parts, std::string (*spell)(double)) {
     InspectorSection section{
-        {.heading = std::move(heading), .columns = {{}, {"", 72, true}, {"", 58, true}}}};
+        {.heading = std::move(heading), .columns = {{}, {"", 68, true}, {"", 66, true}}}};
     double total = 0;
     for (const Part& part : parts) total += part.amount;
     for (const Part& part : parts) {
@@ -128,8 +128,8 @@ std::string story_of(const StepRecord& step) {
     if (step.queue_depth > 0) return "The batch was ready when the loop asked for it.";
     const Stage longest = *std::max_element(
         kStages.begin(), kStages.end(), [&](Stage a, Stage b) { return step.work_ms[a] < step.work_ms[b]; });
-    const std::string waited = fmt::format("The loop waited {} for {} batch.", milliseconds(step.wait_ms),
-                                           step.step == 0 ? "the run's first" : "this");
+    std::string waited = fmt::format("The loop waited {} for {} batch.", milliseconds(step.wait_ms),
+                                     step.step == 0 ? "the run's first" : "this");
     if (step.work_ms.sum() <= 0) return waited;
     return fmt::format("{} {} of {} came from the source, and {} was {:.0f}% of the work.", waited,
                        format_count(static_cast<double>(step.served[Tier::Source])),
@@ -188,14 +188,6 @@ Inspection inspect_run(const SessionReader& session) {
                 fact("Batch size", {format_count(static_cast<double>(info.batch_size))}),
                 fact("Steps per epoch", {format_count(static_cast<double>(info.steps_per_epoch))}),
                 fact("Workers", {fmt::to_string(info.workers)}), fact("Seed", {fmt::to_string(info.seed)})}));
-    for (const Decision& decision : session.decisions()) {
-        if (decision.topic == "mode")
-            inspection.sections.push_back(
-                {.listing = {{"Mode", decision.step > 0
-                                          ? fmt::format("{} from step {}", decision.choice, decision.step)
-                                          : decision.choice}},
-                 .text = "Because " + decision.reason + "."});
-    }
     return inspection;
 }
 

@@ -29,7 +29,7 @@ struct Inspection {
 // With nothing selected.
 Inspection inspect_run(const SessionReader& session);
 // For one step, what is said depends on the page in front.
-Inspection inspect_step(const SessionReader& session, std::int64_t step, PageId page);
+Inspection inspect_step(const SessionReader& session, std::int64_t number, PageId page);
 // Reads them in stretches, so that a writer is not held up. The result is worthless once `stop` is set.
 Inspection inspect_steps(const std::filesystem::path& session, StepRange range, const std::stop_token& stop);
 

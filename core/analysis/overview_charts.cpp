@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "feedscope/analysis/clipped_bars.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -139,6 +140,7 @@ void draw_steps(Chart& chart, Groups groups, std::int64_t width) {
         compute.values.push_back(timing ? std::optional(timing->compute_ms) : std::nullopt);
     }
     scale_past_outliers(chart, total, 5);
+    keep_share_in_view(compute, total, chart.y.high);
 
     Series pauses{Style::Bars, Ink::Selection};
     for (const StepGroup& group : groups) {
@@ -256,7 +258,7 @@ StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<con
                        std::span<const std::int64_t> violation_steps, StepHistory& history) {
     StepCharts charts{{{"Steps", "ms per step"}},
                       {{"Loss"}},
-                      {{"Prefetch latency", "request to ready, ms"}},
+                      {{"Prefetch latency", "ms, request to ready"}},
                       {{"Queue depth", "batches ready"}}};
     auto& [steps, loss, latency, queue] = charts;
     if (history.end() == 0) {

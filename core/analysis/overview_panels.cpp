@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "feedscope/analysis/summary.h"
+#include "feedscope/analysis/telling_epochs.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -40,14 +41,15 @@ template <class Value>
 Figure figure(const RunFacts& run, std::string title, std::string meaning, const std::string& unit,
               Value value_of) {
     Figure figure{std::move(title), std::move(meaning), "", "—"};
-    if (run.epochs.empty()) return figure;
-    figure.scope = fmt::format("epoch {}", run.epochs.back().epoch);
-    if (const std::string value = value_of(run.epochs.back()); !value.empty()) {
+    const std::span epochs = telling_epochs(run.epochs);
+    if (epochs.empty()) return figure;
+    figure.scope = fmt::format("epoch {}", epochs.back().epoch);
+    if (const std::string value = value_of(epochs.back()); !value.empty()) {
         figure.value = value;
         figure.unit = unit;
     }
-    if (run.epochs.size() < 2) return figure;
-    if (const std::string before = value_of(run.epochs[run.epochs.size() - 2]); !before.empty()) {
+    if (epochs.size() < 2) return figure;
+    if (const std::string before = value_of(epochs[epochs.size() - 2]); !before.empty()) {
         figure.was = "was " + before + (unit == "picks/s" ? "" : " " + unit);
     }
     return figure;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "feedscope/analysis/telling_epochs.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
 #include "feedscope/session/session_reader.h"
@@ -60,7 +61,8 @@ SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns) {
                            .started_at = info.started_at,
                            .is_live = state.is_live()};
         std::tie(entry.state, entry.state_ink) = state_of(state);
-        const std::vector<EpochRecord> epochs = session.epochs();
+        const std::vector<EpochRecord> all = session.epochs();
+        const std::span epochs = telling_epochs(all);
         const auto latest = std::find_if(epochs.rbegin(), epochs.rend(),
                                          [](const EpochRecord& epoch) { return epoch.picks_per_s > 0; });
         if (latest != epochs.rend()) entry.throughput = format_figure(latest->picks_per_s) + "/s";

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "feedscope/analysis/clipped_bars.h"
 #include "feedscope/base/statistics.h"
 #include "feedscope/base/units.h"
 
@@ -194,7 +195,8 @@ std::string why_no_timeline(const Timeline& timeline) {
 
 std::string why_unrecorded(const Timeline& timeline) {
     if (!timeline.is_caught_up() || timeline.state.status == RunStatus::Finished) return "";
-    return timeline.state.is_live() ? "Batches appear once they are delivered"
+    if (timeline.state.paused) return "Paused";
+    return timeline.state.is_live() ? "Later batches appear once they are delivered"
                                     : "Undelivered batches are not recorded";
 }
 
@@ -228,6 +230,7 @@ Chart whole_run_chart(const Timeline& timeline) {
     const double peak = percentile(heights, 100);
     const double top = std::min(peak, 2 * percentile(heights, 90));
     chart.y = value_axis(0, top, 5, 0.001);
+    keep_share_in_view(chart.series[1], chart.series[0], chart.y.high);
     chart.heading.caption =
         fmt::format("slowest step\n0 to {}{} ms", chart.y.ticks.back().label, peak > chart.y.high ? "+" : "");
     chart.marks = timeline.epochs;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "feedscope/analysis/telling_epochs.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -34,6 +35,7 @@ std::string waiting_by_stage(const EpochRecord& epoch, const std::array<Stage, k
 }  // namespace
 
 Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs) {
+    epochs = telling_epochs(epochs);
     // An epoch whose every step so far followed a pause has measured nothing.
     const auto last =
         std::find_if(epochs.rbegin(), epochs.rend(), [](const auto& epoch) { return epoch.picks_per_s > 0; });

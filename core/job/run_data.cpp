@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "feedscope/analysis/listing.h"
 #include "feedscope/augment/preview.h"
 #include "feedscope/base/error.h"
 #include "feedscope/block/cid.h"
@@ -45,18 +46,22 @@ std::shared_ptr<const SampleReader> RunData::reader() const {
 SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
                        int longest_side) {
     SampleCard card;
+    std::string recorded_name;
     std::optional<std::int64_t> recorded_samples;
     if (!session.empty()) {
         const SessionReader recording(session);
+        const RunInfo info = recording.info();
         card.origin = recording.origin(sample);
-        recorded_samples = recording.info().samples;
+        recorded_name = short_origin(card.origin, info.source_path);
+        recorded_samples = info.samples;
     }
     try {
         const std::shared_ptr<const SampleReader> reader = data != nullptr ? data->reader() : nullptr;
         const bool is_same =
             reader && sample < reader->size() &&
-            (card.origin.empty() ? reader->size() == recorded_samples.value_or(reader->size())
-                                 : reader->origin(sample) == card.origin);
+            (card.origin.empty()
+                 ? reader->size() == recorded_samples.value_or(reader->size())
+                 : short_origin(reader->origin(sample), data->source().path) == recorded_name);
         if (is_same) {
             card.origin = reader->origin(sample);
             fill_from(*reader, sample, longest_side, card);

@@ -45,9 +45,8 @@ InspectorSection delivery_section(const Delivery& delivery, const RunInfo& info)
                            fact("Served by", server_of(pick, info))});
     if (pick.served != Tier::Source) return section;
     section.listing.rows.push_back(fact("Missed", {lower_case(title_of(pick.miss))}));
-    section.listing.rows.push_back(
-        fact("Took", {fmt::format("read {} · decode {} ms", format_figure(pick.read_us / 1000.0),
-                                  format_figure(pick.decode_us / 1000.0))}));
+    section.listing.rows.push_back(fact("Read", {format_figure(pick.read_us / 1000.0) + " ms"}));
+    section.listing.rows.push_back(fact("Decode", {format_figure(pick.decode_us / 1000.0) + " ms"}));
     return section;
 }
 
@@ -55,7 +54,9 @@ void add_facts(std::vector<ListingRow>& rows, const SampleCard& card, const std:
     rows.push_back(fact(
         "File", {card.origin.empty() ? "unknown without the data" : short_origin(card.origin, source_path)}));
     if (!card.label.empty()) rows.push_back(fact("Label", {card.label}));
-    if (!card.type.empty()) rows.push_back(fact("Stored as", {card.type + " · " + format_bytes(card.bytes)}));
+    if (card.type.empty()) return;
+    rows.push_back(fact("Stored as", {card.type}));
+    rows.push_back(fact("Size", {format_bytes(card.bytes)}));
 }
 
 // Those around `step`, if there are too many.

@@ -61,6 +61,14 @@ bool acts_on(const StepSettings& step, const SampleLayout& layout, std::size_t f
            (layout.find("mask") == field && target == layout.main_field() && step_spec(step.op).is_geometric);
 }
 
+// "b, h" for "brightness, hue".
+std::string initials(const std::string& list) {
+    std::string letters = list.substr(0, 1);
+    for (std::size_t at = 0; (at = list.find(", ", at + 1)) != std::string::npos;)
+        letters += list.substr(at, 3);
+    return letters;
+}
+
 // With a window on two lines, and without what only repeats a parameter.
 DrawnParameters condensed(const DrawnStep& step, const StepView& view, const ArrayGrid& input) {
     const std::map<std::string, std::string> drawn(step.parameters.begin(), step.parameters.end());
@@ -71,6 +79,11 @@ DrawnParameters condensed(const DrawnStep& step, const StepView& view, const Arr
             return given != view.parameters.end() &&
                    (step.op == "normalize" || step.op == "expression" || given->text == each.second);
         });
+        for (auto& [name, value] : rest) {
+            if (name.ends_with("_factor")) name.erase(name.rfind('_'));
+            if (name == "order") value = initials(value);
+            if (name == "noise") value = value.substr(0, 6) + "…";
+        }
         return rest;
     }
     DrawnParameters lines{{"left, top", drawn.at("left") + ", " + drawn.at("top")},

@@ -127,12 +127,15 @@ std::string doubt_about(const SampleReader& reader, std::int64_t sample, const R
                         const std::string& recorded_origin) {
     const std::string origin = sample < reader.size() ? reader.origin(sample) : "";
     const std::string name = short_origin(origin, run.source_path);
-    if (!origin.empty() && !recorded_origin.empty() && origin != recorded_origin) {
+    // The data as a whole may have moved.
+    const bool is_same =
+        !recorded_origin.empty() && origin.ends_with(short_origin(recorded_origin, run.source_path));
+    if (!origin.empty() && !recorded_origin.empty() && !is_same) {
         return fmt::format("sample {} has changed from {} to {}", sample,
                            short_origin(recorded_origin, run.source_path), name);
     }
     if (modified_since(origin, run.started_at)) return name + " was modified";
-    if (reader.size() == run.samples || (!origin.empty() && origin == recorded_origin)) return {};
+    if (reader.size() == run.samples || is_same) return {};
     return fmt::format("the data has gone from {} to {}", format_count(static_cast<double>(run.samples)),
                        format_counted(reader.size(), "sample"));
 }

@@ -36,7 +36,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px",
      "as stored"},
     {"source.masks", false, "A folder of segmentation masks with the pictures' stems", "", "", "none"},
-    {"source.label", true, "The name of the label column"},
+    {"source.label", true, "The column or the array that holds the label"},
     {"source.dtype", true, "Of a token"},
     {"source.length", true, "Of a window"},
     {"source.vocabulary", false, "One more than the largest token, or auto"},
@@ -382,6 +382,13 @@ StepSettings new_step(const Pipeline& pipeline, std::string_view op, std::int64_
         if (parameter.fallback.empty())
             step.parameters[std::string(parameter.name)] =
                 parameter.example.empty() ? std::vector{0.5} : parameter.example;
+    }
+    // Their defaults would do nothing, and leave one channel for three means.
+    if (op == "color_jitter")
+        step.parameters = {{"brightness", {0.4}}, {"contrast", {0.4}}, {"saturation", {0.4}}};
+    for (const StepSettings& other : pipeline.transform) {
+        if (op == "grayscale" && other.op == "normalize" && other.parameters.at("mean").size() == 3)
+            step.parameters["num_output_channels"] = {3};
     }
     if (has_size(op)) {
         const StepSettings* sized = last_sized_step(pipeline);

@@ -79,7 +79,7 @@ private slots:
         folder.write("p.toml",
                      R"(transform = [{op = "vertical_flip", p = 1}, {op = "color_jitter", hue = 0.1},
     {op = "gaussian_blur", kernel_size = 3}, {op = "random_affine", degrees = 9, scale = [0.5, 0.9]},
-    {op = "gaussian_noise"}, {op = "random_erasing", p = 1, value = "random"}]
+    {op = "gaussian_noise"}, {op = "random_erasing", p = 1}]
 source = {path = "images", masks = "masks"})");
         WindowUser user;
         user.drop(folder / "p.toml");
@@ -98,8 +98,8 @@ source = {path = "images", masks = "masks"})");
         QCOMPARE(tinted_rows(0) + tinted_rows(1), "07");
         for (const StepView& step : std::span(pane->study()->steps).subspan(1))
             QVERIFY2(!step.drawn.empty() && step.drawn[0].first != "minimum", step.title.c_str());
-        QCOMPARE(pane->study()->steps[3].drawn.at(0).first, "sigma");
-        QCOMPARE(user.find<QLineEdit>("card.5.value")->text(), "random");
+        QCOMPARE(pane->study()->steps[3].drawn.at(0).first, "blur_sigma");
+        QCOMPARE(user.find<QLineEdit>("card.3.center")->text(), "middle");
 
         user.choose("viewField", "mask");
         EVENTUALLY(pane->study()->field == "mask");

@@ -61,6 +61,9 @@ private slots:
         WindowUser user;
         user.openSession(session);
 
+        const std::vector<StepRecord> later =
+            SessionReader(session).steps(SessionReader(session).info().steps_per_epoch);
+        QCOMPARE(std::ranges::max(later, {}, &StepRecord::wait_ms).step, slow.step);
         user.clickChart("steps", static_cast<double>(slow.step) + 0.5);
         EVENTUALLY(inspects(user, fmt::format("Step {}", slow.step)));
         const StepRecord step = SessionReader(session).steps(slow.step, 1).at(0);
@@ -119,6 +122,32 @@ private slots:
         // The first epoch's last two steps, and three of the second.
         QCOMPARE(valueOf(user, "Served by", "Source"), "64");
         QCOMPARE(valueOf(user, "Served by", "RAM"), "96");
+    }
+
+    void noFigureIsCutShortInASmallWindow() {
+        const Scratch folder;
+        WindowUser user;
+        user.openSession(recorded(synthetic(folder, "")));
+        user.window.grab();
+        for (const QLabel* figure : user.window.findChildren<QLabel*>("figure"))
+            QTRY_VERIFY(figure->width() >= figure->sizeHint().width());
+    }
+
+    void aSessionFindsItsDataWhereItWasMoved() {
+        const Scratch folder;
+        const fs::path session = recorded(test::photos(folder));
+        const ViewRecord view = SessionReader(session).latest_views().at(0);
+        fs::rename(folder / "photos", folder / "moved");
+        WindowUser user;
+        user.openSession(session);
+        auto* path = user.find<QLineEdit>("source.path");
+        QTest::keySequence(path, QKeySequence::SelectAll);
+        QTest::keyClicks(path, qt((folder / "moved").native()));
+        QTest::keyClick(path, Qt::Key_Return);
+        auto* views = user.find<ViewStrip>();
+        QTest::mouseClick(views, Qt::LeftButton, {}, views->tileRect(0).center());
+        QVERIFY(user.selection().pick == view.key);
+        EVENTUALLY(user.sees("viewNotice", "Verified"));
     }
 
     void aChartIsSavedAsPng() {

@@ -169,6 +169,18 @@ private slots:
                      .contains(QRegularExpression("\\b(nan|inf)\\b")));
     }
 
+    void aBarOffTheScaleKeepsItsWaitAndANewEpochDoesNotSpeakYet() {
+        ScriptedRun run(run_of(2, 100));
+        run.add_steps(1, 500);
+        run.add_steps(99, 2);
+        run.add_steps(2, 3);
+        const Overview overview = run.finish();
+        const Chart& steps = overview.charts.steps;
+        QVERIFY(steps.y.high < 100 && series_of(steps, Ink::Compute).values[0] < steps.y.high / 10);
+        QCOMPARE(overview.figures[0].scope, "epoch 0");
+        VERIFY_CONTAINS(overview.verdict.detail, "epoch 0");
+    }
+
     void emptyChartsSayWhy() {
         RunInfo info = run_of(1, 3);
         info.workload = "fixed";

@@ -9,9 +9,9 @@
 #include "widgets/chart_view.h"
 #include "widgets/compare/session_chooser.h"
 #include "widgets/file_dialogs.h"
-#include "widgets/guards/paragraph.h"
 #include "widgets/icons.h"
 #include "widgets/listing_view.h"
+#include "widgets/paragraph.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;

@@ -8,7 +8,7 @@
 
 #include "feedscope/analysis/data_panels.h"
 #include "feedscope/job/check.h"
-#include "feedscope/pipeline/step_schema.h"
+#include "feedscope/job/view_steps.h"
 #include "widgets/data/sample_grid.h"
 #include "widgets/listing_view.h"
 
@@ -167,7 +167,10 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
               : "This session's data was a program's own dataset, which cannot be opened from here.");
     if (!data_) return;
     opener_.ask([this, data = data_](const std::stop_token&) {
-        return [this, data, samples = data->reader()->size()] {
+        return [this, data, samples = data->reader()->size(), warnings = data->reader()->warnings()] {
+            if (!warnings.empty())
+                emit workspace().announced(
+                    {Notice::Level::Warning, "Warning", fmt::to_string(fmt::join(warnings, "\n"))});
             grid_heading_->present(
                 {"Samples", format_count(static_cast<double>(samples)) + " as stored, before any step"});
             grid_->present(data, samples, "");
@@ -229,7 +232,7 @@ void DataPage::present(std::shared_ptr<const DataCheck> check, std::shared_ptr<c
         part.rows->present(*listing);
         part.whole->setVisible(!listing->rows.empty() || !listing->why_empty.empty());
     }
-    use_levels_->setVisible(!check_->mean.empty());
+    use_levels_->setVisible(!panels_->levels.rows.empty());
 }
 
 void DataPage::filter(int index) {
@@ -261,7 +264,12 @@ void DataPage::useLevels() {
         Overrides levels;
         for (const auto& [name, values] : step.parameters)
             levels.push_back(fmt::format("transform.{}.{}=[{:.4g}]", index, name, fmt::join(values, ", ")));
-        return (index < std::ssize(steps) ? document : document.with_step(index, step)).with(levels);
+        PipelineDocument changed =
+            (index < std::ssize(steps) ? document : document.with_step(index, step)).with(levels);
+        // This throws if an earlier step leaves other channels than were measured.
+        const SampleLayout& layout = data_->reader()->layout();
+        chain_of(changed.pipeline()->transform, layout, layout.main_field());
+        return changed;
     });
     emit workspace().announced(refusal.empty() ? Notice{Notice::Level::Note, "Changed",
                                                         "The pipeline now normalises by these levels."}

@@ -7,7 +7,7 @@
 
 #include "feedscope/analysis/overview.h"
 #include "widgets/guards/evidence_view.h"
-#include "widgets/guards/paragraph.h"
+#include "widgets/paragraph.h"
 
 namespace feedscope {
 

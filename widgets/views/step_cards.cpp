@@ -22,6 +22,11 @@ int linesOf(const StepView& view) {
     return static_cast<int>(view.drawn.size() + view.parameters.size());
 }
 
+// The pictures give way to a few lines of figures; more than that scroll.
+int leastPicture(int lines) {
+    return lines > 7 ? 96 : 24;
+}
+
 }  // namespace
 
 StepCard::StepCard(const StepView& view, bool leads_on)
@@ -111,7 +116,9 @@ void StepCard::setProbed(const std::optional<QPointF>& share) {
 
 QRect StepCard::pictureArea() const {
     const int side = width() - kArrow - 2 * kMargin;
-    return {kMargin, kTitle, side, std::clamp(height() - kTitle - kShape - lines_ * kLine - 5, 24, side)};
+    return {kMargin, kTitle, side,
+            std::clamp(height() - kTitle - kShape - lines_ * kLine - 5, std::min(leastPicture(lines_), side),
+                       side)};
 }
 
 QRect StepCard::pictureRect() const {
@@ -259,7 +266,7 @@ StepCards::StepCards() : row_(new QHBoxLayout), recorded_(new StepCard({.title =
     setWidgetResizable(true);
     setFrameShape(NoFrame);
     setFocusPolicy(Qt::NoFocus);
-    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+
     offerAsPng(named("afterEachStep", ground));
 }
 
@@ -269,6 +276,7 @@ void StepCards::present(const SampleStudy& study, bool editable) {
     if (!std::ranges::equal(cards_, views, fits)) rebuild(views);
     const ViewTile& tile = study.tiles[study.chosen];
     const int lines = linesOf(std::ranges::max(views, {}, linesOf));
+    widget()->setMinimumHeight(kTitle + leastPicture(lines) + kShape + lines * kLine + 10);
     const bool has_box =
         tile.sight && !tile.sight->picture.pixels.empty() && ArrayGrid(tile.sight->type.shape).planes == 1;
     for (std::size_t i = 0; i < views.size(); ++i) {

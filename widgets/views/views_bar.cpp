@@ -86,7 +86,10 @@ QLayout* ViewsBar::controls() {
     turning_->setFixedWidth(turning_->sizeHint().width());
     turning_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     field_->setAccessibleName(tr("Field"));
-    field_->setFixedSize(76, kControlHeight);
+    field_->setFixedHeight(kControlHeight);
+    field_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    field_->setMinimumWidth(76);
+    field_->setMaximumWidth(120);
     boxes_->setAccessibleName(tr("Boxes"));
     boxes_->addItems({tr("This view"), tr("This epoch"), tr("All views"), tr("None")});
     boxes_->setCurrentIndex(static_cast<int>(RawPicture::Boxes::ThisEpoch));

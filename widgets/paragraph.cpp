@@ -1,4 +1,4 @@
-#include "widgets/guards/paragraph.h"
+#include "widgets/paragraph.h"
 
 #include <QPainter>
 #include <QTextLayout>
