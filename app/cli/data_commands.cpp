@@ -6,11 +6,22 @@
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/check_report.h"
 #include "feedscope/report/json_text.h"
+#include "feedscope/source/damaged_files.h"
 #include "feedscope/source/open_source.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
 namespace {
+
+// Makes findings of what a run only warns of. Their samples have no numbers.
+void add_damaged_files(const SampleReader& reader, DataCheck& check) {
+    const auto* files = dynamic_cast<const DamagedFiles*>(&reader);
+    if (files == nullptr) return;
+    for (const DamagedFile& damaged : files->damaged_files()) {
+        check.unreadable.push_back({-1, damaged.file, damaged.reason});
+        std::erase(check.warnings, damaged.warning());
+    }
+}
 
 DataCheck check_with_progress(const Pipeline& pipeline) {
     const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
@@ -25,7 +36,9 @@ DataCheck check_with_progress(const Pipeline& pipeline) {
         line.show(fmt::format("checked {} of {}", format_count(static_cast<double>(progress.checked)),
                               format_counted(progress.samples, "sample")));
     };
-    return check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
+    DataCheck check = check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
+    add_damaged_files(*reader, check);
+    return check;
 }
 
 }  // namespace
@@ -43,7 +56,10 @@ ExitStatus init_command(const Arguments& arguments) {
 }
 
 ExitStatus check_command(const Arguments& arguments) {
-    const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);
+    // A damaged shard is to be reported, not to end the check.
+    Overrides overrides = arguments.overrides;
+    overrides.emplace_back("source.on_error=skip");
+    const Pipeline pipeline = open_pipeline(arguments.input, overrides);
     const DataCheck check = check_with_progress(pipeline);
     fmt::print("{}", arguments.json ? check_json(check) : check_text(check, pipeline.name));
     if (!check.is_complete()) return ExitStatus::Interrupted;

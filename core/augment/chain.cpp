@@ -11,6 +11,7 @@
 #include "feedscope/augment/reference_canvas.h"
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/step_schema.h"
+#include "feedscope/source/layout_warnings.h"
 
 namespace feedscope {
 namespace {
@@ -67,6 +68,23 @@ void check_mask_fits(const Field& mask, const Field& picture) {
         "a mask moves with \"{}\", so expected the height and width of its {}, found {}; if this is no "
         "segmentation mask, give it another name",
         picture.name, picture.type.to_string(), mask.type.to_string()));
+}
+
+bool treats_elements_alike(const StepSettings& step) {
+    if (step.op != "normalize") return step.op == "gaussian_noise";
+    return std::all_of(step.parameters.begin(), step.parameters.end(),
+                       [](const auto& parameter) { return parameter.second.size() == 1; });
+}
+
+// Refuses, with a remedy, the two ways in which NumPy's habits differ from what steps take.
+void check_step_suits(const StepSettings& step, const Field& field, Dtype dtype) {
+    if (has_channels_last(field) && !treats_elements_alike(step))
+        throw ConfigError(channels_last_text(field));
+    if (dtype == Dtype::Float64 && !is_mask(field)) {
+        throw ConfigError(
+            "expected uint8 or float32, found float64; save the data with astype(np.float32), or use an "
+            "expression, which takes any dtype");
+    }
 }
 
 ConfigError in_context(const ConfigError& error, std::size_t index, std::string_view op, const Field& field) {
@@ -133,6 +151,7 @@ Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, st
                 for (std::size_t i = 0; i < made.size(); ++i) links_[first + i].step = made[i];
                 dtype = evaluated_type(dtype);
             } else {
+                check_step_suits(own[first], field_, dtype);
                 link.step = make_step(own[first], {dtype, rank_, channels, input_.is_mask});
                 channels = link.step->channels_from(channels);
                 if (!link.step->levels().empty()) dtype = Dtype::Float32;

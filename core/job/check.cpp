@@ -16,6 +16,7 @@
 #include "feedscope/block/value_at.h"
 #include "feedscope/job/check_moments.h"
 #include "feedscope/source/field_text.h"
+#include "feedscope/source/layout_warnings.h"
 
 namespace feedscope {
 namespace {
@@ -53,6 +54,7 @@ struct Tally {
 };
 
 std::int64_t channels_of(const Field& field) {
+    if (has_channels_last(field)) return 1;
     const Shape shape = field.type_at({1, 1}).shape;
     return shape.rank() == 3 && shape[0] >= 1 && shape[0] <= kMostChannels ? shape[0] : 1;
 }

@@ -9,6 +9,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/job/init_text.h"
 #include "feedscope/pipeline/step_schema.h"
+#include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/table_head.h"
 #include "feedscope/source/token_file.h"
@@ -73,6 +74,39 @@ void notice_masks(SourceSettings& source) {
     source.masks = masks;
 }
 
+// A folder of splits stands for its training split, and so does a folder of their masks.
+void choose_split(SourceSettings& source) {
+    if (!is_folder(source.path)) return;
+    std::vector<std::string> folders;
+    for_each_entry(source.path.string(), [&](const FolderEntry& entry) {
+        if (entry.is_folder()) folders.emplace_back(entry.name);
+        return true;
+    });
+    std::sort(folders.begin(), folders.end());
+    const std::string training = training_split(folders);
+    if (training.empty()) return;
+    source.path /= training;
+    if (!source.masks.empty() && is_folder(source.masks / training)) source.masks /= training;
+}
+
+// The splits may hold `images` and `masks`, or lie in them.
+void choose_picture_folders(SourceSettings& source) {
+    notice_masks(source);
+    choose_split(source);
+    if (source.masks.empty()) notice_masks(source);
+}
+
+// Empty if there is a label already, or no array of single numbers is named as one.
+std::string likely_label(const SampleLayout& layout) {
+    if (layout.fields.size() < 2 || layout.find("label")) return {};
+    for (const std::string_view name : {"label", "labels", "y", "target", "targets", "class", "classes"}) {
+        for (const Field& field : layout.fields) {
+            if (lower_case(field.name) == name && field.type.shape.element_count() == 1) return field.name;
+        }
+    }
+    return {};
+}
+
 // A short file gets shorter windows, so that there are some.
 void fit_length(SourceSettings& source, std::int64_t fewest_tokens) {
     while (source.length > 1 && source.length * kFewestSteps >= fewest_tokens) source.length /= 2;
@@ -80,7 +114,7 @@ void fit_length(SourceSettings& source, std::int64_t fewest_tokens) {
 
 // A kind with keys of its own is spelled out, so that they are shown.
 void choose_source_keys(const std::string& kind, SourceSettings& source) {
-    if (kind == "images") notice_masks(source);
+    if (kind == "images") choose_picture_folders(source);
     if (kind == "table" || kind == "tokens" || kind == "text") source.kind = kind;
     if (kind == "table") source.label = TableHead::of(source.path, "").likely_label();
     if (kind == "text") fit_length(source, OpenFile(source.path).size() / 4);
@@ -113,9 +147,19 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     choose_source_keys(kind, pipeline.source);
 
     // Its pictures keep their size, which decides the steps.
-    SourceSettings source = with_overrides(pipeline, of_source).source;
-    source.short_side = 0;
-    std::shared_ptr<const SampleReader> reader = open_source(source);
+    const auto open = [&] {
+        SourceSettings source = with_overrides(pipeline, of_source).source;
+        source.short_side = 0;
+        return open_source(source);
+    };
+    std::shared_ptr<const SampleReader> reader = open();
+    if (kind == "arrays") {
+        pipeline.source.label = likely_label(reader->layout());
+        if (!pipeline.source.label.empty()) {
+            reader.reset();  // frees what it unpacked
+            reader = open();
+        }
+    }
     if (reader->size() < kFewestSteps * pipeline.loader.batch_size) {
         pipeline.loader.batch_size = std::max<std::int64_t>(reader->size() / kFewestSteps, 1);
         pipeline.loader.drop_last = false;

@@ -26,7 +26,7 @@ constexpr std::array<Remark, 20> kRemarks{{
     {"[source]", "on_error", R"(or "skip": list an unreadable sample and leave it out)"},
     {"[source]", "short_side",
      "shrink pictures to this on decode, so that the tiers hold more; 0 keeps the size"},
-    {"[source]", "label", "the name of the label column"},
+    {"[source]", "label", "the column or array that is delivered as the label"},
     {"[source]", "dtype", "of the tokens, unless the file has a header that says"},
     {"[source]", "length", "of each window; its target is one token later"},
     {"[source]", "vocabulary", "a number makes tokens from there on an error"},

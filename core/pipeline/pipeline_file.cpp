@@ -20,6 +20,28 @@ namespace {
 constexpr std::string_view kTransform = "transform";
 constexpr std::int64_t kLargestFile = 4 * kMiB;
 
+// For a line such as "p = 0,5"; otherwise empty.
+std::string_view comma_hint(std::string_view line) {
+    constexpr std::string_view kDigits = "0123456789";
+    for (std::size_t equals = line.find('='); equals != std::string_view::npos;
+         equals = line.find('=', equals + 1)) {
+        const std::size_t first = line.find_first_not_of(" \t+-", equals + 1);
+        const std::size_t comma = line.find_first_not_of(kDigits, first);
+        if (comma != std::string_view::npos && comma > first && line[comma] == ',' &&
+            line.find_first_of(kDigits, comma) == comma + 1)
+            return "; a number takes a decimal point, not a decimal comma, as in 0.5, and a list takes "
+                   "brackets";
+    }
+    return {};
+}
+
+std::string_view hint_for(std::string_view toml, const toml::parse_error& error) {
+    if (const std::string_view hint = syntax_hint(toml, error); !hint.empty()) return hint;
+    for (toml::source_index line = 1; line < error.source().begin.line && !toml.empty(); ++line)
+        toml.remove_prefix(std::min(toml.find('\n'), toml.size() - 1) + 1);
+    return comma_hint(toml.substr(0, toml.find('\n')));
+}
+
 // Collects the file's keys and then the overrides into a Pipeline.
 class PipelineParser {
 public:
@@ -34,12 +56,12 @@ public:
         } catch (const toml::parse_error& error) {
             move_to(error.source());
             throw blamed(
-                fmt::format("this is not valid TOML. {}{}", error.description(), syntax_hint(toml, error)));
+                fmt::format("this is not valid TOML. {}{}", error.description(), hint_for(toml, error)));
         } catch (const ConfigErrorAt& error) {
             move_to({.begin = {.line = error.line}}, place_.setting);
             throw blamed(error.what());
         } catch (const ConfigError& error) {
-            throw blamed(error.what());
+            throw blamed(fmt::format("{}{}", error.what(), from_file_ ? "" : comma_hint(place_.text)));
         }
         return pipeline_;
     }

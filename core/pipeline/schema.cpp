@@ -113,7 +113,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
         {"source", "masks", &source.masks},
         {"source", "header_bytes", &source.header_bytes, 0, 1000 * kBillion, {"records"}},
         {"source", "fields", &source.fields, 0, 0, {"records"}},
-        {"source", "label", &source.label, 0, 0, {"table"}},
+        {"source", "label", &source.label, 0, 0, {"table", "arrays"}},
         {"source",
          "dtype",
          choice(source.dtype, {"uint8", "uint16", "uint32", "int16", "int32", "int64"}),

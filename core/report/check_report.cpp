@@ -68,6 +68,12 @@ std::string sizes_line(const std::vector<SizeCount>& sizes) {
 
 std::string normalize_lines(const DataCheck& check) {
     if (check.mean.empty()) return {};
+    const auto main = std::find_if(check.fields.begin(), check.fields.end(),
+                                   [&](const CheckedField& each) { return each.name == check.main_field; });
+    if (main != check.fields.end() && !main->type.ends_with("uint8") && !main->type.ends_with("float32")) {
+        return fmt::format("Values of {}: mean {:.5g}; std {:.5g}\n", check.main_field,
+                           fmt::join(check.mean, ", "), fmt::join(check.deviation, ", "));
+    }
     const bool is_constant = std::count(check.deviation.begin(), check.deviation.end(), 0.0) > 0;
     return fmt::format("\nFor normalize, on {}:\n  mean = [{:.5g}]\n  std = [{:.5g}]{}\n", check.main_field,
                        fmt::join(check.mean, ", "), fmt::join(check.deviation, ", "),
@@ -83,14 +89,22 @@ std::string group_line(const DuplicateGroup& group, const DataCheck& check) {
     return group.labels_differ ? "labels differ: " + members : members;
 }
 
+// An entry without a sample's number is a whole file that has lost samples.
+std::vector<UnreadableSample> unreadable_of(const DataCheck& check, bool files) {
+    std::vector<UnreadableSample> entries = check.unreadable;
+    std::erase_if(entries, [&](const UnreadableSample& each) { return (each.sample < 0) != files; });
+    return entries;
+}
+
 std::string findings_text(const DataCheck& check) {
     if (!check.has_findings()) return "\nNothing is unreadable, non-finite or duplicated.\n";
     std::vector<const DuplicateGroup*> groups;
     groups.reserve(check.duplicates.size());
     for (const DuplicateGroup& group : check.duplicates) groups.push_back(&group);
     std::stable_partition(groups.begin(), groups.end(), [](auto* group) { return group->labels_differ; });
-    return listing(check.unreadable, "unreadable sample",
-                   [](const UnreadableSample& each) { return each.origin + ": " + each.reason; }) +
+    const auto fault = [](const UnreadableSample& each) { return each.origin + ": " + each.reason; };
+    return listing(unreadable_of(check, true), "damaged file", fault) +
+           listing(unreadable_of(check, false), "unreadable sample", fault) +
            listing(check.non_finite, "non-finite sample",
                    [](const NonFiniteSample& each) {
                        return fmt::format("{}: {} in {}[{}]", each.origin, each.value, each.field,
@@ -123,6 +137,9 @@ std::string check_json(const DataCheck& check) {
     const auto unreadable = [](const UnreadableSample& each) {
         return Json{{"sample", each.sample}, {"origin", each.origin}, {"reason", each.reason}};
     };
+    const auto damaged = [](const UnreadableSample& each) {
+        return Json{{"file", each.origin}, {"reason", each.reason}};
+    };
     const auto non_finite = [](const NonFiniteSample& each) {
         return Json{{"sample", each.sample},
                     {"origin", each.origin},
@@ -144,7 +161,8 @@ std::string check_json(const DataCheck& check) {
                       {"seconds", check.seconds},
                       {"fields", list_of(check.fields, field)},
                       {"main_field", check.main_field},
-                      {"unreadable", list_of(check.unreadable, unreadable)},
+                      {"damaged", list_of(unreadable_of(check, true), damaged)},
+                      {"unreadable", list_of(unreadable_of(check, false), unreadable)},
                       {"non_finite", list_of(check.non_finite, non_finite)},
                       {"duplicates", list_of(check.duplicates, origins)},
                       {"duplicate_details", list_of(check.duplicates, details)},

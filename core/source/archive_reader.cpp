@@ -67,8 +67,9 @@ std::optional<ArchiveMember> ArchiveReader::next() {
     const Utf8Locale utf8;
     for (archive_entry* entry = nullptr;;) {
         const int status = archive_read_next_header(archive_.get(), &entry);
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN && status != ARCHIVE_EOF) refuse();
+        if (format_ == Format::Tar && !hole_) look_for_hole(status == ARCHIVE_EOF);
         if (status == ARCHIVE_EOF) return std::nullopt;
-        if (status != ARCHIVE_OK && status != ARCHIVE_WARN) refuse();
         ArchiveMember member{.name = text_of(archive_entry_pathname(entry)),
                              .bytes = archive_entry_size(entry),
                              .same_as = text_of(archive_entry_hardlink(entry))};
@@ -102,6 +103,26 @@ std::int64_t ArchiveReader::unpack(const ArchiveMember& member, ScratchFile& scr
 
 bool ArchiveReader::end_is_marked() const {
     return archive_filter_bytes(archive_.get(), 0) > archive_read_header_position(archive_.get());
+}
+
+// libarchive passes over any zeros before a header, so that archives may be joined end to end.
+void ArchiveReader::look_for_hole(bool is_at_end) {
+    constexpr std::int64_t kBlock = 512;
+    constexpr std::int64_t kEndMark = 2 * kBlock;
+    constexpr std::int64_t kUsualPadding = kEndMark + 19 * kBlock;  // fills a record of 20 blocks
+    const std::int64_t start = archive_read_header_position(archive_.get());
+    const std::int64_t end = archive_filter_bytes(archive_.get(), 0);
+    if (end - start <= kUsualPadding) return;
+    if (is_at_end) {
+        // tar -b makes longer records, as a rule of a power of two.
+        const std::int64_t record = std::min<std::int64_t>(end & -end, kMiB);
+        if (end - start >= kEndMark + record) hole_ = {start, end - start};
+    } else if (lies_as_it_is()) {
+        // What was passed over may also be a long extended header.
+        const std::span passed = file_.read({start, kUsualPadding + kBlock}, chunk_);
+        if (std::all_of(passed.begin(), passed.end(), [](std::byte each) { return each == std::byte{0}; }))
+            hole_ = {start, end - start - kBlock};
+    }
 }
 
 // Only its name for the format tells of a zip member's compression.

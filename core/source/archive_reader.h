@@ -34,7 +34,11 @@ public:
     // Once next() has come to the end of a tar file: whether its writer marked the end.
     bool end_is_marked() const;
 
+    // Likewise: the first run of zeros, in place of members, that is too long to be padding.
+    const std::optional<ByteRange>& hole() const noexcept { return hole_; }
+
 private:
+    void look_for_hole(bool is_at_end);
     bool lies_as_it_is() const;
     [[noreturn]] void refuse() const;
 
@@ -44,6 +48,7 @@ private:
     std::unique_ptr<archive, int (*)(archive*)> archive_;
     std::string last_name_;
     std::vector<std::byte> chunk_;
+    std::optional<ByteRange> hole_;
 };
 
 }  // namespace feedscope

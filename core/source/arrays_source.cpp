@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <tuple>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/source/array_rows.h"
+#include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/npy_format.h"
 #include "feedscope/source/row_reader.h"
 #include "feedscope/source/source_format.h"
@@ -28,10 +30,40 @@ constexpr std::array<ArraysFile, 3> kFiles{{
     {".safetensors", "", arrays_in_safetensors},
 }};
 
+constexpr std::string_view kStackThem =
+    "save samples as one array, with np.stack(), or as members of a tar file";
+
+// Arrays of one type that are many, or are numbered.
+bool looks_like_samples(const SampleLayout& layout) {
+    constexpr std::ptrdiff_t kFewestNumbered = 4;
+    constexpr std::ptrdiff_t kFewestNamed = 16;
+    const ArrayType& type = layout.fields.front().type;
+    std::ptrdiff_t alike = 0;
+    std::ptrdiff_t numbered = 0;
+    for (const Field& field : layout.fields) {
+        if (field.type != type) continue;
+        ++alike;
+        numbered += field.name.find_first_of("0123456789") != std::string::npos ? 1 : 0;
+    }
+    return numbered >= kFewestNumbered || alike >= kFewestNamed;
+}
+
 class ArraysSource final : public RowReader {
 public:
-    ArraysSource(const fs::path& path, SampleLayout layout, std::deque<ArrayRows> arrays)
-        : RowReader(std::move(layout)), name_(path.string()), arrays_(std::move(arrays)) {}
+    ArraysSource(const SourceSettings& settings, SampleLayout fields, std::deque<ArrayRows> arrays)
+        : RowReader(std::move(fields)),
+          name_(settings.path.string()),
+          label_(settings.label),
+          arrays_(std::move(arrays)),
+          warnings_(other_data_warnings(settings, "arrays")) {
+        warn_of_channels_last(name_, layout(), warnings_);
+        if (looks_like_samples(layout())) {
+            warnings_.push_back(
+                fmt::format("{}: its {} arrays look like one for each sample, but each is taken as a field, "
+                            "with the samples along its first dimension; {}",
+                            name_, arrays_.size(), kStackThem));
+        }
+    }
 
     std::int64_t size() const noexcept override { return arrays_.front().size(); }
 
@@ -40,7 +72,7 @@ public:
     }
 
     std::vector<std::string> warnings() const override {
-        std::vector<std::string> warnings;
+        std::vector<std::string> warnings = warnings_;
         for (std::size_t field = 0; field < arrays_.size(); ++field) {
             if (!arrays_[field].stays_slow()) continue;
             warnings.push_back(
@@ -52,7 +84,7 @@ public:
     }
 
     SourceIdentity identity() const override {
-        std::string version = "arrays";
+        std::string version = "arrays" + (label_.empty() ? "" : " labelled by " + label_);
         for (std::size_t field = 0; field < arrays_.size(); ++field)
             version += fmt::format(", {} {}", layout().fields[field].name, arrays_[field].version());
         return {name_, version};
@@ -72,7 +104,9 @@ private:
     }
 
     std::string name_;
+    std::string label_;
     std::deque<ArrayRows> arrays_;  // one for each field
+    std::vector<std::string> warnings_;
 };
 
 // Null for any other name.
@@ -124,8 +158,8 @@ std::vector<StoredArray> arrays_in_folder(const fs::path& folder) {
     }
     if (files.empty() || files.size() > kMostFields) {
         throw DataError(folder.string(),
-                        fmt::format("expected 1 to {} .npy files, each a field of every sample, found {}",
-                                    kMostFields, files.size()));
+                        fmt::format("expected 1 to {} .npy files, each a field of every sample, found {}; {}",
+                                    kMostFields, files.size(), kStackThem));
     }
     std::vector<StoredArray> arrays;
     for (const fs::path& file : files) {
@@ -135,12 +169,32 @@ std::vector<StoredArray> arrays_in_folder(const fs::path& folder) {
     return arrays;
 }
 
-// In byte order, but with the labels last, since steps and models act on the first field.
-std::vector<StoredArray> arrays_as_fields(const fs::path& path) {
+void name_as_label(const fs::path& path, const std::string& label, std::vector<StoredArray>& arrays) {
+    std::vector<std::string> names;
+    names.reserve(arrays.size());
+    for (const StoredArray& array : arrays) names.push_back(array.name);
+    const auto chosen = std::find(names.begin(), names.end(), label);
+    if (chosen == names.end()) {
+        throw ConfigError(fmt::format("source.label: {} has no array {:?}; its arrays are {}", path.string(),
+                                      label, fmt::join(names, ", ")));
+    }
+    if (label != "label" && std::count(names.begin(), names.end(), "label") > 0) {
+        throw ConfigError(fmt::format(
+            R"(source.label: {} has an array "label" already; rename it, or remove the key)", path.string()));
+    }
+    arrays[chosen - names.begin()].name = "label";
+}
+
+// In byte order, but with single numbers and then the labels last, since steps and models act on the first
+// field.
+std::vector<StoredArray> arrays_as_fields(const fs::path& path, const std::string& label) {
     std::vector<StoredArray> arrays = is_folder(path) ? arrays_in_folder(path) : arrays_in_file(path);
     if (arrays.empty()) throw DataError(path.string(), "expected arrays in it, found none");
+    if (!label.empty()) name_as_label(path, label, arrays);
     const auto rank = [](const StoredArray& array) {
-        return std::pair(array.name == "label", std::string_view(array.name));
+        const Shape& shape = array.format.type.shape;
+        const bool is_scalar = shape.rank() == 0 || shape.element_count() == shape[0];
+        return std::tuple(array.name == "label", is_scalar, std::string_view(array.name));
     };
     std::sort(arrays.begin(), arrays.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
     return arrays;
@@ -152,7 +206,7 @@ bool recognises_arrays(const fs::path& path) {
 }
 
 std::shared_ptr<const SampleReader> open_arrays(const SourceSettings& settings) {
-    const std::vector<StoredArray> stored = arrays_as_fields(settings.path);
+    const std::vector<StoredArray> stored = arrays_as_fields(settings.path, settings.label);
     SampleLayout layout;
     std::deque<ArrayRows> arrays;
     for (const StoredArray& array : stored) {
@@ -172,7 +226,7 @@ std::shared_ptr<const SampleReader> open_arrays(const SourceSettings& settings) 
         }
         layout.fields.push_back({array.name, rows.row()});
     }
-    return std::make_shared<ArraysSource>(settings.path, std::move(layout), std::move(arrays));
+    return std::make_shared<ArraysSource>(settings, std::move(layout), std::move(arrays));
 }
 
 }  // namespace

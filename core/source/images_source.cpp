@@ -5,6 +5,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/source/decode_picture.h"
+#include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/mask_files.h"
 #include "feedscope/source/picture_files.h"
 #include "feedscope/source/source_format.h"
@@ -33,6 +34,7 @@ public:
             throw ConfigError("source.masks: expected a folder of its own, found that of the pictures");
         if (from_folder) {
             list(settings.masks);
+            add_warnings(other_data_warnings(settings, "images"));
         } else {
             paths_.push_back(root_);
         }
@@ -47,7 +49,7 @@ public:
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::int64_t class_count() const noexcept override { return std::ssize(class_ends_); }
     std::vector<std::string> class_names() const override { return class_names_; }
-    std::vector<std::string> warnings() const override { return split_warnings(root_, class_names_); }
+    std::vector<std::string> warnings() const override { return warnings_; }
     std::string origin(std::int64_t index) const override { return paths_[index]; }
 
     Extent extent(std::int64_t index) const override {
@@ -75,6 +77,10 @@ public:
     }
 
 private:
+    void add_warnings(const std::vector<std::string>& more) {
+        warnings_.insert(warnings_.end(), more.begin(), more.end());
+    }
+
     std::int64_t label_of(std::int64_t index) const {
         return std::upper_bound(class_ends_.begin(), class_ends_.end(), index) - class_ends_.begin();
     }
@@ -112,7 +118,10 @@ private:
             class_ends_.clear();
             paths_ = std::move(loose);
             std::sort(paths_.begin(), paths_.end());
+        } else {
+            add_warnings(class_folder_warnings(root_, class_names_, std::ssize(loose)));
         }
+        add_warnings(split_warnings(root_, class_names_));
         if (paths_.empty())
             throw DataError(root_, "expected JPEG, PNG, WebP or BMP files in it or below it, found none");
     }
@@ -143,6 +152,7 @@ private:
     std::vector<std::string> class_names_;
     std::vector<std::int64_t> class_ends_;  // one past each class's last sample
     std::optional<MaskFiles> masks_;
+    std::vector<std::string> warnings_;
 };
 
 bool recognises_images(const fs::path& path) {

@@ -39,7 +39,7 @@ public:
             std::vector<std::uint8_t> pixels(3 * area);
             check(spng_decode_image(png_.get(), pixels.data(), pixels.size(), SPNG_FMT_RGB8, 0));
             split_planes(pixels.data(), area, planes, area);
-            return;
+            return read_to_end();
         }
         std::vector<std::uint8_t> row(3 * width);
         check(spng_decode_image(png_.get(), nullptr, 0, SPNG_FMT_RGB8, SPNG_DECODE_PROGRESSIVE));
@@ -48,6 +48,7 @@ public:
             if (status != SPNG_EOI) check(status);
             split_planes(row.data(), width, planes + start, area);
         }
+        read_to_end();
     }
 
     bool decode_numbers(std::uint8_t* plane) override {
@@ -59,6 +60,7 @@ public:
         check(spng_decoded_image_size(png_.get(), SPNG_FMT_PNG, &bytes));
         std::vector<std::uint8_t> rows(bytes);
         check(spng_decode_image(png_.get(), rows.data(), bytes, SPNG_FMT_PNG, 0));
+        read_to_end();
         for (std::size_t start = 0; start < bytes; start += bytes / header_.height) {
             for (std::int64_t x = 0; x < header_.width; ++x) *plane++ = number_at(&rows[start], x);
         }
@@ -66,6 +68,9 @@ public:
     }
 
 private:
+    // Zeros inflate to rows too, so only the last checksum and the end chunk show that the pixels are right.
+    void read_to_end() { check(spng_decode_chunks(png_.get())); }
+
     // Numbers of under 8 bits are packed from a byte's top down; those of 16 are in native order.
     std::uint8_t number_at(const std::uint8_t* row, std::int64_t x) const {
         const int depth = header_.bit_depth;

@@ -7,6 +7,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/units.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/source/picture_files.h"
 
@@ -39,13 +40,21 @@ class ShardIndex::ShardPass {
 public:
     explicit ShardPass(ShardIndex& index) : index_(index) {}
 
-    void read(const std::string& path) {
+    void read(const std::string& path, OnError on_error) {
         const OpenFile file(path);
         index_.shards_.push_back({path, file_version(path), file.modified()});
         ArchiveReader archive(file, ArchiveReader::Format::Tar);
         while (const std::optional<ArchiveMember> member = archive.next()) add(file, archive, *member);
-        if (!archive.end_is_marked())
-            index_.warnings_.push_back(path + " lacks a tar file's end mark, so it may be cut short");
+        if (const std::optional<ByteRange>& hole = archive.hole()) {
+            const std::string reason = fmt::format(
+                "{} of zeros from byte {} on are more than a tar file's padding, so samples are missing, as "
+                "after an unfinished download or copy",
+                format_bytes(hole->bytes), hole->offset);
+            if (on_error == OnError::Stop) throw DataError(path, reason);
+            index_.damage_.push_back({path, reason});
+        } else if (!archive.end_is_marked()) {
+            index_.damage_.push_back({path, "it lacks a tar file's end mark, so it may be cut short"});
+        }
     }
 
     void finish() {
@@ -135,10 +144,11 @@ ShardIndex::ShardIndex(const std::vector<std::string>& shards, OnError on_error)
     for (const std::string& path : shards) {
         ShardPass pass(*this);
         try {
-            pass.read(path);
+            pass.read(path, on_error);
         } catch (const DataError& error) {
             if (on_error == OnError::Stop) throw;
-            warnings_.push_back(fmt::format("{}; the samples from there on are left out", error.what()));
+            damage_.push_back(
+                {path, fmt::format("{}; the samples from there on are left out", error.reason())});
         }
         pass.finish();
     }

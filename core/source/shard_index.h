@@ -5,6 +5,7 @@
 
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/archive_reader.h"
+#include "feedscope/source/damaged_files.h"
 
 namespace feedscope {
 
@@ -27,8 +28,8 @@ public:
         bool is_unpacked = false;
     };
 
-    // Throws DataError for a damaged shard. With OnError::Skip that is a warning, and the samples before
-    // the damage are kept.
+    // Throws DataError for a damaged shard. With OnError::Skip it is listed in damage(), and the samples
+    // before the damage are kept.
     ShardIndex(const std::vector<std::string>& shards, OnError on_error);
 
     std::int64_t size() const noexcept { return std::ssize(samples_); }
@@ -40,7 +41,7 @@ public:
 
     // One more than the largest label.
     std::int64_t class_count() const noexcept { return class_count_; }
-    const std::vector<std::string>& warnings() const noexcept { return warnings_; }
+    const std::vector<DamagedFile>& damage() const noexcept { return damage_; }
 
     // The file that the member's range is of. `shard` keeps it open for the sample's other members.
     // Throws DataError if the shard has gone or changed.
@@ -73,7 +74,7 @@ private:
     std::unordered_map<std::string, std::uint32_t> extension_numbers_;
     std::optional<ScratchFile> scratch_;
     std::int64_t class_count_ = 0;
-    std::vector<std::string> warnings_;
+    std::vector<DamagedFile> damage_;
 };
 
 // The number in a .cls member. Throws DataError, naming `origin`.

@@ -5,6 +5,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/source/decode_picture.h"
+#include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/npy_format.h"
 #include "feedscope/source/row_reader.h"
 #include "feedscope/source/shard_fields.h"
@@ -24,13 +25,14 @@ std::string listed_extensions(std::span<const std::string> extensions) {
 }
 
 // Samples are in the order of their shards, then of their first members.
-class ShardsSource final : public SampleReader {
+class ShardsSource final : public SampleReader, public DamagedFiles {
 public:
     explicit ShardsSource(const SourceSettings& settings)
         : name_(settings.path),
           short_side_(static_cast<std::int32_t>(settings.short_side)),
           index_(shard_paths(settings.path), settings.on_error),
-          usual_(usual_fields(index_)) {
+          usual_(usual_fields(index_)),
+          other_data_(other_data_warnings(settings, "shards")) {
         if (usual_.examples.empty()) refuse_as_empty();
         for (const NamedMember& named : named_members(index_, usual_.examples.front())) add_field(named);
         // A key without any field, that of a README.md say, is no sample.
@@ -49,8 +51,12 @@ public:
         return layout_.find("label") ? index_.class_count() : 0;
     }
 
+    const std::vector<DamagedFile>& damaged_files() const noexcept override { return index_.damage(); }
+
     std::vector<std::string> warnings() const override {
-        std::vector<std::string> warnings = index_.warnings();
+        std::vector<std::string> warnings = other_data_;
+        for (const DamagedFile& damaged : index_.damage()) warnings.push_back(damaged.warning());
+        warn_of_channels_last(name_, layout_, warnings);
         if (usual_.unread.empty()) return warnings;
         warnings.push_back(
             fmt::format("{}: members that end in {} are not delivered; the fields are the "
@@ -107,7 +113,7 @@ private:
         throw DataError(
             name_, fmt::format("expected members that are pictures, .npy arrays or .cls labels, found {}{}",
                                usual_.unread.empty() ? "none" : "only " + listed_extensions(usual_.unread),
-                               index_.warnings().empty() ? "" : "; " + index_.warnings().front()));
+                               index_.damage().empty() ? "" : "; " + index_.damage().front().warning()));
     }
 
     void add_field(const NamedMember& named) {
@@ -250,7 +256,8 @@ private:
     std::int32_t short_side_;
     ShardIndex index_;
     UsualFields usual_;
-    std::vector<std::int64_t> samples_;  // their numbers in the index
+    std::vector<std::string> other_data_;  // warnings
+    std::vector<std::int64_t> samples_;    // their numbers in the index
     SampleLayout layout_;
     std::vector<MemberKind> kinds_;      // by field
     std::vector<std::size_t> pictures_;  // the fields that have an extent

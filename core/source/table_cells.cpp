@@ -27,6 +27,14 @@ bool may_group_thousands(std::string_view cell, std::size_t mark) {
            cell.find_first_not_of(kDigits, mark + 1) == std::string_view::npos;
 }
 
+// As in "01.03.2024" or "1.2.3": points that cannot separate thousands.
+bool is_date_or_version(std::string_view cell) {
+    const std::size_t first = cell.find('.');
+    const std::size_t second = first == std::string_view::npos ? first : cell.find('.', first + 1);
+    if (second == std::string_view::npos) return false;
+    return second - first != 4 || cell.find_first_not_of(kDigits, first + 1) != second;
+}
+
 }  // namespace
 
 std::optional<double> number_in(std::string_view cell) {
@@ -40,6 +48,7 @@ std::optional<double> number_in(std::string_view cell) {
 
 bool is_meant_as_number(std::string_view cell) {
     if (number_in(cell)) return true;
+    if (is_date_or_version(cell)) return false;
     // The bytes of these signs, and of the no-break spaces between thousands.
     constexpr std::string_view kInside = "0123456789.,' ’\u00A0\u202F";
     constexpr std::string_view kAround = "+-−()%$€£¥.,' \u00A0\u202F";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "feedscope/base/machine.h"
@@ -44,6 +45,33 @@ std::optional<LabelColumn> label_column(const std::string& file, const TableHead
                                   column_names(head)));
 }
 
+bool says_total(const std::string& cell) {
+    constexpr std::array<std::string_view, 9> kWords{"total",  "totals", "grand total", "sum",    "summe",
+                                                     "gesamt", "totale", "totaal",      "average"};
+    const std::string word = lower_case(std::string_view(cell).substr(0, cell.find(':')));
+    return std::find(kWords.begin(), kWords.end(), word) != kWords.end();
+}
+
+// True if each feature of the last row is the sum of those above it, and that is unlikely to be chance.
+bool ends_with_sums(const TableRows& rows) {
+    constexpr std::int64_t kFewestTerms = 3;
+    constexpr double kTolerance = 1e-5;
+    bool has_terms = false;
+    for (std::int64_t column = 0; column < rows.width; ++column) {
+        double sum = 0;
+        std::int64_t terms = 0;
+        for (std::int64_t row = 0; row + 1 < rows.size; ++row) {
+            const float value = rows.features[row * rows.width + column];
+            sum += value;
+            terms += value != 0 ? 1 : 0;
+        }
+        const double last = rows.features[(rows.size - 1) * rows.width + column];
+        if (!(std::abs(sum - last) <= kTolerance * std::abs(last))) return false;
+        has_terms |= terms >= kFewestTerms && last != 0;
+    }
+    return has_terms;
+}
+
 class RowParser {
 public:
     RowParser(std::string file, const std::string& label)
@@ -57,11 +85,17 @@ public:
 
     TableRows parse() && {
         CsvReader reader(file_, head_.separator);
-        for (CsvRow row; reader.next(row);) {
+        CsvRow last;
+        for (CsvRow row; reader.next(row); std::swap(row, last)) {
             if (row.line > head_.header_line) add(row);
         }
         if (std::ssize(rows_.faults) == rows_.size)
             throw DataError(file_, "no row can be read; " + rows_.faults[0]);
+        if (std::any_of(last.cells.begin(), last.cells.end(), says_total) || ends_with_sums(rows_)) {
+            rows_.warnings.push_back(fmt::format(
+                "{}: line {} looks like a row of totals, but is taken as a sample; if it is none, delete it",
+                file_, last.line));
+        }
         if (label_) {
             rows_.labels = label_->finish(marks_);
             for (const std::string& doubt : rows_.labels->doubts)
@@ -89,11 +123,24 @@ private:
                                         "commas, semicolons or tabs, found only {}",
                                         column_names(head_)));
         }
+        if (pictures_) warn_of_other_pictures(unused);
         if (unused.empty() || (pictures_ && label_)) return;
         rows_.warnings.push_back(
             fmt::format("{}: left out{}: {}{}", file_, pictures_ ? "" : ", for not holding numbers",
                         first_few(unused.size(), [&](std::size_t i) { return head_.describe(unused[i]); }),
                         label_ ? "" : "; source.label makes one the label"));
+    }
+
+    void warn_of_other_pictures(const std::vector<std::size_t>& unused) {
+        for (const std::size_t i : unused) {
+            if (head_.columns[i].holds != Holds::Pictures && lower_case(head_.columns[i].name) != "mask")
+                continue;
+            rows_.warnings.push_back(
+                fmt::format("{}: {} is left out, as a table gives one picture a row and no mask; for masks, "
+                            "set source.path to the "
+                            "pictures' folder and source.masks to theirs",
+                            file_, head_.describe(i)));
+        }
     }
 
     void add(const CsvRow& row) {

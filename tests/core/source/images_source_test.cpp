@@ -78,7 +78,7 @@ private Q_SLOTS:
         const Scratch scratch;
         write_pictures(scratch,
                        {"Train/a/1.jpg", "Train/b/1.jpg", "Train/c/1.jpg", "val/a/1.jpg", "val/c/1.jpg",
-                        "test/a/1.jpg", "test/b/1.jpg", "test/c/1.jpg", "dev/z/1.jpg"});
+                        "test/a/1.jpg", "test/b/1.jpg", "test/c/1.jpg", "dev/y/1.jpg", "dev/z/1.jpg"});
         const auto source = open_source({.path = scratch / "val"});
         QCOMPARE(source->class_names(), (std::vector{"a"s, "c"s}));
         QCOMPARE(source->warnings().size(), 1);
