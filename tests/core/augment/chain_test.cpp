@@ -307,7 +307,8 @@ private Q_SLOTS:
 
     void aStepThatCannotWorkSaysWhy() {
         const ArrayType rgb{Dtype::UInt8, {3, 4, 9}};
-        VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::UInt8, {8, 8, 3}}), "C×H×W, found 8");
+        VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::UInt8, {8, 8, 3}}), "looks like H×W×C");
+        VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::UInt8, {8, 8, 5}}), "C×H×W, found 8");
         VERIFY_CONTAINS(refusal_of({{"color_jitter"}}, {Dtype::Float16, {3, 8, 8}}), "found float16");
         VERIFY_CONTAINS(refusal_of({{"color_jitter", {{"hue", {0.6}}}}}, rgb), "hue of color_jitter");
         VERIFY_CONTAINS(refusal_of({{"gaussian_blur", {{"kernel_size", {4}}}}}, rgb), "an odd number");

@@ -231,7 +231,8 @@ private Q_SLOTS:
             return message_of<DataError>([&] { samples(name, start, bytes); });
         };
         VERIFY_CONTAINS(refusal("some.bin", "", kEither), "some.bin: neither its size nor its labels tell");
-        VERIFY_CONTAINS(refusal("train.bin", "tokens", 3074), "found no data of a kind");
+        samples("train.bin", "tokens", 3074);
+        QCOMPARE(source_kind({.path = scratch / "train.bin"}), "tokens");
         VERIFY_CONTAINS(refusal("cifar.bin", "", 5000), "(CIFAR-10) or 3,074 (CIFAR-100), found 5,000 bytes");
         VERIFY_CONTAINS(refusal("data_batch_1.bin", "", 3074), "expected whole records of 3,073 bytes");
         VERIFY_CONTAINS(refusal("data_batch_1.bin", "", 0), "found an empty file");
