@@ -6,22 +6,11 @@
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/check_report.h"
 #include "feedscope/report/json_text.h"
-#include "feedscope/source/damaged_files.h"
 #include "feedscope/source/open_source.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
 namespace {
-
-// Makes findings of what a run only warns of. Their samples have no numbers.
-void add_damaged_files(const SampleReader& reader, DataCheck& check) {
-    const auto* files = dynamic_cast<const DamagedFiles*>(&reader);
-    if (files == nullptr) return;
-    for (const DamagedFile& damaged : files->damaged_files()) {
-        check.unreadable.push_back({-1, damaged.file, damaged.reason});
-        std::erase(check.warnings, damaged.warning());
-    }
-}
 
 DataCheck check_with_progress(const Pipeline& pipeline) {
     const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
@@ -36,9 +25,7 @@ DataCheck check_with_progress(const Pipeline& pipeline) {
         line.show(fmt::format("checked {} of {}", format_count(static_cast<double>(progress.checked)),
                               format_counted(progress.samples, "sample")));
     };
-    DataCheck check = check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
-    add_damaged_files(*reader, check);
-    return check;
+    return check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
 }
 
 }  // namespace

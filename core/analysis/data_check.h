@@ -8,7 +8,7 @@
 namespace feedscope {
 
 struct UnreadableSample {
-    std::int64_t sample = 0;
+    std::int64_t sample = 0;  // negative for a damaged file that has lost samples
     std::string origin;
     std::string reason;
 };

@@ -42,7 +42,7 @@ Listing findings_of(const DataCheck& check, const std::string& source_path) {
     const auto add = [&](std::int64_t sample, const std::string& origin, std::string note, Ink key) {
         listing.rows.push_back(
             {{{.text = short_origin(origin, source_path), .key = key, .note = std::move(note)}},
-             Link{Selection::of_sample(sample)}});
+             sample < 0 ? std::nullopt : std::optional(Link{Selection::of_sample(sample)})});
     };
     for (const UnreadableSample& each : listed(check.unreadable))
         add(each.sample, each.origin, each.reason, Ink::Violation);
@@ -131,7 +131,9 @@ DataPanels data_panels(const DataCheck& check, const std::string& source_path) {
 std::vector<std::int64_t> samples_in(const DataCheck& check, const DataFilter& filter) {
     std::vector<std::int64_t> samples;
     if (filter.kind == Kind::Unreadable) {
-        for (const UnreadableSample& each : check.unreadable) samples.push_back(each.sample);
+        for (const UnreadableSample& each : check.unreadable) {
+            if (each.sample >= 0) samples.push_back(each.sample);
+        }
     } else if (filter.kind == Kind::NonFinite) {
         for (const NonFiniteSample& each : check.non_finite) samples.push_back(each.sample);
     } else if (filter.kind == Kind::Duplicates) {

@@ -15,6 +15,7 @@
 #include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
 #include "feedscope/job/check_moments.h"
+#include "feedscope/source/damaged_files.h"
 #include "feedscope/source/field_text.h"
 #include "feedscope/source/layout_warnings.h"
 
@@ -274,6 +275,16 @@ void check_memory_for(std::int64_t samples) {
                                   format_counted(samples, "sample"), kBytesEach, format_bytes(available)));
 }
 
+// Makes findings of what a run only warns of. Their samples have no numbers.
+void add_damaged_files(const SampleReader& reader, DataCheck& check) {
+    const auto* files = dynamic_cast<const DamagedFiles*>(&reader);
+    if (files == nullptr) return;
+    for (const DamagedFile& damaged : files->damaged_files()) {
+        check.unreadable.push_back({-1, damaged.file, damaged.reason});
+        std::erase(check.warnings, damaged.warning());
+    }
+}
+
 }  // namespace
 
 DataCheck check_data(const SampleReader& reader, const CheckOptions& options) {
@@ -304,6 +315,7 @@ DataCheck check_data(const SampleReader& reader, const CheckOptions& options) {
     }
     report();
     DataCheck check = checker.result();
+    add_damaged_files(reader, check);
     check.seconds = to_seconds(now() - start);
     return check;
 }

@@ -8,7 +8,7 @@
 
 #include "feedscope/analysis/data_panels.h"
 #include "feedscope/job/check.h"
-#include "feedscope/job/view_steps.h"
+#include "feedscope/job/view_tiles.h"
 #include "widgets/data/sample_grid.h"
 #include "widgets/listing_view.h"
 
@@ -142,7 +142,7 @@ QWidget* DataPage::sideColumn() {
 // A run opens the data anew, which is no reason to forget its check.
 bool DataPage::showsOpenData() const {
     const std::shared_ptr<const RunData> open = workspace().data();
-    return open == data_ || (open && data_ && open->source() == data_->source());
+    return open == data_ || (open && data_ && same_samples(open->source(), data_->source()));
 }
 
 void DataPage::refresh() {
@@ -180,8 +180,10 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
 
 void DataPage::startOrStop() {
     if (checker_.busy()) return static_cast<void>(stop_.request_stop());
-    // Afresh, since files may have been mended or removed.
-    openData(std::make_shared<const RunData>(data_->source()));
+    // Afresh, since files may have been mended; and a damaged shard is a finding, not the end of the check.
+    SourceSettings source = data_->source();
+    source.on_error = OnError::Skip;
+    openData(std::make_shared<const RunData>(source));
     stop_ = {};
     setChecking(true);
     verdict_->setText(tr("Reading every sample…"));
