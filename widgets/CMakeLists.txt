@@ -1,8 +1,8 @@
 add_library(feedscope_widgets STATIC
     background.cpp chart_view.cpp dock.cpp file_dialogs.cpp flat_tab_bar.cpp icons.cpp listing_view.cpp
-    main_window.cpp message_bar.cpp navigator.cpp overview_page.cpp page.cpp page_tabs.cpp paragraph.cpp parts.cpp query.cpp
-    run_status_bar.cpp run_tool_bar.cpp sample_cards.cpp start_pages.cpp theme.cpp tier_gauges.cpp
-    view_strip.cpp workspace.cpp
+    main_window.cpp message_bar.cpp navigator.cpp overview_page.cpp page.cpp page_tabs.cpp paragraph.cpp
+    parts.cpp query.cpp run_status_bar.cpp run_tool_bar.cpp sample_cards.cpp start_pages.cpp theme.cpp
+    tier_gauges.cpp view_strip.cpp workspace.cpp
     compare/compare_page.cpp compare/session_chooser.cpp
     data/data_page.cpp data/sample_grid.cpp
     guards/case_view.cpp guards/evidence_view.cpp guards/guards_page.cpp

@@ -6,6 +6,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/source_keys.h"
+#include "feedscope/source/path_spellings.h"
 #include "feedscope/source/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
@@ -28,6 +29,10 @@ void check_exists(const fs::path& path) {
         throw DataError(path.string(),
                         "there is no such file or folder, and only shards take a pattern: one "
                         "that ends in .tar, or any with kind = \"shards\"");
+    }
+    if (const std::string found = PathSpellings().find(path); found != path.native()) {
+        throw DataError(path.string(), "there is no such file or folder, but " + found +
+                                           " differs only in letter case or in how its accents are stored");
     }
     throw DataError(path.string(), problem ? problem.message() : "there is no such file or folder");
 }

@@ -1,63 +1,19 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/source/decode_picture.h"
+#include "feedscope/source/path_spellings.h"
 #include "feedscope/source/picture_files.h"
 #include "feedscope/source/source_format.h"
 #include "feedscope/source/table_rows.h"
-#include "feedscope/source/unicode_text.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
-
-// Finds files as Windows and macOS do, whatever the letter case and however accents are stored.
-class PathSpellings {
-public:
-    // `path` itself if it exists, or if no single file answers to it. Any thread may call it.
-    std::string find(const fs::path& path) const {
-        if (exists(path)) return path;
-        const std::lock_guard lock(mutex_);
-        fs::path found;
-        for (const fs::path& part : path) {
-            if (exists(found / part)) {
-                found /= part;
-                continue;
-            }
-            const Names& names = names_in(found);
-            const std::string wanted = folded(part.native());
-            if (names.count(wanted) != 1) return path;
-            found /= names.find(wanted)->second;
-        }
-        return found;
-    }
-
-private:
-    using Names = std::multimap<std::string, std::string>;  // by their folded form
-
-    static bool exists(const fs::path& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-    const Names& names_in(const fs::path& folder) const {
-        const auto [listing, is_new] = listings_.try_emplace(folder);
-        std::error_code problem;  // opening the picture reports it
-        for (auto entry = is_new ? fs::directory_iterator(folder, problem) : fs::directory_iterator();
-             entry != fs::directory_iterator(); entry.increment(problem)) {
-            const std::string name = entry->path().filename();
-            listing->second.emplace(folded(name), name);
-        }
-        return listing->second;
-    }
-
-    mutable std::mutex mutex_;
-    mutable std::map<fs::path, Names> listings_;
-};
 
 // What manifests and tables of numbers have in common.
 class TableSource : public SampleReader {

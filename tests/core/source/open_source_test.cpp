@@ -53,6 +53,8 @@ private Q_SLOTS:
         const Scratch scratch;
         write_file(scratch / "rows.parquet", "PAR1");
         VERIFY_CONTAINS(failure_of({}), "source.path");
+        VERIFY_CONTAINS(failure_of({.path = scratch / "Rows.PARQUET"}),
+                        "rows.parquet differs only in letter case");
         for (const char* kind : {"auto", "images", "idx"}) {
             VERIFY_CONTAINS(failure_of({.path = scratch / "gone", .kind = kind}),
                             "gone: there is no such file");
