@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -74,6 +75,12 @@ struct DataCheck {
 
     bool is_complete() const { return checked == samples; }
     bool has_findings() const { return !unreadable.empty() || !non_finite.empty() || !duplicates.empty(); }
+
+    // Whether `normalize` takes the main field's dtype.
+    bool suits_normalize() const {
+        const auto main = std::ranges::find(fields, main_field, &CheckedField::name);
+        return main != fields.end() && (main->type.ends_with(" uint8") || main->type.ends_with(" float32"));
+    }
 
     // The class's name, or else its number.
     std::string class_name(std::int64_t label) const {

@@ -14,10 +14,6 @@ using Kind = DataFilter::Kind;
 
 constexpr std::size_t kMostRows = 1000;
 
-std::string whole(std::size_t count) {
-    return format_count(static_cast<double>(count));
-}
-
 template <class Item>
 std::span<const Item> listed(const std::vector<Item>& items) {
     return std::span(items).first(std::min(items.size(), kMostRows));
@@ -27,11 +23,12 @@ std::string verdict_of(const DataCheck& check) {
     const auto conflicts = std::count_if(check.duplicates.begin(), check.duplicates.end(),
                                          [](const DuplicateGroup& group) { return group.labels_differ; });
     std::vector<std::string> parts;
-    if (!check.unreadable.empty()) parts.push_back(whole(check.unreadable.size()) + " unreadable");
-    if (!check.non_finite.empty()) parts.push_back(whole(check.non_finite.size()) + " with NaN or Inf");
+    if (!check.unreadable.empty()) parts.push_back(format_count(check.unreadable.size()) + " unreadable");
+    if (!check.non_finite.empty())
+        parts.push_back(format_count(check.non_finite.size()) + " with NaN or Inf");
     if (!check.duplicates.empty())
         parts.push_back(format_counted(std::ssize(check.duplicates), "duplicate group"));
-    if (conflicts > 0) parts.push_back(whole(conflicts) + " with different labels");
+    if (conflicts > 0) parts.push_back(format_count(conflicts) + " with different labels");
     if (!parts.empty()) return fmt::format("{}.", fmt::join(parts, ", "));
     return check.is_complete() ? "Nothing is unreadable, non-finite or duplicated."
                                : "Nothing was found before the check was stopped.";
@@ -54,7 +51,7 @@ Listing findings_of(const DataCheck& check, const std::string& source_path) {
             if (group.labels_differ != labels_differ) continue;
             if (left-- == 0) break;
             const std::string more =
-                group.samples.size() > 2 ? " and " + whole(group.samples.size() - 2) + " more" : "";
+                group.samples.size() > 2 ? " and " + format_count(group.samples.size() - 2) + " more" : "";
             add(group.samples[0], group.origins[0],
                 (labels_differ ? "other label, same as " : "same as ") +
                     short_origin(group.origins[1], source_path) + more,
@@ -62,23 +59,25 @@ Listing findings_of(const DataCheck& check, const std::string& source_path) {
         }
     }
     const std::size_t all = check.unreadable.size() + check.non_finite.size() + check.duplicates.size();
-    if (all > listing.rows.size()) listing.heading.caption = whole(listing.rows.size()) + " of " + whole(all);
+    if (all > listing.rows.size())
+        listing.heading.caption = format_count(listing.rows.size()) + " of " + format_count(all);
     return listing;
 }
 
 template <class Item, class Name>
 Listing counts_of(std::string title, const std::vector<Item>& items, Name name_of) {
-    Listing listing{.heading = {std::move(title), items.size() > kMostRows
-                                                      ? whole(kMostRows) + " of " + whole(items.size())
-                                                      : whole(items.size())},
-                    .columns = {{}, {"", 70}, {"", 70, true}}};
+    Listing listing{
+        .heading = {std::move(title), items.size() > kMostRows
+                                          ? format_count(kMostRows) + " of " + format_count(items.size())
+                                          : format_count(items.size())},
+        .columns = {{}, {"", 70}, {"", 70, true}}};
     std::int64_t most = 1;
     for (const Item& item : items) most = std::max(most, item.count);
     for (const Item& item : listed(items)) {
         Cell bar;
         if (item.count > 0)
             bar.bar = {{0, static_cast<double>(item.count) / static_cast<double>(most), Ink::Accent}};
-        listing.rows.push_back({{{name_of(item)}, bar, {whole(item.count)}}});
+        listing.rows.push_back({{{name_of(item)}, bar, {format_count(item.count)}}});
     }
     return listing;
 }
@@ -86,10 +85,7 @@ Listing counts_of(std::string title, const std::vector<Item>& items, Name name_o
 Listing levels_of(const DataCheck& check) {
     Listing listing{.heading = {"Levels", "of " + check.main_field + ", for normalize"},
                     .columns = {{"", 56}, {.is_number = true}}};
-    const auto main = std::ranges::find(check.fields, check.main_field, &CheckedField::name);
-    if (check.mean.empty() || main == check.fields.end() ||
-        !(main->type.ends_with(" uint8") || main->type.ends_with(" float32")))
-        return listing;
+    if (check.mean.empty() || !check.suits_normalize()) return listing;
     listing.rows = {{{{"mean", Ink::Secondary}, {fmt::format("{:.4g}", fmt::join(check.mean, ", "))}}},
                     {{{"std", Ink::Secondary}, {fmt::format("{:.4g}", fmt::join(check.deviation, ", "))}}}};
     return listing;
@@ -101,7 +97,7 @@ DataPanels data_panels(const DataCheck& check, const std::string& source_path) {
     DataPanels panels{
         .verdict = verdict_of(check),
         .detail = fmt::format("{}{} read in {} s · {} once decoded",
-                              check.is_complete() ? "" : "Stopped: " + whole(check.checked) + " of ",
+                              check.is_complete() ? "" : "Stopped: " + format_count(check.checked) + " of ",
                               format_counted(check.samples, "sample"), format_figure(check.seconds),
                               format_bytes(check.bytes)),
         .findings = findings_of(check, source_path),

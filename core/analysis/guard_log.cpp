@@ -15,16 +15,12 @@ using Grouping = ViolationFilter::Grouping;
 
 constexpr int kLongestPictureSide = 512;
 
-std::string whole(std::int64_t number) {
-    return format_count(static_cast<double>(number));
-}
-
 bool passes(const Violation& violation, const std::string& guard, const std::string& lower_text) {
     if (!guard.empty() && violation.guard != guard) return false;
     return lower_text.empty() ||
            lower_case(fmt::format("{}\n{}\n{}\n{}\nstep {}\nstep {}", violation.guard, violation.message,
                                   violation.origin, violation.key ? violation.key->to_string() : "",
-                                  violation.step, whole(violation.step)))
+                                  violation.step, format_count(violation.step)))
                    .find(lower_text) != std::string::npos;
 }
 
@@ -120,7 +116,7 @@ Listing list_guards(const SessionReader& session, const RunInfo& info, const Gua
                     Ink::Secondary};
         }
         const Cell name{std::string(name_of(guard))};
-        const Cell count = fired[guard] > 0 ? Cell{whole(fired[guard]), Ink::Violation, Ink::Violation}
+        const Cell count = fired[guard] > 0 ? Cell{format_count(fired[guard]), Ink::Violation, Ink::Violation}
                                             : Cell{checks[guard] > 0 ? "0" : "—", Ink::Secondary};
         listing.rows.push_back({at_length
                                     ? std::vector{name, {std::string(facts.finds), Ink::Secondary}, work}
@@ -185,7 +181,7 @@ ListingRow GuardLog::row_of(std::int64_t number, const Selection& selection) con
         violation.origin.empty() ? "the model" : short_origin(violation.origin, source_path_);
     // A mark on a chart selects a violation without its pick, and its row must be marked all the same.
     return {.cells = {{.text = violation.message, .note = violation.guard + " · " + origin},
-                      {.text = whole(violation.step),
+                      {.text = format_count(violation.step),
                        .ink = Ink::Accent,
                        .note = format_clock(violation.time_s)}},
             .link = Link{selection.violation == number ? selection : selection_of(violation, number)},
@@ -209,7 +205,7 @@ void GuardLog::list_groups(Listing& listing, const Selection& selection) const {
         const std::int64_t first = group.numbers.front();
         ListingRow& row = listing.rows.emplace_back(
             ListingRow{.cells = {{.text = group.title, .key = Ink::Violation},
-                                 {whole(std::ssize(group.numbers)) + "×", Ink::Secondary}},
+                                 {format_count(std::ssize(group.numbers)) + "×", Ink::Secondary}},
                        .strong = true});
         if (index == unfolded) return list_members(listing, group, kMostRowsInGroup, selection);
         row.link = {selection_of(violations_[first], first)};
@@ -217,11 +213,11 @@ void GuardLog::list_groups(Listing& listing, const Selection& selection) const {
 }
 
 Listing GuardLog::list_violations(const Selection& selection) const {
-    Listing listing{.heading = {"Violations", whole(std::ssize(violations_))},
+    Listing listing{.heading = {"Violations", format_count(std::ssize(violations_))},
                     .why_empty = "No violation matches the filter.",
                     .columns = {{"Finding"}, {"Step", 76, true}}};
     std::string& caption = listing.heading.caption;
-    if (matches_ < std::ssize(violations_)) caption = whole(matches_) + " of " + caption;
+    if (matches_ < std::ssize(violations_)) caption = format_count(matches_) + " of " + caption;
     if (filter_.grouping != Grouping::None) {
         caption += " in " + format_counted(std::ssize(groups_), "group");
         list_groups(listing, selection);

@@ -19,10 +19,6 @@ constexpr std::int64_t kMostSmallColumns = 80;
 constexpr std::int64_t kMostEpochMarks = 40;
 constexpr std::size_t kRecentSteps = 20;
 
-std::string whole(std::int64_t number) {
-    return format_count(static_cast<double>(number));
-}
-
 // A live axis grows in jumps, so that the bars stand still in between.
 std::int64_t live_extent(const RunInfo& info, std::int64_t done) {
     std::int64_t extent = 100;
@@ -42,9 +38,10 @@ std::int64_t group_width(std::int64_t extent, std::int64_t most_columns) {
 void add_column(Chart& chart, const StepGroup& group, const std::string& values,
                 std::optional<std::int64_t> outstanding = {}) {
     const std::int64_t step = outstanding.value_or(group.timing ? group.timing->slowest_step : group.first);
-    const std::string steps = group.first == group.last
-                                  ? "Step " + whole(group.first)
-                                  : fmt::format("Steps {} to {}", whole(group.first), whole(group.last));
+    const std::string steps =
+        group.first == group.last
+            ? "Step " + format_count(group.first)
+            : fmt::format("Steps {} to {}", format_count(group.first), format_count(group.last));
     chart.columns.push_back({static_cast<double>(group.first), static_cast<double>(group.last + 1),
                              steps + "\n" + values, Link{Selection::of_step(step)}});
 }
@@ -79,7 +76,7 @@ std::vector<Mark> epoch_marks(const RunInfo& info, std::span<const EpochRecord> 
         if (epoch.epoch % stride == 0) {
             const bool growing = live && &epoch == &epochs.back() && epoch.steps < info.steps_per_epoch;
             marks.push_back({Mark::Kind::Epoch, static_cast<double>(first_step),
-                             "Epoch " + whole(epoch.epoch),
+                             "Epoch " + format_count(epoch.epoch),
                              fmt::format("{} s{}", format_figure(epoch.seconds), growing ? " so far" : "")});
         }
         first_step += epoch.steps;
@@ -105,8 +102,8 @@ std::vector<Mark> violation_marks(std::span<const std::int64_t> steps, std::int6
     for (const auto& [column, cluster] : clusters) {
         const std::string where =
             cluster.first == cluster.last
-                ? "at step " + whole(cluster.first)
-                : fmt::format("in steps {} to {}", whole(cluster.first), whole(cluster.last));
+                ? "at step " + format_count(cluster.first)
+                : fmt::format("in steps {} to {}", format_count(cluster.first), format_count(cluster.last));
         marks.push_back({.kind = Mark::Kind::Violation,
                          .x = static_cast<double>(cluster.first) + 0.5,
                          .detail = format_counted(cluster.count, "violation") + " " + where,
@@ -122,14 +119,14 @@ std::string describe_bar(const StepGroup& group) {
     std::string text = fmt::format("wait {} ms · compute {} ms", format_figure(group.timing->wait_ms),
                                    format_figure(group.timing->compute_ms));
     if (group.first != group.last) {
-        text = fmt::format("the slowest is step {}\n{}", whole(group.timing->slowest_step), text);
+        text = fmt::format("the slowest is step {}\n{}", format_count(group.timing->slowest_step), text);
     }
     if (group.paused > 0) text += fmt::format("\n{} left out", format_counted(group.paused, "paused step"));
     return text;
 }
 
 void draw_steps(Chart& chart, Groups groups, std::int64_t width) {
-    if (width > 1) chart.heading.caption += ", the slowest of every " + whole(width);
+    if (width > 1) chart.heading.caption += ", the slowest of every " + format_count(width);
     chart.heading.legend = {{"compute", Ink::Compute}, {"wait", Ink::Wait}, {"violation", Ink::Violation}};
     Series total{Style::Bars, Ink::Wait};
     Series compute{Style::Bars, Ink::Compute};
@@ -238,9 +235,10 @@ void draw_queue(Chart& chart, Groups groups, std::int64_t width, std::int64_t li
     for (const StepGroup& group : groups) {
         const auto mean = group.timing ? std::optional(group.timing->mean_queue_depth) : std::nullopt;
         depth.values.push_back(mean);
-        add_column(chart, group, mean ? fmt::format("{:.3g} of {} ready", *mean, whole(limit)) : "paused");
+        add_column(chart, group,
+                   mean ? fmt::format("{:.3g} of {} ready", *mean, format_count(limit)) : "paused");
     }
-    chart.limit = {static_cast<double>(limit), "limit " + whole(limit)};
+    chart.limit = {static_cast<double>(limit), "limit " + format_count(limit)};
     const double top = std::max({chart.limit->at, std::ceil(highest(depth)), 1.0});
     const double middle = std::floor(top / 2);
     chart.y = {0, top, {{0, "0"}, {middle, format_count(middle)}, {top, format_count(top)}}};
@@ -318,7 +316,8 @@ Chart occupancy_chart(const RunInfo& info, std::span<const OccupancyRecord> occu
     const std::int64_t stride = divide_up(std::ssize(occupancy), kMostColumns);
     for (std::int64_t i = (std::ssize(occupancy) - 1) % stride; i < std::ssize(occupancy); i += stride) {
         const OccupancyRecord& record = occupancy[i];
-        std::string hover = fmt::format("At {} s, step {}", format_figure(record.time_s), whole(record.step));
+        std::string hover =
+            fmt::format("At {} s, step {}", format_figure(record.time_s), format_count(record.step));
         for (std::size_t t = 0; t < tiers.size(); ++t) {
             const std::int64_t used = record.used_bytes[tiers[t]];
             chart.series[t].values.emplace_back(static_cast<double>(used) / unit);

@@ -68,9 +68,7 @@ std::string sizes_line(const std::vector<SizeCount>& sizes) {
 
 std::string normalize_lines(const DataCheck& check) {
     if (check.mean.empty()) return {};
-    const auto main = std::find_if(check.fields.begin(), check.fields.end(),
-                                   [&](const CheckedField& each) { return each.name == check.main_field; });
-    if (main != check.fields.end() && !main->type.ends_with("uint8") && !main->type.ends_with("float32")) {
+    if (!check.suits_normalize()) {
         return fmt::format("Values of {}: mean {:.5g}; std {:.5g}\n", check.main_field,
                            fmt::join(check.mean, ", "), fmt::join(check.deviation, ", "));
     }

@@ -15,10 +15,6 @@
 namespace feedscope {
 namespace {
 
-std::string whole(std::int64_t number) {
-    return format_count(static_cast<double>(number));
-}
-
 template <class Item, class Cells>
 ReportTable table_of(Heading heading, std::vector<ListingColumn> columns, const std::vector<Item>& items,
                      Cells cells_of) {
@@ -82,7 +78,7 @@ ReportTable violations(const SessionReader& session, const Summary& summary, con
                   {"Evidence", 27}},
                  summary.violations, [](const Violation& violation) {
                      return std::vector<Cell>{{.text = violation.guard, .key = Ink::Violation},
-                                              {whole(violation.step)},
+                                              {format_count(violation.step)},
                                               {format_clock(violation.time_s)},
                                               {violation.message},
                                               {violation.origin.empty() ? "—" : violation.origin},
@@ -104,9 +100,9 @@ ReportTable epochs(const Summary& summary) {
     }
     return table_of({"Epochs", "the last four columns count the picks that each tier served"}, columns,
                     summary.epochs, [&](const EpochRecord& epoch) {
-                        std::vector<Cell> cells{{whole(epoch.epoch)},
-                                                {whole(epoch.steps)},
-                                                {whole(epoch.picks())},
+                        std::vector<Cell> cells{{format_count(epoch.epoch)},
+                                                {format_count(epoch.steps)},
+                                                {format_count(epoch.picks())},
                                                 {format_figure(epoch.seconds)},
                                                 {format_count(epoch.picks_per_s)},
                                                 {format_percent(epoch.wait_share) + "%"},
@@ -116,7 +112,7 @@ ReportTable epochs(const Summary& summary) {
                         for (const Tier tier : kTiers) {
                             const bool idle = tier != Tier::Source && summary.info.budget_bytes[tier] == 0 &&
                                               epoch.served[tier] == 0;
-                            cells.push_back({idle ? "—" : whole(epoch.served[tier])});
+                            cells.push_back({idle ? "—" : format_count(epoch.served[tier])});
                         }
                         return cells;
                     });
@@ -131,12 +127,13 @@ ReportTable skipped(const Summary& summary) {
 }
 
 ReportTable decisions(const Summary& summary) {
-    return table_of({"Decisions", "what was chosen for this run, and why"},
-                    {{"Step", 7, true}, {"About", 11}, {"Choice", 12}, {"Because"}}, summary.decisions,
-                    [](const Decision& decision) {
-                        return std::vector<Cell>{
-                            {whole(decision.step)}, {decision.topic}, {decision.choice}, {decision.reason}};
-                    });
+    return table_of(
+        {"Decisions", "what was chosen for this run, and why"},
+        {{"Step", 7, true}, {"About", 11}, {"Choice", 12}, {"Because"}}, summary.decisions,
+        [](const Decision& decision) {
+            return std::vector<Cell>{
+                {format_count(decision.step)}, {decision.topic}, {decision.choice}, {decision.reason}};
+        });
 }
 
 std::vector<std::pair<std::string, std::string>> machine(const Overview& overview) {

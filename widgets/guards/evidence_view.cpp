@@ -12,6 +12,7 @@
 #include "feedscope/base/units.h"
 #include "widgets/icons.h"
 #include "widgets/parts.h"
+#include "widgets/sample_cards.h"
 
 namespace feedscope {
 
@@ -140,8 +141,7 @@ EvidencePictures::EvidencePictures() {
 void EvidencePictures::present(std::shared_ptr<const GuardCase> shown) {
     case_ = std::move(shown);
     pictures_.clear();
-    for (const EvidencePicture& picture : case_->pictures)
-        pictures_.push_back(QImage::fromData(QByteArrayView(picture.bmp), "BMP"));
+    for (const EvidencePicture& picture : case_->pictures) pictures_.push_back(imageOf(picture.bmp));
     update();
 }
 
