@@ -5,7 +5,6 @@ if(CCACHE_PROGRAM)
     # The base directory lets two checkouts share one cache; the sloppiness lets it take precompiled headers.
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}
         CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE_PROGRAM})
-    set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 project(Feedscope VERSION 0.1.0 LANGUAGES CXX)

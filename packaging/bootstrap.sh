@@ -132,6 +132,9 @@ bench)
     "$torch_python" "$root/tests/bench/diagnosis.py" "${1:-}" || missed=1
     PYTHONPATH=$root/build/python "$torch_python" "$root/tests/bench/script.py" "${1:-}" || missed=1
     "$torch_python" "$root/tests/bench/overhead.py" "${1:-}" || missed=1
+    if [[ -f $root/build/core/device/kernels.fatbin ]]; then
+        "$torch_python" "$root/tests/bench/kernel_instructions.py" || missed=1
+    fi
     "$torch_python" "$root/tests/bench/bench.py" "$@"
     exit $missed
     ;;

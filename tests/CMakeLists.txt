@@ -14,6 +14,9 @@ function(feedscope_test name)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endfunction()
 
+if(FEEDSCOPE_HAS_CUDA)
+    add_subdirectory(stand_in)
+endif()
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(core)
@@ -30,3 +33,11 @@ endif()
 add_test(NAME cli_tests COMMAND ${pytest_python} -m pytest -q -rs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(cli_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
                      "FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+
+if(FEEDSCOPE_HAS_CUDA)
+    set(simulate ${PROJECT_SOURCE_DIR}/packaging/gpu.sh simulate)
+    add_test(NAME simulated_torch_tests COMMAND ${simulate} $<TARGET_FILE:torch_tests>)
+    add_test(NAME cuda_tests COMMAND ${pytest_python} -m pytest -q tests/cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(simulated_torch_tests cuda_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
+                         "FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;FEEDSCOPE_BUILD=${PROJECT_BINARY_DIR}")
+endif()

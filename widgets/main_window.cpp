@@ -1,4 +1,5 @@
 #include "widgets/main_window.h"
+#include "feedscope/tensor/torch_framework.h"
 
 #include <QActionGroup>
 #include <QApplication>

@@ -4,6 +4,7 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/job/doctor.h"
 #include "feedscope/report/json_text.h"
+#include "feedscope/tensor/torch_framework.h"
 #include "terminal.h"
 
 namespace feedscope::cli {

@@ -61,7 +61,7 @@ std::pair<std::filesystem::path, KeptBatch> kept_batch_of(const std::vector<std:
         throw SessionError(
             arguments.input +
             " is of a watched PyTorch DataLoader, whose batches cannot be made again, and it has kept "
-            "none; one is kept when the finite guard fires");
+            "none; one is kept when the finite guard fires or the GPU fails");
     }
     const auto found = arguments.first_step ? kept.find(*arguments.first_step) : kept.begin();
     if (found != kept.end()) {

@@ -114,13 +114,15 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
     for (std::size_t number = 0; number < kTaskCount; ++number) {
         const auto task = static_cast<Task>(number);
         const bool is_warm = warm[task].count >= std::min(kEnoughToMeasure, all[task].count / 4 + 1);
-        const Cost& cost = is_warm ? warm[task] : all[task];
-        const std::int64_t units = by_the_byte(task) ? cost.bytes : cost.count;
+        const PerTask<Cost>& costs = is_warm ? warm : all;
+        const Cost& cost = costs[task];
+        std::int64_t units = by_the_byte(task) ? cost.bytes : cost.count;
+        // A replay knows the samples' sizes, and not which part of each is uploaded.
+        if (task == Task::Upload) units = std::max(units, costs[Task::DeviceRow].bytes);
         if (units == 0) continue;
         Load load{ratio(cost.cpu, units), ratio(cost.asleep, units)};
         if (task == Task::Source) {
             model.source_was_cold = !is_warm;
-            const PerTask<Cost>& costs = is_warm ? warm : all;
             if (model.cropped_reads && model.pipeline.tiers.disk_dir.empty())
                 model.cropped_reads =
                     1 - ratio(costs[Task::RamFill].count + costs[Task::DiskFill].count, units);

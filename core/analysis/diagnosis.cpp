@@ -116,6 +116,17 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
                        remedy);
 }
 
+// What the advice of a larger pool rests on; empty without any.
+std::string note_on_pool(const RunInfo& info, const std::vector<Advice>& advice) {
+    const auto is_of_the_pool = [](const Advice& each) { return each.set.starts_with("tiers.vram="); };
+    if (info.model_peak_bytes == 0 || std::ranges::none_of(advice, is_of_the_pool)) return {};
+    return fmt::format(
+        "At its peak so far, the model (with anything else on the card) took {} of {}. That leaves {} for "
+        "tiers.vram, after the batches in flight and some headroom.",
+        format_bytes(info.model_peak_bytes), format_bytes(info.device_memory_bytes),
+        format_bytes(info.available_bytes[Tier::Vram]));
+}
+
 void advise_on_pipeline(const SessionReader& session, Verdict& verdict) {
     try {
         const Predictor predictor(session);
@@ -123,6 +134,7 @@ void advise_on_pipeline(const SessionReader& session, Verdict& verdict) {
             verdict.notes.emplace_back(
                 R"(loader.mode "resident" loads all the data before the first batch; "auto" loads it as the first epoch goes.)");
         verdict.advice = advice_from(predictor);
+        verdict.notes.push_back(note_on_pool(predictor.info(), verdict.advice));
         verdict.notes.push_back(note_on_outlook(predictor, verdict));
     } catch (const Error& error) {
         if (!session.state().is_live())

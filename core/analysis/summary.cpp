@@ -14,6 +14,7 @@ Summary summarize(const SessionReader& session) {
                     .state = session.state(),
                     .epochs = session.epochs(),
                     .peak_bytes = session.peak_bytes(),
+                    .peak_pinned_bytes = session.peak_pinned_bytes(),
                     .violations = session.violations(),
                     .skipped = session.skipped(),
                     .warnings = session.warnings(),

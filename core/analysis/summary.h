@@ -16,6 +16,7 @@ struct Summary {
     Verdict verdict;
     std::vector<EpochRecord> epochs;
     PerTier<std::int64_t> peak_bytes;
+    std::int64_t peak_pinned_bytes = 0;
     std::vector<Violation> violations;
     std::vector<SkippedSample> skipped;
     std::vector<std::string> warnings;

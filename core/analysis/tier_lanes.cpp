@@ -71,6 +71,9 @@ public:
         const std::vector<Lowering> lowerings = lowerings_of(run_, tier);
         if (first_budget == 0) {
             lane.chart.why_empty = tier == Tier::Vram && run_.info.device == "cpu" ? "no CUDA device" : "off";
+            if (std::ranges::count(run_.decisions, name_of(tier), &Decision::topic) > 0 &&
+                run_.info.has_own_loop())
+                lane.chart.why_empty = "off, to leave the card to your model; see tiers.vram";
         } else if (peak == 0 && lowerings.empty()) {
             lane.chart.why_empty = fmt::format("holds nothing of its {}", format_bytes(first_budget));
         }
@@ -98,6 +101,25 @@ public:
         if (!shows_budget && lowerings.empty()) {
             lane.chart.marks.push_back(
                 {.kind = Mark::Kind::Note, .x = frame_.x.high, .label = "the budget is far above the scale"});
+        }
+        return lane;
+    }
+
+    OccupancyLane pinned_lane() const {
+        const std::int64_t budget = run_.info.pinned_budget_bytes;
+        const auto used = [](const OccupancyRecord& record) { return record.pinned_bytes; };
+        const auto usage = [&](const StepRange& steps) {
+            return format_bytes(most(clock_.records_of(steps), used)) + " of " + format_bytes(budget);
+        };
+        const std::int64_t peak = most(clock_.occupancy, used);
+        const bool shows_budget = peak * kFarBelowBudget >= budget;
+        OccupancyLane lane{
+            .title = "Pinned memory",
+            .figures = {usage({run_.step, run_.step})},
+            .chart = bytes_chart("Pinned memory", Ink::Transfer, shows_budget ? budget : peak, used, usage)};
+        if (shows_budget) {
+            lane.chart.series.emplace_back(Series{Series::Style::Limit, Ink::Text})
+                .values.assign(steps_.size(), static_cast<double>(budget));
         }
         return lane;
     }
@@ -232,6 +254,7 @@ std::vector<OccupancyLane> occupancy_lanes(const OccupancyFacts& run) {
     const LaneMaker maker(run);
     std::vector lanes{maker.tier_lane(Tier::Vram), maker.tier_lane(Tier::Ram), maker.tier_lane(Tier::Disk),
                       maker.process_lane(), maker.gpu_lane()};
+    if (run.info.pinned_budget_bytes > 0) lanes.push_back(maker.pinned_lane());
     Chart* above = nullptr;
     for (OccupancyLane& lane : lanes) {
         if (!lane.is_plotted()) continue;

@@ -42,8 +42,8 @@ struct OccupancyFacts {
     std::optional<PerTier<std::int64_t>> samples;  // where they live then, if that is known
 };
 
-// VRAM, RAM, disk, process memory and GPU use, on one axis of seconds. Of the lanes that are plotted, the
-// first has the epochs' labels and the last the axis's.
+// VRAM, RAM, disk, process memory, GPU use and, with a card, pinned memory, on one axis of seconds. Of the
+// lanes that are plotted, the first has the epochs' labels and the last the axis's.
 std::vector<OccupancyLane> occupancy_lanes(const OccupancyFacts& run);
 
 }  // namespace feedscope

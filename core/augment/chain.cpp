@@ -8,10 +8,10 @@
 #include <optional>
 
 #include "feedscope/augment/pass_builder.h"
+#include "feedscope/augment/pass_reach.h"
 #include "feedscope/augment/reference_canvas.h"
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/step_schema.h"
-#include "feedscope/resample/reach.h"
 #include "feedscope/source/layout_warnings.h"
 
 namespace feedscope {
@@ -236,11 +236,7 @@ void Chain::plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) c
 
 Window Chain::reach(const PickKey& key, Extent extent, std::vector<Pass>& passes) const {
     plan(key, extent, passes);
-    if (passes.empty() || passes[0].program != nullptr || passes[0].effect != Effect::None)
-        return {.size = extent};
-    const Stretch rows = reach_of(passes[0].rows);
-    const Stretch columns = reach_of(passes[0].columns);
-    return {rows.first, columns.first, {rows.count, columns.count}};
+    return passes.empty() ? Window{.size = extent} : reach_of(passes[0]);
 }
 
 std::vector<DrawnStep> Chain::describe(const PickKey& key, Extent extent) const {

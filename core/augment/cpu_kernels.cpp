@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "feedscope/augment/effect_kernels.h"
+#include "feedscope/augment/kernel_rows.h"
 #include "feedscope/augment/packing.h"
-#include "feedscope/augment/pass_pixels.h"
 #include "feedscope/resample/job.h"
 
 namespace feedscope {
@@ -35,12 +35,20 @@ void move_floats(const Pass& pass, const float* input, float* output) {
     }
 }
 
+// Floats are seldom resampled, so they take the GPU's code.
+void resample_floats(const PassRow& pass, std::vector<float>& scratch) {
+    KernelRow row = kernel_row(pass.pass);
+    scratch.resize(std::max(scratch.size(), scratch_bytes(row) / sizeof(float)));
+    row.input = pass.input;
+    row.output = pass.output;
+    row.scratch = reinterpret_cast<std::byte*>(scratch.data());
+    for (const Kernel kernel : {Kernel::Tables, Kernel::Down, Kernel::Across}) run_share(kernel, row, 0, 1);
+}
+
 void run_pass(const Pass& pass, const std::byte* input, std::byte* output, ResampleScratch& scratch,
               std::vector<Levels>& levels, bool is_final) {
     const auto* pixels = reinterpret_cast<const std::uint8_t*>(input);
-    if (pass.float_input && pass.resamples) {
-        run_pass_share({input, output, pass}, 0, 1);
-    } else if (pass.float_input) {
+    if (pass.float_input) {
         move_floats(pass, reinterpret_cast<const float*>(input), reinterpret_cast<float*>(output));
     } else if (pass.normalizes) {
         levels.resize(pass.channels);
@@ -72,6 +80,8 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
             run_packing({input, result, pass});
         } else if (pass.effect != Effect::None) {
             run_effect({input, result, pass}, scratch.for_effects_);
+        } else if (pass.float_input && pass.resamples) {
+            resample_floats({input, result, pass}, scratch.for_effects_);
         } else {
             run_pass(pass, input, result, scratch.resample_, scratch.levels_, result == output);
         }

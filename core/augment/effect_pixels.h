@@ -3,8 +3,8 @@
 
 #include "feedscope/augment/colour_arithmetic.h"
 #include "feedscope/augment/effect_arithmetic.h"
+#include "feedscope/augment/kernel_rows.h"
 #include "feedscope/augment/packing_pixels.h"
-#include "feedscope/augment/pass.h"
 
 // A pass with an effect, one output pixel at a time. This is all that a GPU thread does, kept free of CUDA
 // so that the host can run and test it.
@@ -43,7 +43,8 @@ namespace effect_pixels {
 template <class Element>
 class Share {
 public:
-    FEEDSCOPE_HOST_DEVICE explicit Share(const PassRow& row) : pass_(row.pass), planes_(row) {}
+    FEEDSCOPE_HOST_DEVICE explicit Share(const KernelRow& row)
+        : pass_(row.pass), planes_(row), table_(reinterpret_cast<const float*>(row.scratch)) {}
 
     FEEDSCOPE_HOST_DEVICE void run(std::uint32_t thread, std::uint32_t threads) const {
         if constexpr (effect::kCanBlend<Element>) {
@@ -105,11 +106,10 @@ private:
         const std::int32_t size = blur.is_vertical ? planes_.height : planes_.width;
         const std::int64_t stride = blur.is_vertical ? planes_.width : 1;
         const Element* line = plane + (blur.is_vertical ? x : std::int64_t{y} * planes_.width);
-        float sum = effect::blur_weight(blur, 0) * line[position * stride];
+        float sum = table_[0] * line[position * stride];
         for (std::int32_t distance = 1; distance <= blur.radius; ++distance) {
-            sum += effect::blur_weight(blur, distance) *
-                   (line[effect::mirrored(position - distance, size) * stride] +
-                    line[effect::mirrored(position + distance, size) * stride]);
+            sum += table_[distance] * (line[effect::mirrored(position - distance, size) * stride] +
+                                       line[effect::mirrored(position + distance, size) * stride]);
         }
         return effect::rounded<Element>(sum);
     }
@@ -124,26 +124,12 @@ private:
                                         : box.fill.of(channel));
     }
 
-    // Where greys are summed, each sum's pixels belong to one thread, which fixes the order of adding.
     FEEDSCOPE_HOST_DEVICE void recolour_share(std::uint32_t thread, std::uint32_t threads) const {
-        if (!pass_.colour.writes_sums) {
-            if (thread >= planes_.area) return;
-            const float mean =
-                pass_.colour.reads_sums ? colour::mean_grey(planes_.sums_read, planes_.area) : 0;
-            for (std::uint32_t pixel = thread; pixel < planes_.area; pixel += threads) recolour(pixel, mean);
-            return;
-        }
-        for (std::uint32_t first = thread; first < Colour::kGreySums; first += threads) {
-            double sum = 0;
-            for (std::uint32_t pixel = first; pixel < planes_.area; pixel += Colour::kGreySums) {
-                const colour::Rgb written = recolour(pixel, 0);
-                sum += pass_.channels == 1 ? written.red : colour::grey_of<Element>(written);
-            }
-            planes_.sums_written[first] = sum;
-        }
+        const float mean = pass_.colour.reads_sums ? table_[0] : 0;
+        for (std::uint32_t pixel = thread; pixel < planes_.area; pixel += threads) recolour(pixel, mean);
     }
 
-    FEEDSCOPE_HOST_DEVICE colour::Rgb recolour(std::uint32_t pixel, float mean) const {
+    FEEDSCOPE_HOST_DEVICE void recolour(std::uint32_t pixel, float mean) const {
         const Element* from = planes_.input + pixel;
         const std::int64_t stride = pass_.channels == 1 ? 0 : planes_.area;
         colour::Rgb value{static_cast<float>(from[0]), static_cast<float>(from[stride]),
@@ -156,17 +142,47 @@ private:
             to[planes_.area] = colour::stored<Element>(value.green);
             to[2 * planes_.area] = colour::stored<Element>(value.blue);
         }
-        return value;
     }
 
     const Pass& pass_;
     EffectPlanes<Element> planes_;
+    const float* table_;
 };
 
 }  // namespace effect_pixels
 
-// As run_pass_share(), for a pass with an effect.
-FEEDSCOPE_HOST_DEVICE inline void run_effect_share(const PassRow& row, std::uint32_t thread,
+// What all of a picture's pixels share: a blur's weight at each distance, or the mean grey for contrast.
+FEEDSCOPE_HOST_DEVICE inline void make_effect_table(const KernelRow& row, std::uint32_t thread,
+                                                    std::uint32_t threads) {
+    auto* const table = reinterpret_cast<float*>(row.scratch);
+    if (row.pass.effect == Effect::Blur) {
+        for (std::int64_t distance = thread; distance <= row.pass.blur.radius; distance += threads)
+            table[distance] = effect::blur_weight(row.pass.blur, static_cast<std::int32_t>(distance));
+    } else if (thread == 0) {
+        const EffectPlanes<float> planes(row);
+        table[0] = colour::mean_grey(planes.sums_read, planes.area);
+    }
+}
+
+// Of the picture that a colour pass has written. Each sum is one thread's, which fixes the order of adding.
+template <class Element>
+FEEDSCOPE_HOST_DEVICE void sum_greys(const PassRow& row, std::uint32_t thread, std::uint32_t threads) {
+    const EffectPlanes<Element> planes(row);
+    const bool is_grey = row.pass.channels == 1;
+    const std::int64_t stride = is_grey ? 0 : planes.area;
+    for (std::uint32_t first = thread; first < Colour::kGreySums; first += threads) {
+        double sum = 0;
+        for (std::uint32_t pixel = first; pixel < planes.area; pixel += Colour::kGreySums) {
+            const Element* const at = planes.output + pixel;
+            const colour::Rgb value{static_cast<float>(at[0]), static_cast<float>(at[stride]),
+                                    static_cast<float>(at[2 * stride])};
+            sum += is_grey ? value.red : colour::grey_of<Element>(value);
+        }
+        planes.sums_written[first] = sum;
+    }
+}
+
+FEEDSCOPE_HOST_DEVICE inline void run_effect_share(const KernelRow& row, std::uint32_t thread,
                                                    std::uint32_t threads) {
     if (row.pass.effect == Effect::Packing) return run_packing_share(row, thread, threads);
     effect::with_moved_type(row.pass.encoding, [&](auto element) {

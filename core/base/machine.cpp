@@ -45,16 +45,7 @@ std::vector<fs::path> cgroup_folders(const fs::path& root) {
     return folders;
 }
 
-}  // namespace
-
-std::string_view version() {
-    return FEEDSCOPE_VERSION;
-}
-
-int usable_cpus(const fs::path& root) {
-    cpu_set_t allowed;
-    std::int64_t cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+int within_quotas(std::int64_t cpus, const fs::path& root) {
     const auto apply = [&](std::optional<std::int64_t> quota, std::optional<std::int64_t> period) {
         if (quota && period > 0) cpus = std::min(cpus, divide_up(*quota, *period));
     };
@@ -65,8 +56,54 @@ int usable_cpus(const fs::path& root) {
     return static_cast<int>(std::max<std::int64_t>(cpus, 1));
 }
 
+int allowed_cpus() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
+// Of a list such as "0-3,8"; 0 where the file is missing.
+std::int64_t cpus_listed_in(const fs::path& file) {
+    std::istringstream list(text_after(file, ""));
+    std::int64_t count = 0;
+    for (std::int64_t first = 0; list >> first; list.ignore()) {
+        std::int64_t last = first;
+        if (list.peek() == '-') list.ignore() >> last;
+        count += last - first + 1;
+    }
+    return count;
+}
+
+// Slurm binds a task with a cgroup of this name, beneath those of its job and its step.
+bool is_of_one_task(const fs::path& group) {
+    return group.filename().string().starts_with("task_");
+}
+
+}  // namespace
+
+std::string_view version() {
+    return FEEDSCOPE_VERSION;
+}
+
+int usable_cpus(const fs::path& root) {
+    return within_quotas(allowed_cpus(), root);
+}
+
+int unbound_cpus(const fs::path& root) {
+    std::int64_t cpus = cpus_listed_in(root / "sys/devices/system/cpu/online");
+    for (const fs::path& group : cgroup_folders(root)) {
+        const std::int64_t listed = cpus_listed_in(group / "cpuset.cpus");
+        if (listed > 0 && !is_of_one_task(group)) cpus = std::min(cpus, listed);
+    }
+    return within_quotas(std::max<std::int64_t>(cpus, allowed_cpus()), root);
+}
+
 std::int64_t available_memory(const fs::path& root) {
-    std::int64_t available = number_after(root / "proc/meminfo", "MemAvailable:").value_or(0) * kKiB;
+    return memory_for_a_rank(1, 1, root);
+}
+
+std::int64_t memory_for_a_rank(std::int64_t ranks_on_host, std::int64_t ranks_in_task, const fs::path& root) {
+    std::int64_t available =
+        number_after(root / "proc/meminfo", "MemAvailable:").value_or(0) * kKiB / ranks_on_host;
     const auto apply = [&](const fs::path& group, const char* limit_file, const char* usage_file,
                            const char* cache) {
         const auto limit = number_after(group / limit_file);
@@ -74,7 +111,8 @@ std::int64_t available_memory(const fs::path& root) {
         // Usage includes page cache that the kernel gives back on demand.
         const std::int64_t held = number_after(group / usage_file).value_or(0) -
                                   number_after(group / "memory.stat", cache).value_or(0);
-        available = std::min(available, *limit - std::max<std::int64_t>(held, 0));
+        available = std::min(available, (*limit - std::max<std::int64_t>(held, 0)) /
+                                            (is_of_one_task(group) ? ranks_in_task : ranks_on_host));
     };
     for (const fs::path& group : cgroup_folders(root)) {
         apply(group, "memory.max", "memory.current", "inactive_file ");

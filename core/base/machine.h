@@ -13,6 +13,14 @@ std::string_view version();
 int usable_cpus(const std::filesystem::path& root = "/");
 std::int64_t available_memory(const std::filesystem::path& root = "/");
 
+// The cores that this process could use if it were not bound to some, within its cgroups' limits.
+int unbound_cpus(const std::filesystem::path& root = "/");
+
+// One rank's part of available_memory(). A limit that Slurm has put on each task is shared only by the ranks
+// of that task.
+std::int64_t memory_for_a_rank(std::int64_t ranks_on_host, std::int64_t ranks_in_task,
+                               const std::filesystem::path& root = "/");
+
 // This process's resident set, in bytes.
 std::int64_t process_memory();
 

@@ -53,6 +53,7 @@ std::int64_t Budget::resolve(std::int64_t available) const {
 }
 
 std::string Budget::to_string() const {
+    if (is_automatic_) return "auto";
     if (percent_ > 0) return fmt::format("{}%", percent_);
     if (bytes_ == 0) return "0";
     const auto* unit = std::find_if(kByteUnits.begin(), kByteUnits.end(),

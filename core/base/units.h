@@ -24,6 +24,8 @@ public:
     constexpr Budget() = default;
     static constexpr Budget bytes(std::int64_t count) { return {count, 0}; }
     static constexpr Budget percent(double of_available) { return {0, of_available}; }
+    // "auto": at most this percentage, and less where its owner sees fit.
+    static constexpr Budget automatic(double most) { return {0, most, true}; }
 
     // Reads "50%", "512MiB", "2 GB" or a number of bytes, in any letter case.
     static std::optional<Budget> parse(std::string_view text);
@@ -32,16 +34,19 @@ public:
     std::int64_t resolve(std::int64_t available) const;
     bool exceeds(std::int64_t available) const { return bytes_ > available; }
     bool is_off() const { return bytes_ == 0 && percent_ == 0; }
+    bool is_automatic() const { return is_automatic_; }
 
-    // Text that parse() reads back exactly.
+    // "auto", or text that parse() reads back exactly.
     std::string to_string() const;
     bool operator==(const Budget&) const = default;
 
 private:
-    constexpr Budget(std::int64_t bytes, double percent) : bytes_(bytes), percent_(percent) {}
+    constexpr Budget(std::int64_t bytes, double percent, bool is_automatic = false)
+        : bytes_(bytes), percent_(percent), is_automatic_(is_automatic) {}
 
     std::int64_t bytes_ = 0;
     double percent_ = 0;
+    bool is_automatic_ = false;
 };
 
 // The window, the report and the terminal all spell figures through these.

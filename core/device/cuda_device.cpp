@@ -1,195 +1,173 @@
 #include "feedscope/device/cuda_device.h"
 
-#include <ATen/Context.h>
-#include <ATen/ops/empty.h>
-#include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/CUDAGraphsC10Utils.h>
-#include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDAStream.h>
-#include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/units.h"
-#include "feedscope/device/cuda_kernels.h"
+#include "feedscope/device/card_memory.h"
 #include "feedscope/device/gpu_use.h"
-#include "feedscope/device/tensor_owner.h"
+#include "feedscope/device/launch_shape.h"
+#include "feedscope/device/pinned_memory.h"
 
 namespace feedscope {
 namespace {
 
-void check(cudaError_t result, std::string_view action) {
-    if (result != cudaSuccess)
-        throw DeviceError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(result)));
-}
-
-std::string bus_id_of(int device) {
-    std::array<char, 32> id{};
-    check(cudaDeviceGetPCIBusId(id.data(), id.size(), device), "name its card");
-    return id.data();
-}
-
-// While a script captures a graph, CUDA otherwise forbids every other thread to wait or to allocate.
-struct BesideCapture : c10::cuda::CUDAStreamCaptureModeGuard {
-    BesideCapture() : CUDAStreamCaptureModeGuard(cudaStreamCaptureModeRelaxed) {}
-};
-
-class CudaEvent final : public DeviceEvent {
+// It never waits for the default stream.
+class OwnStream {
 public:
-    explicit CudaEvent(c10::cuda::CUDAStream stream) : event_(nullptr, cudaEventDestroy) {
-        const c10::cuda::CUDAGuard guard(stream.device_index());
-        cudaEvent_t created = nullptr;
-        // A waiting thread sleeps; spinning would take a core from the workers.
-        check(cudaEventCreateWithFlags(&created, cudaEventBlockingSync), "make an event");
-        event_.reset(created);
-        check(cudaEventRecord(created, stream.stream()), "record an event");
+    OwnStream(const Card& card, int priority) : card_(card) {
+        const Card::Scope scope(card_);
+        check(driver().cuStreamCreateWithPriority(&handle_, CU_STREAM_NON_BLOCKING, priority),
+              "make a stream");
+    }
+    OwnStream(const OwnStream&) = delete;
+    OwnStream& operator=(const OwnStream&) = delete;
+    ~OwnStream() {
+        if (card_.is_inherited()) return;
+        const Card::Scope scope(card_);
+        driver().cuStreamDestroy(handle_);
     }
 
-    bool done() const override {
-        const BesideCapture beside_capture;
-        const cudaError_t state = cudaEventQuery(event_.get());
-        if (state == cudaErrorNotReady) {
-            // Left pending, this would be blamed on the next kernel launch.
-            static_cast<void>(cudaGetLastError());
-            return false;
-        }
-        check(state, "finish its queued work");
-        return true;
-    }
-
-    void wait() const override {
-        const BesideCapture beside_capture;
-        check(cudaEventSynchronize(event_.get()), "finish its queued work");
-    }
-
-    Nanoseconds since(const DeviceEvent& earlier) const override {
-        const BesideCapture beside_capture;
-        float ms = 0;
-        check(cudaEventElapsedTime(&ms, static_cast<const CudaEvent&>(earlier).event_.get(), event_.get()),
-              "time its work");
-        return static_cast<Nanoseconds>(static_cast<double>(ms) * 1e6);
-    }
+    CUstream handle() const noexcept { return handle_; }
 
 private:
-    std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> event_;
+    const Card& card_;
+    CUstream handle_ = nullptr;
 };
-
-Memory allocate_tensor(std::int64_t bytes, const at::TensorOptions& options) {
-    const BesideCapture beside_capture;
-    const at::Tensor tensor = at::empty({std::max<std::int64_t>(bytes, 1)}, options.dtype(at::kByte));
-    return {static_cast<std::byte*>(tensor.data_ptr()), TensorOwner{tensor}};
-}
-
-c10::cuda::CUDAStream side_stream(int index) {
-    at::globalContext().lazyInitDevice(at::kCUDA);
-    // High priority, so that a batch's short kernels need not queue behind the model's.
-    return c10::cuda::getStreamFromPool(true, static_cast<c10::DeviceIndex>(index));
-}
 
 class CudaDevice final : public Device {
 public:
-    explicit CudaDevice(const DeviceInfo& info) : Device(info), side_(side_stream(info.index)) {}
+    CudaDevice(const DeviceInfo& info, const Framework& framework, std::int64_t staging_budget)
+        : Device(info, staging_budget),
+          card_(Card::open(info.index)),
+          framework_(framework),
+          memory_(std::make_shared<CardMemory>(card_, framework)),
+          pinned_(std::make_shared<PinnedMemory>(card_, staging_budget)) {}
 
-    // Slabs left in torch's cache would look used to the next loader, and be tied to this one's stream.
     ~CudaDevice() override {
-        try {
-            c10::cuda::CUDACachingAllocator::emptyCache();
-        } catch (const c10::Error& error) {
-            std::fprintf(stderr, "feedscope: could not release VRAM: %s\n", error.what_without_backtrace());
-        }
+        if (!card_.is_inherited()) memory_->close();
     }
 
     DeviceMemory memory() const override {
-        const c10::cuda::CUDAGuard guard(side_.device_index());
-        std::size_t free = 0;
-        std::size_t total = 0;
-        check(cudaMemGetInfo(&free, &total), "measure its memory");
-        return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
+        DeviceMemory memory = memory_->measure();
+        memory.released_bytes = framework_.released_bytes(card_.index());
+        return memory;
     }
-
+    std::int64_t pinned_bytes() const override { return pinned_->bytes(); }
     std::optional<double> use() const override { return use_.now(); }
 
-    Memory allocate(std::int64_t bytes) override {
-        // The caching allocator ties a block to the stream that is current when it is taken.
-        const c10::cuda::CUDAStreamGuard guard(side_);
-        try {
-            return allocate_tensor(bytes, at::TensorOptions(side_.device()));
-        } catch (const c10::OutOfMemoryError&) {
-            throw OutOfDeviceMemory(fmt::format(
-                "{} has no room for {} more; lower tiers.vram, loader.prefetch or loader.batch_size",
-                info().name, format_bytes(bytes)));
-        }
+    Memory allocate(std::int64_t bytes, Stream first_user) override {
+        if (Memory memory = memory_->allocate(bytes, handle_of(first_user))) return memory;
+        throw OutOfDeviceMemory(
+            fmt::format("{} has no room for {} more; lower tiers.vram, loader.prefetch or loader.batch_size",
+                        info().name, format_bytes(bytes)));
     }
 
-    void trim() override { c10::cuda::CUDACachingAllocator::emptyCache(); }
+    void trim() override { memory_->trim(); }
+    void reclaim() override { framework_.empty_cache(); }
 
+    // From ordinary memory the driver copies in pieces, and the transfer thread waits for it.
     Memory allocate_staging(std::int64_t bytes) override {
-        const c10::cuda::CUDAGuard guard(side_.device_index());
-        return allocate_tensor(bytes, at::TensorOptions().pinned_memory(true));
+        Memory pinned = pinned_->allocate(bytes);
+        return pinned ? pinned : pageable_.allocate(bytes);
     }
 
     void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
-        const c10::cuda::CUDAGuard guard(side_.device_index());
-        check(cudaMemcpyAsync(to, staging, bytes, cudaMemcpyHostToDevice, side_.stream()), "copy a batch");
+        const Card::Scope scope(card_);
+        check(
+            driver().cuMemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(to), staging, bytes, uploads_.handle()),
+            "copy a batch");
     }
 
-    void gather(const CopyRow* rows, int count, std::int64_t largest_bytes) override {
-        const c10::cuda::CUDAGuard guard(side_.device_index());
-        launch_gather(rows, count, largest_bytes, side_.stream());
-        check(cudaGetLastError(), "start the gather kernel");
+    void gather(const CopyRow* on_device, std::span<const CopyRow> rows) override {
+        constexpr std::int64_t kWidestWord = 16;
+        std::int64_t bytes = 0;
+        for (const CopyRow& row : rows) bytes = std::max(bytes, row.bytes);
+        if (bytes > 0)
+            launch(card_.copy_kernel(), on_device, std::ssize(rows), divide_up(bytes, kWidestWord));
     }
 
-    void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) override {
-        const c10::cuda::CUDAGuard guard(side_.device_index());
-        launch_augment(rows, count, largest_bytes, effect, side_.stream());
-        check(cudaGetLastError(), "start the augment kernel");
+    void augment(const KernelRow* on_device, std::span<const KernelRow> rows) override {
+        std::array<std::int64_t, kKernelCount> items{};
+        for (const KernelRow& row : rows) {
+            for (int kernel = 0; kernel < kKernelCount; ++kernel) {
+                if (row.runs(static_cast<Kernel>(kernel)))
+                    items[kernel] = std::max(items[kernel], items_of(static_cast<Kernel>(kernel), row));
+            }
+        }
+        for (int kernel = 0; kernel < kKernelCount; ++kernel) {
+            if (items[kernel] > 0)
+                launch(card_.kernel(static_cast<Kernel>(kernel)), on_device, std::ssize(rows), items[kernel]);
+        }
     }
 
     std::unique_ptr<DeviceEvent> mark(Stream stream) override {
-        return std::make_unique<CudaEvent>(stream == Stream::Side ? side_ : compute_stream());
+        return std::make_unique<CudaEvent>(card_, handle_of(stream));
+    }
+    void hold_back(Stream stream, const DeviceEvent& until) override {
+        static_cast<const CudaEvent&>(until).hold_back(handle_of(stream));
     }
 
-    void hand_over(const Memory& memory) override {
-        const at::Tensor& tensor = std::get_deleter<TensorOwner>(memory)->tensor;
-        c10::cuda::CUDACachingAllocator::recordStream(tensor.storage().data_ptr(), compute_stream());
+    void hand_over(const std::byte* memory, std::optional<void*> stream) override {
+        memory_->add_user(memory, stream ? static_cast<CUstream>(*stream) : handle_of(Stream::Compute));
     }
 
 private:
-    c10::cuda::CUDAStream compute_stream() const {
-        return c10::cuda::getCurrentCUDAStream(side_.device_index());
+    // The highest of any card's, so that a batch's short kernels need not queue behind the model's.
+    static constexpr int kHighPriority = -100;
+
+    CUstream handle_of(Stream stream) const {
+        if (stream == Stream::Compute) return static_cast<CUstream>(framework_.stream(card_.index()));
+        return (stream == Stream::Upload ? uploads_ : kernels_).handle();
     }
 
-    c10::cuda::CUDAStream side_;
-    GpuUse use_{bus_id_of(side_.device_index())};
+    template <class Row>
+    void launch(CUfunction kernel, const Row* rows, std::int64_t count, std::int64_t items) const {
+        const Card::Scope scope(card_);
+        const LaunchShape shape = launch_shape(count, items);
+        for (; count > 0; count -= LaunchShape::kMostRows, rows += LaunchShape::kMostRows) {
+            std::array<void*, 1> arguments{static_cast<void*>(&rows)};
+            check(
+                driver().cuLaunchKernel(kernel, shape.blocks, std::min(count, LaunchShape::kMostRows), 1,
+                                        shape.threads, 1, 1, 0, kernels_.handle(), arguments.data(), nullptr),
+                "start a kernel");
+        }
+    }
+
+    const Card& card_;
+    const Framework framework_;
+    const OwnStream uploads_{card_, 0};
+    const OwnStream kernels_{card_, kHighPriority};
+    const std::shared_ptr<CardMemory> memory_;
+    const std::shared_ptr<PinnedMemory> pinned_;
+    HostPool pageable_;
+    GpuUse use_{card_.bus_id()};
 };
 
 }  // namespace
 
 CudaSurvey survey_cuda() {
-    CudaSurvey survey;
-    int driver = 0;
-    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
-        return {.obstacle = "no NVIDIA driver is installed"};
+    CudaSurvey survey{.obstacle = driver().obstacle};
     int count = 0;
-    if (const cudaError_t result = cudaGetDeviceCount(&count); result != cudaSuccess) {
-        return {.obstacle = fmt::format("{} (the driver offers CUDA {}.{}; this build uses {}.{})",
-                                        cudaGetErrorString(result), driver / 1000, driver % 1000 / 10,
-                                        CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10)};
-    }
+    if (survey.obstacle.empty()) check(driver().cuDeviceGetCount(&count), "count its cards");
     for (int index = 0; index < count; ++index) {
-        cudaDeviceProp properties{};
-        check(cudaGetDeviceProperties(&properties, index), "describe a device");
-        survey.devices.push_back({DeviceKind::Cuda, index, fmt::format("cuda:{}", index), properties.name,
-                                  static_cast<std::int64_t>(properties.totalGlobalMem)});
+        CUdevice device = 0;
+        std::array<char, 256> model{};
+        std::size_t bytes = 0;
+        check(driver().cuDeviceGet(&device, index), "describe a card");
+        check(driver().cuDeviceGetName(model.data(), model.size(), device), "describe a card");
+        check(driver().cuDeviceTotalMem(&bytes, device), "describe a card");
+        survey.devices.push_back({DeviceKind::Cuda, index, fmt::format("cuda:{}", index), model.data(),
+                                  static_cast<std::int64_t>(bytes)});
     }
     return survey;
 }
 
-std::shared_ptr<Device> open_cuda_device(const DeviceInfo& info) {
-    return std::make_shared<CudaDevice>(info);
+std::shared_ptr<Device> open_cuda_device(const DeviceInfo& info, const Framework& framework,
+                                         std::int64_t staging_budget) {
+    return std::make_shared<CudaDevice>(info, framework, staging_budget);
 }
 
 }  // namespace feedscope

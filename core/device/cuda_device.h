@@ -10,6 +10,7 @@ struct CudaSurvey {
 };
 
 CudaSurvey survey_cuda();
-std::shared_ptr<Device> open_cuda_device(const DeviceInfo& info);
+std::shared_ptr<Device> open_cuda_device(const DeviceInfo& info, const Framework& framework,
+                                         std::int64_t staging_budget);
 
 }  // namespace feedscope

@@ -2,17 +2,21 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
-#include "feedscope/augment/pass.h"
+#include "feedscope/augment/kernel_rows.h"
 #include "feedscope/base/clock.h"
+#include "feedscope/base/units.h"
 #include "feedscope/device/copy_row.h"
 #include "feedscope/device/device_info.h"
+#include "feedscope/device/framework.h"
 #include "feedscope/device/host_memory.h"
 
 namespace feedscope {
 
 enum class Stream {
-    Side,     // the loader's own
+    Upload,  // the loader's own two
+    Kernels,
     Compute,  // the calling thread's current one, where the model runs
 };
 
@@ -30,13 +34,18 @@ public:
 struct DeviceMemory {
     std::int64_t free_bytes = 0;
     std::int64_t total_bytes = 0;
+    std::int64_t own_bytes = 0;       // from allocate(), whether in use or spare
+    std::int64_t released_bytes = 0;  // free now, but held by the model at its peak
 };
+
+inline constexpr std::int64_t kLargestStagingBudget = kGiB;
 
 // The one seam between the loader and where its batches live. Any thread may call it; failures are
 // DeviceError. Memory may outlive the device.
 class Device {
 public:
-    explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+    explicit Device(DeviceInfo info, std::int64_t staging_budget = kLargestStagingBudget)
+        : info_(std::move(info)), staging_budget_(staging_budget) {}
     virtual ~Device() = default;
 
     const DeviceInfo& info() const noexcept { return info_; }
@@ -46,31 +55,38 @@ public:
     // The share of the last moment, up to a second, in which anyone's kernel ran. Empty if it cannot be told.
     virtual std::optional<double> use() const { return std::nullopt; }
 
-    // For use on the side stream. It returns to a pool when the last reference drops.
-    // Throws OutOfDeviceMemory.
-    virtual Memory allocate(std::int64_t bytes) = 0;
+    // It returns to a pool when the last reference drops. Throws OutOfDeviceMemory.
+    virtual Memory allocate(std::int64_t bytes, Stream first_user) = 0;
     // Gives back to the system what the pool holds unused, so that memory() counts it as free.
     virtual void trim() = 0;
-    // Host memory that upload() can read without blocking; pooled too.
-    virtual Memory allocate_staging(std::int64_t bytes) = 0;
+    // Asks the model's framework to do the same. For the model's thread, between its steps.
+    virtual void reclaim() {}
 
-    // These queue work on the side stream, in order. What they touch, the rows included, is device memory
-    // and must live until a later event is done. `largest_bytes` is the most that one row writes.
+    // Host memory for upload(); pooled too. On a card it is pinned, as far as the budget goes.
+    virtual Memory allocate_staging(std::int64_t bytes) = 0;
+    std::int64_t staging_budget() const noexcept { return staging_budget_; }
+    virtual std::int64_t pinned_bytes() const { return 0; }
+
+    // These queue work: the first on the upload stream, the others on the kernels'. What they touch must live
+    // until a later event there is done. `on_device` is where a copy of `rows` has been uploaded to.
     virtual void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) = 0;
-    virtual void gather(const CopyRow* rows, int count, std::int64_t largest_bytes) = 0;
-    // The rows' passes all have `effect`.
-    virtual void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) = 0;
+    virtual void gather(const CopyRow* on_device, std::span<const CopyRow> rows) = 0;
+    virtual void augment(const KernelRow* on_device, std::span<const KernelRow> rows) = 0;
 
     virtual std::unique_ptr<DeviceEvent> mark(Stream stream) = 0;
+    // What is queued on `stream` from now on starts after that event. The caller does not wait.
+    virtual void hold_back(Stream /*stream*/, const DeviceEvent& /*until*/) {}
 
-    // Finished memory from allocate() passes to the compute stream: once released, it is not reused until
-    // the work queued there is done.
-    virtual void hand_over(const Memory& memory) = 0;
+    // Finished memory from allocate() passes to a stream of the model's, by default the compute stream: once
+    // released, it is not written again until the work queued there is done. Other memory is ignored.
+    virtual void hand_over(const std::byte* /*memory*/, std::optional<void*> /*stream*/) {}
 
 private:
     DeviceInfo info_;
+    std::int64_t staging_budget_;
 };
 
-std::shared_ptr<Device> open_device(const DeviceInfo& info);
+std::shared_ptr<Device> open_device(const DeviceInfo& info, const Framework& framework = {},
+                                    std::int64_t staging_budget = kLargestStagingBudget);
 
 }  // namespace feedscope

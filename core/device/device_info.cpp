@@ -1,8 +1,8 @@
 #include "feedscope/device/device_info.h"
 
 #include <fmt/format.h>
-#include <torch/version.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -77,19 +77,18 @@ bool has_nvidia_card(const std::filesystem::path& root) {
 }
 
 std::string idle_card_warning() {
-    if (!has_nvidia_card() || !cuda().devices.empty()) return {};
+    const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    const bool is_hidden_on_purpose = visible != nullptr && (*visible == '\0' || *visible == '-');
+    if (is_hidden_on_purpose || !has_nvidia_card() || !cuda().devices.empty()) return {};
     return "this machine has an NVIDIA card, but training is on the CPU: " + why_no_cuda();
 }
 
-std::string torch_version() {
-    return TORCH_VERSION;
-}
-
-std::shared_ptr<Device> open_device(const DeviceInfo& info) {
+std::shared_ptr<Device> open_device(const DeviceInfo& info, [[maybe_unused]] const Framework& framework,
+                                    std::int64_t staging_budget) {
 #ifdef FEEDSCOPE_HAS_CUDA
-    if (info.kind == DeviceKind::Cuda) return open_cuda_device(info);
+    if (info.kind == DeviceKind::Cuda) return open_cuda_device(info, framework, staging_budget);
 #endif
-    return open_host_device(info);
+    return open_host_device(info, staging_budget);
 }
 
 }  // namespace feedscope

@@ -16,7 +16,7 @@ struct DeviceInfo {
     std::int64_t memory_bytes = 0;  // 0 for the CPU
 };
 
-// The CUDA devices, then the CPU, then the emulated device. The first is what "auto" chooses.
+// The CUDA devices, then the CPU, then the emulated device. The first is of the kind that "auto" chooses.
 // The first call may take a second to start the driver.
 std::vector<DeviceInfo> list_devices();
 
@@ -31,7 +31,5 @@ bool has_nvidia_card(const std::filesystem::path& root = "/");
 
 // What to tell a user whose machine has an NVIDIA card that cannot be used; otherwise empty.
 std::string idle_card_warning();
-
-std::string torch_version();
 
 }  // namespace feedscope

@@ -26,7 +26,7 @@ public:
     using Device::Device;
 
     DeviceMemory memory() const override { return {info().memory_bytes, info().memory_bytes}; }
-    Memory allocate(std::int64_t bytes) override { return pool_.allocate(bytes); }
+    Memory allocate(std::int64_t bytes, Stream /*first_user*/) override { return pool_.allocate(bytes); }
     Memory allocate_staging(std::int64_t bytes) override { return pool_.allocate(bytes); }
 
     void trim() override { pool_.trim(); }
@@ -35,18 +35,17 @@ public:
         std::memcpy(to, staging, bytes);
     }
 
-    void gather(const CopyRow* rows, int count, std::int64_t /*largest_bytes*/) override {
-        for (const CopyRow& row : std::span(rows, count)) std::memcpy(row.to, row.from, row.bytes);
+    void gather(const CopyRow* on_device, std::span<const CopyRow> rows) override {
+        for (const CopyRow& row : std::span(on_device, rows.size())) std::memcpy(row.to, row.from, row.bytes);
     }
 
-    void augment(const PassRow* rows, int count, std::int64_t /*largest_bytes*/, Effect /*effect*/) override {
+    void augment(const KernelRow* on_device, std::span<const KernelRow> rows) override {
         const std::lock_guard lock(scratch_mutex_);
-        for (const PassRow& row : std::span(rows, count))
+        for (const KernelRow& row : std::span(on_device, rows.size()))
             run_passes({&row.pass, 1}, row.input, row.output, scratch_);
     }
 
     std::unique_ptr<DeviceEvent> mark(Stream /*stream*/) override { return std::make_unique<HostEvent>(); }
-    void hand_over(const Memory& /*memory*/) override {}
 
 private:
     HostPool pool_;
@@ -56,8 +55,8 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Device> open_host_device(const DeviceInfo& info) {
-    return std::make_shared<HostDevice>(info);
+std::shared_ptr<Device> open_host_device(const DeviceInfo& info, std::int64_t staging_budget) {
+    return std::make_shared<HostDevice>(info, staging_budget);
 }
 
 }  // namespace feedscope

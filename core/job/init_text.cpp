@@ -35,7 +35,7 @@ constexpr std::array<Remark, 20> kRemarks{{
     {"[loader]", "drop_last", "leave out the picks that do not fill a last batch"},
     {"[loader]", "workers", "or a number of threads"},
     {"[loader]", "device", R"("auto", "cpu", "cuda" or "cuda:1")"},
-    {"[tiers]", "vram", R"(a share of what is available, a size such as "512MiB", or 0 for off)"},
+    {"[tiers]", "vram", R"("auto", a share of what is available, a size such as "512MiB", or 0 for off)"},
     {"[tiers]", "ram", "likewise"},
     {"[tiers]", "disk", "likewise"},
     {"[workload]", "kind",

@@ -76,7 +76,7 @@ std::string KeptView::field() const {
 }
 
 ViewNotice KeptView::notice() const {
-    const std::string exact = "The exact batch, kept when the guard fired";
+    const std::string exact = "The exact batch, as it was kept";
     if (const std::int64_t bad = std::ssize(bad_fields_) - std::ranges::count(bad_fields_, ""); bad > 0) {
         return {Ink::Violation, fmt::format("{}: NaN or Inf in {} of {}.", exact, bad,
                                             format_counted(std::ssize(bad_fields_), "row"))};

@@ -12,7 +12,8 @@
 namespace feedscope {
 
 // One tensor per field, with a row per pick. It owns its tensors and never aliases a tier, so they may be
-// kept or changed in place. On CUDA, use them on the stream that was current when the batch arrived.
+// kept or changed in place. On CUDA, use them on the stream that was current when the batch arrived, or on
+// the default one. For any other call Device::hand_over(), since record_stream() ignores memory of ours.
 class Batch {
 public:
     struct Parts {

@@ -53,7 +53,7 @@ Batch BatchFinisher::finish(BatchJob& job, int worker) const {
     Batch::Parts parts{.keys = std::move(job.keys)};
     for (std::size_t field = 0; field < job.outputs.size(); ++field) {
         const Recipe::Output& output = recipe_.outputs()[field];
-        device_.hand_over(job.outputs[field]);
+        device_.hand_over(job.outputs[field].get(), std::nullopt);
         const at::Tensor rows =
             tensor_over(std::move(job.outputs[field]),
                         {output.row.dtype, output.row.shape.stacked(std::ssize(parts.keys))},

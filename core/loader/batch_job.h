@@ -13,9 +13,44 @@ class Batch;
 
 struct JobRow {
     Claim claim;
-    Extent extent;                    // zero until known
-    std::int64_t staging_offset = 0;  // where the stored sample is put to cross to the device
+    Extent extent;  // zero until known
     std::exception_ptr failure;
+
+    bool is_vram_hit() const noexcept {
+        return claim.placement.is_hit() && claim.placement.tier == Tier::Vram;
+    }
+};
+
+// How a row gets onto a device with its own memory.
+struct DeviceRow {
+    // Where its sample waits for the upload; it has no bytes there if it is a VRAM hit.
+    std::size_t piece = 0;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+    bool is_narrowed = false;  // to what its crops read
+    // The most that any of its passes needs.
+    std::int64_t scratch_bytes = 0;
+    std::int64_t between_bytes = 0;  // for a result that only the next pass reads
+};
+
+// What is queued on a device for some of a job's rows.
+struct QueuedSlice {
+    std::vector<Memory> in_use;
+    // In the order in which they are passed.
+    std::shared_ptr<DeviceEvent> upload_begun, uploaded, kernels_begun, augmented, done;
+};
+
+// A job's way through a device with its own memory.
+struct DeviceWork {
+    std::vector<DeviceRow> rows;
+    std::vector<Memory> staging;  // in pieces
+    std::int64_t staging_bytes = 0;
+    // Row after row: each field's offset in the sample, and the passes without their pointers.
+    std::vector<std::int64_t> field_offsets;
+    std::vector<KernelRow> passes;
+
+    std::vector<QueuedSlice> queued;
+    Span span;
 };
 
 // What the guards look at in this batch; in most, nothing.
@@ -42,8 +77,7 @@ struct BatchJob {
     std::vector<PickKey> keys;
     std::vector<JobRow> rows;
     std::vector<Memory> outputs;  // per field, on the device
-    Memory staging;
-    std::int64_t staging_bytes = 0;
+    DeviceWork device;
     BatchTrace trace;
     Probes probes;
     bool spills = false;           // a sample found no place in the device's own tier

@@ -5,9 +5,6 @@
 namespace feedscope {
 namespace {
 
-// Lets the gather kernel move 16 bytes at a time.
-constexpr std::int64_t kStagingAlignment = 16;
-
 // Guards probe at counts of 0, 8, 64, 512 and so on, so their cost fades as a run goes on.
 std::int64_t next_probe_after(std::int64_t count) {
     return std::max<std::int64_t>(count, 1) * 8;
@@ -17,7 +14,13 @@ std::int64_t next_probe_after(std::int64_t count) {
 
 BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
                            const GuardSettings& guards, const StagedSource* staged)
-    : recipe_(recipe), schedule_(schedule), tiers_(tiers), device_(device), guards_(guards), staged_(staged) {
+    : recipe_(recipe),
+      schedule_(schedule),
+      tiers_(tiers),
+      device_(device),
+      guards_(guards),
+      staged_(staged),
+      stager_(recipe) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
 }
@@ -54,13 +57,7 @@ void BatchPlanner::plan(BatchJob& job) {
         const std::int64_t bytes = extents_.empty() ? uniform_bytes : recipe_.layout().bytes_at(row.extent);
         const std::int64_t position = job.step * schedule_.batch_size() + (job.only_loads() ? -1 : index);
         row.claim = tiers_.claim(sample, bytes, job.epoch, position);
-
-        const Placement& placement = row.claim.placement;
-        job.spills |= placement.tier != own_tier;
-        if (device_.has_own_memory() && !(placement.is_hit() && placement.tier == Tier::Vram)) {
-            row.staging_offset = job.staging_bytes;
-            job.staging_bytes += round_up(bytes, kStagingAlignment);
-        }
+        job.spills |= row.claim.placement.tier != own_tier;
     }
     job.trace.used_bytes = tiers_.planner().used_bytes();
     job.trace.evictions = tiers_.planner().take_evictions();
@@ -68,10 +65,10 @@ void BatchPlanner::plan(BatchJob& job) {
 
     choose_probes(job);
 
-    if (job.staging_bytes > 0) job.staging = device_.allocate_staging(job.staging_bytes);
+    if (device_.has_own_memory()) return stager_.lay_out(job, device_);
     if (job.only_loads()) return;
     for (const Recipe::Output& output : recipe_.outputs()) {
-        job.outputs.push_back(device_.allocate(output.row.bytes() * std::ssize(job.rows)));
+        job.outputs.push_back(device_.allocate(output.row.bytes() * std::ssize(job.rows), Stream::Kernels));
     }
 }
 
@@ -84,8 +81,7 @@ void BatchPlanner::choose_probes(BatchJob& job) {
         const Placement& placement = job.rows[index].claim.placement;
         if (job.rows[index].failure) continue;
         // The reference needs the stored sample, which for a VRAM hit the host never sees.
-        if (is_probed && guards_.divergence && !(placement.is_hit() && placement.tier == Tier::Vram))
-            probes.reference_row = index;
+        if (is_probed && guards_.divergence && !job.rows[index].is_vram_hit()) probes.reference_row = index;
         if (placement.is_hit() ||
             (staged_ != nullptr && staged_->stage().find(job.keys[index].sample) != nullptr))
             continue;

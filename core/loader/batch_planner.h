@@ -1,7 +1,7 @@
 #pragma once
 #include <vector>
 
-#include "feedscope/loader/batch_job.h"
+#include "feedscope/loader/row_stager.h"
 #include "feedscope/tier/staged_source.h"
 
 namespace feedscope {
@@ -16,7 +16,8 @@ public:
     // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
     bool open(BatchJob& job) const;
 
-    // Claims a slot or a source read for each row, chooses the guards' probes, and allocates the batch.
+    // Claims a slot or a source read for each row, chooses the guards' probes, and allocates the memory
+    // that the workers fill.
     void plan(BatchJob& job);
 
     // For a job that will not be delivered and did not run to its end. No worker may be running.
@@ -34,7 +35,8 @@ private:
     Device& device_;
     GuardSettings guards_;
     const StagedSource* staged_;  // may be null
-    std::int64_t batches_ = 0;    // planned so far
+    RowStager stager_;
+    std::int64_t batches_ = 0;  // planned so far
     std::int64_t source_reads_ = 0;
     std::int64_t next_read_twice_ = 0;
     std::int64_t next_probed_batch_ = 0;

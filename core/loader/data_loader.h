@@ -32,6 +32,7 @@ class DataLoader {
         std::shared_ptr<Device> device;
         std::optional<std::uint64_t> end_epoch;
         std::function<bool()> give_up;
+        bool loop_makes_room = false;
     };
 
 public:
@@ -133,6 +134,9 @@ public:
     Builder& end_epoch(std::uint64_t epoch) { return set(parts_.end_epoch, epoch); }
     // Asked now and then while a batch is awaited; true ends the epoch there.
     Builder& give_up_when(const std::function<bool()>& condition) { return set(parts_.give_up, condition); }
+    // The loop calls make_room() and tries again when its model runs out of memory, so an automatic VRAM pool
+    // may take most of the card.
+    Builder& loop_makes_room(bool on) { return set(parts_.loop_makes_room, on); }
 
     // Where the batches will be and what they will hold, so that a model can be built first and the free
     // VRAM is real. Give the recipe to build().

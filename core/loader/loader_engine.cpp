@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "feedscope/guard/guard_error.h"
 #include "feedscope/pipeline/schema.h"
@@ -16,6 +17,10 @@ namespace {
 // A resident load reads about this much at a time.
 constexpr std::int64_t kLoadBytes = 16 * kMiB;
 constexpr std::int64_t kMostLoadRows = 4096;
+
+// Of the card, for an automatic pool beside a model that we can neither rehearse nor run again.
+constexpr std::int64_t kModestPoolPercent = 5;
+constexpr Nanoseconds kBetweenLooks = 1'000'000'000;
 
 Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
                      const std::optional<ExperimentSeed>& seeds, std::shared_ptr<const Sampler> sampler) {
@@ -59,13 +64,10 @@ DataLoader::Engine::Engine(Recipe recipe, const Parts& parts)
       recipe_(std::move(recipe)),
       staged_(dynamic_cast<const StagedSource*>(&recipe_.reader())),
       schedule_(schedule_of(recipe_, settings_, parts.seeds, parts.sampler)),
-      device_(parts.device ? parts.device : open_device(device_for(settings_.loader))),
+      device_(parts.device ? parts.device : open_device_for(settings_.loader)),
       sizing_(size_loader(settings_.loader, recipe_, schedule_.rows_in(0), *device_)),
-      tiers_(planned_tiers(), schedule_, *device_,
-             {recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
-              sizing_.prefetch_bytes(sizing_.pacer.depth()), ranks_on_host(settings_.loader),
-              ranks_on_device(settings_.loader, device_->info())}),
-      mode_(choose_mode(settings_.loader, recipe_, schedule_, tiers_.own_tier(),
+      tiers_(planned_tiers(), schedule_, *device_, tiers_needs(parts)),
+      mode_(choose_mode(settings_.loader, recipe_, schedule_, data_size_, tiers_.own_tier(),
                         tiers_.budgets()[tiers_.own_tier()])),
       finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
       give_up_(parts.give_up),
@@ -96,6 +98,26 @@ TierSettings DataLoader::Engine::planned_tiers() {
     return tiers;
 }
 
+Tiers::Needs DataLoader::Engine::tiers_needs(const Parts& parts) {
+    const HostShare host = share_of_host(settings_.loader);
+    Tiers::Needs needs{recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
+                       sizing_.prefetch_bytes(sizing_.pacer.depth()), host.memory(), host.ranks(),
+                       ranks_on_device(settings_.loader, device_->info())};
+    if (!device_->has_own_memory() || !settings_.tiers.vram.is_automatic() || parts.loop_makes_room ||
+        settings_.loader.mode == LoaderMode::Resident)
+        return needs;
+    const std::int64_t modest =
+        device_->memory().total_bytes * kModestPoolPercent / 100 / needs.device_sharers;
+    const bool fits = data_size_.fits_in(modest);
+    needs.largest_pool = fits ? modest : 0;
+    modest_pool_reason_ = fmt::format(
+        "in your own loop, \"auto\" uses the pool only for data that fits in {}% of the card{} ({}), "
+        "and {} {}",
+        kModestPoolPercent, needs.device_sharers > 1 ? ", divided among its ranks" : "", format_bytes(modest),
+        data_size_.to_string(), fits ? "does" : "does not");
+    return needs;
+}
+
 Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
     Prefetcher::Options options{sizing_.pacer.workers(), sizing_.pacer.depth(), parts.end_epoch,
                                 settings_.guards, staged_};
@@ -111,6 +133,8 @@ Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
 void DataLoader::Engine::explain_choices(const Parts& parts) {
     setup_.decisions.insert(setup_.decisions.begin(),
                             {"mode", std::string(name_of(mode_.mode)), mode_.reason});
+    if (!modest_pool_reason_.empty())
+        setup_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), modest_pool_reason_});
     Findings others = staged_ != nullptr ? staged_->stage().findings() : Findings();
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
     for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
@@ -149,8 +173,7 @@ void DataLoader::Engine::explain_choices(const Parts& parts) {
 }
 
 std::optional<Batch> DataLoader::Engine::take(std::uint64_t epoch, std::int64_t step) {
-    if (batches_given_ == 1 && device_->has_own_memory() && !std::exchange(has_probed_again_, true))
-        probe_vram_again();
+    const std::optional<DeviceLoad> load = look_at_device();
     const auto number = static_cast<std::int64_t>(epoch) * schedule_.steps() + step;
     const auto stop_for = [&](Violation violation) {
         violation.step = number;
@@ -167,7 +190,7 @@ std::optional<Batch> DataLoader::Engine::take(std::uint64_t epoch, std::int64_t 
             if (!job) return std::nullopt;
             batch = deliver(*job);
         } catch (const OutOfDeviceMemory&) {
-            if (!make_room()) throw;
+            if (!reclaims_memory() && !make_room()) throw;
         } catch (const c10::OutOfMemoryError&) {
             if (!make_room()) throw;
         } catch (const GuardError& error) {
@@ -175,6 +198,8 @@ std::optional<Batch> DataLoader::Engine::take(std::uint64_t epoch, std::int64_t 
         }
     }
     adapt(asked, batch->trace());
+    batch->trace().device = load;
+    batch->trace().pinned_bytes = device_->pinned_bytes();
     for (Decision& decision : batch->trace().decisions) decision.step = number;
     for (Violation& violation : batch->trace().violations) {
         if (settings_.guards.action == GuardAction::Stop && !violation.was_healed())
@@ -216,17 +241,37 @@ void DataLoader::Engine::stream_instead(std::string reason) {
     prefetcher_.stop_loading();
 }
 
-// LibTorch's allocator keeps what the first step took, so what is free now is what the model's peak leaves.
-void DataLoader::Engine::probe_vram_again() {
-    const bool depth_is_given = settings_.loader.prefetch.has_value();
-    std::int64_t available = 0;
-    std::int64_t budget = 0;
+// Often at first, since a script may peek at a batch before its model has run, and then once a second.
+std::optional<DeviceLoad> DataLoader::Engine::look_at_device() {
+    if (!device_->has_own_memory() ||
+        (now() < next_look_at_ && !std::has_single_bit(static_cast<std::uint64_t>(batches_given_))))
+        return std::nullopt;
+    next_look_at_ = now() + kBetweenLooks;
+    DeviceMemory memory = device_->memory();
+    if (batches_given_ > 0) fit_beside_model(tiers_.vram_available(memory));
+    if (device_->info().kind != DeviceKind::Cuda) return std::nullopt;
+
+    const std::int64_t used = memory.total_bytes - memory.free_bytes;
+    model_peak_bytes_ = std::max(model_peak_bytes_, used - memory.own_bytes + memory.released_bytes);
+    memory.free_bytes = memory.total_bytes - memory.own_bytes - model_peak_bytes_;
+    const std::int64_t room = tiers_.vram_available(memory) - sizing_.prefetch_bytes(sizing_.pacer.depth());
+    return DeviceLoad{used, device_->use(), model_peak_bytes_, std::max<std::int64_t>(room, 0)};
+}
+
+// LibTorch's allocator keeps what a step took, so what is free now is what the model's peak leaves.
+void DataLoader::Engine::fit_beside_model(std::int64_t available) {
+    const bool is_first = batches_given_ == 1;
+    const bool may_lower_depth = is_first && !settings_.loader.prefetch;
+    const std::int64_t left = available - sizing_.prefetch_bytes(may_lower_depth ? 1 : sizing_.pacer.depth());
+    const std::int64_t budget = std::min(tiers_.budgets()[Tier::Vram], settings_.tiers.vram.resolve(left));
+    std::int64_t depth = sizing_.pacer.depth();
+    while (may_lower_depth && depth > 1 && sizing_.prefetch_bytes(depth) > available - budget) --depth;
+    if (tiers_.budgets()[Tier::Vram] - budget < (is_first ? 1 : Planner::kSlabBytes) &&
+        depth == sizing_.pacer.depth())
+        return;
+
     bool must_free = false;
     prefetcher_.between_plans([&] {
-        available = tiers_.vram_available();
-        const std::int64_t left =
-            available - sizing_.prefetch_bytes(depth_is_given ? sizing_.pacer.depth() : 1);
-        budget = std::min(tiers_.budgets()[Tier::Vram], settings_.tiers.vram.resolve(left));
         must_free = tiers_.pool_exceeds(budget);
         if (!must_free) tiers_.lower_pool_budget(budget);
     });
@@ -234,11 +279,17 @@ void DataLoader::Engine::probe_vram_again() {
         prefetcher_.cancel();
         tiers_.lower_pool_budget(budget);
     }
-    std::int64_t depth = sizing_.pacer.depth();
-    while (!depth_is_given && depth > 1 && sizing_.prefetch_bytes(depth) > available - budget) --depth;
     sizing_.pacer.lower_depth(depth);
-    note_limits(fmt::format("after the first step, {} is left beside the model and its headroom",
+    note_limits(fmt::format("after {}, {} is left beside the model and its headroom",
+                            is_first ? "the first step" : format_counted(batches_given_, "step"),
                             format_bytes(std::max<std::int64_t>(available, 0))));
+}
+
+// The model's allocator may be hoarding all that is free, which is no reason to give anything up.
+bool DataLoader::Engine::reclaims_memory() {
+    const std::int64_t before = device_->memory().free_bytes;
+    device_->reclaim();
+    return device_->memory().free_bytes > before;
 }
 
 bool DataLoader::Engine::make_room() {

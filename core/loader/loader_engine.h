@@ -26,10 +26,13 @@ private:
     friend class DataLoader;
 
     TierSettings planned_tiers();
+    Tiers::Needs tiers_needs(const Parts& parts);
     Prefetcher::Options prefetch_options(const Parts& parts);
     void explain_choices(const Parts& parts);
     void adapt(Nanoseconds asked, BatchTrace& trace);
-    void probe_vram_again();
+    std::optional<DeviceLoad> look_at_device();
+    void fit_beside_model(std::int64_t available);
+    bool reclaims_memory();
     void stream_instead(std::string reason);
     Batch deliver(BatchJob& job);
     void note_limits(const std::string& reason);
@@ -40,15 +43,18 @@ private:
     const Schedule schedule_;
     const std::shared_ptr<Device> device_;
     LoaderSizing sizing_;
-    Findings setup_;    // from building
-    Findings pending_;  // for the next batch's trace
+    Findings setup_;                  // from building
+    Findings pending_;                // for the next batch's trace
+    std::string modest_pool_reason_;  // empty unless the pool is kept small for a loop of the user's
+    DataSize data_size_{recipe_};
     Tiers tiers_;
     ModeChoice mode_;
     const BatchFinisher finisher_;
     const std::function<bool()> give_up_;
     std::int64_t batches_given_ = 0;
     std::int64_t last_try_at_ = -1;  // the count of batches when memory ran out with nothing left to give
-    bool has_probed_again_ = false;
+    Nanoseconds next_look_at_ = 0;
+    std::int64_t model_peak_bytes_ = 0;
     std::uint64_t ranges_given_ = 0;
     Prefetcher prefetcher_;  // last, so that its threads stop first
 };

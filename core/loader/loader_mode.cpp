@@ -55,8 +55,23 @@ std::int64_t typical_bytes(const Recipe& recipe) {
 
 }  // namespace
 
+std::int64_t DataSize::sample_bytes() {
+    if (!sample_bytes_)
+        sample_bytes_ = recipe_.layout().varies_in_size() ? typical_bytes(recipe_) : recipe_.sample_bytes();
+    return *sample_bytes_;
+}
+
+bool DataSize::fits_in(std::int64_t budget) {
+    return Planner::capacity(budget, sample_bytes()) >= recipe_.reader().size();
+}
+
+std::string DataSize::to_string() {
+    return fmt::format("the data ({}{})", recipe_.layout().varies_in_size() ? "estimated at " : "",
+                       format_bytes(sample_bytes() * recipe_.reader().size()));
+}
+
 ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, const Schedule& schedule,
-                       Tier tier, std::int64_t budget) {
+                       DataSize& size, Tier tier, std::int64_t budget) {
     const LoaderMode asked = settings.mode;
     if (asked == LoaderMode::Streaming) return {asked, "loader.mode asks for it"};
     if (asked == LoaderMode::Resident) {
@@ -67,14 +82,10 @@ ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, con
         return {.reason = "a BatchDataSet bypasses the RAM cache"};
     if (budget == 0) return {.reason = fmt::format("tiers.{} has no room", name_of(tier))};
 
-    const bool is_estimate = recipe.layout().varies_in_size();
-    const std::int64_t bytes = is_estimate ? typical_bytes(recipe) : recipe.sample_bytes();
     const std::int64_t samples = recipe.reader().size();
-    const std::string data =
-        fmt::format("the data ({}{})", is_estimate ? "estimated at " : "", format_bytes(bytes * samples));
+    const std::string data = size.to_string();
     const std::string room = fmt::format("tiers.{} ({})", name_of(tier), format_bytes(budget));
-    if (Planner::capacity(budget, bytes) < samples)
-        return {.reason = fmt::format("{} does not fit in {}", data, room)};
+    if (!size.fits_in(budget)) return {.reason = fmt::format("{} does not fit in {}", data, room)};
     // A rank's share, or a few steps, should not cost a load of everything.
     if ((schedule.steps() + 1) * schedule.batch_size() <= samples * settings.views()) {
         return {.reason = fmt::format(

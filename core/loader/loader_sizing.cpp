@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/loader/device_transfer.h"
+#include "feedscope/tensor/torch_framework.h"
 
 namespace feedscope {
 namespace {
@@ -25,8 +26,9 @@ LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, s
         std::max<std::int64_t>(Shape{largest_batch, recipe.row_bytes()}.element_count(), 1);
     const std::int64_t available = available_memory();
     // A device's pool is sized around the queue, so there it may not deepen.
-    const Pacer pacer(settings, {divide_up(usable_cpus(), ranks_on_host(settings)), batch_bytes,
-                                 device.has_own_memory() ? 0 : available / ranks_on_host(settings)});
+    const HostShare host = share_of_host(settings);
+    const Pacer pacer(settings, {divide_up(host.cpus(), host.ranks()), batch_bytes,
+                                 device.has_own_memory() ? 0 : host.memory()});
     const std::int64_t workers = pacer.workers();
     const std::int64_t depth = pacer.depth();
     if (workers < 1 || depth < 1) {
@@ -40,25 +42,26 @@ LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, s
                         "loader.batch_size or loader.prefetch",
                         depth + 1, format_bytes(batch_bytes), format_bytes(available)));
     }
-    return {pacer, batch_bytes, largest_batch * recipe.sample_bytes()};
-}
-
-std::int64_t ranks_on_host(const LoaderSettings& settings) {
-    const char* const from_torchrun = std::getenv("LOCAL_WORLD_SIZE");
-    const std::int64_t ranks = settings.local_world_size.value_or(
-        from_torchrun != nullptr ? std::strtoll(from_torchrun, nullptr, 10) : settings.world_size);
-    return std::max<std::int64_t>(std::min(ranks, settings.world_size), 1);
+    // Two uploads, and what the kernels work in.
+    const std::int64_t slice = std::min(largest_batch * recipe.sample_bytes(), DeviceTransfer::kSliceBytes);
+    return {pacer, batch_bytes, (recipe.has_steps() ? 3 : 2) * slice};
 }
 
 std::int64_t ranks_on_device(const LoaderSettings& settings, const DeviceInfo& device) {
-    return divide_up(ranks_on_host(settings),
-                     device.kind == DeviceKind::Cuda ? std::max<std::int64_t>(cuda_cards(), 1) : 1);
+    const HostShare host = share_of_host(settings);
+    return device.kind == DeviceKind::Cuda ? host.ranks_on_a_card(cuda_cards()) : host.ranks();
 }
 
 DeviceInfo device_for(const LoaderSettings& settings) {
     DeviceInfo device = find_device(settings.device);
     if (device.kind != DeviceKind::Cuda || device.name == settings.device) return device;
-    return find_device(fmt::format("cuda:{}", settings.rank % ranks_on_host(settings) % cuda_cards()));
+    const std::int64_t in_turn = share_of_host(settings).local_rank() % cuda_cards();
+    return find_device(fmt::format("cuda:{}", current_card().value_or(in_turn)));
+}
+
+std::shared_ptr<Device> open_device_for(const LoaderSettings& settings) {
+    return open_device(device_for(settings), torch_framework(),
+                       std::min(kLargestStagingBudget, share_of_host(settings).memory() / 8));
 }
 
 }  // namespace feedscope

@@ -1,4 +1,5 @@
 #pragma once
+#include "feedscope/base/host_share.h"
 #include "feedscope/device/device.h"
 #include "feedscope/loader/recipe.h"
 #include "feedscope/pacing/pacer.h"
@@ -9,12 +10,12 @@ namespace feedscope {
 struct LoaderSizing {
     Pacer pacer;
     std::int64_t batch_bytes = 0;
-    std::int64_t upload_bytes = 0;
+    std::int64_t transfer_bytes = 0;
 
     // About what the batches in flight take of a device's memory: the caller may be two unfinished steps
-    // ahead and hold a third batch, and one is being uploaded.
+    // ahead and hold a third batch, and the transfer has its own to work in.
     std::int64_t prefetch_bytes(std::int64_t at_depth) const noexcept {
-        return (at_depth + 3) * batch_bytes + upload_bytes;
+        return (at_depth + 3) * batch_bytes + transfer_bytes;
     }
 };
 
@@ -22,11 +23,14 @@ struct LoaderSizing {
 LoaderSizing size_loader(const LoaderSettings& settings, const Recipe& recipe, std::int64_t largest_batch,
                          const Device& device);
 
-// `local_world_size`, or else torchrun's LOCAL_WORLD_SIZE, or else every rank.
-std::int64_t ranks_on_host(const LoaderSettings& settings);
+inline HostShare share_of_host(const LoaderSettings& settings) {
+    return {settings.rank, settings.world_size, settings.local_world_size};
+}
 std::int64_t ranks_on_device(const LoaderSettings& settings, const DeviceInfo& device);
 
-// Ranks that name no card take the host's cards in turn. Throws DeviceError.
+// A card that is not named is the current one. Ranks that have chosen none take the host's cards in turn.
+// Throws DeviceError.
 DeviceInfo device_for(const LoaderSettings& settings);
+std::shared_ptr<Device> open_device_for(const LoaderSettings& settings);
 
 }  // namespace feedscope

@@ -86,13 +86,13 @@ PerTask<Nanoseconds> PartMeter::split_cpu(Nanoseconds cpu, const PerTask<Nanosec
     return split;
 }
 
-void PartMeter::end(Span& span, Stage stage, std::int64_t rows) {
+void PartMeter::end(Span& span, Stage stage, std::optional<std::int64_t> rows) {
     const Clocks end = clocks(may_sleep_);
     booked_cpu_ = end.cpu;
     span.end = end.wall;
     const Nanoseconds length = span.end - span.start - awaiting_turns_;
     // Hits are too quick to time singly, so making rows is what is left of the span.
-    if (rows > 0) book(Task::Row, std::max<Nanoseconds>(length - probing_ - wall_.sum(), 0), rows, 0);
+    if (rows) book(Task::Row, std::max<Nanoseconds>(length - probing_ - wall_.sum(), 0), *rows, 0);
 
     const Nanoseconds on_core = end.cpu - start_.cpu;
     const Nanoseconds off_core = std::max<Nanoseconds>(length - on_core, 0);

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "feedscope/trace/batch_trace.h"
 
 namespace feedscope {
@@ -12,8 +14,8 @@ public:
 
     // `may_sleep` if the part reads files.
     void begin(Span& span, bool may_sleep);
-    // What is not booked by then went into `rows` rows of `stage`, or with none into waiting.
-    void end(Span& span, Stage stage, std::int64_t rows);
+    // What is not booked by then went into `rows` rows of `stage`, or without that count into waiting.
+    void end(Span& span, Stage stage, std::optional<std::int64_t> rows);
 
     // Within a part.
     void book(Task task, Nanoseconds wall, std::int64_t count, std::int64_t bytes);

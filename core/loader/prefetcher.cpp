@@ -24,12 +24,16 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
       schedule_(schedule),
       options_(options),
       planner_(recipe, schedule, tiers, device, options.guards, options.staged),
+      staging_budget_(device.staging_budget()),
       sound_samples_(recipe.layout().varies_in_size() ? schedule.samples() : 0),
       shared_{recipe, tiers.disk(), options.staged, device.has_own_memory(), cancelled_, sound_samples_} {
     if (device.has_own_memory()) transfer_.emplace(recipe, device);
     try {
         set_workers(options.workers);
-        if (transfer_) threads_.emplace_back([this] { transfer(); });
+        if (transfer_) {
+            threads_.emplace_back([this] { await_transfers(); });
+            threads_.emplace_back([this] { queue_transfers(); });
+        }
     } catch (...) {
         stop_threads();
         throw;
@@ -49,6 +53,7 @@ void Prefetcher::stop_threads() {
     work_added_.notify_all();
     workers_added_.notify_all();
     batch_filled_.notify_all();
+    batch_queued_.notify_all();
     for (std::thread& thread : threads_) thread.join();
 }
 
@@ -141,12 +146,13 @@ void Prefetcher::carry_over(BatchTrace& trace) {
 void Prefetcher::cancel() {
     Lock lock(mutex_);
     cancelled_ = true;
-    caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0; });
+    caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0 && first_in(Phase::Queued) == nullptr; });
     for (const Flight& flight : flights_) {
         if (flight.phase != Phase::Ready || flight.job->failure) planner_.abandon(*flight.job);
         carry_over(flight.job->trace);
     }
     flights_.clear();
+    if (transfer_) transfer_->release();
     samples_requested_ = samples_loaded_;
     cancelled_ = false;
 }
@@ -246,18 +252,57 @@ void Prefetcher::work(int worker, CurrentRead& current_read) {
     }
 }
 
-void Prefetcher::transfer() {
+Prefetcher::Flight* Prefetcher::first_in(Phase phase) {
+    const auto found = std::ranges::find(flights_, phase, &Flight::phase);
+    return found != flights_.end() ? &*found : nullptr;
+}
+
+void Prefetcher::queue_transfers() {
     pthread_setname_np(pthread_self(), "transfer");
     Lock lock(mutex_);
     while (!closing_) {
-        const auto next = std::find_if(flights_.begin(), flights_.end(),
-                                       [](const Flight& flight) { return flight.phase != Phase::Ready; });
-        if (!cancelled_ && next != flights_.end() && next->phase == Phase::Filled) {
-            complete(lock, *next, Span::kCopyStream, nullptr);
-        } else {
+        const auto next =
+            std::ranges::find_if(flights_, [](const Flight& flight) { return flight.phase < Phase::Queued; });
+        if (cancelled_ || next == flights_.end() || next->phase != Phase::Filled) {
             batch_filled_.wait(lock);
+            continue;
+        }
+        Flight& flight = *next;
+        queueing_ = true;
+        run_unlocked(lock, *flight.job, [&] { transfer_->queue(*flight.job); });
+        queueing_ = false;
+        flight.phase = Phase::Queued;
+        batch_queued_.notify_one();
+    }
+}
+
+// What is queued on the device cannot be cancelled, so it is awaited whatever happens.
+void Prefetcher::await_transfers() {
+    pthread_setname_np(pthread_self(), "arrival");
+    Lock lock(mutex_);
+    for (;;) {
+        if (Flight* const flight = first_in(Phase::Queued)) {
+            complete(lock, *flight, Span::kCopyStream, nullptr);
+            if (std::exchange(flight->staging_bytes, 0) > 0) work_added_.notify_one();
+        } else if (closing_ && !queueing_) {
+            return;
+        } else {
+            batch_queued_.wait(lock);
         }
     }
+}
+
+// Two batches may always be staged, so that the workers go on while one is uploaded.
+bool Prefetcher::has_room_to_stage() const {
+    std::int64_t bytes = 0;
+    std::int64_t latest = 0;
+    int batches = 0;
+    for (const Flight& flight : flights_) {
+        if (flight.staging_bytes == 0) continue;
+        bytes += latest = flight.staging_bytes;
+        ++batches;
+    }
+    return batches < 2 || bytes + latest <= staging_budget_;
 }
 
 // Plans the oldest batch that is not yet planned if it is measured, or else opens a new one.
@@ -265,7 +310,7 @@ bool Prefetcher::try_planning(Lock& lock, PartMeter& meter) {
     if (planning_ || caller_awaits_plan_) return false;
     auto next = std::find_if(flights_.begin(), flights_.end(),
                              [](const Flight& flight) { return flight.phase < Phase::Filling; });
-    if (next != flights_.end() && next->phase != Phase::Measured) {
+    if (next != flights_.end() && (next->phase != Phase::Measured || !has_room_to_stage())) {
         next = std::find_if(next, flights_.end(),
                             [](const Flight& flight) { return flight.phase == Phase::Requested; });
     }
@@ -286,6 +331,7 @@ bool Prefetcher::try_planning(Lock& lock, PartMeter& meter) {
         meter.book_planning(now() - start, opens ? 0 : std::ssize(job.rows));
     });
     planning_ = false;
+    flight.staging_bytes = job.device.staging_bytes;
     if (caller_awaits_plan_) caller_may_go_on_.notify_all();
 
     if (opens && !needs_measuring) {
@@ -348,7 +394,7 @@ void Prefetcher::complete(Lock& lock, Flight& flight, int worker, PartMeter* met
     BatchJob& job = *flight.job;
     run_unlocked(lock, job, [&] {
         if (transfer_) {
-            transfer_->finish(job);
+            transfer_->await(job);
         } else {
             job.settle_failures(recipe_);
             if (!job.failure) close_gaps(job, recipe_);

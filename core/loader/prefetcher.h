@@ -64,7 +64,7 @@ public:
     std::vector<std::int64_t> reads_begun_before(Nanoseconds time);
 
 private:
-    enum class Phase { Requested, Measuring, Measured, Filling, Filled, Ready };
+    enum class Phase { Requested, Measuring, Measured, Filling, Filled, Queued, Ready };
 
     struct Flight {
         std::unique_ptr<BatchJob> job;
@@ -75,12 +75,16 @@ private:
         std::int64_t parts = 0;
         std::int64_t parts_taken = 0;
         std::int64_t parts_done = 0;
+        std::int64_t staging_bytes = 0;  // until it is ready
     };
     using Lock = std::unique_lock<std::mutex>;
 
     void request_batches();
     void work(int worker, CurrentRead& current_read);
-    void transfer();
+    void queue_transfers();
+    void await_transfers();
+    Flight* first_in(Phase phase);
+    bool has_room_to_stage() const;
     bool try_planning(Lock& lock, PartMeter& meter);
     bool try_part(Lock& lock, RowWorker& row_worker, int worker);
     void split_into_parts(Flight& flight, Phase phase);
@@ -96,12 +100,14 @@ private:
     const Schedule& schedule_;
     Options options_;
     BatchPlanner planner_;
+    const std::int64_t staging_budget_;
     std::optional<DeviceTransfer> transfer_;
 
     std::mutex mutex_;
     std::condition_variable work_added_;
     std::condition_variable workers_added_;
     std::condition_variable batch_filled_;
+    std::condition_variable batch_queued_;
     std::condition_variable caller_may_go_on_;
     std::deque<Flight> flights_;
     std::uint64_t next_epoch_ = 0;
@@ -109,6 +115,7 @@ private:
     std::uint64_t sought_epoch_ = 0;
     bool planning_ = false;
     bool caller_awaits_plan_ = false;
+    bool queueing_ = false;
     int busy_threads_ = 0;
     bool closing_ = false;
     std::int64_t samples_loaded_ = 0;

@@ -57,6 +57,12 @@ Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepS
         outputs_.push_back({layout_.fields[field].name, std::move(chain), row, std::nullopt, row});
     }
     if (!outputs_.empty()) pack_as(format, outputs_[main_field()]);
+    std::vector<Pass> passes;
+    for (std::size_t earlier = 0; Output & output : outputs_) {
+        output.plan({}, first_extent_, passes);
+        output.first_pass = earlier;
+        output.end_pass = earlier += passes.size();
+    }
 }
 
 void Recipe::find_first_readable() {

@@ -28,6 +28,9 @@ public:
         void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
 
         ArrayType unpacked;  // what the chain gives
+        // Which of a row's passes are this field's.
+        std::size_t first_pass = 0;
+        std::size_t end_pass = 0;
     };
 
     // Of the main field.
@@ -63,6 +66,8 @@ public:
 
     std::size_t main_field() const noexcept { return layout_.main_field(); }
     std::int64_t row_bytes() const noexcept;
+    // Of all fields.
+    std::size_t passes_in_a_row() const noexcept { return outputs_.empty() ? 0 : outputs_.back().end_pass; }
     // Of the first readable sample, as stored.
     std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
 

@@ -41,7 +41,7 @@ void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) {
         }
     }
     meter_.book(Task::Measure, now() - span.start, span.rows, 0);
-    meter_.end(span, Stage::Read, 0);
+    meter_.end(span, Stage::Read, std::nullopt);
 }
 
 void RowWorker::fill(BatchJob& job, std::int64_t first, Span& span) {
@@ -65,7 +65,7 @@ void RowWorker::fill(BatchJob& job, std::int64_t first, Span& span) {
 
     const bool transforms = shared_.recipe.has_steps() && !shared_.stages_for_device && !job.only_loads();
     meter_.end(span, transforms ? Stage::Transform : Stage::Collate,
-               job.only_loads() ? 0 : span.rows - planned[Tier::Vram]);
+               job.only_loads() ? std::nullopt : std::optional(span.rows - planned[Tier::Vram]));
 }
 
 void RowWorker::read_in_bulk(const BatchJob& job, std::int64_t first, std::int64_t end) {
@@ -106,10 +106,10 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index) {
     const PickKey& key = job.keys[index];
     PickTrace& pick = job.trace.picks[index];
     pick = {key.sample, static_cast<std::int32_t>(key.repeat), placement.tier, placement.miss};
-    if (placement.is_hit() && placement.tier == Tier::Vram) return;
 
     bool intact = false;
     try {
+        if (row.is_vram_hit()) return stager_.stage(job, index, nullptr);
         const std::byte* sample = nullptr;
         if (placement.is_hit()) {
             if (!await_turn(claim)) return;
@@ -273,12 +273,9 @@ bool RowWorker::fill_slot(const JobRow& row, const std::byte* sample) {
 }
 
 void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* sample) {
+    if (shared_.stages_for_device) return stager_.stage(job, index, sample);
     const SampleLayout& layout = shared_.recipe.layout();
     const JobRow& row = job.rows[index];
-    if (shared_.stages_for_device) {
-        std::memcpy(job.staging.get() + row.staging_offset, sample, layout.bytes_at(row.extent));
-        return;
-    }
     for (std::size_t field = 0; field < job.outputs.size(); ++field) {
         const Recipe::Output& output = shared_.recipe.outputs()[field];
         const std::byte* const from = sample + layout.offset_of(field, row.extent);

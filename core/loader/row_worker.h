@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "feedscope/augment/cpu_kernels.h"
-#include "feedscope/loader/batch_job.h"
 #include "feedscope/loader/current_read.h"
 #include "feedscope/loader/part_meter.h"
+#include "feedscope/loader/row_stager.h"
 #include "feedscope/tier/staged_source.h"
 
 namespace feedscope {
@@ -26,7 +26,7 @@ public:
     };
 
     RowWorker(const Shared& shared, CurrentRead& current_read)
-        : shared_(shared), current_read_(current_read) {}
+        : shared_(shared), current_read_(current_read), stager_(shared.recipe) {}
 
     // Both work on `span.rows` rows from `first`, and record their times in `span`.
     void measure(BatchJob& job, std::int64_t first, Span& span);
@@ -51,6 +51,7 @@ private:
 
     Shared shared_;
     CurrentRead& current_read_;
+    RowStager stager_;
     SampleBuffer buffer_;
     std::vector<Pass> passes_;
     KernelScratch scratch_;

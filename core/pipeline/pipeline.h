@@ -84,7 +84,8 @@ struct LoaderSettings {
 };
 
 struct TierSettings {
-    Budget vram = Budget::percent(90);
+    // In a loop that is the user's own, whose model we cannot rehearse, "auto" takes far less.
+    Budget vram = Budget::automatic(90);
     Budget ram = Budget::percent(50);
     Budget disk = Budget::percent(10);
     std::filesystem::path disk_dir;

@@ -59,7 +59,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"loader.output_dtype", false, "Narrows the pictures' float32; auto leaves it", "Output type"},
     {"loader.channels_last", false, "Keeps each pixel's channels together in memory"},
     {"loader.local_world_size", false, "The ranks that share this host, or auto", "Local ranks"},
-    {"tiers.vram", true, kBudgetHint, "VRAM", "", "off"},
+    {"tiers.vram", true, "auto; a share of what is available, as 50%; a size, as 2 GiB; or off", "VRAM", "",
+     "off"},
     {"tiers.ram", true, kBudgetHint, "RAM", "", "off"},
     {"tiers.disk", true, kBudgetHint, "", "", "off"},
     {"tiers.disk_dir", false, "A folder for a disk stage that later runs reuse", "Disk folder", "",
@@ -108,7 +109,7 @@ std::string with_unit(const std::string& number, const Wording& wording) {
 std::string budget_text(const Budget& budget) {
     if (budget.is_off()) return "off";
     std::string text = budget.to_string();
-    if (text.ends_with('%')) return text;
+    if (budget.is_automatic() || text.ends_with('%')) return text;
     const std::size_t unit = text.find_first_not_of("0123456789");
     // "1.50 GiB" for "1536MiB", as that is exact.
     std::string rounded = format_bytes(budget.resolve(std::numeric_limits<std::int64_t>::max()));

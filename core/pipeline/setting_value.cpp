@@ -139,7 +139,9 @@ struct Assigner {
             fields->push_back(field_from(*entry.as_table(), *fields));
     }
     void operator()(Budget* budget) const {
-        const auto parsed = Budget::parse(node.is_string() ? lower_text(node) : shown(node));
+        const bool is_auto = setting.key == "vram" && lower_text(node) == "auto";
+        const auto parsed =
+            is_auto ? TierSettings().vram : Budget::parse(node.is_string() ? lower_text(node) : shown(node));
         if (!parsed) refuse(R"(a share such as "50%", a size such as "512MiB" or "2 GB", or 0 for off)");
         *budget = *parsed;
     }

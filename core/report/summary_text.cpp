@@ -54,6 +54,9 @@ std::string tier_line(const Summary& summary) {
         if (tier == Tier::Vram && summary.info.device == "emulated") use += " (emulated)";
         tiers.push_back(fmt::format("{}: {}", title_of(tier), use));
     }
+    if (const std::int64_t budget = summary.info.pinned_budget_bytes; budget > 0)
+        tiers.push_back(
+            fmt::format("Pinned: {} of {}", format_bytes(summary.peak_pinned_bytes), format_bytes(budget)));
     return fmt::format("Peak use. {}\n", fmt::join(tiers, "; "));
 }
 
@@ -84,8 +87,8 @@ std::string loop_tables(const LoopFigures& loop) {
 }  // namespace
 
 std::string summary_text(const Summary& summary) {
-    const auto& [info, state, verdict, epochs, peaks, violations, skipped, warnings, decisions, trial, loop,
-                 job, siblings] = summary;
+    const auto& [info, state, verdict, epochs, peaks, pinned, violations, skipped, warnings, decisions, trial,
+                 loop, job, siblings] = summary;
     std::string text;
     if (job) {
         text = fmt::format("{}\n\n{}\nThe rest is about rank {}.\n\n", job->text,

@@ -3,6 +3,13 @@
 
 #include "feedscope/resample/axis.h"
 
+// Loops over taps are short, so on a GPU unrolling them costs more than it saves.
+#ifdef __CUDA_ARCH__
+#define FEEDSCOPE_KEEP_ROLLED _Pragma("unroll 1")
+#else
+#define FEEDSCOPE_KEEP_ROLLED
+#endif
+
 // The arithmetic of antialiased bilinear resampling. Frozen: every kernel gives exactly these numbers.
 // A plane is resampled down its columns first, rounded to its element type, then along its rows.
 namespace feedscope {
@@ -27,6 +34,7 @@ public:
 
         std::int64_t total = 0;
         end_ = first_;
+        FEEDSCOPE_KEEP_ROLLED
         for (std::int32_t distance = distance_; distance < reach_ && end_ < count; distance += stride_) {
             total += height_at(distance);
             ++end_;

@@ -10,22 +10,28 @@ struct Stretch {
     std::int32_t count = 0;
 };
 
-// The input positions that have a weight in any output position of the axis; the rest may hold anything.
-inline Stretch reach_of(const Axis& axis) {
-    // What the positions from `begin` up to `end` of a map show, padding aside.
-    const auto sources = [](const IndexMap& map, std::int32_t begin, std::int32_t end) {
-        begin = std::max(begin, map.begin);
-        end = std::min(end, map.end);
-        return end <= begin ? Stretch{}
-                            : Stretch{std::min(map.source_of(begin), map.source_of(end - 1)), end - begin};
-    };
-    const Stretch resampled = sources(axis.after, 0, axis.after.size);
+// What these positions of a map show, padding aside.
+inline Stretch sources_of(const IndexMap& map, Stretch positions) {
+    const std::int32_t begin = std::max(positions.first, map.begin);
+    const std::int32_t end = std::min(positions.first + positions.count, map.end);
+    return end <= begin ? Stretch{}
+                        : Stretch{std::min(map.source_of(begin), map.source_of(end - 1)), end - begin};
+}
+
+// The positions of `before` that have a weight in any output position of the axis.
+inline Stretch weighted_positions(const Axis& axis) {
+    const Stretch resampled = sources_of(axis.after, {0, axis.after.size});
     if (resampled.count == 0) return {};
     const auto taps = [&](std::int32_t position) {
         return Taps(position, axis.from, axis.to, axis.before.size);
     };
-    return sources(axis.before, taps(resampled.first).first(),
-                   taps(resampled.first + resampled.count - 1).end());
+    const std::int32_t first = taps(resampled.first).first();
+    return {first, taps(resampled.first + resampled.count - 1).end() - first};
+}
+
+// The input positions that those show; the rest may hold anything.
+inline Stretch reach_of(const Axis& axis) {
+    return sources_of(axis.before, weighted_positions(axis));
 }
 
 }  // namespace feedscope

@@ -6,10 +6,12 @@
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/run/witnesses.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/tensor/torch_framework.h"
 
 namespace feedscope {
 
 RunInfo describe_run(const Pipeline& pipeline) {
+    const HostShare host = share_of_host(pipeline.loader);
     return {.name = pipeline.name,
             .pipeline = to_toml(pipeline),
             .source_kind = pipeline.source.path.empty() && pipeline.source.kind == "auto"
@@ -20,7 +22,7 @@ RunInfo describe_run(const Pipeline& pipeline) {
             .guard_action = std::string(name_of(pipeline.guards.action)),
             .host = host_name(),
             .cpu_model = cpu_model(),
-            .cpus = usable_cpus(),
+            .cpus = host.cpus(),
             .feedscope_version = std::string(version()),
             .torch_version = torch_version(),
             .started_at = unix_time(),
@@ -30,7 +32,7 @@ RunInfo describe_run(const Pipeline& pipeline) {
             .world_size = pipeline.loader.world_size,
             .batch_size = pipeline.loader.batch_size,
             .recorded = pipeline.run.record,
-            .ranks_on_host = ranks_on_host(pipeline.loader),
+            .ranks_on_host = host.ranks(),
             .augment = pipeline.loader.views(),
             .drop_last = pipeline.loader.drop_last,
             .shuffles = pipeline.loader.shuffle};
@@ -47,6 +49,7 @@ RunInfo describe_run(const Pipeline& pipeline, const Sampler* sampler, const Dat
     info.prefetch = loader.prefetch();
     info.budget_bytes = loader.budgets();
     info.available_bytes = loader.available();
+    if (device.kind == DeviceKind::Cuda) info.pinned_budget_bytes = loader.device().staging_budget();
 
     const Recipe& recipe = loader.recipe();
     info.row_bytes = recipe.row_bytes();

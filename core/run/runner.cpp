@@ -56,7 +56,9 @@ RunOutcome run(DataLoader::Builder builder, const TrainRequest& request, const R
     // The loop applies the action, once the violation is on record.
     GuardSettings guards = pipeline.guards;
     guards.action = GuardAction::Log;
-    builder.guards(guards).end_epoch(request.epochs).give_up_when([&] { return control.stopped(); });
+    builder.guards(guards).loop_makes_room(true).end_epoch(request.epochs).give_up_when([&] {
+        return control.stopped();
+    });
 
     Recipe recipe = builder.recipe();
     const std::unique_ptr<Workload> built_in =

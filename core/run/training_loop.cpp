@@ -6,6 +6,8 @@
 #include <chrono>
 #include <thread>
 
+#include "feedscope/base/error.h"
+#include "feedscope/run/unfinished_step.h"
 #include "feedscope/run/view_records.h"
 #include "feedscope/tensor/tensors.h"
 
@@ -35,6 +37,33 @@ TrainingLoop::TrainingLoop(const Pipeline& pipeline, DataLoader& loader, Workloa
       witnesses_(loader) {}
 
 RunEnd TrainingLoop::run() {
+    try {
+        return run_epochs();
+    } catch (const std::exception&) {
+        if (has_device_failed()) name_unfinished_steps();
+        throw;
+    }
+}
+
+bool TrainingLoop::has_device_failed() {
+    try {
+        device_.mark(Stream::Compute)->done();
+        return false;
+    } catch (const DeviceError&) {
+        return true;
+    }
+}
+
+void TrainingLoop::name_unfinished_steps() {
+    for (const QueuedStep& step : queued_) {
+        std::vector<std::string> origins;
+        for (const PickKey& key : step.batch.keys())
+            origins.push_back(loader_.recipe().reader().origin(key.sample));
+        record_unfinished_step(recorder_, kept_rows(step.timing.step, step.batch.keys(), origins));
+    }
+}
+
+RunEnd TrainingLoop::run_epochs() {
     last_ended_ = device_.mark(Stream::Compute);
     bool is_whole = true;
     try {
@@ -80,7 +109,8 @@ bool TrainingLoop::run_epoch(std::int64_t epoch) {
 }
 
 void TrainingLoop::queue(StepTiming timing, Batch batch) {
-    QueuedStep step{timing, std::move(batch), device_.mark(Stream::Compute)};
+    QueuedStep& step =
+        queued_.emplace_back(QueuedStep{timing, std::move(batch), device_.mark(Stream::Compute)});
     const std::int64_t rows = std::ssize(step.batch.keys());
     step.look = guards_.look_at(step.batch);
     if (pipeline_.run.record)
@@ -91,10 +121,6 @@ void TrainingLoop::queue(StepTiming timing, Batch batch) {
     if (rows > 0 && (timing.asked >= next_look_at_ || is_last)) {
         const bool is_large = std::min(rows, kViewsPerLook) * loader_.recipe().row_bytes() > kLargeLook;
         next_look_at_ = timing.asked + (is_large ? 2 : 1) * kLookInterval;
-        if (device_.info().kind == DeviceKind::Cuda) {
-            const DeviceMemory memory = device_.memory();
-            recorder_.set_device_load(memory.total_bytes - memory.free_bytes, device_.use());
-        }
         if (pipeline_.run.record) {
             const at::Tensor& field = step.batch[loader_.recipe().main_field()];
             const at::Tensor viewed = field.narrow(0, 0, std::min(rows, kViewsPerLook)).contiguous();
@@ -103,7 +129,6 @@ void TrainingLoop::queue(StepTiming timing, Batch batch) {
         }
     }
     step.ended = device_.mark(Stream::Compute);
-    queued_.push_back(std::move(step));
 }
 
 void TrainingLoop::feed(QueuedStep& step) {

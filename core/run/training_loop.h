@@ -37,6 +37,9 @@ private:
         std::vector<WitnessRow> witness_rows;
     };
 
+    RunEnd run_epochs();
+    bool has_device_failed();
+    void name_unfinished_steps();
     bool run_epoch(std::int64_t epoch);
     void queue(StepTiming timing, Batch batch);
     void feed(QueuedStep& step);

@@ -82,7 +82,12 @@ void ScriptLoader::start(std::uint64_t epoch, std::int64_t first_step, std::int6
 
 void ScriptLoader::leave() {
     epoch_.reset();
-    judge(0);
+    try {
+        judge(0);
+    } catch (const DeviceError&) {
+        // The script hears of that from its own next use of the card.
+        unjudged_.clear();
+    }
 }
 
 std::optional<ScriptLoader::Taken> ScriptLoader::next() {

@@ -2,6 +2,7 @@
 
 #include "feedscope/base/units.h"
 #include "feedscope/guard/training_guard.h"
+#include "feedscope/run/unfinished_step.h"
 #include "feedscope/run/view_records.h"
 #include "feedscope/tensor/tensors.h"
 
@@ -44,6 +45,14 @@ std::vector<Violation> bad_rows(const Violation& effect, const Batch& batch,
     return violations;
 }
 
+KeptBatch kept_batch(std::int64_t step, const Batch& batch, std::span<const std::string> origins) {
+    KeptBatch kept = kept_rows(step, batch.keys(), origins);
+    for (std::size_t field = 0; field < batch.size(); ++field)
+        if (can_be_stored(batch[field]))
+            kept.fields.push_back(to_block(batch[field]).with_name(batch.names()[field]));
+    return kept;
+}
+
 }  // namespace
 
 ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
@@ -84,14 +93,8 @@ void ScriptSession::add_findings(Findings findings) {
 
 std::string ScriptSession::keep_batch(Violation violation, const Batch& batch,
                                       std::span<const std::string> origins) {
-    KeptBatch kept{violation.step};
-    for (std::int64_t row = 0; row < std::ssize(batch.keys()); ++row)
-        kept.rows.push_back({kept.step, row, batch.keys()[row], origins[row]});
-    for (std::size_t field = 0; field < batch.size(); ++field)
-        if (can_be_stored(batch[field]))
-            kept.fields.push_back(to_block(batch[field]).with_name(batch.names()[field]));
     LoopRecords records;
-    records.batches.push_back(std::move(kept));
+    records.batches.push_back(kept_batch(violation.step, batch, origins));
     recorder_.add_loop_records(std::move(records));
 
     Findings findings{.violations = bad_rows(violation, batch, origins)};
@@ -99,6 +102,11 @@ std::string ScriptSession::keep_batch(Violation violation, const Batch& batch,
     std::string sentence = findings.violations.front().sentence();
     add_findings(std::move(findings));
     return sentence;
+}
+
+void ScriptSession::keep_unfinished(std::int64_t step, const Batch& batch,
+                                    std::span<const std::string> origins) {
+    record_unfinished_step(recorder_, kept_batch(step, batch, origins));
 }
 
 void ScriptSession::finish(RunStatus status, std::string message) {

@@ -34,6 +34,9 @@ public:
     // are recorded in its place. Waits for the device. Returns the first violation's sentence.
     std::string keep_batch(Violation violation, const Batch& batch, std::span<const std::string> origins);
 
+    // As record_unfinished_step(). The batch has only what is on the host, which may be its keys alone.
+    void keep_unfinished(std::int64_t step, const Batch& batch, std::span<const std::string> origins);
+
     // Throws SessionError if recording had stopped early.
     void finish(RunStatus status, std::string message);
 

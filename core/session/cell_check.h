@@ -10,6 +10,7 @@ namespace feedscope {
 struct ColumnName {
     std::string_view stem;
     std::string_view suffix;
+    std::int64_t since = 1;  // the format that added it; in earlier ones it reads as NULL
 };
 
 // SQLite has no checksums, so damage can turn a number into any other. These throw SessionError for one that

@@ -22,7 +22,8 @@ CREATE TABLE run (
     augment INTEGER, sampler_picks INTEGER, drop_last INTEGER, shuffles INTEGER, own_sampler INTEGER,
     own_transform INTEGER, random_steps TEXT, same_view_chance REAL, padding INTEGER, draws_freely INTEGER,
     script TEXT, dataset TEXT, sampler TEXT, has_indices INTEGER, num_workers INTEGER, prefetch_factor INTEGER,
-    pin_memory INTEGER, persistent_workers INTEGER, start_method TEXT);
+    pin_memory INTEGER, persistent_workers INTEGER, start_method TEXT, pinned_budget_bytes INTEGER,
+    model_peak_bytes INTEGER);
 CREATE TABLE prediction (
     base_name TEXT, base_file TEXT, changes TEXT, picks_per_s REAL, wait_share REAL,
     vram_share REAL, ram_share REAL, disk_share REAL, source_share REAL);
@@ -49,7 +50,7 @@ CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB, mov
 CREATE TABLE origins (sample INTEGER PRIMARY KEY, origin TEXT);
 CREATE TABLE occupancy (
     time_s REAL, step INTEGER, vram_bytes INTEGER, ram_bytes INTEGER, disk_bytes INTEGER,
-    process_bytes INTEGER, device_bytes INTEGER, device_use REAL);
+    process_bytes INTEGER, device_bytes INTEGER, device_use REAL, pinned_bytes INTEGER);
 CREATE TABLE views (
     step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, served TEXT, origin TEXT,
     checksum INTEGER, format TEXT, thumbnail BLOB, PRIMARY KEY (step, row));

@@ -8,7 +8,7 @@ namespace feedscope {
 inline constexpr std::int64_t kSessionApplicationId = 0x46534350;  // "FSCP"
 
 // Raise it with any change to the tables or the packing, and keep reading every earlier version.
-inline constexpr std::int64_t kSessionVersion = 1;
+inline constexpr std::int64_t kSessionVersion = 2;
 
 void create_schema(const Database& database);
 

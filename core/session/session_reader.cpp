@@ -232,6 +232,11 @@ PerTier<std::int64_t> SessionReader::peak_bytes() const {
     return peaks;
 }
 
+std::int64_t SessionReader::peak_pinned_bytes() const {
+    if (info().pinned_budget_bytes == 0) return 0;
+    return database_->query<std::int64_t>("SELECT max(pinned_bytes) FROM occupancy");
+}
+
 std::vector<ViewRecord> SessionReader::latest_views() const {
     return with_seed(
         select<ViewRecord>(*database_, "WHERE step = (SELECT max(step) FROM views) ORDER BY row"),

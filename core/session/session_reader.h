@@ -57,6 +57,7 @@ public:
     std::vector<OccupancyRecord> occupancy(std::int64_t first = 0) const;
     std::optional<OccupancyRecord> latest_occupancy() const;
     PerTier<std::int64_t> peak_bytes() const;
+    std::int64_t peak_pinned_bytes() const;
 
     // The rows thumbnailed at the latest step that has any.
     std::vector<ViewRecord> latest_views() const;

@@ -240,6 +240,10 @@ void SessionWriter::write(const Recording& recording) {
         "UPDATE run SET workers = max(workers, ?1), prefetch = max(prefetch, ?2) WHERE workers < ?1 OR "
         "prefetch < ?2",
         recording.most_workers, recording.deepest_prefetch);
+    if (const auto& device = recording.device) {
+        database.execute("UPDATE run SET model_peak_bytes = ?, vram_available_bytes = ?",
+                         device->model_peak_bytes, device->pool_room_bytes);
+    }
     insert(database, recording.skipped);
     insert(database, recording.origins);
     insert(database, recording.witnesses);

@@ -102,6 +102,8 @@ struct Table<RunInfo> {
         column({"pin_memory"}, info.watched.pin_memory);
         column({"persistent_workers"}, info.watched.persistent_workers);
         column({"start_method"}, info.watched.start_method);
+        column({.stem = "pinned_budget_bytes", .since = 2}, info.pinned_budget_bytes);
+        column({.stem = "model_peak_bytes", .since = 2}, info.model_peak_bytes);
     }
 };
 
@@ -216,6 +218,7 @@ struct Table<OccupancyRecord> {
         column({"process_bytes"}, occupancy.process_bytes);
         column({"device_bytes"}, occupancy.device_bytes);
         column({"device_use"}, occupancy.device_use);
+        column({.stem = "pinned_bytes", .since = 2}, occupancy.pinned_bytes);
     }
 };
 
@@ -300,11 +303,13 @@ struct Table<SkippedSample> {
 };
 
 template <class Record>
-std::vector<std::string> column_names() {
+std::vector<std::string> column_names(const Database& database) {
     std::vector<std::string> names;
     Record record{};
     Table<Record>::visit(record, [&](ColumnName column, auto&&) {
-        names.push_back(fmt::format("{}{}", column.stem, column.suffix));
+        const bool is_there =
+            column.since == 1 || column.since <= database.query<std::int64_t>("PRAGMA user_version");
+        names.push_back(is_there ? fmt::format("{}{}", column.stem, column.suffix) : "NULL");
     });
     return names;
 }
@@ -313,7 +318,7 @@ std::vector<std::string> column_names() {
 template <class Record>
 class Inserter {
 public:
-    explicit Inserter(const Database& database) : statement_(database, sql()) {}
+    explicit Inserter(const Database& database) : statement_(database, sql(database)) {}
 
     void operator()(const Record& record) {
         Table<Record>::visit(record, [&](ColumnName, const auto& value) { statement_.bind(value); });
@@ -321,8 +326,8 @@ public:
     }
 
 private:
-    static std::string sql() {
-        const auto names = column_names<Record>();
+    static std::string sql(const Database& database) {
+        const auto names = column_names<Record>(database);
         return fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES ({})", Table<Record>::kName,
                            fmt::join(names, ","), fmt::join(std::string(names.size(), '?'), ","));
     }
@@ -345,8 +350,9 @@ void insert(const Database& database, const std::vector<Record>& records) {
 
 template <class Record, class... Values>
 std::vector<Record> select(const Database& database, std::string_view clause, const Values&... values) {
-    Statement statement(database, fmt::format("SELECT {} FROM {} {}", fmt::join(column_names<Record>(), ","),
-                                              Table<Record>::kName, clause));
+    Statement statement(database,
+                        fmt::format("SELECT {} FROM {} {}", fmt::join(column_names<Record>(database), ","),
+                                    Table<Record>::kName, clause));
     (statement.bind(values), ...);
     std::vector<Record> records;
     const CellCheck check{database, Table<Record>::kName};

@@ -7,7 +7,6 @@
 #include <array>
 
 #include "feedscope/base/error.h"
-#include "feedscope/device/tensor_owner.h"
 
 namespace feedscope {
 namespace {
@@ -16,6 +15,17 @@ namespace {
 constexpr std::array<at::ScalarType, kDtypeFacts.size()> kScalarTypes{
     at::kFloat, at::kHalf, at::kDouble, at::kBFloat16, at::kChar,   at::kShort,
     at::kInt,   at::kLong, at::kByte,   at::kUInt16,   at::kUInt32, at::kBool};
+
+// LibTorch records an event as it frees pinned memory. On a card that has failed that throws, which within
+// a tensor's destructor would end the process.
+void free_without_throwing(void* context) {
+    const std::unique_ptr<at::DataPtr> pinned(static_cast<at::DataPtr*>(context));
+    try {
+        pinned->get_deleter()(pinned->release_context());
+    } catch (const std::exception&) {
+        return;
+    }
+}
 
 }  // namespace
 
@@ -56,16 +66,18 @@ at::Tensor to_tensor(const TensorBlock& block) {
 at::Tensor tensor_over(Memory memory, const ArrayType& type, at::Device device) {
     void* const address = memory.get();
     const auto options = at::TensorOptions(scalar_type(type.dtype)).device(device);
-    // Tensor.record_stream() does nothing for a storage that is not the allocator's own.
-    if (const auto* owner = std::get_deleter<TensorOwner>(memory))
-        return at::empty({0}, options).set_(owner->tensor.storage(), 0, type.shape.dims());
     return at::from_blob(
         address, type.shape.dims(), [owner = std::move(memory)](void*) {}, options, device);
 }
 
 at::Tensor copy_to_host_async(const at::Tensor& tensor) {
+    if (tensor.is_cpu()) return tensor;
     // For a copy that does not block, LibTorch pins the result itself.
-    return tensor.is_cpu() ? tensor : tensor.to(tensor.options().device(at::kCPU), true);
+    at::Tensor copy = tensor.to(tensor.options().device(at::kCPU), true);
+    if (copy.numel() == 0 || !copy.has_storage()) return copy;
+    auto* const pinned = new at::DataPtr(std::move(copy.storage().mutable_data_ptr()));
+    copy.storage().set_data_ptr_noswap({pinned->get(), pinned, free_without_throwing, at::kCPU});
+    return copy;
 }
 
 }  // namespace feedscope

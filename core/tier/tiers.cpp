@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "feedscope/base/files.h"
-#include "feedscope/base/machine.h"
 #include "feedscope/tier/budgets.h"
 
 namespace feedscope {
@@ -26,7 +25,7 @@ std::unique_ptr<DiskStage> open_stage(const TierSettings& settings) {
 Tiers::Tiers(const TierSettings& settings, const Schedule& schedule, Device& device, const Needs& needs)
     : device_(device),
       needs_(needs),
-      vram_([&device](std::int64_t bytes) { return device.allocate(bytes); }),
+      vram_([&device](std::int64_t bytes) { return device.allocate(bytes, Stream::Kernels); }),
       disk_(open_stage(settings)),
       budgets_(resolve_budgets(settings)),
       planner_(schedule, {budgets_, settings.policy, needs.uniform_bytes}) {}
@@ -38,15 +37,15 @@ PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings) {
         budgets[tier] = resolve_budget(tier, budget, available, warnings_);
     };
     if (device_.has_own_memory())
-        resolve(Tier::Vram, settings.vram, vram_available() - needs_.prefetch_bytes);
-    resolve(Tier::Ram, settings.ram, available_memory() / needs_.host_sharers);
+        resolve(Tier::Vram, settings.vram, vram_available(device_.memory()) - needs_.prefetch_bytes);
+    if (needs_.largest_pool) budgets[Tier::Vram] = std::min(budgets[Tier::Vram], *needs_.largest_pool);
+    resolve(Tier::Ram, settings.ram, needs_.host_memory);
     resolve(Tier::Disk, settings.disk, free_bytes_at(stage_folder(settings)) / needs_.host_sharers);
     return budgets;
 }
 
-std::int64_t Tiers::vram_available() const {
-    const DeviceMemory memory = device_.memory();
-    return memory.free_bytes / needs_.device_sharers + pool_bytes() -
+std::int64_t Tiers::vram_available(const DeviceMemory& memory) const {
+    return memory.free_bytes / needs_.device_sharers + memory.own_bytes -
            std::min(kVramHeadroom, memory.total_bytes / 4);
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -23,7 +24,7 @@ struct SlotContent {
 struct Claim {
     Placement placement;
     std::byte* address = nullptr;  // of a slot in RAM or VRAM
-    SlotTurn* turn = nullptr;      // of a slot in RAM or on disk; the side stream orders those in VRAM
+    SlotTurn* turn = nullptr;      // of a slot in RAM or on disk; the kernels' stream orders those in VRAM
     SlotTurn::Ticket ticket = 0;
     SlotContent* content = nullptr;  // of a slot on disk
 };
@@ -35,8 +36,10 @@ public:
     struct Needs {
         std::int64_t uniform_bytes = 0;   // every sample's size, if they are equal
         std::int64_t prefetch_bytes = 0;  // the batches in flight, which come before the VRAM pool
-        std::int64_t host_sharers = 1;    // ranks among which the host's budgets are divided
+        std::int64_t host_memory = 0;     // this rank's share
+        std::int64_t host_sharers = 1;    // ranks among which the disk is divided
         std::int64_t device_sharers = 1;
+        std::optional<std::int64_t> largest_pool;  // whatever the settings allow
     };
 
     // `device` must outlive this. Throws ConfigError for a stage folder that it cannot write.
@@ -64,8 +67,8 @@ public:
 
     // What the pool holds of the device's memory.
     std::int64_t pool_bytes() const noexcept { return vram_.bytes(); }
-    // This rank's share of what is free now or in the pool, less the headroom for the model.
-    std::int64_t vram_available() const;
+    // This rank's share of what is free or the loader's own, less the headroom for the model.
+    std::int64_t vram_available(const DeviceMemory& memory) const;
 
     bool pool_exceeds(std::int64_t budget) const noexcept { return planner_.slab_bytes(Tier::Vram) > budget; }
     // No batch may be in flight if the pool exceeds it.

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,6 +69,14 @@ struct SampleOrigin {
     std::string origin;
 };
 
+// The state of a device with its own memory, as the loader sees it about once a second.
+struct DeviceLoad {
+    std::int64_t used_bytes = 0;        // by anyone
+    std::optional<double> use;          // 0 to 1: the share of time in which any kernel ran
+    std::int64_t model_peak_bytes = 0;  // the most so far of all that is not the loader's
+    std::int64_t pool_room_bytes = 0;   // what that peak leaves for the VRAM pool
+};
+
 // What it took to make one batch. Workers write disjoint parts of it and it travels with the batch,
 // so tracing needs no queue and no lock.
 struct BatchTrace : Findings {
@@ -87,6 +96,8 @@ struct BatchTrace : Findings {
     // As they stood when it was delivered.
     std::int64_t workers = 1;
     std::int64_t prefetch = 0;
+    std::int64_t pinned_bytes = 0;
+    std::optional<DeviceLoad> device;
 };
 
 }  // namespace feedscope

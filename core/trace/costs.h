@@ -25,7 +25,7 @@ enum class Task : std::uint8_t {
     Handover,   // for each part: locks and waking up
     // The copy stream's.
     Upload,     // for each batch
-    DeviceRow,  // the kernels
+    DeviceRow,  // the kernels; its bytes are those of the uploaded samples as they are stored
     // The training loop's, for each step.
     Step,  // its `asleep` is the step's whole length on the device
     Loop,  // its thread's times, within steps and between them

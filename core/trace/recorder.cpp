@@ -95,12 +95,6 @@ void Recorder::add_witness(WitnessMaker maker) {
     mail_.witnesses.push_back(std::move(maker));
 }
 
-void Recorder::set_device_load(std::int64_t used_bytes, std::optional<double> use) {
-    const std::lock_guard lock(mutex_);
-    device_bytes_ = used_bytes;
-    device_use_ = use;
-}
-
 void Recorder::set_paused(bool paused) {
     const std::lock_guard lock(mutex_);
     state_.paused = paused;
@@ -117,8 +111,6 @@ Recording Recorder::drain() {
     mail_.steps.reserve(mail.steps.size() + mail.steps.size() / 4);
     if (state_.status == RunStatus::Running) state_.elapsed_s = seconds_at(now());
     Recording recording{.state = state_, .findings = std::move(mail.findings), .loop = std::move(mail.loop)};
-    const std::optional<std::int64_t> device_bytes = device_bytes_;
-    const std::optional<double> device_use = device_use_;
     lock.unlock();
 
     if (mail.views) recording.views = mail.views();
@@ -132,9 +124,16 @@ Recording Recorder::drain() {
         const bool is_latest = i + 1 == mail.steps.size();
         if (is_latest || mail.steps[i + 1].record.epoch != record.epoch)
             recording.epochs.push_back(totals_.record());
+        if (trace.device) device_ = recording.device = trace.device;
         if (is_latest) {
-            recording.occupancy = {recording.state.elapsed_s, record.step,  trace.used_bytes,
-                                   process_memory(),          device_bytes, device_use};
+            recording.occupancy = {
+                .time_s = recording.state.elapsed_s,
+                .step = record.step,
+                .used_bytes = trace.used_bytes,
+                .process_bytes = process_memory(),
+                .device_bytes = device_ ? std::optional(device_->used_bytes) : std::nullopt,
+                .device_use = device_ ? device_->use : std::nullopt,
+                .pinned_bytes = trace.pinned_bytes};
         }
 
         append(recording.skipped, trace.skipped);

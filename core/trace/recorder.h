@@ -37,6 +37,7 @@ struct Recording {
     std::vector<TracedStep> steps;
     std::vector<EpochRecord> epochs;  // those that changed
     std::optional<OccupancyRecord> occupancy;
+    std::optional<DeviceLoad> device;  // if it was looked at
     std::int64_t most_workers = 0;
     std::int64_t deepest_prefetch = 0;
     std::vector<ViewRecord> views;
@@ -76,7 +77,6 @@ public:
     // Replaces any maker that has not been drained.
     void offer_views(ViewMaker maker);
     void add_witness(WitnessMaker maker);
-    void set_device_load(std::int64_t used_bytes, std::optional<double> use);
     void set_paused(bool paused);
     // Stops the clock.
     void end(RunStatus status, std::string message);
@@ -108,10 +108,10 @@ private:
     std::mutex mutex_;
     Mail mail_;
     RunState state_;
-    std::optional<std::int64_t> device_bytes_;
-    std::optional<double> device_use_;
 
-    EpochTotals totals_{0};  // the draining thread's alone
+    // The draining thread's alone.
+    EpochTotals totals_{0};
+    std::optional<DeviceLoad> device_;
 };
 
 }  // namespace feedscope

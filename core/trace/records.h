@@ -31,8 +31,8 @@ struct WatchedLoader {
     std::string start_method;  // "fork", "spawn" or "forkserver"; empty without workers
 };
 
-// Fixed when the run starts, but for the workers and the prefetch depth, and for the name and the notes,
-// which the user may change once it has ended.
+// Fixed when the run starts, but for the workers, the prefetch depth, the model's peak and the VRAM that it
+// leaves available, and for the name and the notes, which the user may change once it has ended.
 struct RunInfo {
     std::string name;
     std::string notes;
@@ -46,7 +46,7 @@ struct RunInfo {
     std::int64_t device_memory_bytes = 0;  // 0 on the CPU
     std::string host;
     std::string cpu_model;
-    std::int64_t cpus = 0;
+    std::int64_t cpus = 0;  // that the ranks on the host have between them
     std::string feedscope_version;
     std::string torch_version;
     double started_at = 0;     // Unix time
@@ -63,6 +63,9 @@ struct RunInfo {
     std::int64_t prefetch = 0;           // likewise
     PerTier<std::int64_t> budget_bytes;  // 0 for a tier that is off or absent
     bool recorded = true;                // false: no steps and no views, only totals
+    // Both are 0 unless Feedscope's loader feeds a card.
+    std::int64_t pinned_budget_bytes = 0;
+    std::int64_t model_peak_bytes = 0;  // as in DeviceLoad
 
     // For predictions.
     PerTier<std::int64_t> available_bytes;  // what a budget's percentage is of
@@ -163,6 +166,7 @@ struct OccupancyRecord {
     std::int64_t process_bytes = 0;
     std::optional<std::int64_t> device_bytes;  // GPU memory in use, by anyone
     std::optional<double> device_use;          // 0 to 1: the share of time in which any kernel ran
+    std::int64_t pinned_bytes = 0;
 };
 
 // One delivery of one of the few samples by which the audit tells whether views change.

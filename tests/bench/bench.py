@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workloads import FASHION, GPU_PHOTOS, PHOTOS, evicted
+from workloads import FASHION, PHOTOS, evicted
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent.parent / "build/bin/feedscope"
@@ -186,32 +186,6 @@ class Contest:
             ),
         ]
 
-    def on_gpu(self) -> list[str]:
-        return [
-            *GPU_PHOTOS.overrides(),
-            "source.short_side=256",
-            f"loader.device={self.options.gpu}",
-            "loader.augment=16",
-        ]
-
-    def gpu(self) -> list[Case]:
-        pinned = self.peer("photos_pinned_dataloader", self.photos) if self.options.gpu == "cuda" else None
-        rivals = [
-            Rival("DataLoader, decoded cache, pinned", pinned, sorted({max(CORES // 2, 1), CORES}), AHEAD),
-            Rival("Aim on an H100", lambda _: 500_000, [0], AHEAD),
-        ]
-        return [Case("Photos from VRAM, batch 1,024", self.photos, self.on_gpu(), 100, "vram", rivals)]
-
-    def gpu_waits(self) -> bool:
-        overrides = [*self.on_gpu(), "loader.batch_size=256", "workload.kind=resnet18", "run.epochs=3"]
-        summary = run(self.options.program, self.photos, self.scratch / "run.feedscope", overrides)
-        warm = summary["epochs"][1]
-        if warm["served"]["vram"] != warm["picks"]:
-            sys.exit("resnet18: not every pick came from vram")
-        share: float = warm["wait_share"]
-        print(f"resnet18 on the GPU waited {share:.2%} of the time.{'' if share < 0.01 else ' MISSED'}")
-        return share < 0.01
-
 
 def print_ratios(cases: list[Case]) -> bool:
     print(
@@ -237,33 +211,19 @@ def print_ratios(cases: list[Case]) -> bool:
     return all_met
 
 
-def has_cuda(program: Path) -> bool:
-    """Ends the benchmark if a device fails its self-test."""
-    return any(
-        device["name"].startswith("cuda")
-        for device in json.loads(output_of([program, "doctor", "--json"]))["devices"]
-    )
-
-
 def main() -> int:
-    parts = ["fashion", "files", "cold", "cached", "gpu"]
+    parts = ["fashion", "files", "cold", "cached"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG photos of about 500 x 375 pixels")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median over this many")
     parser.add_argument("--program", type=Path, default=PROGRAM)
     parser.add_argument("--peers-python", type=Path, default=sys.executable, help="has DALI, SPDL and FFCV")
-    parser.add_argument(
-        "--gpu", choices=["cuda", "emulated"], default="cuda", help="the latter for a dry run"
-    )
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         chosen = [part for part in parts if part in options.only]
-        if "gpu" in chosen and options.gpu == "cuda" and not has_cuda(options.program):
-            print("There is no GPU that Feedscope can use, so its rows are not measured.\n")
-            chosen.remove("gpu")
         contest = Contest(options, scratch)
         cases = [case for part in chosen for case in getattr(contest, part)()]
         # Interleaved, so that a machine that drifts slows every contestant alike.
@@ -274,8 +234,6 @@ def main() -> int:
                 for rival in case.rivals:
                     rival.measure()
         all_met = print_ratios(cases)
-        if "gpu" in chosen:
-            all_met &= contest.gpu_waits()
     return 0 if all_met else 1
 
 

@@ -1,6 +1,7 @@
-// What bench.py and overhead.py cannot do from Python.
+// What the benchmarks cannot do from Python.
 //
 //   loader_bench decode FOLDER THREADS             whole JPEG files a second, from memory to RGB
+//   loader_bench photos FOLDER COUNT               makes JPEG files of a photo's size, in ten classes
 //   loader_bench write ROW_BYTES ROWS THREADS      rows a second, set to a constant in batches' buffers
 //   loader_bench feed DATA COUNTER SESSION K=V...  trains until killed, unrecorded if SESSION is empty, and
 //                                                  counts the steps after the first epoch in the file COUNTER
@@ -12,12 +13,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdio>  // jpeglib.h needs FILE
 #include <cstring>
 #include <thread>
 
 #include <jpeglib.h>
 
+#include "feedscope/base/files.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/run/train.h"
 #include "feedscope/source/data_files.h"
@@ -63,6 +66,43 @@ double decode(const std::filesystem::path& folder, int threads) {
             jpeg_read_scanlines(&jpeg, &start, 1);
         jpeg_destroy_decompress(&jpeg);
     });
+}
+
+// Waves, which tell the class, under enough noise to give about 100 kB a file.
+void make_photos(const std::filesystem::path& folder, int count) {
+    constexpr int kWidth = 500;
+    constexpr int kHeight = 375;
+    constexpr int kClasses = 10;
+    for (int number = 0; number < count; ++number) {
+        jpeg_error_mgr errors{};
+        jpeg_compress_struct jpeg{.err = jpeg_std_error(&errors)};
+        jpeg_create_compress(&jpeg);
+        unsigned char* file = nullptr;
+        unsigned long bytes = 0;
+        jpeg_mem_dest(&jpeg, &file, &bytes);
+        jpeg.image_width = kWidth;
+        jpeg.image_height = kHeight;
+        jpeg.input_components = 3;
+        jpeg.in_color_space = JCS_RGB;
+        jpeg_set_defaults(&jpeg);
+        jpeg_set_quality(&jpeg, 90, TRUE);
+        jpeg_start_compress(&jpeg, TRUE);
+        Rng rng(number);
+        std::vector<JSAMPLE> row(3 * kWidth);
+        for (JSAMPROW start = row.data(); jpeg.next_scanline < kHeight;
+             jpeg_write_scanlines(&jpeg, &start, 1)) {
+            for (int at = 0; at < 3 * kWidth; ++at) {
+                const double wave = std::sin(0.01 * (at + (number % kClasses) * jpeg.next_scanline) + at % 3);
+                row[at] = static_cast<JSAMPLE>(96 + 90 * wave + 60 * rng.f32());
+            }
+        }
+        jpeg_finish_compress(&jpeg);
+        const std::filesystem::path of_class = folder / std::to_string(number % kClasses);
+        make_folder(of_class);
+        write_file(of_class / fmt::format("{}.jpg", number), {reinterpret_cast<const char*>(file), bytes});
+        jpeg_destroy_compress(&jpeg);
+        std::free(file);
+    }
 }
 
 // The quicker of memset() and stores that pass the caches by. A batch's bytes are a multiple of 64.
@@ -134,12 +174,14 @@ int main(int argc, char** argv) {
     const std::vector<std::string> words(argv + 1, argv + argc);
     if (words.size() == 3 && words[0] == "decode") {
         fmt::print("{}\n", bench::decode(words[1], std::stoi(words[2])));
+    } else if (words.size() == 3 && words[0] == "photos") {
+        bench::make_photos(words[1], std::stoi(words[2]));
     } else if (words.size() == 4 && words[0] == "write") {
         fmt::print("{}\n", bench::write(std::stoll(words[1]), std::stoll(words[2]), std::stoi(words[3])));
     } else if (words.size() >= 4 && words[0] == "feed") {
         bench::feed(std::span(words).subspan(1));
     } else {
-        fmt::print(stderr, "bench.py and overhead.py run this program\n");
+        fmt::print(stderr, "the benchmarks run this program\n");
         return 2;
     }
 }

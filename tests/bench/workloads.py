@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 # Runs one epoch, and returns the number of samples in it.
 Epoch = Callable[[], int]
 
@@ -39,6 +37,9 @@ GPU_PHOTOS = replace(PHOTOS, batch_size=1024)
 
 
 def fashion_pixels(file: Path) -> Any:
+    # Only the peers need it, and the GPU check runs without.
+    import numpy as np
+
     return np.frombuffer(bytearray(gzip.decompress(file.read_bytes())), np.uint8, offset=16).reshape(
         -1, 28, 28
     )

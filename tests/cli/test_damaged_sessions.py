@@ -9,7 +9,8 @@ import sqlite3
 
 import numpy as np
 import pytest
-from conftest import FIXTURES, PROGRAM, THOROUGH, needs_mounts
+from conftest import FIXTURES, THOROUGH, needs_mounts
+from program import PROGRAM
 
 
 @pytest.fixture

@@ -16,8 +16,9 @@ import time
 
 import numpy as np
 import pytest
-from conftest import PROGRAM, THOROUGH, needs_mounts
+from conftest import THOROUGH, needs_mounts
 from PIL import Image
+from program import PROGRAM
 
 ENDLESS = {"workload__kind": "fixed", "workload__step_ms": 2, "run__epochs": 100000}
 NO_TIERS = {"tiers__ram": 0, "tiers__disk": 0}

@@ -199,31 +199,3 @@ def test_a_slow_asynchronous_step_is_not_blamed_on_loading(package, feedscope, m
     assert feedscope.rows("SELECT round(max(wait_ms)), round(min(compute_ms)) FROM steps WHERE step > 1") == [
         (0, 100)
     ]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.filterwarnings("ignore:the finite guard")
-def test_on_cuda_nothing_synchronises(package, feedscope):
-    model = two_layers().cuda()
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
-    loader = package.watch(
-        DataLoader(Numbers(), batch_size=4, num_workers=2, pin_memory=True), RUN, model=model
-    )
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        for step, (rows, _) in enumerate(loader):
-            torch.cuda._sleep(200_000_000)
-            loss = model(rows.cuda(non_blocking=True)).mean() * (math.nan if step == 9 else 1)
-            loss.backward()
-            optimizer.step()
-            package.log(loss=loss)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    package.finish()
-
-    summary = feedscope.json("summary", RUN)
-    assert (summary["status"], summary["device"]) == ("finished", "cuda:0")
-    assert {violation["step"] for violation in summary["violations"]} == {9}
-    assert feedscope.rows("SELECT min(compute_ms) > 50, max(wait_ms) < 5 FROM steps WHERE step > 2") == [
-        (1, 1)
-    ]

@@ -11,7 +11,8 @@ target_link_libraries(test_pictures PUBLIC test_support feedscope::source PRIVAT
 feedscope_test(core_tests
     SOURCES analysis/audit_scan_test.cpp analysis/comparison_test.cpp analysis/queue_model_test.cpp
             analysis/verdict_test.cpp pacing/pacer_test.cpp
-            augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp block/block_test.cpp pick/pick_test.cpp
+            augment/chain_test.cpp augment/kernels_test.cpp base/base_test.cpp base/host_share_test.cpp
+            block/block_test.cpp pick/pick_test.cpp
             pipeline/document_test.cpp pipeline/pipeline_test.cpp
             residency/planner_test.cpp session/network_session_test.cpp session/session_test.cpp
             source/images_source_test.cpp source/open_source_test.cpp source/table_source_test.cpp
@@ -21,8 +22,8 @@ feedscope_test(core_tests
     LIBRARIES core_main test_pictures fuzz_targets feedscope::report feedscope::augment PkgConfig::Highway)
 
 feedscope_test(torch_tests
-    SOURCES device/device_test.cpp guard/guard_test.cpp job/stress_test.cpp loader/data_set_test.cpp
-            loader/device_memory_test.cpp loader/loader_test.cpp run/planted_faults_test.cpp run/runner_test.cpp
+    SOURCES device/card_test.cpp device/device_test.cpp guard/guard_test.cpp job/stress_test.cpp
+            loader/data_set_test.cpp loader/device_memory_test.cpp loader/loader_test.cpp run/planted_faults_test.cpp run/runner_test.cpp
             run/audit_test.cpp run/diagnosis_test.cpp tier/kept_stage_test.cpp
     LIBRARIES core_main feedscope::core feedscope_passive_openmp)
 

@@ -19,20 +19,23 @@ public:
     std::function<std::unique_ptr<DeviceEvent>()> mark_compute;  // if set, for a stream that lags
 
     std::int64_t allocated() const { return *allocated_; }
-    DeviceMemory memory() const override { return {total_ - taken_by_model - allocated(), total_}; }
+    DeviceMemory memory() const override {
+        return {total_ - taken_by_model - allocated(), total_, allocated()};
+    }
 
-    Memory allocate(std::int64_t bytes) override {
+    Memory allocate(std::int64_t bytes, Stream first_user) override {
         if (bytes > memory().free_bytes || (allocations_to_refuse > 0 && allocations_to_refuse-- > 0))
             throw OutOfDeviceMemory("no room for " + format_bytes(bytes));
-        const Memory memory = real_->allocate(bytes);
+        const Memory memory = real_->allocate(bytes, first_user);
         *allocated_ += bytes;
         return {memory.get(), [memory, bytes, allocated = allocated_](std::byte*) { *allocated -= bytes; }};
     }
 
-    void gather(const CopyRow* rows, int count, std::int64_t largest_bytes) override {
-        real_->gather(rows, count, largest_bytes);
-        for (int row = 0; row < count && spoils_copies; ++row)
-            rows[row].to[rows[row].bytes - 1] ^= std::byte{0x40};
+    void gather(const CopyRow* on_device, std::span<const CopyRow> rows) override {
+        real_->gather(on_device, rows);
+        for (const CopyRow& row : rows) {
+            if (spoils_copies) row.to[row.bytes - 1] ^= std::byte{0x40};
+        }
     }
 
     void trim() override { real_->trim(); }
@@ -40,13 +43,12 @@ public:
     void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) override {
         real_->upload(to, staging, bytes);
     }
-    void augment(const PassRow* rows, int count, std::int64_t largest_bytes, Effect effect) override {
-        real_->augment(rows, count, largest_bytes, effect);
+    void augment(const KernelRow* on_device, std::span<const KernelRow> rows) override {
+        real_->augment(on_device, rows);
     }
     std::unique_ptr<DeviceEvent> mark(Stream stream) override {
         return stream == Stream::Compute && mark_compute ? mark_compute() : real_->mark(stream);
     }
-    void hand_over(const Memory& memory) override { real_->hand_over(memory); }
 
 private:
     const std::shared_ptr<Device> real_ = open_device(info());

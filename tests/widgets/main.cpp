@@ -3,6 +3,8 @@
 #include "support/test_registry.h"
 
 int main(int argc, char** argv) {
+    // The pages are tested on runs on the CPU, also on a machine with a card.
+    qputenv("CUDA_VISIBLE_DEVICES", "");
     if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");
     const QApplication application(argc, argv);
     QApplication::setOrganizationName("feedscope");

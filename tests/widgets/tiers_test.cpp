@@ -56,9 +56,11 @@ template <class Trace>
 void script(const fs::path& file, const RunInfo& info, Trace trace_of) {
     Recorder recorder({});
     SessionWriter writer(file, info, recorder);
-    recorder.set_device_load(kGiB, 0.61);
-    for (std::int64_t step = 0; step < info.epochs; ++step)
-        recorder.add_step({.step = step, .epoch = step, .asked = now()}, trace_of(step));
+    for (std::int64_t step = 0; step < info.epochs; ++step) {
+        BatchTrace trace = trace_of(step);
+        trace.device = {kGiB, 0.61};
+        recorder.add_step({.step = step, .epoch = step, .asked = now()}, std::move(trace));
+    }
     recorder.end(RunStatus::Finished, "");
     writer.finish();
 }

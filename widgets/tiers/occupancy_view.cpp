@@ -18,7 +18,7 @@ constexpr int kFigureHeight = 13;
 }  // namespace
 
 OccupancyView::OccupancyView() {
-    for (const char* name : {"vramLane", "ramLane", "diskLane", "processLane", "gpuLane"}) {
+    for (const char* name : {"vramLane", "ramLane", "diskLane", "processLane", "gpuLane", "pinnedLane"}) {
         ChartView* chart = charts_.emplace_back(named(name, new ChartView({})));
         chart->setParent(this);
         chart->setHeadingShown(false);

@@ -30,7 +30,7 @@ private:
 
     std::vector<OccupancyLane> lanes_;
     std::string why_empty_;
-    std::vector<ChartView*> charts_;  // one for each lane
+    std::vector<ChartView*> charts_;  // one for each lane that a run can have
     std::vector<QRect> labels_;
 };
 

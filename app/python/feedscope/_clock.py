@@ -5,34 +5,21 @@ from typing import Any
 
 import torch
 
-# Where Feedscope's loader puts its batches, which need not be the current device.
-_followed: torch.device | None = None
-
-
-def follow(device: torch.device) -> None:
-    global _followed
-    if device.type == "cuda":
-        torch.cuda.init()
-        _followed = device
-
-
-def gpu_in_use() -> torch.device | None:
-    """A script may use a GPU that is not current, and an event on another would open a context there."""
-    if _followed or not torch.cuda.is_initialized():
-        return _followed
-    indices = (torch.cuda.current_device(), *range(torch.cuda.device_count()))
-    return next(
-        (torch.device("cuda", index) for index in indices if torch._C._cuda_hasPrimaryContext(index)), None
-    )
+from . import _native
+from ._card import gpu_in_use, is_capturing, known_failure, lasting_error
 
 
 def stream_event(device: torch.device | None = None) -> Any:
-    """An event behind the work queued so far, or None where there is no such queue."""
-    device = device or gpu_in_use()
-    if device is None or torch.cuda.is_current_stream_capturing():
+    """An event behind the work queued so far, or None where there is no such queue. It never raises."""
+    try:
+        device = device or gpu_in_use()
+        if device is None or is_capturing():
+            return None
+        event = torch.cuda.Event(enable_timing=True)
+        event.record(torch.cuda.current_stream(device))
+    except RuntimeError:
+        lasting_error()
         return None
-    event = torch.cuda.Event(enable_timing=True)
-    event.record(torch.cuda.current_stream(device))
     return event
 
 
@@ -56,6 +43,7 @@ class Mark:
         if (
             ours is None
             or theirs is None
+            or known_failure()
             or ours.device != theirs.device
             or not (ours.query() and theirs.query())
         ):
@@ -70,7 +58,7 @@ class Reading:
 
     def __init__(self, values: torch.Tensor) -> None:
         on_cuda = values.is_cuda
-        self._values = values.detach().to("cpu", non_blocking=on_cuda, copy=True)
+        self._values = _native.copy_to_host_async(values) if on_cuda else values.detach().to("cpu", copy=True)
         self._copied = Mark(values.device) if on_cuda else None
 
     def is_done(self) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.data import IterableDataset
 
@@ -19,11 +18,18 @@ def _is_pil(leaf: Any) -> bool:
     return type(leaf).__module__.startswith("PIL.")
 
 
+def _array_of(picture: Any) -> Any:
+    # Nothing else needs NumPy, which torch does not bring.
+    import numpy
+
+    return numpy.array(picture)
+
+
 def _class_numbers_of(leaf: Any) -> torch.Tensor | None:
     """As H×W, if it is one plane of whole numbers; a palette's indices stay indices."""
     if _is_pil(leaf):
-        leaf = np.array(leaf)
-        leaf = leaf.astype(np.uint8 if leaf.itemsize == 1 else np.int32) if leaf.dtype.kind != "f" else None
+        leaf = _array_of(leaf)
+        leaf = leaf.astype("uint8" if leaf.itemsize == 1 else "int32") if leaf.dtype.kind != "f" else None
     tensor = _tensor_of(leaf)
     if (
         tensor is None
@@ -44,7 +50,7 @@ def _tensor_of(leaf: Any) -> torch.Tensor | None:
         return torch.as_tensor(leaf.copy())
     if _is_pil(leaf):
         if leaf.mode.startswith("I;16"):
-            return torch.from_numpy((np.array(leaf) / 257).round().astype(np.uint8))[None]
+            return torch.from_numpy((_array_of(leaf) / 257).round().astype("uint8"))[None]
         if leaf.mode not in ("L", "RGB"):
             leaf = leaf.convert("RGB")
         pixels = torch.frombuffer(bytearray(leaf.tobytes()), dtype=torch.uint8)

@@ -7,7 +7,7 @@ import torch
 from torch.utils import data
 
 from . import _native
-from ._clock import gpu_in_use
+from ._card import gpu_in_use
 from ._fields import root_of
 from ._places import ranks, script_path
 

@@ -106,6 +106,20 @@ class BatchKeeper:
     def _drop_oldest(self) -> None:
         self._bytes -= self._held.popleft().size
 
+    def keep_unfinished(self, session: _native.Session, batch: HeldBatch) -> None:
+        """Of a step that a failed card may not have finished. Only what is on the host can be saved."""
+        fields: Fields = {}
+        if batch.step in self._stored:
+            return
+        if len(self._stored) < MOST_STORED:
+            for held in self._held:
+                if held.step == batch.step and not held.was_changed():
+                    fields = {name: tensor for name, tensor in held.fields.items() if tensor.is_cpu}
+                    self._stored.add(held.step)
+        keys = batch.keys()
+        origins = [batch.origin_of(key[0]) for key in keys]
+        session.keep_unfinished(batch.step, keys, origins, list(fields), fields.values())
+
     def judge_loss(self, session: _native.Session, step: int, epoch: int, loss: float) -> None:
         if self._turns_bad("loss", step, not math.isfinite(loss)):
             spelled = "NaN" if math.isnan(loss) else "Inf" if loss > 0 else "-Inf"

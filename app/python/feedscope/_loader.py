@@ -9,7 +9,8 @@ import torch
 
 from . import _native, _process
 from ._batch import Batch
-from ._clock import Mark, follow
+from ._card import follow, hook_record_stream, is_capturing, lasting_error
+from ._clock import Mark
 from ._dataset import KeyedTransform, Samples, Transform
 from ._errors import ConfigError, Error, GuardError, warn
 from ._keeper import DEFAULT_KEEP_BYTES, HeldBatch
@@ -56,7 +57,10 @@ class Loader:
             raise ConfigError("expected built-in steps as dicts, and at most one function after them")
         self._loader = loader = self._build(source, settings | ({"transform": steps} if steps else {}))
         self._info = loader.info()
-        follow(torch.device(self._info.device if self._info.device.startswith("cuda") else "cpu"))
+        self._is_on_gpu = self._info.device.startswith("cuda")
+        if self._is_on_gpu:
+            follow(torch.device(self._info.device))
+            hook_record_stream(_hand_over)
         self._names = loader.names()
         if self._transform:
             self._transform.given = self._names
@@ -174,9 +178,20 @@ class Loader:
 
     def _next(self, recorded: int) -> Batch | None:
         loader, recording = self._opened(), self._recording
+        if self._is_on_gpu and is_capturing():
+            raise Error(
+                "a batch cannot be taken while a CUDA graph is being captured, since each replay would read "
+                "that one; take it before, and copy it into the graph's input"
+            )
         if recording:
             recording.ask()
-        taken = loader.next()
+        try:
+            taken = loader.next()
+        except Error:
+            # The script's next use of the card would have raised this.
+            if self._is_on_gpu and (own_error := lasting_error()):
+                raise own_error from None
+            raise
         delivered = Mark()
         self._take_findings(loader)
         if taken is None:
@@ -261,6 +276,12 @@ class Loader:
         if self._recording:
             self._recording.finish(*_process.end_of(error))
         self.close()
+
+
+def _hand_over(memory: int, stream: int) -> None:
+    for loader in list(_open):
+        if native := loader._loader:
+            native.hand_over(memory, stream)
 
 
 def _close_all() -> None:

@@ -13,6 +13,7 @@ from typing import Any, SupportsFloat
 import torch
 
 from . import _native
+from ._card import is_capturing, lasting_error
 from ._clock import Mark
 from ._collectives import hook_collectives
 from ._errors import Error, GuardError, tell, warn
@@ -73,11 +74,11 @@ def log(**values: SupportsFloat) -> None:
     """Adds a point to each named curve. `loss` also feeds the finite guard.
 
     A tensor is read once the device has made it, so this never waits for a GPU. Of several elements, the
-    mean is taken.
+    mean is taken. While a CUDA graph is being captured it does nothing.
     """
     candidates = [recording for recording in recordings() if recording.steps > 0]
     stepping = [recording for recording in candidates if recording.is_in_step]
-    if not candidates:
+    if not candidates or is_capturing():
         return
     # Within a validation pass, that loader's step is the innermost.
     owner = (
@@ -98,7 +99,8 @@ def _number(name: str, value: Any) -> Any:
                 return value
         return float(value)
     except (TypeError, ValueError, RuntimeError):
-        _warn_of_value(name, type(value).__name__)
+        if not lasting_error():
+            _warn_of_value(name, type(value).__name__)
         return None
 
 

@@ -1,5 +1,6 @@
 """One loader's session: follows its passes and steps as the script takes them."""
 
+import dataclasses
 import functools
 import os
 import threading
@@ -11,6 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import torch
 
 from . import _native
+from ._card import is_capturing, known_failure, lasting_error
 from ._clock import Mark, Reading
 from ._errors import warn
 from ._gradients import GradientMeter
@@ -37,8 +39,11 @@ def contained(
             try:
                 return None if self.is_over else method(self, *arguments, **named)
             except Exception as error:
-                self.fail(error)
+                if not lasting_error():
+                    self.fail(error)
                 return None
+            finally:
+                self.end_if_card_failed()
 
     return guarded
 
@@ -117,8 +122,9 @@ class Recording:
         """Our own work since `delivered` counts in the step, not in the wait."""
         assert self.session and self._queue and self._asked
         self.epoch = self._pass_epoch
+        samples = dataclasses.replace(held, fields={})
         self._step = Step(
-            Logged(self.steps, self.epoch), delivery, self._lead, self._asked, delivered, delivered
+            Logged(self.steps, self.epoch), delivery, samples, self._lead, self._asked, delivered, delivered
         )
         self.steps += 1
         self._asked, self._lead, self._since = None, 0, delivered.host
@@ -190,12 +196,12 @@ class Recording:
 
     @contained
     def before_clipping(self, parameters: list[torch.Tensor]) -> None:
-        if self.gradients:
+        if self.gradients and not is_capturing():
             self.gradients.before_clipping(parameters)
 
     @contained
     def after_optimizer_step(self, optimizer: Any) -> None:
-        if self.gradients and (norms := self.gradients.after_step(optimizer)):
+        if self.gradients and not is_capturing() and (norms := self.gradients.after_step(optimizer)):
             self._logged().norms.append(norms)
             self._settle_between_steps()
 
@@ -217,8 +223,21 @@ class Recording:
         self._end_gap(None)
         if self._queue:
             self._queue.settle(waits=True)
-        if session := self._close():
+        if not lasting_error() and (session := self._close()):
             session.finish(status, message)
+
+    def end_if_card_failed(self) -> None:
+        """Whatever the script makes of its own error, nothing more can be measured."""
+        if self.is_over or not (failure := known_failure()):
+            return
+        try:
+            self._end_step(Mark())
+            if self._queue:
+                self._queue.give_up()
+            if session := self._close():
+                session.finish(_native.RunStatus.FAILED, f"the GPU failed with {failure}")
+        except Exception as error:
+            self.fail(error)
 
     def fail(self, error: Exception) -> None:
         reason = str(error) or repr(error)

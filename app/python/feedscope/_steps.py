@@ -7,9 +7,10 @@ import statistics
 from typing import NamedTuple
 
 from . import _native
+from ._card import is_capturing, known_failure
 from ._clock import Mark, Reading
 from ._gradients import Norms
-from ._keeper import BatchKeeper
+from ._keeper import BatchKeeper, HeldBatch
 
 # A step that takes this long, and this many times the usual, was busy with something else.
 LONG_STEP_NS = 250_000_000
@@ -49,6 +50,7 @@ class Logged:
 class Step:
     logged: Logged
     delivery: _native.Delivery
+    samples: HeldBatch  # without its fields
     lead: int  # spent in iter(), before the first batch was asked for
     asked: Mark
     started: Mark
@@ -70,7 +72,7 @@ class StepQueue:
         self._queued.append(entry)
 
     def settle(self, waits: bool = False) -> None:
-        while self._queued:
+        while self._queued and not known_failure() and not is_capturing():
             entry = self._queued[0]
             if isinstance(entry, Logged):
                 if not (waits or entry.is_done()):
@@ -82,6 +84,15 @@ class StepQueue:
                 entry.ended.wait()
                 self._record_step(entry)
             self._queued.popleft()
+
+    def give_up(self) -> None:
+        """Once the card has failed: records what is left by the host's clock, without what was on its way."""
+        while self._queued:
+            if isinstance(step := self._queued.popleft(), Step):
+                self._keeper.keep_unfinished(self._session, step.samples)
+                step.delivery.forget_pixels()
+                step.logged = Logged(step.logged.step, step.logged.epoch)
+                self._record_step(step)
 
     def _record_logged(self, logged: Logged, is_of_step: bool) -> float | None:
         """Returns the step's loss: the last one given, or the first that is not finite."""

@@ -111,6 +111,12 @@ void bind_loader(py::module_& module) {
         .def("leave", &ScriptLoader::leave, WithoutGil())
         .def("next", next_batch)
         .def("stop_reason", [](const ScriptLoader& self) { return Text{self.stop_reason()}; })
+        .def("hand_over",
+             [](ScriptLoader& self, std::uintptr_t memory, std::uintptr_t stream) {
+                 // NOLINTNEXTLINE(performance-no-int-to-ptr): torch gives both as integers.
+                 self.loader()->device().hand_over(reinterpret_cast<std::byte*>(memory),
+                                                   reinterpret_cast<void*>(stream));
+             })
         .def("drop_findings", [](ScriptLoader& self) { self.take_findings(); })
         .def(
             "release_vram", [](ScriptLoader& self) { self.loader()->release_vram(); }, WithoutGil())

@@ -5,6 +5,7 @@
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
 #include "feedscope/script/watched_loader.h"
+#include "feedscope/tensor/tensors.h"
 #include "text.h"
 
 namespace feedscope::python {
@@ -127,14 +128,26 @@ void add_record(ScriptSession& session, std::vector<Record> LoopRecords::*list, 
     session.recorder().add_loop_records(std::move(records));
 }
 
-Text keep_batch(ScriptSession& session, const Violation& violation, const std::vector<KeyTuple>& keys,
-                const std::vector<Text>& origins, const std::vector<Text>& names,
-                const py::iterable& fields) {
+Batch batch_from(const std::vector<KeyTuple>& keys, const std::vector<Text>& names,
+                 const py::iterable& fields) {
     Batch::Parts parts{tensors_from(fields), {names.begin(), names.end()}};
     for (const auto& [sample, repeat, epoch, seed] : keys)
         parts.keys.push_back({sample, repeat, epoch, seed});
-    return {session.keep_batch(violation, Batch(std::move(parts)),
+    return Batch(std::move(parts));
+}
+
+Text keep_batch(ScriptSession& session, const Violation& violation, const std::vector<KeyTuple>& keys,
+                const std::vector<Text>& origins, const std::vector<Text>& names,
+                const py::iterable& fields) {
+    return {session.keep_batch(violation, batch_from(keys, names, fields),
                                std::vector<std::string>(origins.begin(), origins.end()))};
+}
+
+void keep_unfinished(ScriptSession& session, std::int64_t step, const std::vector<KeyTuple>& keys,
+                     const std::vector<Text>& origins, const std::vector<Text>& names,
+                     const py::iterable& fields) {
+    session.keep_unfinished(step, batch_from(keys, names, fields),
+                            std::vector<std::string>(origins.begin(), origins.end()));
 }
 
 void bind_loop_records(py::class_<ScriptSession, Threaded<ScriptSession>>& session) {
@@ -192,7 +205,8 @@ void bind_findings(py::module_& module, py::class_<ScriptSession, Threaded<Scrip
             "finite"_a = 0, "workers"_a = 0)
         .def("take_findings",
              [](ScriptSession& self, ScriptLoader& loader) { self.add_findings(loader.take_findings()); })
-        .def("keep_batch", keep_batch, "violation"_a, "keys"_a, "origins"_a, "names"_a, "fields"_a);
+        .def("keep_batch", keep_batch, "violation"_a, "keys"_a, "origins"_a, "names"_a, "fields"_a)
+        .def("keep_unfinished", keep_unfinished, "step"_a, "keys"_a, "origins"_a, "names"_a, "fields"_a);
 }
 
 }  // namespace
@@ -200,7 +214,13 @@ void bind_findings(py::module_& module, py::class_<ScriptSession, Threaded<Scrip
 void bind_session(py::module_& module) {
     bind_info(module);
     bind_watching(module);
-    const py::class_<Delivery> opaque(module, "Delivery");
+    py::class_<Delivery>(module, "Delivery").def("forget_pixels", [](Delivery& self) {
+        self.witness_rows.clear();
+        self.views = nullptr;
+    });
+    module.def("copy_to_host_async", [](const py::object& tensor) -> py::object {
+        return to_python({copy_to_host_async(tensors_from(py::make_tuple(tensor)).front())})[0];
+    });
     py::enum_<RunStatus>(module, "RunStatus")
         .value("FINISHED", RunStatus::Finished)
         .value("STOPPED", RunStatus::Stopped)

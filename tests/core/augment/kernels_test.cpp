@@ -12,12 +12,13 @@
 #include "feedscope/augment/chain.h"
 #include "feedscope/augment/copy_share.h"
 #include "feedscope/augment/cpu_kernels.h"
-#include "feedscope/augment/effect_pixels.h"
 #include "feedscope/augment/packing.h"
-#include "feedscope/augment/pass_pixels.h"
+#include "feedscope/augment/packing_pixels.h"
+#include "feedscope/augment/pass_reach.h"
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/step_schema.h"
 #include "feedscope/resample/filter.h"
+#include "support/gpu_threads.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -167,7 +168,6 @@ std::string path_that_differs(const std::vector<Pass>& passes, const Bytes& inpu
         }
     }
 
-    constexpr std::uint32_t kThreads = 7;
     auto from = std::make_unique<FencedBytes>(std::ssize(input), input.size() % 2 == 0);
     std::memcpy(from->data(), input.data(), input.size());
     for (std::int64_t bytes = std::ssize(input); const Pass& pass : passes) {
@@ -175,10 +175,8 @@ std::string path_that_differs(const std::vector<Pass>& passes, const Bytes& inpu
         const bool starts_with_doubles = pass.effect == Effect::Colour && pass.colour.writes_sums;
         auto to =
             std::make_unique<FencedBytes>(pass.output_bytes(), input.size() % 2 == 0 && !starts_with_doubles);
-        for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
-            const auto run_share = pass.effect == Effect::None ? run_pass_share : run_effect_share;
-            run_share({from->data(), to->data(), pass}, thread, kThreads);
-        }
+        const FencedBytes gpu_scratch(scratch_bytes(kernel_row(pass)), input.size() % 3 != 0);
+        run_as_gpu_threads(pass, from->data(), to->data(), gpu_scratch.data());
         from = std::move(to);
     }
     return from->holds(expected) ? "" : "CUDA";
@@ -190,7 +188,14 @@ std::string path_that_differs(const Chain& chain, const PickKey& key, Extent ext
     if (std::ssize(expected) != chain.output_type(extent).bytes()) return "output_type";
     std::vector<Pass> passes;
     chain.plan(key, extent, passes);
-    return path_that_differs(passes, input, expected, scratch);
+    if (std::string path = path_that_differs(passes, input, expected, scratch); !path.empty()) return path;
+
+    Bytes uploaded(narrowed_bytes(passes.front()));
+    if (narrow(passes.front(), input.data(), uploaded.data()) != std::ssize(uploaded))
+        return "narrowed_bytes";
+    if (uploaded.size() == input.size()) return "";
+    const std::string path = path_that_differs(passes, uploaded, expected, scratch);
+    return path.empty() ? "" : path + ", narrowed,";
 }
 
 Bytes with_channels_last(const Bytes& planes, std::size_t channels, std::size_t element_bytes) {

@@ -30,7 +30,7 @@ prefetch = "auto"
 mode = "auto"
 device = "auto"
 [tiers]
-vram = "90%"
+vram = "auto"
 ram = "50%"
 disk = "10%"
 disk_dir = ""

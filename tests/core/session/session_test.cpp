@@ -134,7 +134,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusal("text"), "text is not a Feedscope session");
         VERIFY_CONTAINS(refusal("foreign"), "foreign is not a Feedscope session");
         VERIFY_CONTAINS(refusal("newer"), "has session format 99");
-        VERIFY_CONTAINS(refusal("newer"), "reads up to format 1");
+        VERIFY_CONTAINS(refusal("newer"), "reads up to format 2");
         VERIFY_CONTAINS(refusal("absent"), "absent: No such file");
         QVERIFY(!exists(folder / "absent"));
         QCOMPARE(read_file(folder / "newer"), before);

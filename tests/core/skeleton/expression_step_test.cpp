@@ -5,11 +5,11 @@
 #include <set>
 
 #include "feedscope/augment/cpu_kernels.h"
-#include "feedscope/augment/pass_pixels.h"
 #include "feedscope/augment/preview.h"
 #include "feedscope/loader/data_loader.h"
 #include "feedscope/skeleton/formula_program.h"
 #include "support/devices.h"
+#include "support/gpu_threads.h"
 #include "support/test_registry.h"
 #include "tensor_checks.h"
 
@@ -66,13 +66,12 @@ std::string path_that_differs(const Chain& chain, const PickKey& key, Extent ext
         if (output != with_margin) return hwy::TargetName(target);
     }
 
-    constexpr std::uint32_t kThreads = 7;
     Bytes from = input;
     for (const Pass& pass : passes) {
         if (pass.input_bytes() != std::ssize(from)) return "input_bytes";
         Bytes to(pass.output_bytes());
-        for (std::uint32_t thread = 0; thread < kThreads; ++thread)
-            run_pass_share({from.data(), to.data(), pass}, thread, kThreads);
+        Bytes gpu_scratch(scratch_bytes(kernel_row(pass)));
+        run_as_gpu_threads(pass, from.data(), to.data(), gpu_scratch.data());
         from = std::move(to);
     }
     return from == expected ? "" : "CUDA";

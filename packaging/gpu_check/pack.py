@@ -1,0 +1,131 @@
+"""Puts the GPU check together from a build: `run`, and an archive of all that it runs.
+
+usage: pack.py BUILD FOLDER
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PYTHON = "3.12"
+MOST_BYTES = 45 * 2**20
+# The machine has these, since torch needs them too.
+OF_THE_SYSTEM = re.compile(
+    r"lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|gomp|torch\w*|c10\w*|cudart)\.so|ld-linux"
+)
+SOURCES = [
+    "pyproject.toml",
+    "resources/examples/train.py",
+    "tests/support/program.py",
+    *(f"tests/bench/{name}.py" for name in ("bench", "card", "peers", "time_peer", "workloads")),
+]
+PROGRAMS = [
+    "bin/feedscope",
+    "tests/torch_tests",
+    "tests/loader_bench",
+    "tests/stand_in/libcuda.so.1",
+    "tests/stand_in/libstand_in_operators.so",
+]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def python_headers() -> str:
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv").glob(
+        f"versions/{PYTHON}*/bin/python"
+    )
+    ask = f"import sysconfig as s; print(s.get_path('include') * (s.get_python_version() == '{PYTHON}'))"
+    for python in filter(
+        None, (os.environ.get("FEEDSCOPE_PACK_PYTHON"), shutil.which(f"python{PYTHON}"), *pyenv)
+    ):
+        folder = subprocess.run([python, "-c", ask], capture_output=True, text=True).stdout.strip()
+        if folder and Path(folder, "Python.h").is_file():
+            return folder
+    sys.exit(
+        f"gpu: the pack needs the headers of Python {PYTHON}. Name one in FEEDSCOPE_PACK_PYTHON, such as "
+        f"that of `micromamba create -p FOLDER -c conda-forge python={PYTHON}`"
+    )
+
+
+def copy(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(source, target))
+
+
+def add_programs(programs: dict[Path, Path], libraries: Path, patchelf: Path) -> None:
+    """With every library that is neither the system's nor torch's."""
+    needed = {}
+    for source, target in programs.items():
+        output_of("strip", "--strip-unneeded", copy(source, target))
+        # A search path of the older kind also serves the libraries' own needs.
+        output_of(
+            patchelf,
+            "--force-rpath",
+            "--set-rpath",
+            f"$ORIGIN/{os.path.relpath(libraries, target.parent)}",
+            target,
+        )
+        needed |= dict(re.findall(r"(\S+) => (/\S+)", output_of("ldd", source)))
+    for name, path in needed.items():
+        if not OF_THE_SYSTEM.match(name) and not re.search("-packages/|/cuda", path):
+            output_of(patchelf, "--force-rpath", "--set-rpath", "$ORIGIN", copy(Path(path), libraries / name))
+
+
+def add_tools(tools: Path, payload: Path, cuda: str) -> None:
+    """pytest, and NVIDIA's compute-sanitizer for a machine that has no toolkit."""
+    install: list[str | Path] = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        "--target",
+    ]
+    output_of(*install, payload / "site", "--python-version", PYTHON, "--only-binary=:all:", "pytest")
+    output_of(*install, tools, "patchelf", f"nvidia-cuda-sanitizer-api=={cuda}.*")
+    sanitizer = next(tools.glob("nvidia/*/compute-sanitizer"))
+    shutil.copytree(sanitizer, payload / "sanitizer", ignore=shutil.ignore_patterns("docs", "include", "x86"))
+    for file in (payload / "sanitizer").iterdir():
+        file.chmod(0o755)
+
+
+def main() -> None:
+    build, folder = (Path(each).resolve() for each in sys.argv[1:])
+    output_of("cmake", "--log-level=NOTICE", f"-DFEEDSCOPE_PACK_HEADERS={python_headers()}", build)
+    subprocess.run(["cmake", "--build", build, "--target", "feedscope_python_for_pack"], check=True)
+    compiler = re.findall(r"CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text())[0]
+    cuda = re.findall(r"release (\d+\.\d+)", output_of(compiler, "--version"))[0]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        payload, tools = Path(scratch, "payload"), Path(scratch, "tools")
+        add_tools(tools, payload, cuda)
+        # As in a checkout, so that the tests and benchmarks find each other.
+        for source in (*(ROOT / name for name in SOURCES), *ROOT.glob("tests/cuda/*.py")):
+            copy(source, payload / source.relative_to(ROOT))
+        for source in build.glob("python/feedscope/*.py"):
+            copy(source, payload / "build" / source.relative_to(build))
+        programs = {build / name: payload / "build" / name for name in PROGRAMS}
+        programs[build / "pack/_native.so"] = payload / "build/python/feedscope/_native.so"
+        add_programs(programs, payload / "build/lib", tools / "bin/patchelf")
+
+        shutil.rmtree(folder, ignore_errors=True)
+        copy(Path(__file__).with_name("run.py"), folder / "run").chmod(0o755)
+        output_of(
+            "tar", "--use-compress-program=xz -6 -T0", "-cf", folder / "payload.tar.xz", "-C", payload, "."
+        )
+    size = sum(file.stat().st_size for file in folder.iterdir())
+    print(f"{folder} has {size / 2**20:.1f} MiB. Copy it to the machine with the card, and start its `run`.")
+    if size > MOST_BYTES:
+        sys.exit(f"gpu: that is more than the {MOST_BYTES // 2**20} MiB allowed")
+
+
+if __name__ == "__main__":
+    main()
