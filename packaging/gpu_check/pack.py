@@ -16,7 +16,7 @@ PYTHON = "3.12"
 MOST_BYTES = 45 * 2**20
 # The machine has these, since torch needs them too.
 OF_THE_SYSTEM = re.compile(
-    r"lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|gomp|torch\w*|c10\w*|cudart)\.so|ld-linux"
+    r"lib(c|m|dl|rt|pthread|util|resolv|stdc\+\+|gcc_s|gomp|torch\w*|c10\w*|cudart)\.so|ld-linux"
 )
 SOURCES = [
     "pyproject.toml",
@@ -91,10 +91,9 @@ def add_tools(tools: Path, payload: Path, cuda: str) -> None:
     ]
     output_of(*install, payload / "site", "--python-version", PYTHON, "--only-binary=:all:", "pytest")
     output_of(*install, tools, "patchelf", f"nvidia-cuda-sanitizer-api=={cuda}.*")
-    sanitizer = next(tools.glob("nvidia/*/compute-sanitizer"))
-    shutil.copytree(sanitizer, payload / "sanitizer", ignore=shutil.ignore_patterns("docs", "include", "x86"))
-    for file in (payload / "sanitizer").iterdir():
-        file.chmod(0o755)
+    # It looks for its libraries beside itself.
+    for file in (*tools.glob("nvidia/*/bin/*"), *tools.glob("nvidia/*/lib/*")):
+        copy(file, payload / "sanitizer" / file.name).chmod(0o755)
 
 
 def main() -> None:

@@ -86,6 +86,7 @@ def parts_in(payload: Path, photos: Path, output: Path, is_simulated: bool) -> d
     # The tests that need the stand-in's own figures run in every CI run.
     tests: Command = [python, "-m", "pytest", "-q", "tests/cuda", *([] if is_simulated else ["-k", "real"])]
     watched = payload / "watched.feedscope"
+    needs_card = "it needs a real card" if is_simulated else ""
     return {
         "doctor": Part([[program, "doctor", "--json"]], 40, judge=lambda it: it["why_no_cuda"] is None),
         "benchmark": Part([[*bench, "--only", "pool", "uploads"]], 60),
@@ -113,10 +114,14 @@ def parts_in(payload: Path, photos: Path, output: Path, is_simulated: bool) -> d
                 ]
             ],
             70,
-            "it needs a real card" if is_simulated else "",
+            needs_card,
         ),
         "script-tests": Part([tests], 240),
-        "dataloader": Part([[*bench, "--only", "dataloader"]], 90),
+        "dataloader": Part(
+            [[*bench, "--only", "dataloader"]],
+            90,
+            needs_card or ("" if importlib.util.find_spec("torchvision") else "it needs torchvision"),
+        ),
     }
 
 
