@@ -61,7 +61,7 @@ def copy(source: Path, target: Path) -> Path:
 
 def add_programs(programs: dict[Path, Path], libraries: Path, patchelf: Path) -> None:
     """With every library that is neither the system's nor torch's."""
-    needed = {}
+    needed: dict[str, str] = {}
     for source, target in programs.items():
         output_of("strip", "--strip-unneeded", copy(source, target))
         # A search path of the older kind also serves the libraries' own needs.

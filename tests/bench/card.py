@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from bench import CORES, HERE, PROGRAM, link_photos, output_of, run
+from bench import CORES, FEWEST_PHOTOS, HERE, PROGRAM, link_photos, output_of, run
 from workloads import GPU_PHOTOS, PHOTOS
 
 SAMPLES_PER_S_ON_AN_H100 = 1_000_000
@@ -32,7 +32,7 @@ def pace_of(summary: Any, tier: str) -> float:
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.is_small = options, options.small
-        self.photos = link_photos(options.photos, scratch / "photos", *([1] if self.is_small else []))
+        self.photos = link_photos(options.photos, scratch / "photos", 1 if self.is_small else FEWEST_PHOTOS)
         self.session = options.session or scratch / "run.feedscope"
 
     def _run(self, overrides: list[str]) -> Any:

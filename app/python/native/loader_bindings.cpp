@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "bindings.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/pipeline/schema.h"
@@ -113,9 +115,8 @@ void bind_loader(py::module_& module) {
         .def("stop_reason", [](const ScriptLoader& self) { return Text{self.stop_reason()}; })
         .def("hand_over",
              [](ScriptLoader& self, std::uintptr_t memory, std::uintptr_t stream) {
-                 // NOLINTNEXTLINE(performance-no-int-to-ptr): torch gives both as integers.
-                 self.loader()->device().hand_over(reinterpret_cast<std::byte*>(memory),
-                                                   reinterpret_cast<void*>(stream));
+                 self.loader()->device().hand_over(std::bit_cast<std::byte*>(memory),
+                                                   std::bit_cast<void*>(stream));
              })
         .def("drop_findings", [](ScriptLoader& self) { self.take_findings(); })
         .def(
