@@ -1,5 +1,5 @@
 # A folder may use only those before it.
-foreach(folder base pipeline pick residency pacing block trace session analysis report resample elementwise source
+foreach(folder base pipeline pick residency pacing block trace session analysis resample elementwise source report
                augment device tier tensor skeleton guard loader run script job)
     add_subdirectory(${folder})
 endforeach()

@@ -104,6 +104,7 @@ run)
     build feedscope feedscope-gui feedscope_python
     [[ -z ${DISPLAY:-}${WAYLAND_DISPLAY:-} ]] || exec "$root/build/bin/feedscope" gui "$@" --run
     say "There is no display, so this runs in the terminal"
+    rm -f "$root/build/report.html"
     exec "$root/build/bin/feedscope" run "$@" --report "$root/build/report.html"
     ;;
 test)

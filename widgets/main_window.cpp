@@ -64,6 +64,7 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
     }
     setWindowIcon(iconOf(Glyph::Application));
     setAcceptDrops(true);
+    workspace_.setParent(this);
     pipeline_panel_ = new PipelinePanel(context_);
     addFileMenu();
     addEditMenu();
@@ -122,9 +123,10 @@ void MainWindow::addExportMenu(QMenu* file) {
     const auto add = [this](const char* name, const QString& text, const QString& shortcut,
                             const char* extension, ReportOptions options) {
         addCommand(export_menu_, name, text, shortcut, [=, this] {
-            askWhereToSave(
-                this, qt(workspace_.session().stem().native()), extension,
-                [=, this](const std::filesystem::path& path) { workspace_.exportTo(path, options); });
+            askWhereToSave(this, qt(workspace_.session().stem().native()), extension,
+                           [=, this](const std::filesystem::path& path) {
+                               workspace_.exportTo(path, {.images = options.images, .force = true});
+                           });
         });
     };
     add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), "html", {});

@@ -1,17 +1,28 @@
 #include "widgets/parts.h"
 
 #include <QAction>
+#include <QBuffer>
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QHelpEvent>
-#include <QImageWriter>
 #include <QPainter>
 #include <QPushButton>
 #include <QToolTip>
 
+#include "feedscope/base/error.h"
 #include "widgets/file_dialogs.h"
+#include "widgets/workspace.h"
 
 namespace feedscope {
+namespace {
+
+OutputRules rulesAround(const QWidget* widget) {
+    while (widget->parentWidget() != nullptr) widget = widget->parentWidget();
+    const auto* workspace = widget->findChild<Workspace*>();
+    return workspace != nullptr ? workspace->outputRules() : OutputRules{.force = true};
+}
+
+}  // namespace
 
 TextLine::TextLine(Type type, Ink ink, const QString& text) : ink_(ink) {
     setTextFormat(Qt::PlainText);
@@ -180,13 +191,15 @@ void offerAsPng(QWidget* plot) {
         askWhereToSave(
             plot->window(), plot->objectName(), "png",
             [plot, image = picture()](const std::filesystem::path& file) {
-                QImageWriter writer(qt(file.native()), "PNG");
-                if (writer.write(image)) return;
-                QToolTip::showText(
-                    plot->mapToGlobal(plot->rect().center()),
-                    plainTip(
-                        QObject::tr("Could not save %1: %2").arg(qt(file.native()), writer.errorString())),
-                    plot);
+                QBuffer png;
+                image.save(&png, "PNG");
+                try {
+                    write_output(file, rulesAround(plot), Readers::Owner, png.data().toStdString());
+                } catch (const Error& error) {
+                    QToolTip::showText(plot->mapToGlobal(plot->rect().center()),
+                                       plainTip(QObject::tr("Could not save: %1").arg(qt(error.what()))),
+                                       plot);
+                }
             });
     };
     plot->setContextMenuPolicy(Qt::ActionsContextMenu);

@@ -8,6 +8,7 @@
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/session/session_edits.h"
+#include "feedscope/source/own_files.h"
 #include "widgets/pdf/pdf_report.h"
 #include "widgets/theme.h"
 
@@ -337,6 +338,13 @@ void Workspace::poll() {
         if (overview_ && overview_->state.is_live()) next_poll_.start(kRetryInterval);
         reportAs("Could not read the session")(message);
     });
+}
+
+OutputRules Workspace::outputRules() const {
+    return {true, jobSessions(), [all = std::array{data(), recordedData()}](const fs::path& file) {
+                return std::ranges::any_of(
+                    all, [&](const auto& each) { return each && data_files_of(each->source())(file); });
+            }};
 }
 
 void Workspace::exportTo(const fs::path& file, const ReportOptions& options) {

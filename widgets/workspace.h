@@ -66,6 +66,8 @@ public:
     std::shared_ptr<const RunData> recordedData() const { return recorded_data_; }
     // That of pipeline(); the very same as recordedData() while the source has not been edited.
     std::shared_ptr<const RunData> data() const;
+    // For a file from a dialog, which has asked before replacing one. They spare the session and the data.
+    OutputRules outputRules() const;
     const std::vector<DeviceInfo>& devices() const { return devices_; }
 
     bool isOpen() const { return draft_.document() != nullptr; }

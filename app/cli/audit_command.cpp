@@ -5,6 +5,7 @@
 #include "feedscope/analysis/summary.h"
 #include "feedscope/base/error.h"
 #include "feedscope/report/audit_report.h"
+#include "terminal.h"
 
 namespace feedscope::cli {
 namespace {
@@ -26,9 +27,9 @@ ExitStatus audit_command(const Arguments& arguments) {
     const Audit audit = audit_sessions(sessions);
     if (audit.result == Audit::Result::Impossible) throw SessionError("cannot audit. " + audit.text);
     const std::optional<RankComparison> job = job_of(sessions);
-    fmt::print("{}", arguments.json ? audit_json(audit, job) : audit_text(audit, job));
+    print(arguments.json ? audit_json(audit, job) : audit_text(audit, job));
     if (const std::vector siblings = siblings_of(sessions[0]); sessions.size() == 1 && !siblings.empty())
-        fmt::print(arguments.json ? stderr : stdout, "{}\n", mention_of_siblings(siblings));
+        (arguments.json ? tell : print)(mention_of_siblings(siblings) + "\n");
     if (audit.result == Audit::Result::Faulty) return ExitStatus::Finding;
     return audit.result == Audit::Result::Incomplete ? ExitStatus::Failure : ExitStatus::Ok;
 }

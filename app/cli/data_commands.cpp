@@ -33,12 +33,12 @@ DataCheck check_with_progress(const Pipeline& pipeline) {
 ExitStatus init_command(const Arguments& arguments) {
     if (arguments.output.empty()) {
         const std::string text = commented_pipeline(arguments.input, ".", arguments.overrides);
-        fmt::print("{}", arguments.json ? json_text({{"text", text}}) : text);
+        print(arguments.json ? json_text({{"text", text}}) : text);
         return ExitStatus::Ok;
     }
     write_pipeline_for(arguments.input, arguments.output, arguments.force, arguments.overrides);
     const std::string file = std::filesystem::absolute(arguments.output);
-    fmt::print("{}", arguments.json ? json_text({{"pipeline", file}}) : fmt::format("Wrote {}\n", file));
+    print(arguments.json ? json_text({{"pipeline", file}}) : fmt::format("Wrote {}\n", file));
     return ExitStatus::Ok;
 }
 
@@ -48,7 +48,7 @@ ExitStatus check_command(const Arguments& arguments) {
     overrides.emplace_back("source.on_error=skip");
     const Pipeline pipeline = open_pipeline(arguments.input, overrides);
     const DataCheck check = check_with_progress(pipeline);
-    fmt::print("{}", arguments.json ? check_json(check) : check_text(check, pipeline.name));
+    print(arguments.json ? check_json(check) : check_text(check, pipeline.name));
     if (!check.is_complete()) return ExitStatus::Interrupted;
     return check.has_findings() ? ExitStatus::Finding : ExitStatus::Ok;
 }

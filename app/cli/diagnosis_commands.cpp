@@ -3,12 +3,13 @@
 #include "commands.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
-#include "feedscope/base/replace_file.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/job/init.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/job/tune.h"
 #include "feedscope/report/prediction_report.h"
 #include "feedscope/report/tuning_report.h"
+#include "feedscope/source/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -27,25 +28,26 @@ std::optional<Budget> limit_of(std::string_view option, const std::string& typed
 ExitStatus what_if_command(const Arguments& arguments) {
     const Predictor predictor{SessionReader(session_named(arguments.input))};
     const Prediction prediction = predictor.predict(arguments.overrides);
-    fmt::print("{}", (arguments.json ? prediction_json : prediction_text)(predictor, prediction));
+    print((arguments.json ? prediction_json : prediction_text)(predictor, prediction));
     return ExitStatus::Ok;
 }
 
 ExitStatus tune_command(const Arguments& arguments) {
     const fs::path file = arguments.output;
     if (!file.empty()) {
+        refuse_input(file, {.inputs = {arguments.input}});
         check_pipeline_target(file, arguments.force);
         make_folder(file.parent_path());
     }
     const PipelineDocument document = open_document(arguments.input, arguments.overrides);
-    const std::optional<Tuning> tuning = tune(
-        {*document.pipeline(), limit_of("--memory", arguments.memory), limit_of("--disk", arguments.disk),
-         [](const Trial& trial) { fmt::print(stderr, "{}", trial_line(trial)); }},
-        stop_on_signals());
+    const std::optional<Tuning> tuning =
+        tune({*document.pipeline(), limit_of("--memory", arguments.memory),
+              limit_of("--disk", arguments.disk), [](const Trial& trial) { tell(trial_line(trial)); }},
+             stop_on_signals());
     if (!tuning) {
         if (arguments.json)
-            fmt::print("{}", R"({"error": "interrupted"})"
-                             "\n");
+            print(R"({"error": "interrupted"})"
+                  "\n");
         return ExitStatus::Interrupted;
     }
 
@@ -53,14 +55,16 @@ ExitStatus tune_command(const Arguments& arguments) {
         document.with(tuning->changes())
             .moved_to(fs::absolute(file.empty() ? "tuned.toml" : file).lexically_normal())
             .text();
-    if (!file.empty()) replace_file(file, text);
+    if (!file.empty())
+        write_output(file, {.force = true, .is_data = data_files_of(document.pipeline()->source)},
+                     Readers::Anyone, text);
     if (arguments.json) {
-        fmt::print("{}", tuning_json(*tuning, text, file));
+        print(tuning_json(*tuning, text, file));
     } else if (file.empty()) {
-        fmt::print(stderr, "{}\n", tuning_text(*tuning));
-        fmt::print("{}", text);
+        tell(fmt::format("{}\n", tuning_text(*tuning)));
+        print(text);
     } else {
-        fmt::print("{}Wrote {}\n", tuning_text(*tuning), fs::absolute(file).string());
+        print(fmt::format("{}Wrote {}\n", tuning_text(*tuning), fs::absolute(file).string()));
     }
     return ExitStatus::Ok;
 }

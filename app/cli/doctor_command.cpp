@@ -43,7 +43,7 @@ ExitStatus doctor_command(const Arguments& arguments) {
                       {"memory_available_bytes", memory},
                       {"why_no_cuda", or_null(why_no_cuda())},
                       {"devices", devices}};
-    fmt::print("{}", arguments.json ? json_text(report) : text);
+    print(arguments.json ? json_text(report) : text);
     return passed ? ExitStatus::Ok : ExitStatus::Finding;
 }
 

@@ -32,7 +32,7 @@ public:
             add_for_pipeline("run", "Run a pipeline without a window, and print its summary", run_command);
         run->add_option("-o,--output", arguments_.output,
                         "The session to write; by default a new one in your data folder");
-        run->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        add_force(*run);
         run->add_option("--report", arguments_.report, "Also write a report to this file");
 
         add_for_job("summary", "Print the verdict and figures of a finished, running or killed session",
@@ -41,7 +41,9 @@ public:
         CLI::App* report = add_for_job("report", "Export a session", report_command);
         report->add_option("-o,--output", arguments_.output, "An .html, .json, .csv or .trace.json file")
             ->required();
-        report->add_flag("--no-images", arguments_.no_images, "Leave out views and pictures of evidence");
+        report->add_flag("--no-images", arguments_.no_images,
+                         "Leave out every picture, name and value from the data");
+        add_force(*report);
 
         add_snapshot_and_compare();
         add_what_if_and_tune();
@@ -53,6 +55,7 @@ public:
         CLI::App* dump = add_for_pipeline("dump", "Write what the loader delivers in one epoch as .npy files",
                                           dump_command);
         dump->add_option("-o,--output", arguments_.output, "The folder to write to")->required();
+        add_force(*dump);
         dump->add_option("--epoch", arguments_.epoch, "Which epoch, from 0")->check(count);
         dump->add_option("--first-step", arguments_.first_step,
                          "Start at this step of it; of a watched session, the step whose batch was kept")
@@ -63,6 +66,7 @@ public:
             add_for_pipeline("view", "Recompute one pick, and print what each step drew", view_command);
         view->add_option("--key", arguments_.key, "SAMPLE:REPEAT:EPOCH")->required();
         view->add_option("-o,--output", arguments_.output, "A .png or .npy file")->required();
+        add_force(*view);
 
         add_for_pipeline("check", "Read every sample once, and report faults, classes, sizes, mean and std",
                          check_command);
@@ -101,7 +105,7 @@ private:
         init->add_option("DATA", arguments_.input, "A file or a folder")->required();
         init->add_option("-o,--output", arguments_.output,
                          "The .toml file to write; by default it is printed");
-        init->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        add_force(*init);
         add_overrides(*init);
     }
 
@@ -109,13 +113,14 @@ private:
         CLI::App* snapshot =
             add_for_session("snapshot", "Copy a session, even while it is being written", snapshot_command);
         snapshot->add_option("-o,--output", arguments_.output, "The session file to write")->required();
-        snapshot->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        add_force(*snapshot);
 
         CLI::App* compare =
             add("compare", "Say what changed between two sessions, in settings and results", compare_command);
         compare->add_option("A", arguments_.input, "The session to compare with")->required();
         compare->add_option("B", arguments_.second_input, "The session to judge")->required();
         compare->add_option("-o,--output", arguments_.output, "Also write an .html report");
+        add_force(*compare);
         compare
             ->add_option("--fail-slower", arguments_.fail_slower,
                          "Exit with 1 if B is slower by more than this percentage")
@@ -129,7 +134,7 @@ private:
             add_for_pipeline("tune", "Find quicker settings by predictions and short trials", tune_command);
         tune->add_option("-o,--output", arguments_.output,
                          "The .toml file to write; by default it is printed");
-        tune->add_flag("--force", arguments_.force, "Replace that file if it exists");
+        add_force(*tune);
         tune->add_option("--memory", arguments_.memory,
                          "The most for the RAM cache and the batches in flight, such as 8GiB or 25%");
         tune->add_option("--disk", arguments_.disk, "The most for the disk stage");
@@ -190,6 +195,10 @@ private:
         return added;
     }
 
+    void add_force(CLI::App& command) {
+        command.add_flag("--force", arguments_.force, "Replace what is there, unless it is an input");
+    }
+
     void add_overrides(CLI::App& command) {
         command
             .add_option_function<std::string>(
@@ -220,7 +229,7 @@ private:
 ExitStatus report_failure(const std::exception& error, const Words& words) {
     print_error(explain(error));
     if (std::find(words.begin(), words.end(), "--json") != words.end())
-        fmt::print("{}", json_text({{"error", explain(error)}}));
+        print(json_text({{"error", explain(error)}}));
     // A guard that stops a dump has found something.
     return dynamic_cast<const GuardError*>(&error) != nullptr ? ExitStatus::Finding : ExitStatus::Failure;
 }

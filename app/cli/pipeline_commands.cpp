@@ -7,9 +7,11 @@
 #include "feedscope/job/dump.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/job/view.h"
+#include "feedscope/report/export.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/kept_batch_export.h"
 #include "feedscope/session/session_reader.h"
+#include "feedscope/source/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -82,13 +84,14 @@ void dump_kept_batch(const std::vector<std::filesystem::path>& sessions, const A
             "--steps; choose it with --first-step, counted through the whole run");
     }
     const auto [session, batch] = kept_batch_of(sessions, arguments);
-    DumpOutcome outcome{.steps = 1, .files = export_kept_batch(batch, arguments.output)};
+    DumpOutcome outcome{
+        .steps = 1,
+        .files = export_kept_batch(batch, arguments.output, rules_for_export(sessions, arguments.force))};
     outcome.served[Tier::Source] = std::ssize(batch.rows);
     Json json = to_json(outcome);
     json["session"] = absolute(session).string();
     json["step"] = batch.step;
-    fmt::print("{}", arguments.json
-                         ? json_text(json)
+    print(arguments.json ? json_text(json)
                          : fmt::format("Wrote the {} that {} kept of step {} to {}: {}\n",
                                        format_counted(std::ssize(batch.rows), "row"), session.string(),
                                        batch.step, arguments.output, fmt::join(outcome.files, ", ")));
@@ -103,8 +106,12 @@ ExitStatus dump_command(const Arguments& arguments) {
         return ExitStatus::Ok;
     }
     const RunControl& control = stop_on_signals();
-    const DumpOutcome outcome = dump({open_pipeline(arguments.input, arguments.overrides), arguments.output,
-                                      arguments.epoch, arguments.first_step.value_or(0), arguments.steps},
+    const DumpOutcome outcome = dump({open_pipeline(arguments.input, arguments.overrides),
+                                      arguments.output,
+                                      arguments.epoch,
+                                      arguments.first_step.value_or(0),
+                                      arguments.steps,
+                                      {arguments.force, {arguments.input}}},
                                      control);
     if (outcome.files.empty()) {
         print_error("interrupted; nothing was written");
@@ -114,13 +121,14 @@ ExitStatus dump_command(const Arguments& arguments) {
     for (const SkippedSample& sample : outcome.skipped)
         print_warning(fmt::format("skipped {}: {}", sample.origin, sample.reason));
     if (arguments.json) {
-        fmt::print("{}", json_text(to_json(outcome)));
+        print(json_text(to_json(outcome)));
     } else {
-        fmt::print("Wrote {} in {} to {}: {}\n", format_counted(outcome.served.sum(), "row"),
-                   format_counted(outcome.steps, "step"), arguments.output, fmt::join(outcome.files, ", "));
+        print(fmt::format("Wrote {} in {} to {}: {}\n", format_counted(outcome.served.sum(), "row"),
+                          format_counted(outcome.steps, "step"), arguments.output,
+                          fmt::join(outcome.files, ", ")));
         if (outcome.left_over > 0)
-            fmt::print("loader.drop_last or run.steps leaves {} out of each epoch\n",
-                       format_counted(outcome.left_over, "pick"));
+            print(fmt::format("loader.drop_last or run.steps leaves {} out of each epoch\n",
+                              format_counted(outcome.left_over, "pick")));
     }
     return ExitStatus::Ok;
 }
@@ -128,13 +136,13 @@ ExitStatus dump_command(const Arguments& arguments) {
 ExitStatus view_command(const Arguments& arguments) {
     const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);
     const View view = make_view(pipeline, PickKey::parse(arguments.key, pipeline.run.seed));
-    save_view(view, arguments.output);
+    save_view(view, arguments.output, {arguments.force, {arguments.input}, data_files_of(pipeline.source)});
     if (arguments.overrides.empty() && SessionReader::is_session(arguments.input) &&
         differs_from_recording(view, arguments.input)) {
         print_warning(fmt::format("this is not what the run saw for key {}: the data has changed since",
                                   view.key.to_string()));
     }
-    fmt::print("{}", arguments.json ? json_text(to_json(view)) : to_text(view));
+    print(arguments.json ? json_text(to_json(view)) : to_text(view));
     return ExitStatus::Ok;
 }
 

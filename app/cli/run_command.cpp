@@ -13,6 +13,7 @@
 #include "feedscope/report/summary_text.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/session/snapshot.h"
+#include "feedscope/source/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -43,36 +44,36 @@ void show_progress(const std::stop_token& stop, const fs::path& session) {
 }
 
 // What can be known to be wrong should not wait until after the training.
-void check_outputs(const Arguments& arguments) {
-    std::error_code absent;
-    if (fs::equivalent(arguments.input, arguments.output, absent) &&
-        !SessionReader::is_session(arguments.input)) {
-        throw ConfigError(arguments.output + " is the run's own input; choose another name for the session");
-    }
+void check_outputs(const Arguments& arguments, const Pipeline& pipeline) {
+    const OutputRules rules{arguments.force, {arguments.input}, data_files_of(pipeline.source)};
+    refuse_input(arguments.output, {.inputs = rules.inputs});
     if (arguments.report.empty()) return;
     check_report_name(arguments.report);
-    if (arguments.report == arguments.output)
+    if (fs::weakly_canonical(fs::absolute(arguments.report)) ==
+        fs::weakly_canonical(fs::current_path() / arguments.output))
         throw ConfigError("the session and the report need different names");
+    check_output(arguments.report, rules);
     make_folder(fs::path(arguments.report).parent_path());
 }
 
 void print_summary(const std::vector<fs::path>& sessions, bool json) {
     const Summary summary = summarize_job(sessions);
-    fmt::print("{}", json ? summary_json(summary, sessions[0]) : summary_text(summary));
+    print(json ? summary_json(summary, sessions[0]) : summary_text(summary));
 }
 
 ExitStatus conclude(const RunOutcome& outcome, const Arguments& arguments) {
     print_summary({outcome.session}, arguments.json);
     std::fflush(stdout);
     try {
-        if (!arguments.report.empty()) export_report(outcome.session, arguments.report);
+        if (!arguments.report.empty())
+            export_report(outcome.session, arguments.report, {.force = arguments.force});
     } catch (const Error& error) {
         // Standard output already has its one object.
         print_error(error.what());
         return ExitStatus::Failure;
     }
     for (const fs::path& report : {outcome.report, fs::path(arguments.report)}) {
-        if (!report.empty()) fmt::print(stderr, "Report: {}\n", absolute(report).string());
+        if (!report.empty()) tell(fmt::format("Report: {}\n", absolute(report).string()));
     }
     if (outcome.end == RunEnd::StoppedByUser) return ExitStatus::Interrupted;
     return outcome.end == RunEnd::StoppedByGuard ? ExitStatus::Finding : ExitStatus::Ok;
@@ -94,7 +95,7 @@ void exit_when_stopped(const std::stop_token& set_up, const RunControl& control,
     if (!sleep_unless_stopped(set_up, kPatience)) return;
     const std::string message = "interrupted while opening " + arguments.input;
     print_error(message);
-    if (arguments.json) fmt::print("{}", json_text({{"error", message}}));
+    if (arguments.json) print(json_text({{"error", message}}));
     exit_at_once(ExitStatus::Interrupted);
 }
 
@@ -102,17 +103,17 @@ void exit_when_stopped(const std::stop_token& set_up, const RunControl& control,
 
 ExitStatus run_command(const Arguments& arguments) {
     const RunControl& control = stop_on_signals();
-    check_outputs(arguments);
     std::jthread set_up(exit_when_stopped, std::cref(control), std::cref(arguments));
     RunRequest request{open_pipeline(arguments.input, arguments.overrides), arguments.output,
                        arguments.force};
+    check_outputs(arguments, request.pipeline);
 
     fs::path session;
     std::jthread progress;
     request.on_started = [&](const fs::path& file) {
         set_up = {};
         session = file;
-        fmt::print(stderr, "Recording to {}\n", file.string());
+        tell(fmt::format("Recording to {}\n", file.string()));
         for (const std::string& warning : SessionReader(file).warnings()) print_warning(warning);
         progress = std::jthread(show_progress, file);
     };
@@ -147,16 +148,18 @@ ExitStatus summary_command(const Arguments& arguments) {
 }
 
 ExitStatus snapshot_command(const Arguments& arguments) {
-    snapshot_session(arguments.input, arguments.output, arguments.force);
+    snapshot_session(arguments.input, arguments.output,
+                     rules_for_export(std::array{fs::path(arguments.input)}, arguments.force));
     const std::string file = fs::absolute(arguments.output);
-    fmt::print("{}", arguments.json ? json_text({{"snapshot", file}}) : fmt::format("Wrote {}\n", file));
+    print(arguments.json ? json_text({{"snapshot", file}}) : fmt::format("Wrote {}\n", file));
     return ExitStatus::Ok;
 }
 
 ExitStatus report_command(const Arguments& arguments) {
-    export_job_report(sessions_named(arguments.sessions), arguments.output, {.images = !arguments.no_images});
+    export_job_report(sessions_named(arguments.sessions), arguments.output,
+                      {!arguments.no_images, arguments.force});
     const std::string file = fs::absolute(arguments.output);
-    fmt::print("{}", arguments.json ? json_text({{"report", file}}) : fmt::format("Wrote {}\n", file));
+    print(arguments.json ? json_text({{"report", file}}) : fmt::format("Wrote {}\n", file));
     return ExitStatus::Ok;
 }
 

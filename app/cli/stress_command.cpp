@@ -48,7 +48,7 @@ ExitStatus stress_command(const Arguments& arguments) {
     const RunControl& control = stop_on_signals();
     const StressOutcome outcome = stress(arguments.stress, control);
     const std::uint64_t seed = arguments.stress.seed;
-    fmt::print("{}", arguments.json ? json_text(to_json(outcome, seed)) : to_text(outcome, seed));
+    print(arguments.json ? json_text(to_json(outcome, seed)) : to_text(outcome, seed));
     if (control.stopped()) return ExitStatus::Interrupted;
     return outcome.over_threshold.empty() ? ExitStatus::Ok : ExitStatus::Finding;
 }

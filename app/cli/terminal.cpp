@@ -4,18 +4,23 @@
 #include <unistd.h>
 
 #include "feedscope/base/program.h"
+#include "feedscope/base/text.h"
 
 namespace feedscope::cli {
 namespace {
 
 constexpr const char* kEraseLine = "\r\033[K";
 
-// Unlike fmt::print it does not throw: a log on a full disk is no reason to end a run.
-void say(const std::string& text) {
-    std::fputs(text.c_str(), stderr);
+}  // namespace
+
+void print(std::string_view text) {
+    fmt::print("{}", for_terminal(text));
 }
 
-}  // namespace
+// Unlike fmt::print it does not throw: a log on a full disk is no reason to end a run.
+void tell(std::string_view text) {
+    std::fputs(for_terminal(without_url_secrets(text)).c_str(), stderr);
+}
 
 const RunControl& stop_on_signals() {
     static RunControl control;
@@ -34,11 +39,12 @@ void ProgressLine::show(std::string_view text) const {
 }
 
 void print_error(std::string_view message) {
-    say(fmt::format("feedscope: {}\n", message));
+    tell(fmt::format("feedscope: {}\n", message));
 }
 
 void print_warning(std::string_view message) {
-    say(fmt::format("{}feedscope: warning: {}\n", isatty(STDERR_FILENO) != 0 ? kEraseLine : "", message));
+    if (isatty(STDERR_FILENO) != 0) std::fputs(kEraseLine, stderr);
+    tell(fmt::format("feedscope: warning: {}\n", message));
 }
 
 }  // namespace feedscope::cli

@@ -28,6 +28,10 @@ private:
     bool is_terminal_;
 };
 
+// To standard output and to standard error. Control characters in the text are shown, not obeyed.
+void print(std::string_view text);
+void tell(std::string_view text);
+
 // To standard error, under the program's name.
 void print_error(std::string_view message);
 void print_warning(std::string_view message);

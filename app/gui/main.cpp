@@ -10,6 +10,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/program.h"
+#include "feedscope/base/text.h"
 #include "widgets/main_window.h"
 
 namespace {
@@ -18,7 +19,7 @@ constexpr int kCannotDoTheJob = 2;
 constexpr int kInterrupted = 130;
 
 int refuse(const QString& message) {
-    fmt::print(stderr, "feedscope: {}\n", message.toStdString());
+    fmt::print(stderr, "feedscope: {}\n", feedscope::for_terminal(message.toStdString()));
     return kCannotDoTheJob;
 }
 

@@ -193,6 +193,7 @@ CostModel measure_costs(const SessionReader& session) {
             "this session watched a PyTorch DataLoader, and only Feedscope's own loader can be replayed with "
             "other settings; its summary has advice on num_workers, with the predicted gain");
     }
+    model.reads_on_demand = std::ranges::count(session.decisions(), "reading", &Decision::topic) > 0;
     const auto first_warm = std::ranges::find_if(
         epochs,
         [longest = longest_epoch(epochs)](const EpochRecord& epoch) { return epoch.first_step >= longest; });

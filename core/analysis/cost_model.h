@@ -29,7 +29,8 @@ struct CostModel {
     Pipeline pipeline;
     std::optional<Pace> measured;
     bool has_evicted = false;
-    double rows_from_ram = 0;  // the share of those whose cost was measured
+    bool reads_on_demand = false;  // until workers or prefetch is given
+    double rows_from_ram = 0;      // the share of those whose cost was measured
 
     // Empty for a task that the run never did. It is for each byte where by_the_byte() says so, and otherwise
     // for each of what the task counts.

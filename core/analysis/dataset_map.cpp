@@ -138,8 +138,9 @@ std::optional<PlannedOrder> PlannedOrder::of(const RunInfo& info, const std::vec
     try {
         const Pipeline pipeline = recorded_pipeline(info);
         const LoaderSettings& loader = pipeline.loader;
-        Schedule schedule({info.samples, loader.batch_size, loader.augment, loader.shuffle, loader.drop_last,
-                           info.seed, pipeline.run.steps, loader.rank, loader.world_size});
+        Schedule schedule({info.samples, loader.batch_size, loader.augment, loader.shuffle,
+                           loader.drops_last(), info.seed, pipeline.run.steps, loader.rank,
+                           loader.world_size});
         // Skipped samples leave gaps in what was delivered.
         auto pick = first_picks.begin();
         for (std::int64_t row = 0; row < schedule.rows_in(0) && pick != first_picks.end(); ++row) {

@@ -127,6 +127,27 @@ std::string note_on_pool(const RunInfo& info, const std::vector<Advice>& advice)
         format_bytes(info.available_bytes[Tier::Vram]));
 }
 
+// For a Python dataset that Feedscope cannot see into, more threads and tiers are for the user to allow.
+std::string note_on_dataset(const SessionReader& session, Verdict& verdict) {
+    const std::vector<Decision> decisions = session.decisions();
+    const auto found = std::ranges::find(decisions, "dataset", &Decision::topic);
+    if (found == decisions.end() || verdict.cause == "none") return {};
+    constexpr std::string_view kThreads =
+        "Pass workers=1 to have it read ahead while your loop runs, or workers=4 if it is also thread-safe";
+    if (found->choice != "random") {
+        return fmt::format(
+            "Feedscope cannot see what the dataset's __getitem__ does, so threads and tiers are yours to "
+            "allow. {}; and ram=\"auto\" if it always gives the same for an index.",
+            kThreads);
+    }
+    std::erase_if(verdict.advice, [](const Advice& each) { return each.set.starts_with("tiers."); });
+    return fmt::format(
+        "The dataset's __getitem__ draws random numbers, so no tier may keep its samples until that is moved "
+        "to "
+        "the Loader's transform. {}.",
+        kThreads);
+}
+
 void advise_on_pipeline(const SessionReader& session, Verdict& verdict) {
     try {
         const Predictor predictor(session);
@@ -134,6 +155,7 @@ void advise_on_pipeline(const SessionReader& session, Verdict& verdict) {
             verdict.notes.emplace_back(
                 R"(loader.mode "resident" loads all the data before the first batch; "auto" loads it as the first epoch goes.)");
         verdict.advice = advice_from(predictor);
+        verdict.notes.push_back(note_on_dataset(session, verdict));
         verdict.notes.push_back(note_on_pool(predictor.info(), verdict.advice));
         verdict.notes.push_back(note_on_outlook(predictor, verdict));
     } catch (const Error& error) {

@@ -64,7 +64,7 @@ private:
         }
         jobs_.push_back({Kind::Step, taken_++, load, now_, crew_.step_threads});
         is_stepping_ = true;
-        request();
+        if (crew_.reads_ahead) request();
         pacer_.observe(std::llround(asked_), std::llround(now_), effort_);
     }
 
@@ -139,6 +139,7 @@ private:
                 steps_.push_back({waited_, now_, workers_busy_, pacer_.workers(), pacer_.depth()});
                 asked_ = now_;
                 is_stepping_ = false;
+                if (!crew_.reads_ahead) request();
                 return;
             case Kind::Copying:
                 flight.is_ready = true;

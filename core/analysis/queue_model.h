@@ -20,6 +20,7 @@ struct Crew {
     double step_threads = 1;
     Load handover;  // for each part
     bool splits_batches = true;
+    bool reads_ahead = true;  // else a batch is begun when the loop asks for it
 };
 
 // Times are in nanoseconds from the first request.

@@ -56,9 +56,11 @@ std::vector<Candidate> candidates_beside(const fs::path& path, const RankName& l
 
 bool are_of_one_job(const Candidate& a, const Candidate& b) {
     constexpr double kLongestGapSeconds = 600;
+    if (a.info.world_size != b.info.world_size || a.info.job_id != b.info.job_id) return false;
+    if (!a.info.job_id.empty()) return true;
     // Only the times of one host can be compared.
     const double gap = std::max(a.info.started_at - b.ended_at, b.info.started_at - a.ended_at);
-    return a.info.world_size == b.info.world_size && (a.info.host != b.info.host || gap < kLongestGapSeconds);
+    return a.info.host != b.info.host || gap < kLongestGapSeconds;
 }
 
 }  // namespace

@@ -18,11 +18,31 @@ namespace {
 // Ranks that differ by less than this share of a step keep pace.
 constexpr double kNotableGap = 0.1;
 
+// When one rank ends, the others' collectives fail, or the launcher ends them too. The lower of these is the
+// likelier to have been first.
+enum class Ending { OwnFault, Killed, StoppedByUser, Blameless };
+
+Ending ending_of(const SessionReader& session) {
+    const SessionReader::Withholding whole(false);
+    const RunState state = session.state();
+    if (state.status == RunStatus::Interrupted) return Ending::Killed;
+    if (state.status == RunStatus::Stopped)
+        return state.message == kStoppedByUser ? Ending::StoppedByUser : Ending::OwnFault;
+    if (state.status != RunStatus::Failed) return Ending::Blameless;
+    const std::string message = lower_case(state.message);
+    for (const char* sign :
+         {"gloo", "nccl", "by peer", "distbackenderror", "distnetworkerror", "the script went on"}) {
+        if (message.find(sign) != std::string::npos) return Ending::Blameless;
+    }
+    return Ending::OwnFault;
+}
+
 struct Rank {
     RankRow row;
     RunInfo info;
     RunState state;
     std::vector<EpochRecord> epochs;
+    Ending ending = Ending::Blameless;
     std::optional<EpochRecord> judged;
     std::int64_t steps = 0;  // without peeks that other ranks did not make
     double step_ms = 0;
@@ -41,7 +61,8 @@ std::vector<Rank> read_ranks(std::span<const std::filesystem::path> files) {
     std::vector<Rank> ranks;
     for (const std::filesystem::path& file : files) {
         const SessionReader session(file);
-        Rank& rank = ranks.emplace_back(Rank{{}, session.info(), session.state(), session.epochs()});
+        Rank& rank = ranks.emplace_back(
+            Rank{{}, session.info(), session.state(), session.epochs(), ending_of(session)});
         rank.row = {rank.info.rank, file, rank.info.host, rank.state.status};
         rank.row.cause = judge(rank.info, rank.state, rank.epochs).cause;
         for (const EpochRecord& epoch : rank.epochs) rank.row.steps += epoch.steps;
@@ -90,23 +111,6 @@ std::optional<std::int64_t> measure(std::vector<Rank>& ranks) {
     return number;
 }
 
-// When one rank ends, the others' collectives fail, or the launcher ends them too. The lower of these is the
-// likelier to have been first.
-enum class Ending { OwnFault, Killed, StoppedByUser, Blameless };
-
-Ending ending_of(const RunState& state) {
-    if (state.status == RunStatus::Interrupted) return Ending::Killed;
-    if (state.status == RunStatus::Stopped)
-        return state.message == kStoppedByUser ? Ending::StoppedByUser : Ending::OwnFault;
-    if (state.status != RunStatus::Failed) return Ending::Blameless;
-    const std::string message = lower_case(state.message);
-    for (const char* sign :
-         {"gloo", "nccl", "by peer", "distbackenderror", "distnetworkerror", "the script went on"}) {
-        if (message.find(sign) != std::string::npos) return Ending::Blameless;
-    }
-    return Ending::OwnFault;
-}
-
 std::optional<Blame> ended_first(const std::vector<Rank>& ranks) {
     const Rank& shortest = *std::ranges::min_element(ranks, {}, &Rank::steps);
     const Rank& longest = *std::ranges::max_element(ranks, {}, &Rank::steps);
@@ -118,10 +122,10 @@ std::optional<Blame> ended_first(const std::vector<Rank>& ranks) {
                                             format_count(longest.steps))};
     }
     const Rank& first = *std::ranges::min_element(
-        ranks, {}, [](const Rank& each) { return std::pair(ending_of(each.state), each.steps); });
-    const Ending ending = ending_of(first.state);
+        ranks, {}, [](const Rank& each) { return std::pair(each.ending, each.steps); });
+    const Ending ending = first.ending;
     if (ending == Ending::Blameless ||
-        std::ranges::all_of(ranks, [&](const Rank& each) { return ending_of(each.state) == ending; }))
+        std::ranges::all_of(ranks, [&](const Rank& each) { return each.ending == ending; }))
         return std::nullopt;
     const std::string steps = format_counted(first.row.steps, "step");
     if (ending == Ending::Killed) return Blame{&first, "its process died after " + steps};

@@ -29,8 +29,8 @@ std::int64_t scaled(std::int64_t amount, double scale) {
 Schedule schedule_at(double scale, std::int64_t samples, const Pipeline& pipeline) {
     const LoaderSettings& loader = pipeline.loader;
     return Schedule({static_cast<std::int64_t>(std::ceil(static_cast<double>(samples) * scale)),
-                     loader.batch_size, loader.augment, loader.shuffle, loader.drop_last, pipeline.run.seed,
-                     scaled(pipeline.run.steps, scale), loader.rank, loader.world_size});
+                     loader.batch_size, loader.augment, loader.shuffle, loader.drops_last(),
+                     pipeline.run.seed, scaled(pipeline.run.steps, scale), loader.rank, loader.world_size});
 }
 
 std::int64_t picks_of(const Schedule& schedule) {

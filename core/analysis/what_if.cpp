@@ -74,9 +74,16 @@ PerTier<std::int64_t> budgets_for(const CostModel& costs, const Pipeline& pipeli
     return budgets;
 }
 
-Pacer pacer_for(const CostModel& costs, const Pipeline& pipeline) {
+bool sets(const Overrides& changes, std::string_view key) {
+    return std::ranges::any_of(changes, [&](const std::string& each) { return each.starts_with(key); });
+}
+
+Pacer pacer_for(const CostModel& costs, const Pipeline& pipeline, const Overrides& changes) {
     const RunInfo& info = costs.info;
-    return {pipeline.loader,
+    LoaderSettings loader = pipeline.loader;
+    if (costs.reads_on_demand && sets(changes, "loader.workers") && !sets(changes, "loader.prefetch"))
+        loader.prefetch.reset();
+    return {loader,
             {divide_up(info.cpus, info.ranks_on_host),
              std::max<std::int64_t>(pipeline.loader.batch_size * info.row_bytes, 1),
              costs.has_own_memory() ? 0 : info.available_bytes[Tier::Ram]}};
@@ -213,9 +220,12 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
         weights.push_back(replay.weight_of(epoch));
     });
     prices.adjust_planning(batches, outcome.evicts);
-    const std::vector<SimulatedStep> steps = simulate(batches, prices.crew(), pacer_for(costs, pipeline));
+    Crew crew = prices.crew();
+    crew.reads_ahead =
+        !costs.reads_on_demand || sets(changes, "loader.workers") || sets(changes, "loader.prefetch");
+    const std::vector<SimulatedStep> steps = simulate(batches, crew, pacer_for(costs, pipeline, changes));
 
-    const Totals totals = warm_totals(batches, weights, steps, prices.crew());
+    const Totals totals = warm_totals(batches, weights, steps, crew);
     prediction.pace = {1e9 * totals.picks / totals.time, std::min(totals.waited / totals.time, 1.0),
                        outcome.served};
     prediction.picks_per_epoch = replay.picks_per_epoch();

@@ -1,7 +1,10 @@
 #include "feedscope/base/host_share.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 
 #include "feedscope/base/machine.h"
@@ -11,6 +14,8 @@ namespace feedscope {
 namespace {
 
 using Names = std::initializer_list<const char*>;
+
+const Names kMpiLocalSizes{"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE"};
 
 // Of the first of these variables that holds one of at least `least`.
 std::optional<std::int64_t> number_in(Names names, std::int64_t least = 1) {
@@ -54,13 +59,34 @@ std::int64_t slurm_cards_here() {
         number_in({"SLURM_GPUS_ON_NODE"}).value_or(0));
 }
 
+// Whether mpirun itself was started with this variable as it is here, so that all of its tasks have it alike.
+bool comes_from_mpirun(const std::string& name, const std::filesystem::path& root) {
+    constexpr int kMostAncestors = 8;
+    const char* const value = std::getenv(name.c_str());
+    std::string process = std::to_string(getppid());
+    for (int ancestor = 0; value != nullptr && ancestor < kMostAncestors; ++ancestor) {
+        std::ifstream environment(root / "proc" / process / "environ");
+        bool is_task = false;
+        bool has_it = false;
+        for (std::string entry; std::getline(environment, entry, '\0');) {
+            has_it |= entry == name + "=" + value;
+            is_task |= std::ranges::count(kMpiLocalSizes, entry.substr(0, entry.find('='))) > 0;
+        }
+        if (!is_task) return has_it;
+        std::ifstream status(root / "proc" / process / "status");
+        for (std::string word; status >> word;)
+            if (word == "PPid:") status >> process;
+    }
+    return false;
+}
+
 }  // namespace
 
 HostShare::HostShare(std::int64_t rank, std::int64_t world_size, std::optional<std::int64_t> ranks_on_host,
                      std::filesystem::path root)
     : root_(std::move(root)),
       // An mpirun within an allocation of Slurm's leaves its variables behind, so it is asked first.
-      tasks_(number_in({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE"})) {
+      tasks_(number_in(kMpiLocalSizes)) {
     auto all_tasks = number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE"});
     auto task = number_in({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK"}, 0);
     if (!tasks_) {
@@ -94,7 +120,8 @@ std::int64_t HostShare::ranks_on_a_card(std::int64_t visible_cards) const {
     const std::int64_t allotted = is_under_slurm_ ? slurm_cards_here() : 0;
     // Either launcher is often told to show each task a card of its own.
     const bool is_bound = number_in({"SLURM_GPUS_PER_TASK"}) ||
-                          (allotted == 0 && cards == 1 && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr);
+                          (allotted == 0 && cards == 1 && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr &&
+                           (is_under_slurm_ || !comes_from_mpirun("CUDA_VISIBLE_DEVICES", root_)));
     if (tasks_ && is_bound) cards *= *tasks_;
     return divide_up(ranks_, std::max(cards, allotted));
 }

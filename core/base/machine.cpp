@@ -105,18 +105,19 @@ std::int64_t memory_for_a_rank(std::int64_t ranks_on_host, std::int64_t ranks_in
     std::int64_t available =
         number_after(root / "proc/meminfo", "MemAvailable:").value_or(0) * kKiB / ranks_on_host;
     const auto apply = [&](const fs::path& group, const char* limit_file, const char* usage_file,
-                           const char* cache) {
+                           const std::string& total) {
         const auto limit = number_after(group / limit_file);
         if (!limit) return;
         // Usage includes page cache that the kernel gives back on demand.
         const std::int64_t held = number_after(group / usage_file).value_or(0) -
-                                  number_after(group / "memory.stat", cache).value_or(0);
+                                  number_after(group / "memory.stat", total + "inactive_file ").value_or(0) -
+                                  number_after(group / "memory.stat", total + "active_file ").value_or(0);
         available = std::min(available, (*limit - std::max<std::int64_t>(held, 0)) /
                                             (is_of_one_task(group) ? ranks_in_task : ranks_on_host));
     };
     for (const fs::path& group : cgroup_folders(root)) {
-        apply(group, "memory.max", "memory.current", "inactive_file ");
-        apply(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ");
+        apply(group, "memory.max", "memory.current", "");
+        apply(group, "memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
     }
     return std::max<std::int64_t>(available, 0);
 }

@@ -1,5 +1,7 @@
 #include "feedscope/device/host_memory.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -34,6 +36,7 @@ Memory allocate_host(std::int64_t bytes) {
 
 // Sizes are rounded up to powers of two; pages that are never touched cost nothing.
 struct HostPool::Spares {
+    const pid_t process = getpid();
     std::mutex mutex;
     std::array<std::vector<Memory>, 64> by_power;
 };
@@ -63,7 +66,8 @@ Memory HostPool::allocate(std::int64_t bytes) {
     std::byte* const address = memory.get();
     return {address, [memory = std::move(memory), power, pool = std::weak_ptr(spares_)](std::byte*) mutable {
                 const std::shared_ptr<Spares> spares = pool.lock();
-                if (!spares) return;
+                // In a forked child, a thread that is gone may have the lock.
+                if (!spares || spares->process != getpid()) return;
                 const std::lock_guard lock(spares->mutex);
                 if (spares->by_power[power].size() < most_spares(power))
                     spares->by_power[power].push_back(std::move(memory));

@@ -2,16 +2,18 @@
 
 #include <ATen/ops/from_blob.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <fstream>
 #include <map>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/text.h"
 #include "feedscope/block/npy_writer.h"
 #include "feedscope/loader/data_loader.h"
+#include "feedscope/source/own_files.h"
 #include "feedscope/tensor/mapped_stack.h"
 
 namespace feedscope {
@@ -40,14 +42,16 @@ private:
     std::int64_t rows_ = 0;
 };
 
-// Writes into a hidden folder, which is removed with whatever was not published from it.
 class DumpFiles {
 public:
-    DumpFiles(const fs::path& folder, const Recipe& recipe, std::int64_t most_rows)
-        : recipe_(recipe), draft_(folder), keys_(draft_.add("keys.npy"), {Dtype::Int64, {2}}, most_rows) {
+    DumpFiles(const DumpRequest& request, const Recipe& recipe, std::int64_t most_rows)
+        : recipe_(recipe),
+          folder_(request.folder),
+          rules_{request.rules.force, request.rules.inputs, data_files_of(request.pipeline.source)},
+          keys_(add("keys.npy"), {Dtype::Int64, {2}}, most_rows) {
         for (const Recipe::Output& output : recipe.outputs())
-            fields_.emplace_back(draft_.add(output.name + ".npy"), output.row, most_rows);
-        origins_.open(draft_.add("origins.txt"));
+            fields_.emplace_back(add(output.name + ".npy"), output.row, most_rows);
+        origins_.open(add("origins.txt"));
     }
 
     void append(const Batch& batch) {
@@ -56,7 +60,7 @@ public:
         for (const PickKey& key : batch.keys()) {
             keys.insert(keys.end(), {key.sample, key.repeat});
             // A line break in a file's name must not shift the lines after it.
-            std::string origin = recipe_.reader().origin(key.sample);
+            std::string origin = without_url_secrets(recipe_.reader().origin(key.sample));
             std::replace_if(
                 origin.begin(), origin.end(), [](char c) { return c == '\n' || c == '\r'; }, '?');
             origins_ << origin << '\n';
@@ -70,31 +74,21 @@ public:
         origins_.close();
         if (!origins_)
             throw FileError(
-                fmt::format("cannot write origins.txt in {}: {}", draft_.target.string(), system_reason()));
-        for (const std::string& name : draft_.names) fs::rename(draft_.folder / name, draft_.target / name);
-        return draft_.names;
+                fmt::format("cannot write origins.txt in {}: {}", folder_.string(), system_reason()));
+        for (OutputFile& file : files_) file.publish();
+        return names_;
     }
 
 private:
-    struct Draft {
-        explicit Draft(const fs::path& into)
-            : target(into), folder(into / fmt::format(".dump-{}", getpid())) {
-            make_folder(target);
-            make_folder(folder);
-        }
-        ~Draft() {
-            std::error_code ignored;
-            remove_all(folder, ignored);
-        }
-        fs::path add(const std::string& name) { return folder / names.emplace_back(name); }
-
-        fs::path target;
-        fs::path folder;
-        std::vector<std::string> names;
-    };
+    fs::path add(const std::string& name) {
+        return files_.emplace_back(folder_ / names_.emplace_back(name), rules_, Readers::Owner).draft();
+    }
 
     const Recipe& recipe_;
-    Draft draft_;
+    fs::path folder_;
+    OutputRules rules_;
+    std::vector<std::string> names_;
+    std::deque<OutputFile> files_;
     NpyStack keys_;
     std::vector<NpyStack> fields_;
     std::ofstream origins_;
@@ -115,7 +109,7 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
                             .give_up_when([&] { return control.stopped(); })
                             .build();
     DataLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
-    DumpFiles files(request.folder, loader.recipe(), rows_asked_for(request, loader.schedule()));
+    DumpFiles files(request, loader.recipe(), rows_asked_for(request, loader.schedule()));
     DumpOutcome outcome{.left_over = loader.schedule().left_over(), .warnings = loader.warnings()};
     const auto warn_of = [&](const Findings& findings) {
         outcome.warnings.insert(outcome.warnings.end(), findings.warnings.begin(), findings.warnings.end());

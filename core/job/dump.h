@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "feedscope/base/output_file.h"
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/run/run_control.h"
 #include "feedscope/trace/batch_trace.h"
@@ -16,6 +17,7 @@ struct DumpRequest {
     std::uint64_t epoch = 0;
     std::int64_t first_step = 0;
     std::optional<std::int64_t> steps;  // empty: to the end of the epoch
+    OutputRules rules;                  // the pipeline's data is spared in any case
 };
 
 struct DumpOutcome {

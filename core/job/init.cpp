@@ -6,12 +6,13 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
-#include "feedscope/base/replace_file.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/base/text.h"
 #include "feedscope/job/init_text.h"
 #include "feedscope/pipeline/step_schema.h"
 #include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/source/own_files.h"
 #include "feedscope/source/table_head.h"
 #include "feedscope/source/token_file.h"
 
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr double kPhotoSide = 224;
+constexpr double kSideBeforeCrop = 256;
 constexpr std::int64_t kPicturesLookedAt = 32;
 // A small dataset gets smaller batches, so that an epoch has steps to compare and uses every sample.
 constexpr std::int64_t kFewestSteps = 8;
@@ -43,16 +45,15 @@ bool looks_like_photos(const SampleReader& reader) {
 }
 
 // None for data other than pictures, of whose numbers nothing is known.
-std::vector<StepSettings> steps_for(std::string_view kind, const SampleReader& reader) {
-    if (looks_like_photos(reader)) {
-        // The mean and deviation are ImageNet's.
-        return {{"random_resized_crop", {{"size", {kPhotoSide}}}},
-                {"horizontal_flip"},
-                {"normalize", {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}}};
-    }
-    if (reader.layout().varies_in_size() || kind == "idx" || kind == "cifar")
-        return {{"normalize", {{"mean", {0.5}}, {"std", {0.5}}}}};
-    return {};
+std::vector<StepSettings> steps_for(std::string_view kind, const SampleReader& reader, bool shuffles) {
+    if (kind == "idx") return {{"normalize", {{"mean", {0.5}}, {"std", {0.5}}}}};
+    if (!reader.layout().varies_in_size() && kind != "cifar") return {};
+    // ImageNet's, whatever the sizes, so that the splits of a dataset agree.
+    const StepSettings normalize{"normalize",
+                                 {{"mean", {0.485, 0.456, 0.406}}, {"std", {0.229, 0.224, 0.225}}}};
+    if (!looks_like_photos(reader)) return {normalize};
+    if (shuffles) return {{"random_resized_crop", {{"size", {kPhotoSide}}}}, {"horizontal_flip"}, normalize};
+    return {{"resize", {{"size", {kSideBeforeCrop}}}}, {"center_crop", {{"size", {kPhotoSide}}}}, normalize};
 }
 
 // The subfolder of that name in any letter case; empty if there is none.
@@ -135,8 +136,12 @@ struct Suggestion {
 
 Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     if (data.empty()) throw ConfigError("expected the path of the data, found an empty one");
-    Overrides of_source = overrides;
-    std::erase_if(of_source, [](const std::string& text) { return !trimmed(text).starts_with("source."); });
+    const auto those_of = [&](std::string_view prefix) {
+        Overrides some = overrides;
+        std::erase_if(some, [&](const std::string& text) { return !trimmed(text).starts_with(prefix); });
+        return some;
+    };
+    const Overrides of_source = those_of("source.");
 
     Pipeline pipeline;
     pipeline.source.path = resolve_path(data, {});
@@ -165,7 +170,8 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
         pipeline.loader.batch_size = std::max<std::int64_t>(reader->size() / kFewestSteps, 1);
         pipeline.loader.drop_last = false;
     }
-    for (const StepSettings& step : steps_for(kind, *reader))
+    const bool shuffles = with_overrides(pipeline, those_of("loader.")).loader.shuffle;
+    for (const StepSettings& step : steps_for(kind, *reader, shuffles))
         pipeline.transform.push_back(complete_step(step));
     return {with_overrides(pipeline, overrides), std::move(reader)};
 }
@@ -196,11 +202,7 @@ void write_pipeline_for(const fs::path& data, const fs::path& file, bool overwri
     const auto [pipeline, reader] = suggest(data, overrides);
     const fs::path whole = fs::absolute(file).lexically_normal();
     const std::string text = commented_text(pipeline, *reader, whole.parent_path());
-    // TOML is UTF-8, which a path need not be.
-    if (parse_pipeline(text, whole).source != pipeline.source)
-        throw ConfigError(fmt::format("{}: a pipeline cannot spell this path; rename it", data.string()));
-    make_folder(file.parent_path());
-    replace_file(file, text);
+    write_output(file, {.force = true, .is_data = data_files_of(pipeline.source)}, Readers::Anyone, text);
 }
 
 }  // namespace feedscope

@@ -159,7 +159,7 @@ StressCase draw_stress_case(Rng& rng, const StressRequest& request, const Device
     std::string description = fmt::format(
         "{} on {}; batch_size {}, shuffle {}, drop_last {}, augment {}, workers {}, prefetch {}, mode {}, "
         "rank {} of {}; vram {}, ram {}, disk {}{}, policy {}{}{}",
-        data, device.name, loader.batch_size, loader.shuffle, loader.drop_last, loader.augment,
+        data, device.name, loader.batch_size, loader.shuffle, loader.drops_last(), loader.augment,
         loader.workers.value_or(0), loader.prefetch.value_or(0), name_of(loader.mode), loader.rank,
         loader.world_size, tiers.vram.to_string(), tiers.ram.to_string(), tiers.disk.to_string(),
         tiers.disk_dir.empty() ? "" : " (kept)", name_of(tiers.policy),
@@ -170,7 +170,7 @@ StressCase draw_stress_case(Rng& rng, const StressRequest& request, const Device
 std::vector<std::vector<PickKey>> StressCase::steps_of(std::uint64_t epoch) const {
     const LoaderSettings& loader = builder.settings().loader;
     const std::int64_t end =
-        order->size() - (loader.drop_last ? order->size() % (loader.batch_size * loader.world_size) : 0);
+        order->size() - (loader.drops_last() ? order->size() % (loader.batch_size * loader.world_size) : 0);
     std::vector<std::vector<PickKey>> steps;
     for (std::int64_t position = loader.rank; position < end; position += loader.world_size) {
         if (steps.empty() || std::ssize(steps.back()) == loader.batch_size) steps.emplace_back();

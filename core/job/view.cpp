@@ -4,8 +4,6 @@
 
 #include "feedscope/augment/preview.h"
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
-#include "feedscope/base/replace_file.h"
 #include "feedscope/base/text.h"
 #include "feedscope/block/npy_writer.h"
 #include "feedscope/loader/recipe.h"
@@ -42,12 +40,11 @@ View make_view(const Pipeline& pipeline, const PickKey& key) {
     return view;
 }
 
-void save_view(const View& view, const std::filesystem::path& file) {
+void save_view(const View& view, const std::filesystem::path& file, const OutputRules& rules) {
     const std::string extension = lower_case(file.extension().string());
     if (extension != ".png" && extension != ".npy")
         throw ConfigError(fmt::format("cannot write {}: a view is .png or .npy", file.string()));
-    make_folder(file.parent_path());
-    replace_file(file,
+    write_output(file, rules, Readers::Owner,
                  extension == ".png" ? encode_png(view.picture) : npy_bytes(view.type, view.bytes.data()));
 }
 

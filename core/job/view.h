@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "feedscope/augment/chain.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/picture.h"
 
@@ -25,7 +26,7 @@ struct View {
 View make_view(const Pipeline& pipeline, const PickKey& key);
 
 // As .png or .npy, by the extension. Throws Error.
-void save_view(const View& view, const std::filesystem::path& file);
+void save_view(const View& view, const std::filesystem::path& file, const OutputRules& rules);
 
 // True if the session has a thumbnail of this key and the row delivered then had other bytes.
 bool differs_from_recording(const View& view, const std::filesystem::path& session);

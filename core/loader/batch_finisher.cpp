@@ -84,22 +84,27 @@ Batch BatchFinisher::finish(BatchJob& job, int worker) const {
 void BatchFinisher::compare_with_reference(const Batch::Parts& parts, BatchJob& job) const {
     const PickKey& key = job.probes.reference_key;
     const std::int64_t row = std::find(parts.keys.begin(), parts.keys.end(), key) - parts.keys.begin();
-    if (row < std::ssize(parts.keys)) ++job.trace.checks[Guard::Divergence];
+    if (row < std::ssize(parts.keys))
+        ++job.trace.checks[job.probes.reference_is_reread ? Guard::Purity : Guard::Divergence];
     for (std::size_t field = 0; field < parts.tensors.size() && row < std::ssize(parts.keys); ++field) {
         const at::Tensor delivered = parts.tensors[field][row].cpu().contiguous();
         const ArrayView expected{recipe_.outputs()[field].row, job.probes.reference[field].data()};
         const std::optional<Divergence> divergence =
             DivergenceGuard(tolerance_).compare(view_of(delivered), expected);
         if (!divergence) continue;
-        Violation violation{
-            .guard = "divergence",
-            .context = "steps",
-            .message = fmt::format("Field {} on {} differs from the plain reference: {}", parts.names[field],
-                                   device_.info().name, divergence->description),
-            .key = key,
-            .origin = recipe_.reader().origin(key.sample),
-            .field = parts.names[field]};
-        add_pair(violation, *divergence, view_of(delivered), expected, "delivered, reference");
+        Violation violation =
+            job.probes.reference_is_reread
+                ? impurity(fmt::format("field {} is {}", parts.names[field], divergence->description))
+                : Violation{.guard = "divergence",
+                            .context = "steps",
+                            .message = fmt::format("Field {} on {} differs from the plain reference: {}",
+                                                   parts.names[field], device_.info().name,
+                                                   divergence->description)};
+        violation.key = key;
+        violation.origin = recipe_.reader().origin(key.sample);
+        violation.field = parts.names[field];
+        add_pair(violation, *divergence, view_of(delivered), expected,
+                 job.probes.reference_is_reread ? "first read, second read" : "delivered, reference");
         job.trace.violations.push_back(std::move(violation));
     }
 }

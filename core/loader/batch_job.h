@@ -62,6 +62,7 @@ struct Probes {
     std::int64_t reference_row = kNone;
     // From the worker that fills that row: its key, and what each field must hold.
     PickKey reference_key;
+    bool reference_is_reread = false;  // the row is a VRAM hit, and the reference is of a new read
     std::vector<std::vector<std::byte>> reference;
 };
 

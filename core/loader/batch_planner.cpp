@@ -13,13 +13,14 @@ std::int64_t next_probe_after(std::int64_t count) {
 }  // namespace
 
 BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                           const GuardSettings& guards, const StagedSource* staged)
+                           const GuardSettings& guards, const StagedSource* staged, Trust trust)
     : recipe_(recipe),
       schedule_(schedule),
       tiers_(tiers),
       device_(device),
       guards_(guards),
       staged_(staged),
+      trust_(trust),
       stager_(recipe) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
@@ -44,12 +45,13 @@ bool BatchPlanner::open(BatchJob& job) const {
 void BatchPlanner::plan(BatchJob& job) {
     const std::int64_t uniform_bytes = recipe_.sample_bytes();
     const Tier own_tier = tiers_.own_tier();
+    const bool keeps_extents = trust_ < Trust::Changing || tiers_.budgets().sum() > 0;
     tiers_.foresee(job.keys);
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
         JobRow& row = job.rows[index];
         if (row.failure) continue;
         const std::int64_t sample = job.keys[index].sample;
-        if (!extents_.empty()) {
+        if (!extents_.empty() && keeps_extents) {
             // The first measurement stands, because a slot may have been cut to it.
             if (extents_[sample] == Extent()) extents_[sample] = row.extent;
             row.extent = extents_[sample];
@@ -63,7 +65,12 @@ void BatchPlanner::plan(BatchJob& job) {
     job.trace.evictions = tiers_.planner().take_evictions();
     job.trace.moves = tiers_.planner().take_moves();
 
+    if (const std::optional<std::int64_t> bytes = tiers_.stop_growing_if_short())
+        job.trace.decisions.push_back(
+            {"ram", format_bytes(*bytes), "the machine's memory has run short, so the cache grows no more"});
+
     choose_probes(job);
+    if (guards_.purity && trust_ != Trust::Pure && !job.only_loads()) choose_cached_row(job);
 
     if (device_.has_own_memory()) return stager_.lay_out(job, device_);
     if (job.only_loads()) return;
@@ -90,6 +97,30 @@ void BatchPlanner::choose_probes(BatchJob& job) {
         probes.row_read_twice = index;
         next_read_twice_ = next_probe_after(next_read_twice_);
     }
+}
+
+// The epoch's first hit, and then about 64 more, but no more than one in eight or one in a batch. The second
+// is shifted by the epoch, so that a fixed order does not always give the same ones.
+void BatchPlanner::choose_cached_row(BatchJob& job) {
+    const std::int64_t stride = std::max<std::int64_t>(schedule_.steps() * schedule_.batch_size() / 64, 8);
+    Probes& probes = job.probes;
+    bool is_chosen = false;
+    for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
+        const JobRow& row = job.rows[index];
+        if (row.failure || !row.claim.placement.is_hit()) continue;
+        std::int64_t& probed = row.is_vram_hit() ? probes.reference_row : probes.row_read_twice;
+        const bool is_first = reread_epoch_ != job.epoch;
+        if ((--hits_until_reread_ > 0 && !is_first) || is_chosen || probed != Probes::kNone) continue;
+        probed = index;
+        is_chosen = true;
+        reread_epoch_ = job.epoch;
+        hits_until_reread_ =
+            is_first ? 1 + static_cast<std::int64_t>(job.epoch % stride) : hits_until_reread_ + stride;
+    }
+}
+
+void BatchPlanner::forget_extents() {
+    std::ranges::fill(extents_, Extent());
 }
 
 void BatchPlanner::abandon(const BatchJob& job) {

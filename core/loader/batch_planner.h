@@ -11,7 +11,7 @@ namespace feedscope {
 class BatchPlanner {
 public:
     BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                 const GuardSettings& guards, const StagedSource* staged);
+                 const GuardSettings& guards, const StagedSource* staged, Trust trust);
 
     // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
     bool open(BatchJob& job) const;
@@ -25,8 +25,10 @@ public:
 
     // The next job to be planned is not the one after the last.
     void seek(std::uint64_t epoch, std::int64_t step);
+    void forget_extents();
 
 private:
+    void choose_cached_row(BatchJob& job);
     void choose_probes(BatchJob& job);
 
     const Recipe& recipe_;
@@ -35,11 +37,14 @@ private:
     Device& device_;
     GuardSettings guards_;
     const StagedSource* staged_;  // may be null
+    Trust trust_;
     RowStager stager_;
     std::int64_t batches_ = 0;  // planned so far
     std::int64_t source_reads_ = 0;
     std::int64_t next_read_twice_ = 0;
     std::int64_t next_probed_batch_ = 0;
+    std::optional<std::uint64_t> reread_epoch_;
+    std::int64_t hits_until_reread_ = 0;
     std::vector<Extent> extents_;  // by sample; empty where no size is needed before reading
 };
 

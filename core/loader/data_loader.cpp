@@ -137,6 +137,28 @@ void DataLoader::release_vram() {
     engine_->release_vram();
 }
 
+std::optional<DeviceLoad> DataLoader::look_at_card() {
+    try {
+        return device().info().kind == DeviceKind::Cuda ? std::optional(engine_->load_of_card())
+                                                        : std::nullopt;
+    } catch (const DeviceError&) {
+        return std::nullopt;
+    }
+}
+
+void DataLoader::forget_samples() {
+    engine_->prefetcher_.forget_samples();
+    engine_->tiers_.empty_all();
+}
+
+void DataLoader::halt() {
+    engine_->prefetcher_.halt();
+}
+
+bool DataLoader::settles_within(std::chrono::milliseconds patience) {
+    return engine_->prefetcher_.settles_within(patience);
+}
+
 Findings DataLoader::take_last_findings() {
     Findings findings = engine_->prefetcher_.take_undelivered();
     std::erase_if(findings.violations, [](const Violation& violation) { return !violation.was_healed(); });
@@ -167,7 +189,7 @@ DataLoader::Epoch::~Epoch() {
 
 void DataLoader::Epoch::leave() {
     const std::int64_t end = engine_.schedule_.steps();
-    if (std::exchange(step_, end) < end) engine_.prefetcher_.cancel();
+    if (std::exchange(step_, end) < end) engine_.prefetcher_.leave();
 }
 
 std::optional<Batch> DataLoader::Epoch::next() {

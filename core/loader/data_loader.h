@@ -1,4 +1,5 @@
 #pragma once
+#include <chrono>
 #include <functional>
 #include <iterator>
 #include <memory>
@@ -33,6 +34,8 @@ class DataLoader {
         std::optional<std::uint64_t> end_epoch;
         std::function<bool()> give_up;
         bool loop_makes_room = false;
+        Trust trust = Trust::Pure;
+        bool leaves_at_once = false;
     };
 
 public:
@@ -59,6 +62,18 @@ public:
     // For a model that ran out of memory, as the loader does for itself: halves the pool and the prefetch
     // depth for good. False if nothing was left to give, even after one more try.
     bool make_room();
+
+    // The loader looks only while batches are taken; this is for a peak of the model's that it would miss.
+    // Empty without a card that works.
+    std::optional<DeviceLoad> look_at_card();
+
+    // For a source whose samples have changed: empties every tier, and drops the batches in flight.
+    void forget_samples();
+
+    // Tells the workers to stop, as leaving an epoch does, and returns at once.
+    void halt();
+    // False if they have been told to, and one is still in a read after this long.
+    bool settles_within(std::chrono::milliseconds patience);
 
     // For the end of a run: drops the batches in flight, and returns what was put right while making them,
     // such as a healed block, and any warning that no batch has carried yet.
@@ -137,6 +152,9 @@ public:
     // The loop calls make_room() and tries again when its model runs out of memory, so an automatic VRAM pool
     // may take most of the card.
     Builder& loop_makes_room(bool on) { return set(parts_.loop_makes_room, on); }
+    Builder& trust(Trust trust) { return set(parts_.trust, trust); }
+    // Leaving an epoch does not wait for the reads that are under way; see settles_within().
+    Builder& leaves_at_once(bool on) { return set(parts_.leaves_at_once, on); }
 
     // Where the batches will be and what they will hold, so that a model can be built first and the free
     // VRAM is real. Give the recipe to build().

@@ -18,16 +18,18 @@ namespace {
 constexpr std::int64_t kLoadBytes = 16 * kMiB;
 constexpr std::int64_t kMostLoadRows = 4096;
 
-// Of the card, for an automatic pool beside a model that we can neither rehearse nor run again.
-constexpr std::int64_t kModestPoolPercent = 5;
+// Of the card, for an automatic pool, and again for the batches in flight, beside a model that we can neither
+// rehearse nor run again.
+constexpr std::int64_t kModestPercent = 5;
 constexpr Nanoseconds kBetweenLooks = 1'000'000'000;
 
 Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
                      const std::optional<ExperimentSeed>& seeds, std::shared_ptr<const Sampler> sampler) {
     const LoaderSettings& loader = settings.loader;
     return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
-                     loader.drop_last, settings.run.seed, settings.run.steps, loader.rank, loader.world_size,
-                     seeds ? std::optional(seeds->data_shuffle) : std::nullopt, std::move(sampler)});
+                     loader.drops_last(), settings.run.seed, settings.run.steps, loader.rank,
+                     loader.world_size, seeds ? std::optional(seeds->data_shuffle) : std::nullopt,
+                     std::move(sampler)});
 }
 
 bool is_derived(const ExperimentSeed& seeds) {
@@ -100,27 +102,37 @@ TierSettings DataLoader::Engine::planned_tiers() {
 
 Tiers::Needs DataLoader::Engine::tiers_needs(const Parts& parts) {
     const HostShare host = share_of_host(settings_.loader);
+    const std::int64_t sharers = ranks_on_device(settings_.loader, device_->info());
+    const bool is_guest = device_->has_own_memory() && !parts.loop_makes_room;
+    const std::int64_t modest = is_guest ? device_->memory().total_bytes * kModestPercent / 100 / sharers : 0;
+    if (is_guest && !settings_.loader.prefetch)
+        sizing_.pacer.lower_depth(
+            std::clamp<std::int64_t>(modest / sizing_.batch_bytes, 1, sizing_.pacer.depth()));
     Tiers::Needs needs{recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
-                       sizing_.prefetch_bytes(sizing_.pacer.depth()), host.memory(), host.ranks(),
-                       ranks_on_device(settings_.loader, device_->info())};
-    if (!device_->has_own_memory() || !settings_.tiers.vram.is_automatic() || parts.loop_makes_room ||
-        settings_.loader.mode == LoaderMode::Resident)
+                       sizing_.prefetch_bytes(sizing_.pacer.depth()), host.memory(), host.ranks(), sharers};
+    needs.host_memory_now = [host] { return host.memory(); };
+    if (!parts.loop_makes_room && (settings_.tiers.ram.is_automatic() || settings_.tiers.disk.is_automatic()))
+        needs.wanted_bytes = data_size_.ample_budget();
+    if (!is_guest || !settings_.tiers.vram.is_automatic() || settings_.loader.mode == LoaderMode::Resident)
         return needs;
-    const std::int64_t modest =
-        device_->memory().total_bytes * kModestPoolPercent / 100 / needs.device_sharers;
     const bool fits = data_size_.fits_in(modest);
     needs.largest_pool = fits ? modest : 0;
     modest_pool_reason_ = fmt::format(
         "in your own loop, \"auto\" uses the pool only for data that fits in {}% of the card{} ({}), "
         "and {} {}",
-        kModestPoolPercent, needs.device_sharers > 1 ? ", divided among its ranks" : "", format_bytes(modest),
+        kModestPercent, needs.device_sharers > 1 ? ", divided among its ranks" : "", format_bytes(modest),
         data_size_.to_string(), fits ? "does" : "does not");
     return needs;
 }
 
 Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
-    Prefetcher::Options options{sizing_.pacer.workers(), sizing_.pacer.depth(), parts.end_epoch,
-                                settings_.guards, staged_};
+    Prefetcher::Options options{sizing_.pacer.workers(),
+                                sizing_.pacer.depth(),
+                                parts.end_epoch,
+                                settings_.guards,
+                                staged_,
+                                parts.trust,
+                                parts.leaves_at_once};
     if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_, schedule_);
     if (parts.transform && !device_->has_own_memory()) {
         options.finish = [this](BatchJob& job, int worker) {
@@ -131,10 +143,17 @@ Prefetcher::Options DataLoader::Engine::prefetch_options(const Parts& parts) {
 }
 
 void DataLoader::Engine::explain_choices(const Parts& parts) {
+    if (!modest_pool_reason_.empty() && settings_.loader.mode == LoaderMode::Auto &&
+        tiers_.budgets()[Tier::Vram] == 0)
+        mode_.reason = modest_pool_reason_;
     setup_.decisions.insert(setup_.decisions.begin(),
                             {"mode", std::string(name_of(mode_.mode)), mode_.reason});
     if (!modest_pool_reason_.empty())
         setup_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), modest_pool_reason_});
+    if (parts.trust == Trust::Unshared)
+        setup_.decisions.push_back(
+            {"reading", "on demand",
+             "the script may use the dataset too, unless it gives workers or prefetch"});
     Findings others = staged_ != nullptr ? staged_->stage().findings() : Findings();
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
     for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
@@ -165,6 +184,19 @@ void DataLoader::Engine::explain_choices(const Parts& parts) {
             fmt::format("the sampler has as many picks as there are samples, but with augment {0} it chooses "
                         "among {1} picks, of which pick p is sample p / {0}",
                         views, views * schedule_.samples()));
+    }
+    if (const LoaderSettings& loader = settings_.loader;
+        !loader.drop_last && !loader.shuffle && loader.world_size > 1) {
+        const std::int64_t picks =
+            parts.sampler ? parts.sampler->size() : schedule_.samples() * loader.views();
+        const std::int64_t in_last_step = picks % (loader.batch_size * loader.world_size);
+        if (in_last_step > 0 && in_last_step < loader.world_size) {
+            setup_.warnings.push_back(
+                fmt::format("so that every sample is delivered once, the ranks from {} on take one step "
+                            "fewer, and a collective in "
+                            "each step would hang; reduce after the loop, or set loader.drop_last = true",
+                            in_last_step));
+        }
     }
     if (settings_.loader.device == "auto" && !parts.device) {
         if (std::string warning = idle_card_warning(); !warning.empty())
@@ -247,10 +279,12 @@ std::optional<DeviceLoad> DataLoader::Engine::look_at_device() {
         (now() < next_look_at_ && !std::has_single_bit(static_cast<std::uint64_t>(batches_given_))))
         return std::nullopt;
     next_look_at_ = now() + kBetweenLooks;
-    DeviceMemory memory = device_->memory();
-    if (batches_given_ > 0) fit_beside_model(tiers_.vram_available(memory));
-    if (device_->info().kind != DeviceKind::Cuda) return std::nullopt;
+    if (batches_given_ > 0) fit_beside_model(tiers_.vram_available(device_->memory()));
+    return device_->info().kind == DeviceKind::Cuda ? std::optional(load_of_card()) : std::nullopt;
+}
 
+DeviceLoad DataLoader::Engine::load_of_card() {
+    DeviceMemory memory = device_->memory();
     const std::int64_t used = memory.total_bytes - memory.free_bytes;
     model_peak_bytes_ = std::max(model_peak_bytes_, used - memory.own_bytes + memory.released_bytes);
     memory.free_bytes = memory.total_bytes - memory.own_bytes - model_peak_bytes_;

@@ -31,6 +31,7 @@ private:
     void explain_choices(const Parts& parts);
     void adapt(Nanoseconds asked, BatchTrace& trace);
     std::optional<DeviceLoad> look_at_device();
+    DeviceLoad load_of_card();
     void fit_beside_model(std::int64_t available);
     bool reclaims_memory();
     void stream_instead(std::string reason);

@@ -34,7 +34,7 @@ void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
     }
 }
 
-// Of pictures spread over the dataset, with the padding that a size class adds on average.
+// Of pictures spread over the dataset, with the padding that size classes and slabs add on average.
 std::int64_t typical_bytes(const Recipe& recipe) {
     const SampleReader& reader = recipe.reader();
     const std::int64_t count = std::min(reader.size(), kPicturesMeasured);
@@ -63,6 +63,14 @@ std::int64_t DataSize::sample_bytes() {
 
 bool DataSize::fits_in(std::int64_t budget) {
     return Planner::capacity(budget, sample_bytes()) >= recipe_.reader().size();
+}
+
+std::int64_t DataSize::ample_budget() {
+    // Sizes that vary are only estimated.
+    const double margin = recipe_.layout().varies_in_size() ? 2 : 1.1;
+    const double bytes =
+        margin * static_cast<double>(sample_bytes() + 8) * static_cast<double>(recipe_.reader().size());
+    return static_cast<std::int64_t>(std::min(bytes, 0x1p60)) + Planner::kSlabBytes;
 }
 
 std::string DataSize::to_string() {

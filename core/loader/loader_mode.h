@@ -17,6 +17,8 @@ public:
     explicit DataSize(const Recipe& recipe) : recipe_(recipe) {}
 
     bool fits_in(std::int64_t budget);
+    // One that holds all of it, padding included.
+    std::int64_t ample_budget();
     std::string to_string();  // "the data (estimated at 2.10 GiB)"
 
 private:

@@ -23,7 +23,7 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
     : recipe_(recipe),
       schedule_(schedule),
       options_(options),
-      planner_(recipe, schedule, tiers, device, options.guards, options.staged),
+      planner_(recipe, schedule, tiers, device, options.guards, options.staged, options.trust),
       staging_budget_(device.staging_budget()),
       sound_samples_(recipe.layout().varies_in_size() ? schedule.samples() : 0),
       shared_{recipe, tiers.disk(), options.staged, device.has_own_memory(), cancelled_, sound_samples_} {
@@ -60,7 +60,10 @@ void Prefetcher::stop_threads() {
 void Prefetcher::seek(std::uint64_t epoch, std::int64_t step) {
     Lock lock(mutex_);
     sought_epoch_ = epoch;
-    if (flights_.empty() || flights_.front().job->epoch != epoch || flights_.front().job->step != step) {
+    const bool is_on_demand = options_.trust == Trust::Unshared;
+    if (is_on_demand && !cancelled_ && flights_.empty() && next_epoch_ == epoch && next_step_ == step) return;
+    if (cancelled_ || flights_.empty() || flights_.front().job->epoch != epoch ||
+        flights_.front().job->step != step) {
         lock.unlock();
         cancel();
         planner_.seek(epoch, step);
@@ -68,12 +71,13 @@ void Prefetcher::seek(std::uint64_t epoch, std::int64_t step) {
         next_epoch_ = epoch;
         next_step_ = step;
     }
-    request_batches();
+    if (!is_on_demand) request_batches();
 }
 
 void Prefetcher::request_batches() {
     while (std::ssize(flights_) < options_.depth &&
-           (next_epoch_ == sought_epoch_ || next_epoch_ != options_.end_epoch)) {
+           (next_epoch_ == sought_epoch_ ||
+            (next_epoch_ != options_.end_epoch && options_.trust < Trust::Changing))) {
         auto job = std::make_unique<BatchJob>();
         job->epoch = next_epoch_;
         job->step = next_step_;
@@ -95,6 +99,8 @@ void Prefetcher::request_batches() {
 
 std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up) {
     Lock lock(mutex_);
+    const bool is_on_demand = options_.trust == Trust::Unshared;
+    if (is_on_demand) request_batches();
     const auto is_ready = [](const Flight& flight) { return flight.phase == Phase::Ready; };
     const auto ready = flights_.front().job->only_loads()
                            ? 0
@@ -112,12 +118,12 @@ std::unique_ptr<BatchJob> Prefetcher::take(const std::function<bool()>& give_up)
         }
         if (const std::exception_ptr failure = flights_.front().job->failure) {
             lock.unlock();
-            cancel();
+            leave();
             std::rethrow_exception(failure);
         }
         std::unique_ptr<BatchJob> job = std::move(flights_.front().job);
         flights_.pop_front();
-        request_batches();
+        if (!is_on_demand || job->only_loads()) request_batches();
         if (job->only_loads()) {
             samples_loaded_ += job->loaded;
             carry_over(job->trace);
@@ -146,7 +152,7 @@ void Prefetcher::carry_over(BatchTrace& trace) {
 void Prefetcher::cancel() {
     Lock lock(mutex_);
     cancelled_ = true;
-    caller_may_go_on_.wait(lock, [&] { return busy_threads_ == 0 && first_in(Phase::Queued) == nullptr; });
+    caller_may_go_on_.wait(lock, [&] { return is_idle(); });
     for (const Flight& flight : flights_) {
         if (flight.phase != Phase::Ready || flight.job->failure) planner_.abandon(*flight.job);
         carry_over(flight.job->trace);
@@ -155,6 +161,24 @@ void Prefetcher::cancel() {
     if (transfer_) transfer_->release();
     samples_requested_ = samples_loaded_;
     cancelled_ = false;
+}
+
+void Prefetcher::halt() {
+    const Lock lock(mutex_);
+    cancelled_ = true;
+}
+
+bool Prefetcher::settles_within(std::chrono::milliseconds patience) {
+    if (!cancelled_) return true;
+    if (Lock lock(mutex_); !caller_may_go_on_.wait_for(lock, patience, [&] { return is_idle(); }))
+        return false;
+    cancel();
+    return true;
+}
+
+void Prefetcher::forget_samples() {
+    cancel();
+    planner_.forget_extents();
 }
 
 Findings Prefetcher::take_undelivered() {

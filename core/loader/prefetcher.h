@@ -1,5 +1,6 @@
 #pragma once
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -27,6 +28,8 @@ public:
         std::optional<std::uint64_t> end_epoch;  // prefetch does not run on into this one
         GuardSettings guards;
         const StagedSource* staged = nullptr;
+        Trust trust = Trust::Pure;
+        bool leaves_at_once = false;
         // If above 0, every sample is put in a tier before the first batch, this many to a job.
         std::int64_t load_rows = 0;
         // If set, the worker that completes a batch goes on to call this.
@@ -48,6 +51,15 @@ public:
     // Drops the batches in flight, whose findings pass to the next that is taken. Returns once each worker
     // has finished its current sample, and nothing more is done until seek().
     void cancel();
+
+    // Begins to cancel, without waiting. The next seek(), cancel() or settles_within() completes that.
+    void halt();
+    // False if it is halted, and a worker is still busy after this long.
+    bool settles_within(std::chrono::milliseconds patience);
+    // Cancels or halts, as the options say.
+    void leave() { options_.leaves_at_once ? halt() : cancel(); }
+    // Cancels, and forgets the sizes of the samples.
+    void forget_samples();
 
     // Cancels, and gives those findings up.
     Findings take_undelivered();
@@ -79,6 +91,7 @@ private:
     };
     using Lock = std::unique_lock<std::mutex>;
 
+    bool is_idle() { return busy_threads_ == 0 && first_in(Phase::Queued) == nullptr; }
     void request_batches();
     void work(int worker, CurrentRead& current_read);
     void queue_transfers();

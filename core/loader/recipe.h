@@ -12,6 +12,15 @@
 
 namespace feedscope {
 
+// What is known of a source's samples.
+enum class Trust {
+    Pure,
+    Checked,   // they should be pure, and the purity guard reads some cached ones again in each epoch
+    Changing,  // likewise, and none is read before its epoch begins
+    Unshared,  // likewise, and only while the caller waits for its batch, so that the caller may use the
+               // source too
+};
+
 // How stored samples become the rows of a batch: the source, and each field's chain of steps. Immutable.
 class Recipe {
 public:

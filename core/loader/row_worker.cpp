@@ -109,7 +109,10 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index) {
 
     bool intact = false;
     try {
-        if (row.is_vram_hit()) return stager_.stage(job, index, nullptr);
+        if (row.is_vram_hit()) {
+            if (index == job.probes.reference_row) probe_vram_hit(job, index);
+            return stager_.stage(job, index, nullptr);
+        }
         const std::byte* sample = nullptr;
         if (placement.is_hit()) {
             if (!await_turn(claim)) return;
@@ -148,7 +151,8 @@ void RowWorker::probe(BatchJob& job, std::int64_t index, const std::byte* sample
         for (std::size_t field = 0; field < recipe.outputs().size(); ++field)
             job.probes.reference.push_back(recipe.reference(field, key, sample, extent));
     }
-    if (index == job.probes.row_read_twice && job.trace.picks[index].served == Tier::Source) {
+    if (index == job.probes.row_read_twice &&
+        (job.trace.picks[index].served == Tier::Source || job.rows[index].claim.placement.is_hit())) {
         ++findings_.checks[Guard::Purity];
         if (std::optional<Violation> violation = read_again(key, sample, extent)) {
             if (shared_.staged != nullptr) shared_.staged->discard_as_impure();
@@ -156,6 +160,20 @@ void RowWorker::probe(BatchJob& job, std::int64_t index, const std::byte* sample
         }
     }
     meter_.book_probe(now() - start);
+}
+
+// The host does not have the cached sample, so the delivered row is compared with what a new read gives.
+void RowWorker::probe_vram_hit(BatchJob& job, std::int64_t index) {
+    const std::int64_t sample = job.keys[index].sample;
+    const Nanoseconds start = now();
+    const CurrentRead::Mark mark(current_read_, sample, start);
+    SampleBuffer again;
+    shared_.recipe.reader().read(sample, again);
+    meter_.book_probe(now() - start);
+    if (again.extent != job.rows[index].extent)
+        throw DataError(shared_.recipe.reader().origin(sample), "the picture's size changed during the run");
+    job.probes.reference_is_reread = true;
+    probe(job, index, again.bytes.data());
 }
 
 std::optional<Violation> RowWorker::read_again(const PickKey& key, const std::byte* sample, Extent extent) {

@@ -44,6 +44,7 @@ private:
     void want_only_what_steps_reach(const PickKey& key);
     const std::byte* read_source(const PickKey& key, JobRow& row, PickTrace& pick, bool whole);
     const std::byte* take_from_bulk(PickTrace& pick);
+    void probe_vram_hit(BatchJob& job, std::int64_t index);
     void probe(BatchJob& job, std::int64_t index, const std::byte* sample);
     std::optional<Violation> read_again(const PickKey& key, const std::byte* sample, Extent extent);
     bool fill_slot(const JobRow& row, const std::byte* sample);

@@ -65,7 +65,7 @@ struct SourceSettings {
 struct LoaderSettings {
     std::int64_t batch_size = 64;
     bool shuffle = true;
-    bool drop_last = true;
+    std::optional<bool> drop_last;  // empty means "auto"
     std::int64_t augment = 1;
     AutoCount workers;
     AutoCount prefetch;
@@ -79,6 +79,8 @@ struct LoaderSettings {
 
     // An `augment` of 0 counts as 1.
     std::int64_t views() const noexcept { return augment > 1 ? augment : 1; }
+    // A fixed order would leave out the same samples in every epoch.
+    bool drops_last() const noexcept { return drop_last.value_or(shuffle); }
 
     bool operator==(const LoaderSettings&) const = default;
 };
@@ -86,8 +88,9 @@ struct LoaderSettings {
 struct TierSettings {
     // In a loop that is the user's own, whose model we cannot rehearse, "auto" takes far less.
     Budget vram = Budget::automatic(90);
-    Budget ram = Budget::percent(50);
-    Budget disk = Budget::percent(10);
+    // All of a process's loaders share these.
+    Budget ram = Budget::automatic(50);
+    Budget disk = Budget::automatic(10);
     std::filesystem::path disk_dir;
     Policy policy = Policy::NextUse;
 

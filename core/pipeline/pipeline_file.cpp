@@ -151,7 +151,7 @@ private:
 
     static toml::table override_value(std::string_view text) {
         try {
-            return parse_toml(fmt::format("value = {}", text));
+            return parse_toml(fmt::format("value = {}", with_bytes_as_characters(text)));
         } catch (const toml::parse_error&) {
             return toml::table{{"value", text}};
         }

@@ -28,7 +28,8 @@ struct Wording {
     std::string_view nothing;  // what 0, or an empty text, means
 };
 
-constexpr std::string_view kBudgetHint = "A share of what is available, as 50%; a size, as 2 GiB; or off";
+constexpr std::string_view kBudgetHint =
+    "auto; a share of what is available, as 50%; a size, as 2 GiB; or off";
 constexpr auto kWordings = std::to_array<Wording>({
     {"source.path", true, "A folder of pictures, or a data file"},
     {"source.kind", false, "How the data is read; auto tells from the data"},
@@ -59,8 +60,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"loader.output_dtype", false, "Narrows the pictures' float32; auto leaves it", "Output type"},
     {"loader.channels_last", false, "Keeps each pixel's channels together in memory"},
     {"loader.local_world_size", false, "The ranks that share this host, or auto", "Local ranks"},
-    {"tiers.vram", true, "auto; a share of what is available, as 50%; a size, as 2 GiB; or off", "VRAM", "",
-     "off"},
+    {"tiers.vram", true, kBudgetHint, "VRAM", "", "off"},
     {"tiers.ram", true, kBudgetHint, "RAM", "", "off"},
     {"tiers.disk", true, kBudgetHint, "", "", "off"},
     {"tiers.disk_dir", false, "A folder for a disk stage that later runs reuse", "Disk folder", "",
@@ -123,6 +123,7 @@ struct Describer {
     const Setting& setting;
     const Wording& wording;
     const fs::path& folder;
+    const LoaderSettings& loader;
 
     template <class Number>
     void operator()(Number* number) const {
@@ -131,6 +132,10 @@ struct Describer {
     void operator()(bool* flag) const {
         field.kind = Kind::Flag;
         field.text = *flag ? "true" : "false";
+    }
+    void operator()(std::optional<bool>* /*drop_last*/) const {
+        bool in_effect = loader.drops_last();
+        (*this)(&in_effect);
     }
     void operator()(std::int64_t* count) const {
         field.kind = Kind::Count;
@@ -192,7 +197,7 @@ FormField field_of(const Setting& setting, const Setting& fallback, const Pipeli
         setting.table == "source" && setting.source_kinds.empty() && pipeline.source.kind == "synthetic";
     field.is_rare =
         (!wording.is_common || is_about_files) && setting_to_toml(setting) == setting_to_toml(fallback);
-    std::visit(Describer{field, setting, wording, folder}, setting.value);
+    std::visit(Describer{field, setting, wording, folder, pipeline.loader}, setting.value);
     return field;
 }
 
@@ -335,6 +340,8 @@ std::vector<FormSection> form_of(Pipeline pipeline, const fs::path& folder, cons
 Overrides assignments_for(const std::string& setting, std::string_view typed, const Pipeline& pipeline,
                           const fs::path& folder) {
     typed = trimmed(typed);
+    // Its box shows what "auto" comes to.
+    if (setting == "loader.drop_last" && typed == fmt::to_string(pipeline.loader.drops_last())) return {};
     Pipeline defaults;
     for (const Setting& candidate : settings_of(defaults)) {
         if (setting != fmt::format("{}.{}", candidate.table, candidate.key)) continue;

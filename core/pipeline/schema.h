@@ -24,8 +24,9 @@ struct DeviceName {
 struct Setting {
     std::string_view table;
     std::string_view key;
-    std::variant<bool*, std::int64_t*, std::uint64_t*, double*, AutoCount*, std::vector<std::int64_t>*,
-                 std::vector<RecordField>*, Budget*, std::filesystem::path*, std::string*, DeviceName, Choice>
+    std::variant<bool*, std::optional<bool>*, std::int64_t*, std::uint64_t*, double*, AutoCount*,
+                 std::vector<std::int64_t>*, std::vector<RecordField>*, Budget*, std::filesystem::path*,
+                 std::string*, DeviceName, Choice>
         value;
     std::int64_t minimum = 0;  // of a number, or of each number in a list
     std::int64_t maximum = 0;

@@ -104,6 +104,10 @@ struct Assigner {
         if (!node.is_boolean()) refuse("true or false");
         *flag = node.as_boolean()->get();
     }
+    void operator()(std::optional<bool>* flag) const {
+        if (!node.is_boolean() && lower_text(node) != "auto") refuse(R"(true, false or "auto")");
+        *flag = node.value_exact<bool>();
+    }
     void operator()(std::int64_t* number) const { *number = whole(node, "a whole number"); }
     void operator()(AutoCount* count) const {
         *count = lower_text(node) == "auto" ? AutoCount() : whole(node, "\"auto\" or a whole number");
@@ -139,15 +143,18 @@ struct Assigner {
             fields->push_back(field_from(*entry.as_table(), *fields));
     }
     void operator()(Budget* budget) const {
-        const bool is_auto = setting.key == "vram" && lower_text(node) == "auto";
-        const auto parsed =
-            is_auto ? TierSettings().vram : Budget::parse(node.is_string() ? lower_text(node) : shown(node));
+        const TierSettings usual;
+        const Budget automatic = setting.key == "vram"  ? usual.vram
+                                 : setting.key == "ram" ? usual.ram
+                                                        : usual.disk;
+        const std::string text = node.is_string() ? lower_text(node) : shown(node);
+        const auto parsed = text == "auto" ? automatic : Budget::parse(text);
         if (!parsed) refuse(R"(a share such as "50%", a size such as "512MiB" or "2 GB", or 0 for off)");
         *budget = *parsed;
     }
     void operator()(std::filesystem::path* path) const {
         if (!node.is_string()) refuse("a path in quotes");
-        std::string typed = node.as_string()->get();
+        std::string typed = with_bytes_restored(node.as_string()->get());
         std::error_code absent;
         if (!typed.empty() && !std::filesystem::exists(resolve_path(typed, folder), absent)) {
             if (typed.find_first_of("\b\t\n\f\r") != std::string::npos)
@@ -160,7 +167,7 @@ struct Assigner {
     // A number is a name too, as of a column without a header.
     void operator()(std::string* name) const {
         if (!node.is_string() && !node.is_integer()) refuse("a name in quotes");
-        *name = node.is_string() ? node.as_string()->get() : shown(node);
+        *name = node.is_string() ? with_bytes_restored(node.as_string()->get()) : shown(node);
     }
     void operator()(DeviceName device) const {
         *device.name = lower_text(node);
@@ -187,9 +194,10 @@ struct Speller {
         const std::string digits = std::to_string(*seed);
         return *seed >> 63 != 0 ? string_to_toml(digits) : digits;
     }
-    std::string operator()(AutoCount* count) const {
-        const AutoCount value = *count;
-        return value ? std::to_string(*value) : string_to_toml("auto");
+    template <class Value>
+    std::string operator()(std::optional<Value>* setting) const {
+        const std::optional<Value> value = *setting;
+        return value ? fmt::to_string(*value) : string_to_toml("auto");
     }
     std::string operator()(std::vector<std::int64_t>* numbers) const {
         return fmt::format("[{}]", fmt::join(*numbers, ", "));
@@ -284,7 +292,7 @@ std::string setting_to_toml(const Setting& setting) {
 }
 
 std::string string_to_toml(std::string_view text) {
-    return shown(toml::value<std::string>(text));
+    return shown(toml::value<std::string>(with_bytes_as_characters(text)));
 }
 
 std::vector<std::string> step_assignments(const StepSettings& step, Defaults defaults) {

@@ -2,15 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "feedscope/analysis/recorded_pipeline.h"
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
-#include "feedscope/base/replace_file.h"
 #include "feedscope/base/text.h"
 #include "feedscope/report/chrome_trace.h"
 #include "feedscope/report/comparison_report.h"
 #include "feedscope/report/html_report.h"
 #include "feedscope/report/steps_csv.h"
 #include "feedscope/report/summary_json.h"
+#include "feedscope/source/own_files.h"
 
 namespace feedscope {
 namespace {
@@ -41,22 +43,39 @@ std::string render(Sessions sessions, Format format, const ReportOptions& option
     return format == Format::Json ? summary_json(summarize_job(sessions), sessions[0]) : steps_csv(sessions);
 }
 
+SourceSettings source_of(const RunInfo& info) {
+    try {
+        return info.is_watched() ? SourceSettings{info.source_path} : recorded_pipeline(info).source;
+    } catch (const ConfigError&) {
+        return {info.source_path};
+    }
+}
+
 // A trace is many times the size of its session, so it is not held in memory.
-void write_trace(Sessions sessions, const std::filesystem::path& file) {
+void write_trace(Sessions sessions, const OutputFile& file) {
     for (const std::filesystem::path& session : sessions) {
         if (!SessionReader(session).info().recorded)
             throw ConfigError(session.string() + " has no steps to trace, because run.record was false");
     }
-    make_folder(file.parent_path());
-    replace_file(file, [&](std::ostream& out) { write_chrome_trace(sessions, out); });
+    file.write([&](std::ostream& out) { write_chrome_trace(sessions, out); });
 }
 
 }  // namespace
 
-void refuse_to_replace(const std::filesystem::path& session, const std::filesystem::path& file) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(session, file, absent))
-        throw ConfigError(file.string() + " is the session itself; choose another name for the report");
+OutputRules rules_for_export(Sessions sessions, bool force) {
+    OutputRules rules{force, {sessions.begin(), sessions.end()}};
+    std::vector<SourceSettings> sources;
+    for (const std::filesystem::path& session : sessions) {
+        const RunInfo info = SessionReader(session).info();
+        rules.inputs.emplace_back(info.script);
+        if (const SourceSettings source = source_of(info); std::ranges::count(sources, source) == 0)
+            sources.push_back(source);
+    }
+    rules.is_data = [sources](const std::filesystem::path& file) {
+        return std::ranges::any_of(sources,
+                                   [&](const SourceSettings& each) { return data_files_of(each)(file); });
+    };
+    return rules;
 }
 
 void check_report_name(const std::filesystem::path& file) {
@@ -69,22 +88,21 @@ void export_report(const std::filesystem::path& session, const std::filesystem::
 }
 
 void export_job_report(Sessions sessions, const std::filesystem::path& file, const ReportOptions& options) {
-    for (const std::filesystem::path& session : sessions) refuse_to_replace(session, file);
     const Format format = format_of(file);
     // Only for its refusal of sessions that are not of one job.
     if (sessions.size() > 1) compare_ranks(sessions);
-    if (format == Format::Trace) return write_trace(sessions, file);
-    const std::string report = render(sessions, format, options);
-    make_folder(file.parent_path());
-    replace_file(file, report);
+    OutputFile output(file, rules_for_export(sessions, options.force),
+                      format != Format::Csv && options.images ? Readers::Owner : Readers::Anyone);
+    const SessionReader::Withholding withholding(!options.images);
+    format == Format::Trace ? write_trace(sessions, output) : output.write(render(sessions, format, options));
+    output.publish();
 }
 
-void export_comparison(const Comparison& comparison, const std::filesystem::path& file) {
-    for (const Comparison::Side& side : comparison.sides) refuse_to_replace(side.session, file);
+void export_comparison(const Comparison& comparison, const std::filesystem::path& file, bool force) {
     if (!is_html(file))
         throw ConfigError(fmt::format("cannot write {}: a comparison's report is .html", file.string()));
-    make_folder(file.parent_path());
-    replace_file(file, comparison_html(comparison));
+    const std::array sessions{comparison.sides[0].session, comparison.sides[1].session};
+    write_output(file, rules_for_export(sessions, force), Readers::Owner, comparison_html(comparison));
 }
 
 }  // namespace feedscope

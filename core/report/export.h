@@ -2,19 +2,22 @@
 #include <filesystem>
 #include <span>
 
+#include "feedscope/base/output_file.h"
+
 namespace feedscope {
 
 struct Comparison;
 
 struct ReportOptions {
-    bool images = true;  // false leaves out every view and every picture of evidence
+    bool images = true;  // false leaves out every picture, name and value from the data
+    bool force = false;
 };
 
 // Throws ConfigError unless the name ends as a report's does.
 void check_report_name(const std::filesystem::path& file);
 
-// Throws ConfigError if writing `file` would destroy the session.
-void refuse_to_replace(const std::filesystem::path& session, const std::filesystem::path& file);
+// They spare these sessions, their scripts and their data. Throws SessionError.
+OutputRules rules_for_export(std::span<const std::filesystem::path> sessions, bool force);
 
 // Writes a session as .html, .json, .csv or .trace.json, by the file's extension. Throws Error.
 void export_report(const std::filesystem::path& session, const std::filesystem::path& file,
@@ -26,6 +29,6 @@ void export_job_report(std::span<const std::filesystem::path> sessions, const st
                        const ReportOptions& options = {});
 
 // As .html. Throws Error.
-void export_comparison(const Comparison& comparison, const std::filesystem::path& file);
+void export_comparison(const Comparison& comparison, const std::filesystem::path& file, bool force);
 
 }  // namespace feedscope

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
-#include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/block/npy_writer.h"
 #include "feedscope/block/value_at.h"
@@ -40,11 +40,13 @@ std::string npy_of(const TensorBlock& field) {
 
 }  // namespace
 
-std::vector<std::string> export_kept_batch(const KeptBatch& batch, const std::filesystem::path& folder) {
-    make_folder(folder);
+std::vector<std::string> export_kept_batch(const KeptBatch& batch, const std::filesystem::path& folder,
+                                           const OutputRules& rules) {
+    std::deque<OutputFile> outputs;
     std::vector<std::string> files;
     const auto write = [&](std::string name, std::string_view bytes) {
-        write_file(folder / files.emplace_back(std::move(name)), bytes);
+        outputs.emplace_back(folder / files.emplace_back(std::move(name)), rules, Readers::Owner)
+            .write(bytes);
     };
     std::vector<std::int64_t> keys;
     std::string origins;
@@ -59,6 +61,7 @@ std::vector<std::string> export_kept_batch(const KeptBatch& batch, const std::fi
     for (const TensorBlock& field : batch.fields)
         write(file_name_for(field.metadata().name.value_or(""), taken), npy_of(field));
     write("origins.txt", origins);
+    for (OutputFile& output : outputs) output.publish();
     return files;
 }
 

@@ -26,8 +26,10 @@ constexpr MissReason reason_of(std::uint32_t whereabouts) {
 }
 
 // The first sizes to be seen get classes that fit exactly, so data of a few sizes wastes nothing.
-// Later ones are rounded up to an eighth of an octave, which bounds the number of classes.
+// Later ones are rounded up to a part of an octave, which bounds the number of classes.
 constexpr std::size_t kExactClasses = 8;
+// Padding is at most one part in this many within a slot, and as much again at the end of a slab.
+constexpr std::int64_t kParts = 16;
 
 std::int64_t aligned(std::int64_t bytes) {
     return round_up(std::max<std::int64_t>(bytes, 1), 8);
@@ -37,8 +39,8 @@ std::int64_t aligned(std::int64_t bytes) {
 
 std::int64_t Planner::capacity(std::int64_t budget, std::int64_t bytes, std::int64_t slab_bytes) {
     bytes = aligned(bytes);
-    const std::int64_t slab = std::max(slab_bytes, bytes);
-    return budget / slab * (slab / bytes) + budget % slab / bytes;
+    if (bytes * kParts > slab_bytes) return budget / bytes;
+    return budget / slab_bytes * (slab_bytes / bytes) + budget % slab_bytes / bytes;
 }
 
 Planner::Planner(Schedule schedule, const Options& options)
@@ -183,13 +185,21 @@ std::vector<Move> Planner::take_moves() noexcept {
 
 std::uint16_t Planner::class_for(std::int64_t bytes) {
     const auto fitting = class_by_capacity_.lower_bound(bytes);
-    if (fitting != class_by_capacity_.end() && fitting->first <= bytes + bytes / 8) return fitting->second;
+    if (fitting != class_by_capacity_.end() && fitting->first <= bytes + bytes / kParts)
+        return fitting->second;
     const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
     const std::int64_t capacity =
-        classes_.size() < kExactClasses ? bytes : round_up(bytes, aligned(octave / 8));
+        classes_.size() < kExactClasses ? bytes : round_up(bytes, aligned(octave / kParts));
     classes_.push_back({capacity});
     if (evicts_) classes_.back().queue.reserve(likely_slots());
     return class_by_capacity_[capacity] = static_cast<std::uint16_t>(classes_.size() - 1);
+}
+
+std::int64_t Planner::next_slab_bytes() const {
+    const std::int64_t largest = class_by_capacity_.rbegin()->first;
+    if (largest * kParts <= options_.slab_bytes) return options_.slab_bytes;
+    return largest *
+           (options_.uniform_bytes > 0 ? std::max<std::int64_t>(options_.slab_bytes / largest, 1) : kParts);
 }
 
 std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
@@ -197,7 +207,7 @@ std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
     if (used_[tier] + bytes > end) {
         const std::int64_t left = options_.budgets[tier] - end;
         if (bytes > left) return std::nullopt;
-        slabs_[tier].push_back({end, std::min(std::max(options_.slab_bytes, bytes), left)});
+        slabs_[tier].push_back({end, std::min(next_slab_bytes(), left)});
         used_[tier] = end;
     }
     return std::exchange(used_[tier], used_[tier] + bytes);
@@ -223,11 +233,11 @@ std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes, std::uint64_t
 }
 
 std::optional<std::uint32_t> Planner::evict_for(std::int64_t bytes, std::uint64_t rank) {
-    // A sample may take a slot of up to twice its size.
+    // A sample may take a slot that is a little larger than its own class.
     EvictionQueue::Entry victim{rank, 0};
     EvictionQueue* victim_queue = nullptr;
     for (auto at = class_by_capacity_.lower_bound(bytes);
-         at != class_by_capacity_.end() && at->first <= 2 * bytes; ++at) {
+         at != class_by_capacity_.end() && at->first <= bytes + 2 * bytes / kParts; ++at) {
         EvictionQueue& queue = classes_[at->second].queue;
         if (queue.empty() || queue.top().rank <= victim.rank) continue;
         victim = queue.top();

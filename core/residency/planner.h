@@ -103,6 +103,7 @@ private:
     void review_budgets();
     void drop_slabs(Tier tier, std::int64_t kept_bytes);
     std::uint16_t class_for(std::int64_t bytes);
+    std::int64_t next_slab_bytes() const;
     std::optional<std::int64_t> carve(Tier tier, std::int64_t bytes);
     std::optional<std::uint32_t> new_slot(std::int64_t bytes, std::uint64_t rank);
     std::optional<std::uint32_t> evict_for(std::int64_t bytes, std::uint64_t rank);

@@ -34,7 +34,7 @@ RunInfo describe_run(const Pipeline& pipeline) {
             .recorded = pipeline.run.record,
             .ranks_on_host = host.ranks(),
             .augment = pipeline.loader.views(),
-            .drop_last = pipeline.loader.drop_last,
+            .drop_last = pipeline.loader.drops_last(),
             .shuffles = pipeline.loader.shuffle};
 }
 

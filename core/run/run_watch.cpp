@@ -82,7 +82,9 @@ void RunWatch::finish_session(RunStatus status, const std::string& message) {
 
 void RunWatch::write_report() {
     if (!run_.writes_report) return;
-    const std::filesystem::path report = std::filesystem::path(run_.session).replace_extension(".html");
+    std::filesystem::path report = std::filesystem::path(run_.session).replace_extension(".html");
+    for (int number = 2; needs_force(report); ++number)
+        report = std::filesystem::path(run_.session).replace_extension(fmt::format(".{}.html", number));
     export_report(run_.session, report);
     outcome_.report = report;
 }

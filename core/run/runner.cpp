@@ -1,17 +1,23 @@
 #include "feedscope/run/runner.h"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <ctime>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/run/explain.h"
 #include "feedscope/run/run_info.h"
 #include "feedscope/run/run_watch.h"
 #include "feedscope/run/train.h"
 #include "feedscope/run/training_loop.h"
+#include "feedscope/session/file_system.h"
 #include "feedscope/session/session_writer.h"
+#include "feedscope/source/own_files.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -20,10 +26,10 @@ namespace {
 // Creating the file is what reserves its name against a run that starts at the same time. False if it exists.
 bool reserve(const fs::path& file) {
     make_folder(file.parent_path());
-    std::FILE* created = std::fopen(file.c_str(), "wx");
-    if (created == nullptr && errno != EEXIST)
+    const int created = ::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (created < 0 && errno != EEXIST)
         throw FileError(fmt::format("cannot write {}: {}", file.string(), system_reason()));
-    return created != nullptr && std::fclose(created) == 0;
+    return created >= 0 && close(created) == 0;
 }
 
 fs::path reserve_session_name(const std::string& name) {
@@ -33,6 +39,17 @@ fs::path reserve_session_name(const std::string& name) {
                         fmt::format("{}{}.feedscope", stem, attempt > 1 ? fmt::format("-{}", attempt) : "");
         if (reserve(file)) return file;
     }
+}
+
+// Until it is gone, no other run on this machine judges or replaces a session beside that one. Null for a
+// folder that cannot be listed.
+std::unique_ptr<Descriptor> lock_folder_of(const fs::path& session) {
+    const fs::path folder = absolute(session).parent_path();
+    make_folder(folder);
+    if (access(folder.c_str(), R_OK) != 0) return nullptr;
+    auto lock = std::make_unique<Descriptor>(folder, O_RDONLY);
+    flock(lock->number(), LOCK_EX);
+    return lock;
 }
 
 // Takes the reserved name back if nothing came of it.
@@ -70,6 +87,7 @@ RunOutcome run(DataLoader::Builder builder, const TrainRequest& request, const R
     info.setup_seconds = to_seconds(now() - begun);
     if (!built_in) info.workload = "custom";
     const fs::path session = request.session.empty() ? reserve_session_name(pipeline.name) : request.session;
+    const std::unique_ptr<Descriptor> lock = lock_folder_of(session);
     const bool is_reserved = request.session.empty() || reserve(session);
     // Another run may have taken the name during the set-up.
     if (!is_reserved) SessionWriter::check_target(session, request.overwrite);
@@ -79,6 +97,8 @@ RunOutcome run(DataLoader::Builder builder, const TrainRequest& request, const R
          .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); }});
     recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer = start_writer(session, is_reserved, info, recorder, prediction);
+    // A forked child may hold the descriptor too.
+    if (lock) flock(lock->number(), LOCK_UN);
     RunWatch watch({loader, recorder, writer, control, request.listener, session,
                     pipeline.guards.action == GuardAction::Report});
     try {
@@ -114,11 +134,7 @@ fs::path sessions_folder() {
 RunOutcome run_pipeline(const RunRequest& request, const RunControl& control) {
     return with_errors_explained([&] {
         const Nanoseconds begun = now();
-        std::error_code absent;
-        if (equivalent(request.session, request.pipeline.source.path, absent)) {
-            throw ConfigError(request.session.string() +
-                              " is the run's own data; choose another name for the session");
-        }
+        refuse_input(request.session, {.is_data = data_files_of(request.pipeline.source)});
         if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
         return run(DataLoader::from_pipeline(request.pipeline),
                    {request.pipeline.run.epochs, nullptr, request.session, request.overwrite,

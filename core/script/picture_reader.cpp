@@ -58,6 +58,12 @@ public:
         std::ranges::copy(sample.bytes, buffer.reserve(std::ssize(sample.bytes)));
     }
 
+    void forget_held() const {
+        const std::lock_guard lock(mutex_);
+        held_.clear();
+        held_bytes_ = 0;
+    }
+
 private:
     struct Sample {
         std::int64_t index = 0;
@@ -116,6 +122,10 @@ private:
 std::shared_ptr<const SampleReader> picture_reader_of(std::shared_ptr<const DataSet> data,
                                                       const std::vector<std::string>& names) {
     return std::make_shared<PictureReader>(std::move(data), names);
+}
+
+void forget_held_pictures(const SampleReader& reader) {
+    if (const auto* pictures = dynamic_cast<const PictureReader*>(&reader)) pictures->forget_held();
 }
 
 }  // namespace feedscope

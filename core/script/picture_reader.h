@@ -13,4 +13,7 @@ namespace feedscope {
 std::shared_ptr<const SampleReader> picture_reader_of(std::shared_ptr<const DataSet> data,
                                                       const std::vector<std::string>& names);
 
+// So that none that was made to learn its size is delivered in a later epoch. Any other reader is left alone.
+void forget_held_pictures(const SampleReader& reader);
+
 }  // namespace feedscope

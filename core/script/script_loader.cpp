@@ -1,10 +1,13 @@
 #include "feedscope/script/script_loader.h"
 
 #include <limits>
+#include <mutex>
 
 #include "feedscope/loader/purity_check.h"
 #include "feedscope/run/run_info.h"
 #include "feedscope/run/view_records.h"
+#include "feedscope/script/fork_safe_delete.h"
+#include "feedscope/script/picture_reader.h"
 #include "feedscope/tensor/tensors.h"
 
 namespace feedscope {
@@ -19,10 +22,19 @@ public:
 };
 
 // The action is applied here, once the violation is on record.
-DataLoader build_logging(DataLoader::Builder& builder) {
+std::shared_ptr<DataLoader> build_logging(DataLoader::Builder& builder) {
     GuardSettings guards = builder.settings().guards;
     guards.action = GuardAction::Log;
-    return builder.guards(guards).end_epoch(std::numeric_limits<std::uint64_t>::max()).build();
+    builder.guards(guards).end_epoch(std::numeric_limits<std::uint64_t>::max()).leaves_at_once(true);
+    return {new DataLoader(builder.build()), DeleteUnlessForked<DataLoader>()};
+}
+
+// Not even the exit may wait for its threads.
+void leave_behind(const std::shared_ptr<DataLoader>& loader) {
+    static auto* const loaders = new std::vector<std::shared_ptr<DataLoader>>;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    loaders->push_back(loader);
 }
 
 RunInfo describe_script_run(const Pipeline& settings, const Sampler* sampler, const DataLoader& loader,
@@ -38,11 +50,26 @@ RunInfo describe_script_run(const Pipeline& settings, const Sampler* sampler, co
 
 ScriptLoader::ScriptLoader(DataLoader::Builder builder, Nanoseconds begun)
     : settings_(builder.settings()),
-      loader_(std::make_shared<DataLoader>(build_logging(builder))),
+      loader_(build_logging(builder.give_up_when([this] {
+          (*while_waiting_)();
+          return false;
+      }))),
       info_(describe_script_run(settings_, builder.sampler(), *loader_, begun)),
       guards_(settings_.guards, *loader_, UnseenModel()),
       witnesses_(*loader_),
       findings_{.warnings = loader_->warnings(), .decisions = loader_->decisions()} {}
+
+ScriptLoader::~ScriptLoader() {
+    constexpr std::chrono::milliseconds kPatience(300);
+    epoch_.reset();
+    loader_->halt();
+    // With no read under way, the workers are about to stop.
+    while (!loader_->settles_within(kPatience)) {
+        if (loader_->reads_begun_before(now()).empty()) continue;
+        leave_behind(loader_);
+        return;
+    }
+}
 
 void ScriptLoader::probe_purity() {
     constexpr std::int64_t kMostProbes = 64;
@@ -71,6 +98,7 @@ void ScriptLoader::probe_purity() {
 
 void ScriptLoader::start(std::uint64_t epoch, std::int64_t first_step, std::int64_t recorded_epoch) {
     leave();
+    forget_held_pictures(loader_->recipe().reader());
     // An Epoch cannot be moved, so make_unique cannot take it.
     epoch_.reset(new DataLoader::Epoch(loader_->epoch(epoch, first_step)));  // NOLINT(modernize-make-unique)
     recorded_epoch_ = recorded_epoch;
@@ -90,7 +118,8 @@ void ScriptLoader::leave() {
     }
 }
 
-std::optional<ScriptLoader::Taken> ScriptLoader::next() {
+std::optional<ScriptLoader::Taken> ScriptLoader::next(const std::function<void()>& while_waiting) {
+    while_waiting_ = &while_waiting;
     std::optional<Batch> batch;
     try {
         if (epoch_ && stop_reason_.empty()) batch = epoch_->next();

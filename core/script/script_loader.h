@@ -19,6 +19,10 @@ public:
 
     // It has no last epoch. `begun` is when its set-up began. Throws as the builder does.
     ScriptLoader(DataLoader::Builder builder, Nanoseconds begun);
+    ScriptLoader(const ScriptLoader&) = delete;
+    ScriptLoader& operator=(const ScriptLoader&) = delete;
+    // If a read does not return, the loader is left behind for good, with its thread.
+    ~ScriptLoader();
 
     const RunInfo& info() const noexcept { return info_; }
     // Any thread may ask it for origins.
@@ -28,14 +32,18 @@ public:
     // where its usual few looks might miss a rare change. The first epoch then stops before its first batch.
     void probe_purity();
 
-    // The session's epochs must rise, so it may know this one by another number.
+    void add_decision(Decision decision) { findings_.decisions.push_back(std::move(decision)); }
+
+    // The session's epochs must rise, so it may know this one by another number. It waits for the reads of an
+    // epoch that was left, unless loader()->settles_within() has.
     void start(std::uint64_t epoch, std::int64_t first_step, std::int64_t recorded_epoch);
-    // Stops the workers, unless the epoch is at its end.
+    // Tells the workers to stop, unless the epoch is at its end.
     void leave();
 
     // Empty at the end, and once there is a stop_reason(). On the host that is before the bad batch is given
     // out; on a GPU, a few steps after. A worker's exception is thrown at its batch.
-    std::optional<Taken> next();
+    // `while_waiting` is called now and then, and may throw.
+    std::optional<Taken> next(const std::function<void()>& while_waiting);
     // Of the violation that stopped the epoch.
     const std::string& stop_reason() const noexcept { return stop_reason_; }
 
@@ -55,6 +63,7 @@ private:
     void judge(std::size_t most_left);
     void add(Findings found, std::int64_t step);
 
+    const std::function<void()>* while_waiting_ = nullptr;
     const Pipeline settings_;
     const std::shared_ptr<DataLoader> loader_;
     const RunInfo info_;

@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::size_t kMostBadRows = 16;
 
-std::filesystem::path checked(const std::filesystem::path& file) {
-    SessionWriter::check_target(file, false);
-    return file;
+std::function<std::string(std::int64_t)> origins_of(const DataLoader* loader) {
+    if (loader == nullptr) return {};
+    return [loader](std::int64_t sample) { return loader->recipe().reader().origin(sample); };
 }
 
 Recorder& started(Recorder& recorder, Nanoseconds begun) {
@@ -56,12 +56,13 @@ KeptBatch kept_batch(std::int64_t step, const Batch& batch, std::span<const std:
 }  // namespace
 
 ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
-                             OriginOf origin_of)
+                             std::shared_ptr<DataLoader> loader)
     : begun_(begun),
+      loader_(std::move(loader)),
       recorder_({.keep_steps = info.recorded,
                  .cores = divide_up(info.cpus, info.ranks_on_host),
-                 .origin_of = std::move(origin_of)}),
-      writer_(checked(file), info, started(recorder_, begun)) {}
+                 .origin_of = origins_of(loader_.get())}),
+      writer_(file, info, started(recorder_, begun)) {}
 
 void ScriptSession::restart_meter() {
     meter_ = {};
@@ -110,6 +111,7 @@ void ScriptSession::keep_unfinished(std::int64_t step, const Batch& batch,
 }
 
 void ScriptSession::finish(RunStatus status, std::string message) {
+    if (const auto load = loader_ ? loader_->look_at_card() : std::nullopt) recorder_.add_device_load(*load);
     recorder_.end(status, std::move(message));
     writer_.finish();
 }

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "feedscope/loader/data_loader.h"
 #include "feedscope/run/loop_meter.h"
 #include "feedscope/script/delivery.h"
 #include "feedscope/session/session_writer.h"
@@ -11,12 +12,10 @@ namespace feedscope {
 // The session of a loop that is a script's own. One thread at a time may use it.
 class ScriptSession {
 public:
-    using OriginOf = std::function<std::string(std::int64_t sample)>;
-
-    // Time counts from `begun`. `origin_of` may be empty, and is called on another thread.
-    // Throws SessionError or FileError, also if there is a file at `file`.
+    // Time counts from `begun`. `loader` is null for a watched one.
+    // It replaces `file`, which the caller has claimed. Throws SessionError or FileError.
     ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
-                  OriginOf origin_of);
+                  std::shared_ptr<DataLoader> loader);
 
     Recorder& recorder() noexcept { return recorder_; }
     // Whether the file can no longer be written, of which finish() gives the reason.
@@ -37,11 +36,15 @@ public:
     // As record_unfinished_step(). The batch has only what is on the host, which may be its keys alone.
     void keep_unfinished(std::int64_t step, const Batch& batch, std::span<const std::string> origins);
 
+    // As SessionWriter::flush().
+    void flush() { writer_.flush(recorder_); }
+
     // Throws SessionError if recording had stopped early.
     void finish(RunStatus status, std::string message);
 
 private:
     const Nanoseconds begun_;
+    const std::shared_ptr<DataLoader> loader_;
     Recorder recorder_;
     SessionWriter writer_;
     LoopMeter meter_;

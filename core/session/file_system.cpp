@@ -84,7 +84,7 @@ fs::path make_local_file() {
 }
 
 Descriptor::Descriptor(fs::path file, int flags)
-    : file_(std::move(file)), number_(open(file_.c_str(), flags | O_CLOEXEC, 0666)) {
+    : file_(std::move(file)), number_(open(file_.c_str(), flags | O_CLOEXEC, 0600)) {
     if (number_ < 0) fail((flags & O_ACCMODE) == O_RDONLY ? "read" : "write");
 }
 

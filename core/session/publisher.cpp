@@ -8,6 +8,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/session/interim_stamp.h"
 
 namespace feedscope {
@@ -72,7 +73,7 @@ void Publisher::finish() {
 }
 
 void Publisher::copy_to(const fs::path& file, bool is_interim) {
-    const Descriptor copy(file, O_WRONLY | O_CREAT | O_TRUNC);
+    const Descriptor copy(file, O_WRONLY);
     SqliteHeader header = header_of(local_);
     copy.write(0, header);
     // Flushing each piece keeps the waits, in which there is no sign of life, short.
@@ -89,6 +90,7 @@ void Publisher::copy_to(const fs::path& file, bool is_interim) {
 
 void Publisher::replace_session(bool is_interim) {
     try {
+        create_draft(draft_, session_, Readers::Owner);
         copy_to(draft_, is_interim);
         touch(draft_);
         if (std::rename(draft_.c_str(), session_.c_str()) != 0)

@@ -1,7 +1,11 @@
 #include "feedscope/session/session_reader.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "feedscope/base/clock.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/units.h"
 #include "feedscope/session/fetched_copy.h"
 #include "feedscope/session/loop_tables.h"
 #include "feedscope/session/packing.h"
@@ -10,6 +14,24 @@
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::string_view kLeftOut = "left out, since it may quote the data";
+thread_local bool is_withholding = false;
+
+std::string name_of_sample(std::int64_t sample) {
+    return fmt::format("sample {}", sample);
+}
+
+// Those that are our own up to their first colon keep that much.
+std::string withheld_ending(const std::string& message) {
+    const std::string start = message.substr(0, message.find(':'));
+    if (message.empty() || message == kStoppedByUser) return message;
+    const bool is_ours =
+        start.starts_with("the script ended with") || start.starts_with("the recording") ||
+        start.starts_with("the GPU failed") ||
+        (start.starts_with("the ") && start.find(" guard fired at step ") != std::string::npos);
+    return is_ours ? start : fmt::format("the reason is {}", kLeftOut);
+}
 
 template <class Record>
 std::optional<Record> first_of(std::vector<Record> records) {
@@ -32,7 +54,12 @@ std::uint64_t seed_of(const Database& database) {
 template <class View>
 std::vector<View> with_seed(std::vector<View> views, const Database& database) {
     const std::uint64_t seed = seed_of(database);
-    for (View& view : views) view.key.seed = seed;
+    for (View& view : views) {
+        view.key.seed = seed;
+        if constexpr (requires { view.origin; }) {
+            if (is_withholding) view.origin = name_of_sample(view.key.sample);
+        }
+    }
     return views;
 }
 
@@ -87,6 +114,12 @@ void check_it_can_hold(const Database& database, std::int64_t steps) {
 
 }  // namespace
 
+SessionReader::Withholding::Withholding(bool is_on) : was_on_(std::exchange(is_withholding, is_on)) {}
+
+SessionReader::Withholding::~Withholding() {
+    is_withholding = was_on_;
+}
+
 SessionReader::SessionReader(const fs::path& file) {
     std::error_code problem;
     if (!fs::is_regular_file(file, problem)) {
@@ -128,6 +161,7 @@ std::optional<PredictionRecord> SessionReader::prediction() const {
 
 RunState SessionReader::state() const {
     auto [state, updated_at, writer] = only_row<StateRow>(*database_);
+    if (is_withholding && state.status != RunStatus::Running) state.message = withheld_ending(state.message);
     // The latest copy on a network file system can be old, so its writer touches the file in between.
     if (state.is_live() && is_on_network(database_->file()) && was_touched_lately(database_->file()))
         updated_at = unix_time();
@@ -209,11 +243,12 @@ void SessionReader::for_each_moves(std::int64_t first, std::int64_t end,
 }
 
 std::string SessionReader::origin(std::int64_t sample) const {
-    return database_->query<std::string>(
+    if (is_withholding) return name_of_sample(sample);
+    return without_url_secrets(database_->query<std::string>(
         "SELECT origin FROM origins WHERE sample = ?1 UNION ALL SELECT origin FROM skipped WHERE sample = ?1 "
         "UNION ALL SELECT origin FROM views WHERE sample = ?1 UNION ALL SELECT origin FROM violations WHERE "
         "sample = ?1 UNION ALL SELECT origin FROM kept_rows WHERE sample = ?1",
-        sample);
+        sample));
 }
 
 std::vector<OccupancyRecord> SessionReader::occupancy(std::int64_t first) const {
@@ -265,6 +300,11 @@ std::vector<Violation> SessionReader::violations(std::int64_t first) const {
             row.violation.key = {*row.sample, row.repeat.value_or(0),
                                  static_cast<std::uint64_t>(row.violation.epoch), seed};
         }
+        if (is_withholding) {
+            row.violation.origin = row.sample ? name_of_sample(*row.sample) : "";
+            if (row.violation.guard != "finite" && row.violation.guard != "workers")
+                row.violation.message = fmt::format("What it found is {}", kLeftOut);
+        }
         violations.push_back(std::move(row.violation));
     }
     return violations;
@@ -293,13 +333,21 @@ std::vector<Decision> SessionReader::decisions() const {
 }
 
 std::vector<SkippedSample> SessionReader::skipped() const {
-    return select<SkippedSample>(*database_, "ORDER BY sample");
+    std::vector<SkippedSample> samples = select<SkippedSample>(*database_, "ORDER BY sample");
+    for (SkippedSample& each : samples) {
+        if (is_withholding) each = {each.sample, name_of_sample(each.sample), std::string(kLeftOut)};
+    }
+    return samples;
 }
 
 std::vector<std::string> SessionReader::warnings() const {
     Statement statement(*database_, "SELECT message FROM warnings ORDER BY rowid");
     std::vector<std::string> warnings;
     while (statement.next_row()) statement.read(warnings.emplace_back());
+    if (is_withholding && !warnings.empty())
+        return {fmt::format("The run had {}, whose text is {}.",
+                            format_counted(std::ssize(warnings), "warning"), kLeftOut)};
+    std::ranges::transform(warnings, warnings.begin(), without_url_secrets);
     return warnings;
 }
 

@@ -18,6 +18,19 @@ class Database;
 // It never changes the session. Every call may throw SessionError, naming the file.
 class SessionReader {
 public:
+    // While one that is on lives, this thread's readers give no name, value or pixel from the data: a sample
+    // is "sample 17", and a message that may quote the data says that it is left out.
+    class Withholding {
+    public:
+        explicit Withholding(bool is_on);
+        Withholding(const Withholding&) = delete;
+        Withholding& operator=(const Withholding&) = delete;
+        ~Withholding();
+
+    private:
+        bool was_on_;
+    };
+
     explicit SessionReader(const std::filesystem::path& file);
     ~SessionReader();
 

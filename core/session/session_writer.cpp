@@ -6,6 +6,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/base/sleep.h"
 #include "feedscope/base/units.h"
 #include "feedscope/session/loop_tables.h"
@@ -77,6 +78,9 @@ void SessionWriter::check_target(const fs::path& file, bool overwrite) {
     if (!fs::is_regular_file(file)) {
         throw SessionError(fmt::format("cannot write the session to {}: it is not a file", file.string()));
     }
+    // A session does not know the pipeline file that it came from.
+    if (lower_case(file.extension().native()) == ".toml" && !SessionReader::is_session(file))
+        throw SessionError(fmt::format("cannot write the session to {}: it is a pipeline", file.string()));
     if (!overwrite)
         throw SessionError(file.string() + " exists; choose another name, or replace it with --force");
     if (SessionReader::is_session(file) && SessionReader(file).state().is_live()) {
@@ -101,7 +105,7 @@ SessionWriter::~SessionWriter() = default;
 void SessionWriter::start_in_place(const fs::path& file, const RunInfo& info,
                                    const std::optional<PredictionRecord>& prediction) {
     const fs::path draft = fmt::format("{}.{}.new", file.string(), process_.pid);
-    write_file(draft, "");
+    create_draft(draft, file, Readers::Owner);
     try {
         database_ = std::make_unique<Database>(draft, Database::Access::Write);
         write_beginning(info, prediction);
@@ -147,12 +151,17 @@ void SessionWriter::follow(Recorder& recorder) {
     thread_ = std::jthread([this, &recorder](const std::stop_token& stop) {
         for (bool last = false; !last;) {
             last = !sleep_unless_stopped(stop, kWriteInterval);
-            drain(recorder, last);
+            drain(recorder, last ? Moment::Last : Moment::Usual);
         }
     });
 }
 
-void SessionWriter::drain(Recorder& recorder, bool is_last) noexcept {
+void SessionWriter::flush(Recorder& recorder) {
+    if (thread_.joinable()) drain(recorder, Moment::Urgent);
+}
+
+void SessionWriter::drain(Recorder& recorder, Moment moment) noexcept {
+    const std::lock_guard lock(draining_);
     try {
         // Drained even after a failure, so that the recorder does not grow.
         const Recording recording = recorder.drain();
@@ -160,11 +169,11 @@ void SessionWriter::drain(Recorder& recorder, bool is_last) noexcept {
         write(recording);
         state_ = recording.state;
         if (!publisher_) return shorten_log();
-        if (is_last) return publisher_->finish();
+        if (moment == Moment::Last) return publisher_->finish();
         // A job is often killed soon after its first violation.
         const bool is_first_violation = !has_violation_ && !recording.findings.violations.empty();
         has_violation_ |= is_first_violation;
-        publisher_->keep_up(is_first_violation);
+        publisher_->keep_up(is_first_violation || moment == Moment::Urgent);
     } catch (const std::exception& error) {
         if (!has_failed_) give_up(error.what());
     }
@@ -259,7 +268,7 @@ void SessionWriter::write(const Recording& recording) {
     }
     insert(database, recording.findings.decisions);
     for (const std::string& warning : recording.findings.warnings)
-        database.execute("INSERT INTO warnings VALUES (?)", warning);
+        database.execute("INSERT INTO warnings VALUES (?)", without_url_secrets(warning));
     write_loop_records(database, recording.loop);
     write_state(recording.state);
     database.execute("COMMIT");

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -31,6 +32,9 @@ public:
                   const std::optional<PredictionRecord>& prediction = {});
     ~SessionWriter();
 
+    // Returns once all that its recorder has is in the file, where a kill cannot lose it.
+    void flush(Recorder& recorder);
+
     // Writes what is left and folds the log into the one file. A failure to write does not disturb the
     // run; it is thrown from here, as a SessionError.
     void finish();
@@ -40,6 +44,8 @@ public:
     const std::string& failure() const noexcept { return failure_; }
 
 private:
+    enum class Moment { Usual, Urgent, Last };
+
     void start_in_place(const std::filesystem::path& file, const RunInfo& info,
                         const std::optional<PredictionRecord>& prediction);
     void start_published(const std::filesystem::path& file, const RunInfo& info,
@@ -50,7 +56,7 @@ private:
     void write_state(const RunState& state);
     void write_views(const std::vector<ViewRecord>& views, double time_s);
     void write_violation(const Violation& violation);
-    void drain(Recorder& recorder, bool is_last) noexcept;
+    void drain(Recorder& recorder, Moment moment) noexcept;
     void give_up(const std::string& reason) noexcept;
     void shorten_log();
     void fold_log_in();
@@ -65,6 +71,7 @@ private:
     double next_kept_views_s_ = 0;
     std::string failure_;
     std::atomic<bool> has_failed_ = false;
+    std::mutex draining_;
     std::jthread thread_;
 };
 

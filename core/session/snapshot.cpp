@@ -13,20 +13,20 @@
 namespace feedscope {
 namespace fs = std::filesystem;
 
-void snapshot_session(const fs::path& session, const fs::path& file, bool overwrite) {
+void snapshot_session(const fs::path& session, const fs::path& file, const OutputRules& rules) {
     // The copy cannot ask later whether the writer lived, so the answer goes with it.
     const RunState state = SessionReader(session).state();
     std::error_code ignored;
-    if (equivalent(session, file, ignored))
-        throw SessionError(file.string() + " is the session itself; choose another name for the snapshot");
-    SessionWriter::check_target(file, overwrite);
+    refuse_input(file, {.inputs = {session}});
+    refuse_input(file, rules);
+    SessionWriter::check_target(file, rules.force);
     make_folder(file.parent_path());
 
     const bool is_remote = is_on_network(file);
     const std::string draft = is_remote ? absolute(make_local_file()).string()
                                         : fmt::format("{}.{}.new", absolute(file).string(), getpid());
     const std::string message = state.is_live() ? "still going when this snapshot was taken" : state.message;
-    write_file(draft, "");
+    create_draft(draft, is_remote ? "" : file, Readers::Owner);
     try {
         Database(session, Database::Access::Read).execute("VACUUM INTO ?", draft);
         Database(draft, Database::Access::Write)

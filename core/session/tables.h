@@ -1,9 +1,11 @@
 #pragma once
 #include <fmt/format.h>
 
+#include <forward_list>
 #include <string>
 #include <vector>
 
+#include "feedscope/base/text.h"
 #include "feedscope/session/cell_check.h"
 #include "feedscope/session/database.h"
 #include "feedscope/session/writer_process.h"
@@ -104,6 +106,7 @@ struct Table<RunInfo> {
         column({"start_method"}, info.watched.start_method);
         column({.stem = "pinned_budget_bytes", .since = 2}, info.pinned_budget_bytes);
         column({.stem = "model_peak_bytes", .since = 2}, info.model_peak_bytes);
+        column({.stem = "job_id", .since = 2}, info.job_id);
     }
 };
 
@@ -314,6 +317,11 @@ std::vector<std::string> column_names(const Database& database) {
     return names;
 }
 
+// Also on reading, for a session of format 1. The user's own notes and settings stay as they are.
+inline std::string safe_to_keep(ColumnName column, const std::string& text) {
+    return column.stem == "notes" || column.stem == "pipeline" ? text : without_url_secrets(text);
+}
+
 // A record replaces any with the same primary key.
 template <class Record>
 class Inserter {
@@ -321,7 +329,14 @@ public:
     explicit Inserter(const Database& database) : statement_(database, sql(database)) {}
 
     void operator()(const Record& record) {
-        Table<Record>::visit(record, [&](ColumnName, const auto& value) { statement_.bind(value); });
+        std::forward_list<std::string> texts;
+        Table<Record>::visit(record, [&]<class Value>(ColumnName column, const Value& value) {
+            if constexpr (std::is_same_v<Value, std::string>) {
+                statement_.bind(texts.emplace_front(safe_to_keep(column, value)));
+            } else {
+                statement_.bind(value);
+            }
+        });
         statement_.next_row();
     }
 
@@ -359,6 +374,7 @@ std::vector<Record> select(const Database& database, std::string_view clause, co
     while (statement.next_row()) {
         Table<Record>::visit(records.emplace_back(), [&](ColumnName column, auto&& value) {
             statement.read(value);
+            if constexpr (std::is_same_v<decltype(value), std::string&>) value = safe_to_keep(column, value);
             check(column, value);
         });
     }

@@ -118,6 +118,11 @@ public:
         return files_[file].origin(index - starts_[file]);
     }
 
+    std::vector<std::string> files() const override {
+        std::vector<std::string> files(files_.size());
+        std::ranges::transform(files_, files.begin(), &FixedStrideRecords::file);
+        return files;
+    }
     SourceIdentity identity() const override {
         std::string version = fmt::format("cifar, records of {}", variant_.record_bytes());
         for (const FixedStrideRecords& file : files_)

@@ -167,6 +167,7 @@ public:
                                         format_counted(dims[0], "label"), images.filename().string(),
                                         format_count(label_count)));
         }
+        files_ = {images, labels};
         version_ = fmt::format("idx {}, {}", file_version(name_), file_version(labels));
         labels_ = labels_file.read_rows(label_count, 1);
         images_ = images_file.read_rows(dims[0], image_bytes_);
@@ -177,6 +178,7 @@ public:
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::int64_t class_count() const noexcept override { return classes_; }
     std::string origin(std::int64_t index) const override { return fmt::format("{}[{}]", name_, index); }
+    std::vector<std::string> files() const override { return files_; }
     SourceIdentity identity() const override { return {name_, version_}; }
 
     void read(std::int64_t index, SampleBuffer& buffer) const override {
@@ -190,6 +192,7 @@ public:
 private:
     std::string name_;
     std::string version_;
+    std::vector<std::string> files_;
     SampleLayout layout_;
     std::int64_t image_bytes_ = 0;
     std::int64_t sample_bytes_ = 0;

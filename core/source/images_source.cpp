@@ -67,6 +67,11 @@ public:
         if (masks_) read_mask(index, unshrunk, buffer);
     }
 
+    std::vector<std::string> files() const override {
+        std::vector<std::string> files = paths_;
+        if (masks_) files.insert(files.end(), masks_->files().begin(), masks_->files().end());
+        return files;
+    }
     SourceIdentity identity() const override {
         return {root_, fmt::format("short_side {}{}", short_side_, masks_ ? ", masks" : "")};
     }

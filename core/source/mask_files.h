@@ -16,6 +16,7 @@ public:
 
     // Throws DataError, naming `origin`, unless the picture has one mask, and to itself.
     const std::string& mask_of(std::int64_t picture, const std::string& origin) const;
+    const std::vector<std::string>& files() const noexcept { return masks_; }
 
 private:
     std::vector<std::string> masks_;              // by picture

@@ -74,6 +74,9 @@ public:
     // True if read_many() should get whole batches, and only the VRAM pool should keep their rows.
     virtual bool reads_by_batch() const noexcept { return false; }
 
+    // Those that it reads, as far as they may lie outside its path or deep within it.
+    virtual std::vector<std::string> files() const { return {}; }
+
     virtual SourceIdentity identity() const { return {}; }
     // Changes with whatever changes this sample alone, and is found without reading it. Throws DataError.
     virtual std::string version_of(std::int64_t /*index*/) const { return {}; }

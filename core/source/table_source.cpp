@@ -106,6 +106,11 @@ public:
         });
     }
 
+    std::vector<std::string> files() const override {
+        std::vector<std::string> files(size());
+        for (std::int64_t index = 0; std::string & file : files) file = origin(index++);
+        return files;
+    }
     std::string version_of(std::int64_t index) const override { return with_picture(index, file_version); }
 
 private:

@@ -26,6 +26,19 @@ std::string version_of(const SampleReader& source) {
     return version;
 }
 
+// The hashes of those that more than one sample has, in order.
+std::vector<std::size_t> shared_origins(const SampleReader& source) {
+    std::vector<std::size_t> all(source.size());
+    for (std::int64_t sample = 0; std::size_t & hash : all)
+        hash = std::hash<std::string>()(source.origin(sample++));
+    std::ranges::sort(all);
+    std::vector<std::size_t> shared;
+    for (std::size_t place = 1; place < all.size(); ++place) {
+        if (all[place] == all[place - 1]) shared.push_back(all[place]);
+    }
+    return shared;
+}
+
 }  // namespace
 
 KeptStage::KeptStage(const Options& options, const SampleReader& source)
@@ -34,6 +47,7 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
       source_name_(source.identity().name),
       source_version_(version_of(source)),
       own_(SegmentFiles::invent(folder_.path(), source_name_, source_version_, 0)),
+      shared_origins_(shared_origins(source)),
       entry_of_(source.size()) {
     std::unique_ptr<StageFile> lock = folder_.lock();
     for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) used_ += files.bytes;
@@ -51,6 +65,14 @@ KeptStage::KeptStage(const Options& options, const SampleReader& source)
         {"stage", "kept",
          fmt::format("tiers.disk_dir is {}, where earlier runs left {} of the {}", folder_.path().string(),
                      format_count(static_cast<double>(found)), format_counted(source.size(), "sample"))});
+}
+
+// By its origin, an entry outlasts the files that are added before it. Where that does not tell samples
+// apart, as for one picture in several rows of a table, the number does.
+Fingerprint KeptStage::key_of(std::int64_t sample) const {
+    const std::string origin = source_.origin(sample);
+    const bool is_shared = std::ranges::binary_search(shared_origins_, std::hash<std::string>()(origin));
+    return fingerprint_of(is_shared ? fmt::format("{}{}{}", origin, '\0', sample) : origin);
 }
 
 bool KeptStage::is_own(const SegmentFiles& files) const noexcept {
@@ -142,7 +164,7 @@ std::vector<std::unique_ptr<StageSegment>> KeptStage::load() {
     std::map<const StageSegment*, std::int64_t> live_bytes;
     std::set<const Block*> live_blocks;
     for (std::int64_t sample = 0; sample < source_.size() && !by_origin.empty(); ++sample) {
-        const auto found = by_origin.find(fingerprint_of(source_.origin(sample)));
+        const auto found = by_origin.find(key_of(sample));
         if (found == by_origin.end() || found->second.block->segment == nullptr) continue;
         const Entry& entry = entries_.emplace_back(found->second);
         entry_of_[sample] = &entry;
@@ -236,7 +258,7 @@ StageSegment* KeptStage::segment_with_room(std::int64_t bytes, std::vector<std::
 // The block is written before its record, so a run that is killed leaves no record without one.
 void KeptStage::append(std::int64_t sample, StageRecord record, std::span<const std::byte> bytes,
                        bool is_verified, std::vector<std::string>& warnings) {
-    record.origin = fingerprint_of(source_.origin(sample));
+    record.origin = key_of(sample);
     record.bytes = std::ssize(bytes);
     std::unique_lock lock(mutex_);
     const auto known = block_of_.find(record.cid.digest);

@@ -67,6 +67,7 @@ public:
     void discard();
 
 private:
+    Fingerprint key_of(std::int64_t sample) const;
     bool is_own(const SegmentFiles& files) const noexcept;
     void remove_outdated();
     // Needs the folder's lock. Returns the room that the budget leaves, which may be negative.
@@ -87,6 +88,7 @@ private:
     std::int64_t budget_ = 0;
 
     Findings findings_;
+    const std::vector<std::size_t> shared_origins_;
     std::vector<std::atomic<const Entry*>> entry_of_;
 
     std::mutex mutex_;

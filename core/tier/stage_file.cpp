@@ -24,8 +24,11 @@ namespace {
 }  // namespace
 
 StageFile::StageFile(const std::filesystem::path& file, Open how)
-    : descriptor_(::open(
-          file.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (how == Open::New ? O_CREAT | O_EXCL : 0), 0666)) {}
+    : descriptor_(::open(file.c_str(),
+                         O_RDWR | O_CLOEXEC | O_NOFOLLOW | (how == Open::New ? O_CREAT | O_EXCL : 0), 0600)) {
+    // It holds samples, whoever made it.
+    if (is_open() && how == Open::Existing) fchmod(descriptor_, 0600);
+}
 
 StageFile::~StageFile() {
     if (is_open()) close(descriptor_);

@@ -1,6 +1,7 @@
 #include "feedscope/tier/tiers.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "feedscope/base/files.h"
 #include "feedscope/tier/budgets.h"
@@ -35,13 +36,28 @@ PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings) {
     const auto resolve = [&](Tier tier, const Budget& budget, std::int64_t available) {
         available_[tier] = std::max<std::int64_t>(available, 0);
         budgets[tier] = resolve_budget(tier, budget, available, warnings_);
+        if (tier != Tier::Vram && budget.is_automatic())
+            budgets[tier] = shares_.emplace_back(tier, budgets[tier], needs_.wanted_bytes).bytes();
     };
     if (device_.has_own_memory())
         resolve(Tier::Vram, settings.vram, vram_available(device_.memory()) - needs_.prefetch_bytes);
     if (needs_.largest_pool) budgets[Tier::Vram] = std::min(budgets[Tier::Vram], *needs_.largest_pool);
     resolve(Tier::Ram, settings.ram, needs_.host_memory);
     resolve(Tier::Disk, settings.disk, free_bytes_at(stage_folder(settings)) / needs_.host_sharers);
+    if (settings.ram.is_automatic() && needs_.host_memory_now) ram_at_last_look_ = 0;
     return budgets;
+}
+
+std::optional<std::int64_t> Tiers::stop_growing_if_short() {
+    constexpr std::int64_t kLeftFreePercent = 20;
+    const std::int64_t bytes = planner_.slab_bytes(Tier::Ram);
+    if (!ram_at_last_look_ || std::exchange(*ram_at_last_look_, bytes) == bytes ||
+        bytes >= budgets_[Tier::Ram] ||
+        needs_.host_memory_now() >= needs_.host_memory / 100 * kLeftFreePercent)
+        return std::nullopt;
+    ram_at_last_look_.reset();
+    planner_.lower_budget(Tier::Ram, bytes);
+    return bytes;
 }
 
 std::int64_t Tiers::vram_available(const DeviceMemory& memory) const {
@@ -59,6 +75,13 @@ void Tiers::empty_pool() {
     planner_.empty(Tier::Vram);
     planner_.take_evictions();
     free_dropped_slabs();
+}
+
+void Tiers::empty_all() {
+    planner_.empty(Tier::Ram);
+    planner_.empty(Tier::Disk);
+    ram_.keep_only({});
+    empty_pool();
 }
 
 void Tiers::free_dropped_slabs() {

@@ -1,4 +1,6 @@
 #pragma once
+#include <functional>
+#include <list>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +10,7 @@
 #include "feedscope/block/cid.h"
 #include "feedscope/device/device.h"
 #include "feedscope/residency/planner.h"
+#include "feedscope/tier/shared_budget.h"
 #include "feedscope/tier/slab_memory.h"
 #include "feedscope/tier/stage_file.h"
 #include "feedscope/tier/turn_table.h"
@@ -40,6 +43,9 @@ public:
         std::int64_t host_sharers = 1;    // ranks among which the disk is divided
         std::int64_t device_sharers = 1;
         std::optional<std::int64_t> largest_pool;  // whatever the settings allow
+        // Of an automatic budget in RAM or on disk, in a loop that may have other loaders.
+        std::optional<std::int64_t> wanted_bytes;
+        std::function<std::int64_t()> host_memory_now;  // as `host_memory`; may be empty
     };
 
     // `device` must outlive this. Throws ConfigError for a stage folder that it cannot write.
@@ -75,6 +81,11 @@ public:
     void lower_pool_budget(std::int64_t bytes);
     // Nor may one be for this. The pool fills again, and its samples do not count as evicted.
     void empty_pool();
+    // The same for every tier.
+    void empty_all();
+
+    // An automatic RAM cache stops growing once memory is short. Gives its size if it has just done so.
+    std::optional<std::int64_t> stop_growing_if_short();
 
 private:
     PerTier<std::int64_t> resolve_budgets(const TierSettings& settings);
@@ -86,6 +97,8 @@ private:
     SlabMemory vram_;
     SlabMemory ram_{allocate_host};
     std::unique_ptr<DiskStage> disk_;
+    std::list<SharedBudget> shares_;
+    std::optional<std::int64_t> ram_at_last_look_;  // empty unless it may be stopped from growing
     PerTier<std::int64_t> available_;
     PerTier<std::int64_t> budgets_;
     Planner planner_;

@@ -57,7 +57,7 @@ struct Violation {
 
 // Something that was chosen for the user, and why.
 struct Decision {
-    std::string topic;  // "mode", "policy", "vram", "prefetch", "stage", "scan", "stack" or "expression"
+    std::string topic;  // such as "mode", "policy", "vram", "prefetch", "stage" or "dataset"
     std::string choice;
     std::string reason;
     std::int64_t step = 0;

@@ -76,6 +76,11 @@ void Recorder::add_findings(Findings findings) {
     mail_.findings.take_from(findings);
 }
 
+void Recorder::add_device_load(const DeviceLoad& load) {
+    const std::lock_guard lock(mutex_);
+    mail_.device = load;
+}
+
 void Recorder::add_loop_records(LoopRecords records) {
     const std::lock_guard lock(mutex_);
     append(mail_.loop.metrics, records.metrics);
@@ -148,6 +153,7 @@ Recording Recorder::drain() {
             recording.steps.push_back(
                 {record, std::move(trace.picks), std::move(trace.spans), std::move(trace.moves)});
     }
+    if (mail.device) recording.device = mail.device;
     return recording;
 }
 

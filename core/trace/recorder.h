@@ -74,6 +74,8 @@ public:
     void add_step(const StepTiming& timing, BatchTrace trace);
     void add_findings(Findings findings);
     void add_loop_records(LoopRecords records);
+    // A look at the card after the last step.
+    void add_device_load(const DeviceLoad& load);
     // Replaces any maker that has not been drained.
     void offer_views(ViewMaker maker);
     void add_witness(WitnessMaker maker);
@@ -97,6 +99,7 @@ private:
         std::vector<WitnessMaker> witnesses;
         Findings findings;
         LoopRecords loop;
+        std::optional<DeviceLoad> device;
     };
 
     StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;

@@ -91,6 +91,7 @@ struct RunInfo {
     // whole one would have. That and `samples` are 0 where the dataset has no length.
     std::string script;  // its path; empty if the loop is ours
     WatchedLoader watched;
+    std::string job_id;  // the same for a script's ranks and loaders; empty if the loop is ours
 
     bool has_own_loop() const noexcept { return workload == "script"; }
     // Its picks all count as served by the source, all of their time in __getitem__ but for a Compose counts

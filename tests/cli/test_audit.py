@@ -59,7 +59,8 @@ def test_ranks_that_disagree_on_the_world_size(feedscope, run_rank):
 
 
 def test_a_fixed_order_passes_with_a_remark_on_what_it_never_reaches(feedscope, run_rank):
-    audit = feedscope.json("audit", run_rank("a", 0, 1, loader__shuffle="false", loader__batch_size=50))
+    fixed = {"loader__shuffle": "false", "loader__drop_last": "true", "loader__batch_size": 50}
+    audit = feedscope.json("audit", run_rank("a", 0, 1, **fixed))
     assert counts(audit, "same_order", "same_order_as") == [(False, None), (True, 0), (True, 0)]
     assert counts(audit, "identical_views") == [(0,), (16,), (16,)]
     assert finding(audit, "unused")["title"] == "28 samples left out of every epoch"

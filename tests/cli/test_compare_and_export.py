@@ -10,7 +10,7 @@ def test_compare_names_the_change_and_gates_on_it(feedscope, synthetic, tmp_path
     feedscope("run", synthetic, "-o", "b.feedscope", tiers__ram=0, **slow_source)
 
     comparison = feedscope.json("compare", "a.feedscope", "b.feedscope", "-o", "both.html")
-    assert comparison["changed_settings"] == [{"key": "tiers.ram", "a": '"50%"', "b": "0"}]
+    assert comparison["changed_settings"] == [{"key": "tiers.ram", "a": '"auto"', "b": "0"}]
     assert (comparison["a"]["hit_rate"], comparison["b"]["hit_rate"], comparison["b"]["cause"]) == (
         1,
         0,
@@ -39,7 +39,8 @@ def test_a_snapshot_is_one_whole_file_that_outlives_its_run(feedscope, synthetic
         feedscope("snapshot", "s.feedscope", "-o", "out/copy.feedscope")
         assert "exists" in feedscope("snapshot", "s.feedscope", "-o", "out/copy.feedscope", status=2).stderr
         assert (
-            "itself" in feedscope("snapshot", "s.feedscope", "-o", "s.feedscope", "--force", status=2).stderr
+            "is an input"
+            in feedscope("snapshot", "s.feedscope", "-o", "s.feedscope", "--force", status=2).stderr
         )
 
     copy = feedscope.json("summary", "out/copy.feedscope")

@@ -12,6 +12,7 @@ import shlex
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -260,7 +261,7 @@ def test_a_full_disk_spares_what_an_export_would_replace(feedscope, synthetic, t
         f"""
         mount -t tmpfs -o size=8k tmpfs small
         echo earlier >small/r.html
-        ! {shlex.quote(str(PROGRAM))} report run.feedscope -o small/r.html
+        ! {shlex.quote(str(PROGRAM))} report run.feedscope -o small/r.html --force
         ls -A small && cat small/r.html
         """
     )
@@ -286,6 +287,21 @@ def test_a_containers_limits_set_the_budgets(feedscope, synthetic):
     [(cpus, workers, budget)] = feedscope.rows("SELECT cpus, workers, ram_budget_bytes FROM run")
     assert (cpus, workers) == (1, 1) and 0 < budget <= 200_000_000
     assert "do not fit in the 191 MiB of memory that is available" in result.stderr
+
+
+@needs_mounts
+def test_the_default_cache_stops_growing_when_others_take_the_memory(feedscope, synthetic, tmp_path):
+    (tmp_path / "meminfo").write_text("MemAvailable: 2000000 kB\n")
+    (tmp_path / "train.py").write_text(
+        "import feedscope\n"
+        "loader = feedscope.Loader('synthetic.toml', 'run.feedscope', samples=1024, shape=[65536], disk=0)\n"
+        "open('meminfo', 'w').write('MemAvailable: 300000 kB')\n"
+        "list(loader), list(loader)\n"
+    )
+    feedscope.with_mounts(f"mount --bind meminfo /proc/meminfo; {shlex.quote(sys.executable)} train.py")
+    summary = feedscope.json("summary", "run.feedscope")
+    assert 0 < summary["tiers"]["ram"]["peak_bytes"] <= 64 * 2**20 < summary["tiers"]["ram"]["budget_bytes"]
+    assert any("run short" in decision["reason"] for decision in summary["decisions"])
 
 
 @pytest.mark.parametrize("workload", ["none", "mlp"])

@@ -123,19 +123,24 @@ class RarelyFlipped(Numbers):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_getitem_that_augments_is_stopped_before_the_first_batch(package, feedscope, seed):
+def test_a_cached_getitem_that_augments_is_stopped_before_the_first_batch(package, feedscope, seed):
     random.seed(seed)
     with pytest.raises(package.GuardError, match="Caching would freeze"):
-        next(iter(package.Loader(RarelyFlipped(), RUN, batch_size=32)))
+        next(iter(package.Loader(RarelyFlipped(), RUN, batch_size=32, ram="auto")))
     summary = feedscope.json("summary", RUN)
     assert (summary["status"], summary["violations"][0]["guard"]) == ("stopped", "purity")
     assert summary["violations"][0]["origin"].startswith("files/")
 
 
-def test_a_torchvision_dataset_that_augments_is_stopped(package, photos):
-    steps = transforms.Compose([transforms.RandomResizedCrop(16), transforms.ToTensor()])
+def test_a_torchvision_dataset_that_augments_gives_new_views_unless_tiers_are_asked_for(package, photos):
+    folder = datasets.ImageFolder(
+        photos, transforms.Compose([transforms.RandomResizedCrop(16), transforms.ToTensor()])
+    )
+    loader = package.Loader(folder, False, shuffle=False)
+    [(first, _)], [(second, _)] = loader, loader
+    assert (first != second).flatten(1).any(1).sum() > 20
     with pytest.raises(package.GuardError, match="purity"):
-        next(iter(package.Loader(datasets.ImageFolder(photos, steps), False, batch_size=8)))
+        next(iter(package.Loader(folder, False, batch_size=8, mode="resident")))
 
 
 def test_a_nan_is_stopped_before_the_model_sees_it(package, feedscope, synthetic):

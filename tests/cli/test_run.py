@@ -180,7 +180,7 @@ def test_a_data_folder_stands_for_a_pipeline(feedscope, photos):
         (["run", "photos/ant", "--set", "workload.kind=cnn"], "needs labels"),
         (["run", "photos.toml", "--report", "r.pdf"], "a report is .html"),
         (["run", "photos.toml", "--report", "/dev/null/r.html"], "cannot make the folder"),
-        (["run", "photos.toml", "-o", "photos.toml", "--force"], "the run's own input"),
+        (["run", "photos.toml", "-o", "photos.toml", "--force"], "it is an input"),
         (["run"], "PIPELINE is required"),
         (["summary", "photos.toml"], "photos.toml is not a Feedscope session"),
         (["dump", "photos.toml", "-o", "d", "--first-step", "99"], "an epoch has 9 steps"),

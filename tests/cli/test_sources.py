@@ -171,7 +171,8 @@ def test_cifar_is_delivered_as_stored_or_normalised(feedscope, tmp_path, files, 
 
     assert_delivered(feedscope.dump("batches", transform="[]"), image=images, label=labels[:, -1])
     dump = feedscope.dump("batches")
-    assert np.allclose(dump["image"], images[dump["keys"][:, 0]] / 127.5 - 1, atol=1e-6)
+    mean, std = np.reshape([0.485, 0.456, 0.406, 0.229, 0.224, 0.225], (2, 3, 1, 1))
+    assert np.allclose(dump["image"], (images[dump["keys"][:, 0]] / 255 - mean) / std, atol=1e-6)
 
 
 def test_skipped_rows_shorten_a_dumps_files(feedscope, photos, tmp_path):

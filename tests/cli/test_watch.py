@@ -267,7 +267,7 @@ def test_validation_and_checkpoints_are_apart_from_steps(package, feedscope):
 
 def test_a_session_that_cannot_be_written_warns_once_and_training_goes_on(package, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    for session in ("notes.txt", "notes.txt/run.feedscope"):
+    for session in ("notes.txt/run.feedscope", "/proc/run.feedscope"):
         loader = package.watch(
             DataLoader(Numbers(), batch_size=8, num_workers=1, persistent_workers=True), session
         )
@@ -278,7 +278,7 @@ def test_a_session_that_cannot_be_written_warns_once_and_training_goes_on(packag
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
     with warnings.catch_warnings(action="error"):
-        assert len(list(package.watch(DataLoader(Numbers()), "notes.txt"))) == 64
+        assert len(list(package.watch(DataLoader(Numbers()), "notes.txt/run.feedscope"))) == 64
 
 
 def test_an_earlier_session_is_moved_aside(package, feedscope):

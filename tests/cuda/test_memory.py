@@ -41,6 +41,7 @@ def test_the_default_pool_takes_data_that_fits_in_a_twentieth(simulated, samples
     summary = simulated.json("summary", "run.feedscope")
     assert summary["tiers"]["vram"]["budget_bytes"] == (1024 * MiB // 20 if fits else 0)
     assert summary["epochs"][1]["served"]["vram"] == (samples if fits else 0)
+    assert fits or "5% of the card" in summary["mode_reason"]
     assert "5% of the card" in next(
         each["reason"] for each in summary["decisions"] if each["topic"] == "vram"
     )
@@ -88,6 +89,38 @@ def test_the_verdict_advises_a_pool_that_the_peak_leaves_room_for(simulated):
     assert simulated.json("summary", "run.feedscope")["epochs"][2]["served"]["vram"] == 160
 
 
+@pytest.mark.parametrize("when", ["after the last batch", "before a reset"])
+def test_the_peak_includes_validation(simulated, when):
+    text = """
+    def train():
+        loader = loader_of(16, "run.feedscope")
+        for _ in loader:
+            step(64)
+        step(768)
+        if sys.argv[1] == "before a reset":
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+
+    train()
+    """
+    simulated.script(LARGE_DATA + text, when, STANDIN_MIB=1024)
+    assert 768 * MiB <= simulated.json("summary", "run.feedscope")["model_peak_bytes"] <= 800 * MiB
+
+
+def test_large_batches_in_flight_leave_the_card_to_the_first_step(simulated):
+    text = """
+    import time
+
+    loader_of(256).close()
+    loader = feedscope.Loader("data.toml", False, batch_size=48, ram=0, disk=0, guards={"finite": False})
+    for batch in loader:
+        time.sleep(0.5)
+        step(768)
+    answer("trained")
+    """
+    assert simulated.script(LARGE_DATA + text, STANDIN_MIB=1024) == "trained"
+
+
 def test_pinned_memory_stays_within_its_budget_and_is_returned(simulated):
     simulated.link_pictures(64, 4000, 3000)
     text = """
@@ -127,12 +160,18 @@ USES = {
     "on the stream that took it": f"{ON_THE_SIDE}{TAKE}; {USE}\nbatch = None",
     "on the default stream": f"{ON_THE_SIDE}{TAKE}\n{USE}\n{ON_THE_SIDE}batch = None",
     "on a stream that it names": f"{TAKE}; batch.record_stream(side)\n{ON_THE_SIDE}{USE}\nbatch = None",
+    "on one that a subclass names": (
+        f"{TAKE}; batch.as_subclass(Picture).record_stream(side)\n{ON_THE_SIDE}{USE}\nbatch = None"
+    ),
 }
 
 
 @pytest.mark.parametrize("use", USES)
 def test_a_batch_is_not_reused_before_the_model_has_read_it(card, use):
     text = f"""
+    class Picture(torch.Tensor):
+        pass
+
     def slowly(batch):
         torch.cuda._sleep(20_000_000)
         return batch.sum()

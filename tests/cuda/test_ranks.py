@@ -44,7 +44,7 @@ def test_batches_go_to_the_current_card_or_else_the_ranks_own(simulated, choice,
 @pytest.mark.parametrize("launcher", [SRUN, MPIRUN], ids=["srun", "mpirun"])
 def test_budgets_are_divided_among_the_local_ranks_only(simulated, launcher):
     text = """
-    data, settings = TensorDataset(torch.zeros(1024, 4)), dict(batch_size=2, vram="50%")
+    data, settings = TensorDataset(torch.zeros(1024, 4)), dict(batch_size=2, vram="50%", ram="50%")
     for name, alone in (("job", {}), ("alone", dict(rank=0, world_size=1))):
         with feedscope.Loader(data, name + ".feedscope", **settings, **alone) as loader:
             next(iter(loader))

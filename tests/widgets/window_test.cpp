@@ -295,6 +295,20 @@ private slots:
         EVENTUALLY(user.find<MessageBar>()->shown().at(0).title == "Could not export");
     }
 
+    void noExportJoinsTheData() {
+        const Scratch folder;
+        const std::filesystem::path data = pictures(folder);
+        WindowUser user;
+        user.dropAndRun(data);
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        user.window.workspace().exportTo(data / "reports/out.pdf", {.force = true});
+        EVENTUALLY(user.messages().contains("would become part of the data"));
+        QVERIFY(!exists(data / "reports"));
+        VERIFY_CONTAINS(test::message_of<FileError>(
+                            [&] { check_output(data / "odd/7.png", user.window.workspace().outputRules()); }),
+                        "is part of the data");
+    }
+
     void closingMidRunLeavesAFinishedFile() {
         const Scratch folder;
         WindowUser user;

@@ -308,7 +308,7 @@ void ComparePage::exportHtml() {
     const QString stem = qt(files_[0].stem().string() + "-and-" + files_[1].stem().string());
     askWhereToSave(window(), stem, "html", [this, comparison = comparison_](const fs::path& file) {
         const auto job = [this, comparison, file]() -> Background::Reply {
-            export_comparison(*comparison, file);
+            export_comparison(*comparison, file, true);
             return [this, file] {
                 emit workspace().announced({Notice::Level::Note, "Exported", shortPath(file).toStdString()});
             };

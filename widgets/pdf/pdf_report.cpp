@@ -2,8 +2,7 @@
 
 #include <ranges>
 
-#include "feedscope/base/files.h"
-#include "feedscope/base/replace_file.h"
+#include "feedscope/base/output_file.h"
 #include "feedscope/report/report_content.h"
 #include "widgets/parts.h"
 #include "widgets/pdf/paper.h"
@@ -177,7 +176,7 @@ void setup(Paper& paper, const ReportContent& report) {
 
 void exportPdf(std::span<const std::filesystem::path> sessions, const std::filesystem::path& file,
                const ReportOptions& options) {
-    for (const std::filesystem::path& session : sessions) refuse_to_replace(session, file);
+    const SessionReader::Withholding withholding(!options.images);
     const ReportContent report = job_report_content(sessions, options.images);
     const Overview& overview = report.overview;
     Paper paper(qt(overview.info.name));
@@ -206,8 +205,8 @@ void exportPdf(std::span<const std::filesystem::path> sessions, const std::files
     views(paper, overview.views, report.has_pictures);
     for (const ReportTable& each : report.tables) table(paper, each);
     setup(paper, report);
-    make_folder(file.parent_path());
-    replace_file(file, paper.finish().toStdString());
+    write_output(file, rules_for_export(sessions, options.force),
+                 options.images ? Readers::Owner : Readers::Anyone, paper.finish().toStdString());
 }
 
 }  // namespace feedscope

@@ -1,8 +1,7 @@
 #include "widgets/pipeline/pipeline_draft.h"
 
-#include <QSaveFile>
-
 #include "feedscope/base/files.h"
+#include "feedscope/base/output_file.h"
 #include "widgets/theme.h"
 
 namespace feedscope {
@@ -17,15 +16,6 @@ constexpr std::size_t kLongestHistory = 500;
 constexpr auto kTypingPause = 1s;
 // Looking, unlike being notified, also works on a cluster's network file system.
 constexpr auto kLookInterval = 1s;
-
-// A full disk leaves the old file whole.
-void replaceFile(const fs::path& file, const std::string& text) {
-    QSaveFile out(qt(file.native()));
-    out.setDirectWriteFallback(true);
-    if (out.open(QIODevice::WriteOnly) && out.write(text.data(), std::ssize(text)) >= 0 && out.commit())
-        return;
-    throw FileError("cannot write " + file.string() + ": " + out.errorString().toStdString());
-}
 
 }  // namespace
 
@@ -108,7 +98,7 @@ void PipelineDraft::write(const fs::path& file, bool may_overwrite, const Then& 
             if (found != known && found != saved.text())
                 return [=, this] { emit conflictFound([=, this] { write(file, true, then); }); };
         }
-        replaceFile(file, saved.text());
+        write_output(file, {.force = true}, Readers::Anyone, saved.text());
         return [=, this] {
             adoptSaved(saved, document.text());
             if (then) then();

@@ -122,8 +122,10 @@ void BatchPane::askWhereToExport() {
     const std::string name =
         fmt::format("{}-step{}", workspace_.session().stem().string(), batch_.kept->batch().step);
     askForExportFolder(window(), [this, name, kept = batch_.kept](const std::filesystem::path& parent) {
-        exporter_.ask([this, kept, folder = parent / name](const std::stop_token&) -> Background::Reply {
-            return [this, folder, files = export_kept_batch(kept->batch(), folder)] {
+        exporter_.ask([this, kept, folder = parent / name, sessions = std::array{workspace_.session()}](
+                          const std::stop_token&) -> Background::Reply {
+            return [this, folder,
+                    files = export_kept_batch(kept->batch(), folder, rules_for_export(sessions, false))] {
                 emit workspace_.announced(
                     {Notice::Level::Note, "Exported",
                      fmt::format("{} in {}", fmt::join(files, ", "), shortPath(folder).toStdString())});

@@ -340,8 +340,8 @@ void ViewsPage::saveView() {
     const StepArray* array = last_array(views);
     if (!array) return;
     const auto save = [this, steps = views, key = *probed](const std::filesystem::path& file) {
-        saver_.ask([this, steps, key, file](const std::stop_token&) {
-            save_view(view_of(*last_array(steps), key), file);
+        saver_.ask([this, steps, key, file, rules = workspace().outputRules()](const std::stop_token&) {
+            save_view(view_of(*last_array(steps), key), file, rules);
             return [this, file] {
                 emit workspace().announced({Notice::Level::Note, "Saved", shortPath(file).toStdString()});
             };

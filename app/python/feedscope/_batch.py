@@ -1,6 +1,6 @@
 from collections.abc import ItemsView, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -27,10 +27,11 @@ class PickKey(NamedTuple):
 class Batch:
     """A tensor for each field, by name or position, with a row for each key. It unpacks as its tensors.
 
-    They are the loader's own buffers, uncopied, and may be kept or changed in place.
+    They are the loader's own buffers, uncopied, and may be kept or changed in place. What no tensor can hold,
+    such as text, is a list.
     """
 
-    def __init__(self, fields: dict[str, torch.Tensor], keys: _native.Keys) -> None:
+    def __init__(self, fields: dict[str, Any], keys: _native.Keys) -> None:
         self._fields = fields
         self._keys = keys
 
@@ -42,10 +43,10 @@ class Batch:
     def names(self) -> list[str]:
         return list(self._fields)
 
-    def items(self) -> ItemsView[str, torch.Tensor]:
+    def items(self) -> ItemsView[str, Any]:
         return self._fields.items()
 
-    def __getitem__(self, field: str | int) -> torch.Tensor:
+    def __getitem__(self, field: str | int) -> Any:
         if isinstance(field, int):
             return list(self._fields.values())[field]
         if field not in self._fields:
@@ -55,7 +56,7 @@ class Batch:
     def __contains__(self, name: object) -> bool:
         return name in self._fields
 
-    def __iter__(self) -> Iterator[torch.Tensor]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._fields.values())
 
     def __len__(self) -> int:
@@ -65,6 +66,8 @@ class Batch:
     def __repr__(self) -> str:
         fields = (
             f"{name}: {str(rows.dtype).removeprefix('torch.')}{list(rows.shape)}"
+            if isinstance(rows, torch.Tensor)
+            else f"{name}: list[{len(rows)}]"
             for name, rows in self.items()
         )
         return f"Batch({', '.join(fields)})"

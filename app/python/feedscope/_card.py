@@ -1,5 +1,6 @@
 """What may be asked of CUDA now: nothing after a fork or a fault, and no result during a graph's capture."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -67,10 +68,31 @@ def hook_record_stream(listener: Callable[[int, int], None]) -> None:
     @functools.wraps(original)
     def record_stream(self: torch.Tensor, stream: Any) -> None:
         original(self, stream)
-        if not torch.compiler.is_compiling() and type(self) is torch.Tensor and self.is_cuda:
-            handle = torch.cuda.Stream(
-                stream_id=stream.stream_id, device_index=stream.device_index, device_type=stream.device_type
-            ).cuda_stream
-            listener(self.untyped_storage().data_ptr(), handle)
+        if torch.compiler.is_compiling():
+            return
+        # A subclass may only stand for a tensor, and have no memory.
+        with contextlib.suppress(RuntimeError):
+            if (storage := self.untyped_storage()).device.type == "cuda":
+                handle = torch.cuda.Stream(
+                    stream_id=stream.stream_id,
+                    device_index=stream.device_index,
+                    device_type=stream.device_type,
+                ).cuda_stream
+                listener(storage.data_ptr(), handle)
 
     torch.Tensor.record_stream = record_stream
+
+
+@functools.cache
+def hook_peak_resets(before: Callable[[], None]) -> None:
+    """Scripts that log their peak memory reset the counter from which the model's peak is read."""
+
+    def hooked(original: Callable[..., Any]) -> Callable[..., Any]:
+        def reset(*arguments: Any) -> Any:
+            before()
+            return original(*arguments)
+
+        return reset
+
+    for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
+        setattr(torch._C, name, hooked(getattr(torch._C, name)))

@@ -1,5 +1,6 @@
 """A map-style dataset and a Python transform, as the loader's threads call them."""
 
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -7,59 +8,24 @@ import torch
 from torch.utils.data import IterableDataset
 
 from ._batch import PickKey
-from ._errors import ConfigError
-from ._fields import Fields, is_array, is_dense, leaves_of, origin_in, with_usual_names
+from ._errors import ConfigError, warn
+from ._fields import MOST_FIELDS, Fields, origin_in, with_usual_names
 from ._generators import Generators
+from ._known import stamp_of
+from ._values import class_numbers_of, colours_of, is_pil, parts_of, tensor_of
 
 Transform = Callable[[Fields, list[PickKey]], Mapping[str, torch.Tensor] | None]
 
-
-def _is_pil(leaf: Any) -> bool:
-    return type(leaf).__module__.startswith("PIL.")
+LONG_READ_SECONDS = 5
 
 
-def _array_of(picture: Any) -> Any:
-    # Nothing else needs NumPy, which torch does not bring.
-    import numpy
-
-    return numpy.array(picture)
-
-
-def _class_numbers_of(leaf: Any) -> torch.Tensor | None:
-    """As H×W, if it is one plane of whole numbers; a palette's indices stay indices."""
-    if _is_pil(leaf):
-        leaf = _array_of(leaf)
-        leaf = leaf.astype("uint8" if leaf.itemsize == 1 else "int32") if leaf.dtype.kind != "f" else None
-    tensor = _tensor_of(leaf)
-    if (
-        tensor is None
-        or tensor.is_floating_point()
-        or tensor.dim() < 2
-        or tensor.shape[:-2] not in ((), (1,))
-    ):
-        return None
-    return tensor.reshape(tensor.shape[-2:])
-
-
-def _tensor_of(leaf: Any) -> torch.Tensor | None:
-    if is_dense(leaf):
-        return leaf
-    if isinstance(leaf, bool | int | float):
-        return torch.tensor(leaf, dtype=torch.float64 if isinstance(leaf, float) else None)
-    if is_array(leaf):
-        return torch.as_tensor(leaf.copy())
-    if _is_pil(leaf):
-        if leaf.mode.startswith("I;16"):
-            return torch.from_numpy((_array_of(leaf) / 257).round().astype("uint8"))[None]
-        if leaf.mode not in ("L", "RGB"):
-            leaf = leaf.convert("RGB")
-        pixels = torch.frombuffer(bytearray(leaf.tobytes()), dtype=torch.uint8)
-        return pixels.view(leaf.height, leaf.width, -1).permute(2, 0, 1).contiguous()
-    return None
+def long_read_warning(origin: str) -> str:
+    guess = "its storage may have stopped answering"
+    return f"reading {origin} has taken {LONG_READ_SECONDS} seconds so far; {guess}"
 
 
 class Samples:
-    """Turns each sample into tensors: PIL pictures into uint8 C×H×W, and numbers into scalars."""
+    """Gives the loader each sample's tensors, and holds its other parts, such as text, for the batch."""
 
     def __init__(self, dataset: Any) -> None:
         if isinstance(dataset, IterableDataset) or not (
@@ -72,25 +38,47 @@ class Samples:
         if len(dataset) == 0:
             raise ConfigError("the dataset is empty")
         self._dataset = dataset
+        self._length = len(dataset)
+        self._stamp = stamp_of(dataset)
+        self.is_known = self._stamp is not None
         generators = Generators(dataset)
-        leaves = dict(leaves_of(dataset[0]))
+        alarm = threading.Timer(LONG_READ_SECONDS, warn, [long_read_warning(self.origin(0))])
+        alarm.start()
+        try:
+            parts = parts_of(dataset[0])
+        finally:
+            alarm.cancel()
+            alarm.join()
         self.draws = bool(generators.drawn())
-        fields = {name: tensor for name, leaf in leaves.items() if (tensor := _tensor_of(leaf)) is not None}
+        fields = {name: tensor for name, part in parts.items() if (tensor := tensor_of(part)) is not None}
         if not fields:
             raise ConfigError("sample 0 has no tensor, array, picture or number")
-        self._parts = list(fields)
-        self.left_out = [name for name in leaves if name not in fields]
+        if len(fields) > MOST_FIELDS:
+            raise ConfigError(
+                f"a sample may have {MOST_FIELDS} fields, and {list(fields)[MOST_FIELDS]} is one more; "
+                "stack them in a tensor"
+            )
         numbers = {
-            name: plane
-            for name in ("1", "mask")
-            if (plane := _class_numbers_of(leaves.get(name))) is not None
+            name: plane for name in ("1", "mask") if (plane := class_numbers_of(parts.get(name))) is not None
         }
         named = with_usual_names(fields | numbers, leading=0)
-        self.names = list(named)
-        self._readers = [
-            _class_numbers_of if name == "mask" and part in numbers else _tensor_of
-            for name, part in zip(self.names, self._parts, strict=True)
-        ]
+        names = dict(zip(fields, named, strict=True))
+        if names.get("0") == "data" and is_pil(parts["0"]):
+            names["0"] = "image"
+        if clash := {*names.values()} & (parts.keys() - fields.keys()):
+            raise ConfigError(f"two parts of a sample would both be the field {clash.pop()}; rename one")
+        self.names = list(names.values())
+        named = dict(zip(self.names, named.values(), strict=True))
+        self._all_names = {part: names.get(part, part) for part in parts}
+        self._readers = {
+            part: class_numbers_of
+            if name == "mask" and part in numbers
+            else colours_of
+            if name == "image" or (part == "0" and "image" not in self.names)
+            else tensor_of
+            for part, name in names.items()
+        }
+        self._others: dict[int, dict[str, Any]] = {}
         sides = named["image"].shape[-2:] if "image" in named else None
         # These look as if they should move with the picture, and will not.
         self.unmoved = [
@@ -101,17 +89,55 @@ class Samples:
         )
 
     def __len__(self) -> int:
-        return len(self._dataset)
+        return self._length
 
     def tensors(self, index: int) -> list[torch.Tensor]:
-        leaves = dict(leaves_of(self._dataset[index]))
-        tensors = [read(leaves.get(part)) for read, part in zip(self._readers, self._parts, strict=True)]
-        for name, tensor in zip(self.names, tensors, strict=True):
-            if tensor is None:
+        parts = parts_of(self._dataset[index])
+        if odd := parts.keys() ^ self._all_names.keys():
+            part = min(odd, key=len)
+            raise ConfigError(
+                f"the field {self._all_names.get(part, part)} is not the same in {self.origin(index)} as in "
+                "sample 0: one lacks it, or it has another length or kind"
+            )
+        tensors = []
+        for part, read in self._readers.items():
+            if (tensor := read(parts.pop(part))) is None:
                 raise ConfigError(
-                    f"{self.origin(index)} has no tensor for the field {name}, which sample 0 has"
+                    f"{self.origin(index)} has no tensor for the field {self._all_names[part]}, "
+                    "which sample 0 has"
                 )
+            tensors.append(tensor)
+        if parts:
+            self._others[index] = parts
         return tensors
+
+    @property
+    def has_others(self) -> bool:
+        return len(self._all_names) > len(self._readers)
+
+    def with_others(self, fields: Fields, samples: list[int], are_needed_again: bool) -> dict[str, Any]:
+        """Each as a list, at its place in the sample."""
+        rows = [self._others[sample] if are_needed_again else self._others.pop(sample) for sample in samples]
+        return {
+            name: fields[name] if part in self._readers else [row[part] for row in rows]
+            for part, name in self._all_names.items()
+        } | fields
+
+    def has_changed(self) -> bool:
+        """Since the last call, as far as can be known."""
+        if len(self._dataset) != self._length:
+            raise ConfigError(
+                f"the dataset had {self._length} samples and now has {len(self._dataset)}; make a new Loader"
+            )
+        if not self.is_known:
+            return False
+        before, self._stamp = self._stamp, stamp_of(self._dataset)
+        if self._stamp is None:
+            raise ConfigError(
+                "the dataset has been given code that Feedscope cannot see into, such as a random transform; "
+                "make a new Loader"
+            )
+        return bool(before != self._stamp)
 
     def origin(self, index: int) -> str:
         return origin_in(self._dataset, index)

@@ -32,13 +32,20 @@ class FeedscopeWarning(UserWarning):
     __module__ = "feedscope"
 
 
+def _printable(message: str) -> str:
+    # The extension imports this module for its errors.
+    from ._native import printable
+
+    return printable(message.encode(errors="backslashreplace").decode().replace("\0", "\\0"))
+
+
 def warn(message: str) -> None:
     try:
-        warnings.warn_explicit(message, FeedscopeWarning, "feedscope", 0)
+        warnings.warn_explicit(_printable(message), FeedscopeWarning, "feedscope", 0)
     except FeedscopeWarning:
         # Under -W error too, a profiler must not end the job.
         tell(message)
 
 
 def tell(message: str) -> None:
-    print(f"feedscope: {message}", file=sys.stderr, flush=True)
+    print(f"feedscope: {_printable(message)}", file=sys.stderr, flush=True)

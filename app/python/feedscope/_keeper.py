@@ -180,4 +180,5 @@ class BatchKeeper:
             )
         if not self._has_warned:
             self._has_warned = True
+            session.flush()
             warn(sentence)

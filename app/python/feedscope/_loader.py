@@ -9,9 +9,9 @@ import torch
 
 from . import _native, _process
 from ._batch import Batch
-from ._card import follow, hook_record_stream, is_capturing, lasting_error
+from ._card import follow, hook_peak_resets, hook_record_stream, is_capturing, lasting_error
 from ._clock import Mark
-from ._dataset import KeyedTransform, Samples, Transform
+from ._dataset import LONG_READ_SECONDS, KeyedTransform, Samples, Transform, long_read_warning
 from ._errors import ConfigError, Error, GuardError, warn
 from ._keeper import DEFAULT_KEEP_BYTES, HeldBatch
 from ._places import wanted_place
@@ -19,21 +19,22 @@ from ._recording import Recording
 from ._settings import overrides_of
 from ._steps import Stretch
 
-# A Python dataset's threads share the GIL with the training loop, so more of them mostly slow that down.
-MOST_PYTHON_WORKERS = 4
+MOST_NAMED_READS = 8
+POLL_MS = 50
+# For the reads that are under way when a pass is left.
+PATIENCE_MS = 1000
 
 Steps = Sequence[Mapping[str, Any] | Transform]
 
 _open: "weakref.WeakSet[Loader]" = weakref.WeakSet()
-# A forked child has none of their threads, and must not wait for them.
-_inherited: list[_native.Loader | None] = []
 
 
 class Loader:
     """Delivers batches of `source`: a pipeline file, a data path, or a map-style dataset.
 
     Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` is a list of
-    built-in steps as dicts, a function, or such a list that ends in one. The function takes a batch's
+    built-in steps as dicts, a function, or such a list that ends in one, and replaces the source's own
+    steps. The function takes a batch's
     fields as a dict and its keys, returns the fields that it replaces or adds, and draws only from the keys.
     `session`, `model` and `keep_bytes` are as for watch(); session=False records nothing.
     """
@@ -50,17 +51,22 @@ class Loader:
     ) -> None:
         self._loader: _native.Loader | None = None
         self._recording: Recording | None = None
+        self._samples: Samples | None = None
+        self._named_reads: set[int] = set()
         self._pid = os.getpid()
         steps = [transform] if callable(transform) else list(transform or ())
         self._transform = KeyedTransform(steps.pop()) if steps and callable(steps[-1]) else None  # type: ignore[arg-type]
         if not all(isinstance(step, Mapping) for step in steps):
             raise ConfigError("expected built-in steps as dicts, and at most one function after them")
-        self._loader = loader = self._build(source, settings | ({"transform": steps} if steps else {}))
+        self._loader = loader = self._build(
+            source, settings | ({} if transform is None else {"transform": steps})
+        )
         self._info = loader.info()
         self._is_on_gpu = self._info.device.startswith("cuda")
         if self._is_on_gpu:
             follow(torch.device(self._info.device))
             hook_record_stream(_hand_over)
+            hook_peak_resets(_look_at_cards)
         self._names = loader.names()
         if self._transform:
             self._transform.given = self._names
@@ -81,23 +87,24 @@ class Loader:
     def _build(self, source: Any, settings: dict[str, Any]) -> _native.Loader:
         if isinstance(source, str | os.PathLike):
             return _native.Loader.of_path(os.path.expanduser(source), overrides_of(settings), self._transform)
-        overrides = overrides_of(
-            {"loader.workers": min(_native.usable_cpus(), MOST_PYTHON_WORKERS)}
-        ) + overrides_of(settings)
-        samples = Samples(source)
-        if samples.left_out:
-            warn(
-                f"Batches hold only tensors, so they leave out {', '.join(samples.left_out)}; "
-                "batch.keys tells which samples they have"
-            )
+        overrides = overrides_of(settings)
+        self._samples = samples = Samples(source)
         if samples.unmoved and settings.get("transform"):
             warn(
                 f"{', '.join(samples.unmoved)} has the picture's size, but crops and flips will not move it; "
                 'to have it moved, give dicts with the keys "image" and "mask"'
             )
         loader = _native.Loader.of_dataset(
-            samples, samples.names, samples.has_pictures, overrides, self._transform
+            samples, samples.names, samples.has_pictures, samples.is_known, overrides, self._transform
         )
+        if not samples.is_known and not loader.keeps_samples():
+            loader.add_decision(
+                "dataset",
+                "random" if samples.draws else "not cached",
+                "its __getitem__ draws random numbers"
+                if samples.draws
+                else "its __getitem__ may give other values each time, and no tier was asked for",
+            )
         if samples.draws:
             loader.probe_purity()
         return loader
@@ -133,6 +140,10 @@ class Loader:
                 _process.give_tag(recording, self._is_validating())
             _process.hook_ranks()
             recording.open(lambda: self._info, self._opened())
+        while not self._opened().settles_within(POLL_MS):
+            self._name_long_reads()
+        if self._samples and self._samples.has_changed():
+            self._opened().forget_samples()
         self._opened().start(epoch, step, recorded)
         self._step = step
         self._passes += 1
@@ -186,7 +197,7 @@ class Loader:
         if recording:
             recording.ask()
         try:
-            taken = loader.next()
+            taken = loader.next(self._name_long_reads)
         except Error:
             # The script's next use of the card would have raised this.
             if self._is_on_gpu and (own_error := lasting_error()):
@@ -208,7 +219,20 @@ class Loader:
         if recording:
             held = HeldBatch(recording.steps, recorded, dict(fields), keys.tuples, loader.origin)
             recording.deliver(delivery, held, delivered)
+        if (samples := self._samples) and samples.has_others:
+            again = samples.is_known or loader.keeps_samples() or self._info.sampler_picks != len(samples)
+            return Batch(samples.with_others(fields, [key[0] for key in keys.tuples()], again), keys)
         return Batch(fields, keys)
+
+    def _name_long_reads(self) -> None:
+        for sample in set(self._opened().reads_longer_than(LONG_READ_SECONDS * 10**9)) - self._named_reads:
+            if len(self._named_reads) == MOST_NAMED_READS:
+                return
+            self._named_reads.add(sample)
+            message = long_read_warning(self.origin(sample))
+            if self._recording and self._recording.session:
+                self._recording.session.add_warning(message)
+            warn(message)
 
     def _take_findings(self, loader: _native.Loader) -> None:
         if self._recording and self._recording.session:
@@ -220,6 +244,7 @@ class Loader:
         if self._recording:
             self._recording.end_pass()
         self._opened().leave()
+        self._opened().settles_within(PATIENCE_MS)
         if self._passes:
             self._take_findings(self._opened())
 
@@ -267,7 +292,7 @@ class Loader:
         if self._recording:
             self._end_pass()
             self._recording.finish(*_process.end_of(None))
-        self._loader = None
+        self._loader = self._samples = None
 
     def __enter__(self) -> "Loader":
         return self
@@ -284,9 +309,12 @@ def _hand_over(memory: int, stream: int) -> None:
             native.hand_over(memory, stream)
 
 
+def _look_at_cards() -> None:
+    for loader in list(_open):
+        if loader._loader and loader._pid == os.getpid():
+            loader._loader.look_at_card()
+
+
 def _close_all() -> None:
     for loader in list(_open):
         loader.close()
-
-
-os.register_at_fork(after_in_child=lambda: _inherited.extend(loader._loader for loader in _open))

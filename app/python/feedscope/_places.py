@@ -1,6 +1,5 @@
 """Which rank this process is, and where its sessions go."""
 
-import itertools
 import os
 import sys
 import time
@@ -41,9 +40,14 @@ def tagged(file: Path, tag: str) -> Path:
     return file.with_name(f"{file.stem}.{tag}{file.suffix}")
 
 
-def _of_rank(file: Path) -> Path:
+def of_rank(file: Path) -> Path:
     rank, world_size = ranks()
     return tagged(file, f"rank{rank}") if world_size > 1 or "TORCHELASTIC_RUN_ID" in os.environ else file
+
+
+def process_start() -> float:
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _job_start() -> float:
@@ -55,27 +59,6 @@ def _job_start() -> float:
     return int(boot.split()[1]) + ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _free_place(file: Path, word: str) -> Path:
-    places = (_of_rank(tagged(file, f"{word}{number}")) for number in itertools.count(1))
-    return next(place for place in places if not place.exists())
-
-
-def claim_place(wanted: Path | None, tag: str = "") -> Path:
-    """A name for this rank's session. An earlier run's is moved aside, and any other file left alone."""
-    stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(_job_start())) if wanted is None else ""
-    file = wanted or Path(_native.sessions_folder(), f"{script_name()}-{stamp}{SUFFIX}")
-    file = tagged(file, tag) if tag else file
-    place = _of_rank(file)
-    if not place.exists():
-        return place
-    if wanted is None:
-        return _free_place(file, "")
-    if not _native.is_finished_session(str(place)):
-        raise FileExistsError(f"{place} is in the way: it is no session, or one that is still being written")
-    earlier = _free_place(file, "old")
-    # A killed run's last seconds are in its log.
-    for log in ("-wal", "-shm", "-journal"):
-        if os.path.exists(f"{place}{log}"):
-            os.rename(f"{place}{log}", f"{earlier}{log}")
-    place.rename(earlier)
-    return place
+def usual_place() -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(_job_start()))
+    return Path(_native.sessions_folder(), f"{script_name()}-{stamp}{SUFFIX}")

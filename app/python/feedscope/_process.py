@@ -14,12 +14,13 @@ import torch
 
 from . import _native
 from ._card import is_capturing, lasting_error
+from ._claims import claim
 from ._clock import Mark
 from ._collectives import hook_collectives
 from ._errors import Error, GuardError, tell, warn
 from ._gradients import hook_optimizers
 from ._memory import shared_memory_advice
-from ._places import claim_place, ranks
+from ._places import ranks
 from ._recording import Recording
 from ._steps import Stretch
 
@@ -183,8 +184,8 @@ def finish(error: BaseException | None = None) -> list[Path]:
             and recording.wanted
             and all(each.tag for each in ending if each.wanted == recording.wanted)
         ):
-            with contextlib.suppress(OSError, Error):
-                recording.file, recording.tag = recording.file.rename(claim_place(recording.wanted)), ""
+            with contextlib.suppress(OSError, Error), claim(recording.wanted) as (place, _):
+                recording.file, recording.tag = recording.file.rename(place), ""
     return list(dict.fromkeys(recording.file for recording in ending if recording.file))
 
 

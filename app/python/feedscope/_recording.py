@@ -13,11 +13,12 @@ import torch
 
 from . import _native
 from ._card import is_capturing, known_failure, lasting_error
+from ._claims import claim
 from ._clock import Mark, Reading
 from ._errors import warn
 from ._gradients import GradientMeter
 from ._keeper import BatchKeeper, HeldBatch
-from ._places import claim_place, script_name, script_path
+from ._places import script_name, script_path
 from ._steps import Logged, Step, StepQueue, Stretch, with_stretch
 
 SHORTEST_GAP_NS = 50_000_000
@@ -95,9 +96,9 @@ class Recording:
         info = describe()
         info.set_name(" ".join(filter(None, (self.wanted.stem if self.wanted else script_name(), self.tag))))
         info.set_script(script_path())
-        file = claim_place(self.wanted, self.tag or "")
         begun = (self._asked.host if self._asked else monotonic_ns()) - self._lead
-        self.session = _native.Session(str(file), info, begun, loader)
+        with claim(self.wanted, self.tag or "") as (file, info.job_id):
+            self.session = _native.Session(str(file), info, begun, loader)
         self.file = file
         self._queue = StepQueue(self.session, self._keeper)
 

@@ -130,6 +130,7 @@ class Watcher:
                         finding.field,
                     )
                     session.add_violation(violation)
+                    session.flush()
                     warn(violation.sentence())
         return current.judge.duplicates - known
 

@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "feedscope/script/fork_safe_delete.h"
+
 // The module feedscope._native; _native.pyi lists what it has.
 namespace feedscope::python {
 
@@ -20,10 +22,10 @@ py::list to_python(const std::vector<at::Tensor>& tensors);
 
 // For what joins threads that may need the GIL.
 template <class Object>
-struct DeleteWithoutGil {
+struct DeleteWithoutGil : DeleteUnlessForked<Object> {
     void operator()(Object* object) const {
         const py::gil_scoped_release released;
-        delete object;
+        DeleteUnlessForked<Object>::operator()(object);
     }
 };
 

@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <bit>
 
 #include "bindings.h"
+#include "feedscope/base/machine.h"
 #include "feedscope/job/open_pipeline.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/script/picture_reader.h"
 #include "feedscope/script/script_loader.h"
+#include "feedscope/tensor/tensors.h"
 #include "python_data.h"
 #include "text.h"
 
@@ -13,23 +16,19 @@ namespace {
 
 using namespace pybind11::literals;
 
+// A Python dataset's threads share the GIL with the training loop, so more of them mostly slow that down.
+constexpr int kMostPythonWorkers = 4;
+
 // A batch's keys, which become Python objects only if they are asked for.
 struct Keys {
     std::vector<PickKey> keys;
 };
 
-// The loader asks this while it waits, so that Ctrl-C is heard.
-bool hears_signal() {
-    const py::gil_scoped_acquire acquired;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    return false;
-}
-
 Threaded<ScriptLoader> build(const std::function<DataLoader::Builder()>& open, const py::object& transform) {
     const Nanoseconds begun = now();
     const Transform own = transform.is_none() ? Transform() : transform_of(transform);
     const py::gil_scoped_release released;
-    return Threaded<ScriptLoader>(new ScriptLoader(open().transform(own).give_up_when(hears_signal), begun));
+    return Threaded<ScriptLoader>(new ScriptLoader(open().transform(own), begun));
 }
 
 Threaded<ScriptLoader> open_path(const Text& path, const std::vector<Text>& overrides,
@@ -42,13 +41,39 @@ Threaded<ScriptLoader> open_path(const Text& path, const std::vector<Text>& over
         transform);
 }
 
-Threaded<ScriptLoader> open_dataset(const py::object& samples, const std::vector<std::string>& names,
-                                    bool has_pictures, const std::vector<Text>& overrides,
-                                    const py::object& transform) {
+Trust trust_in_dataset(const std::vector<Text>& overrides, bool is_known) {
+    const auto allows_threads = [](const Text& each) {
+        return each.starts_with("loader.workers=") || each.starts_with("loader.prefetch=");
+    };
+    return is_known                                         ? Trust::Checked
+           : std::ranges::any_of(overrides, allows_threads) ? Trust::Changing
+                                                            : Trust::Unshared;
+}
+
+Pipeline settings_for_dataset(const std::vector<Text>& overrides, Trust trust) {
+    const bool is_known = trust == Trust::Checked;
     // A pipeline does not parse without a path.
-    Pipeline pipeline = with_overrides({.name = "feedscope.Loader", .source = {.path = "/"}},
-                                       {overrides.begin(), overrides.end()});
+    Pipeline start{.name = "feedscope.Loader", .source = {.path = "/"}};
+    const auto asked = [&] { return with_overrides(start, {overrides.begin(), overrides.end()}); };
+    start.loader.workers = is_known ? std::min(usable_cpus(), kMostPythonWorkers) : 1;
+    if (trust == Trust::Unshared) start.loader.prefetch = 1;
+    if (!is_known && asked().loader.mode != LoaderMode::Resident) {
+        start.tiers.vram = start.tiers.ram = Budget();
+        if (asked().tiers.disk_dir.empty()) start.tiers.disk = Budget();
+        // Where nothing is kept, the dataset is free to augment.
+        const TierSettings tiers = asked().tiers;
+        start.guards.purity = !(tiers.vram.is_off() && tiers.ram.is_off() && tiers.disk.is_off());
+    }
+    Pipeline pipeline = asked();
     pipeline.source.path.clear();
+    return pipeline;
+}
+
+Threaded<ScriptLoader> open_dataset(const py::object& samples, const std::vector<std::string>& names,
+                                    bool has_pictures, bool is_known, const std::vector<Text>& overrides,
+                                    const py::object& transform) {
+    const Trust trust = trust_in_dataset(overrides, is_known);
+    const Pipeline pipeline = settings_for_dataset(overrides, trust);
     const std::shared_ptr<const DataSet> data =
         dataset_of(samples, pipeline.source.on_error == OnError::Skip);
     return build(
@@ -56,16 +81,21 @@ Threaded<ScriptLoader> open_dataset(const py::object& samples, const std::vector
             const bool sizes_may_vary = has_pictures && !pipeline.transform.empty();
             return (sizes_may_vary ? DataLoader::from_reader(picture_reader_of(data, names))
                                    : DataLoader::from_dataset(data).names(names))
-                .settings(pipeline);
+                .settings(pipeline)
+                .trust(trust);
         },
         transform);
 }
 
-py::object next_batch(ScriptLoader& loader) {
+py::object next_batch(ScriptLoader& loader, const py::function& while_waiting) {
     std::optional<ScriptLoader::Taken> taken;
     {
         const py::gil_scoped_release released;
-        taken = loader.next();
+        taken = loader.next([&] {
+            const py::gil_scoped_acquire acquired;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            while_waiting();
+        });
     }
     if (!taken) return py::none();
     return py::make_tuple(to_python(taken->batch.tensors), Keys{std::move(taken->batch.keys)},
@@ -93,8 +123,8 @@ void bind_loader(py::module_& module) {
         .def("tuples", [](const Keys& self) { return to_python(self.keys); });
     py::class_<ScriptLoader, Threaded<ScriptLoader>>(module, "Loader")
         .def_static("of_path", open_path, "path"_a, "overrides"_a, "transform"_a)
-        .def_static("of_dataset", open_dataset, "samples"_a, "names"_a, "has_pictures"_a, "overrides"_a,
-                    "transform"_a)
+        .def_static("of_dataset", open_dataset, "samples"_a, "names"_a, "has_pictures"_a, "is_known"_a,
+                    "overrides"_a, "transform"_a)
         .def("info", [](const ScriptLoader& self) { return self.info(); })
         .def("names", field_names)
         .def("warnings",
@@ -118,11 +148,34 @@ void bind_loader(py::module_& module) {
                  self.loader()->device().hand_over(std::bit_cast<std::byte*>(memory),
                                                    std::bit_cast<void*>(stream));
              })
+        .def("add_decision",
+             [](ScriptLoader& self, const std::string& topic, const std::string& choice, const Text& reason) {
+                 self.add_decision({topic, choice, reason});
+             })
+        .def(
+            "reads_longer_than",
+            [](const ScriptLoader& self, Nanoseconds time) {
+                return self.loader()->reads_begun_before(now() - time);
+            },
+            WithoutGil())
+        .def(
+            "settles_within",
+            [](ScriptLoader& self, int ms) {
+                return self.loader()->settles_within(std::chrono::milliseconds(ms));
+            },
+            WithoutGil())
+        .def(
+            "forget_samples", [](ScriptLoader& self) { self.loader()->forget_samples(); }, WithoutGil())
+        .def("keeps_samples", [](const ScriptLoader& self) { return self.info().budget_bytes.sum() > 0; })
+        .def("look_at_card", [](ScriptLoader& self) { self.loader()->look_at_card(); })
         .def("drop_findings", [](ScriptLoader& self) { self.take_findings(); })
         .def(
             "release_vram", [](ScriptLoader& self) { self.loader()->release_vram(); }, WithoutGil())
         .def(
             "make_room", [](ScriptLoader& self) { return self.loader()->make_room(); }, WithoutGil());
+    module.def("can_be_stored", [](const py::object& tensor) {
+        return can_be_stored(tensors_from(py::make_tuple(tensor)).front());
+    });
     module.def("setting_names", setting_names);
 }
 

@@ -2,16 +2,23 @@
 
 #include "bindings.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
 #include "feedscope/guard/guard_error.h"
 #include "feedscope/pick/pick_key.h"
 #include "feedscope/run/explain.h"
+#include "text.h"
 
 namespace feedscope::python {
 namespace {
 
+std::string printable(std::string_view message) {
+    return for_terminal(without_url_secrets(message));
+}
+
 void raise(const char* name, const std::exception& error) {
     // A message may hold a file's name, which need not be UTF-8.
-    const auto message = py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(explain(error).c_str()));
+    const auto message =
+        py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(printable(explain(error)).c_str()));
     py::set_error(py::module_::import("feedscope._errors").attr(name), message);
 }
 
@@ -56,6 +63,7 @@ void bind_keys(py::module_& module) {
 PYBIND11_MODULE(_native, module) {
     using namespace feedscope::python;
     py::register_local_exception_translator(translate);
+    module.def("printable", [](const Text& message) { return Text{printable(message)}; });
     bind_keys(module);
     bind_session(module);
     bind_loader(module);

@@ -1,5 +1,8 @@
 #include "python_data.h"
 
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include "feedscope/base/error.h"
 #include "text.h"
 
@@ -20,7 +23,13 @@ public:
     // `use` gets the object, with the GIL.
     auto with_gil(auto use) const {
         const py::gil_scoped_acquire acquired;
-        return use(object_);
+        try {
+            return use(object_);
+        } catch (const abi::__forced_unwind&) {
+            // Python ends a thread that was left behind and wakes during its exit. Unwinding ours would
+            // abort.
+            for (;;) pause();
+        }
     }
 
 private:

@@ -1,6 +1,5 @@
 #include "bindings.h"
 #include "feedscope/analysis/summary.h"
-#include "feedscope/base/machine.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
@@ -34,6 +33,7 @@ void bind_info(py::module_& module) {
         .def("set_name", set_text<&RunInfo::name>)
         .def("set_script", set_text<&RunInfo::script>)
         .def("set_source_path", set_text<&RunInfo::source_path>)
+        .def_readwrite("job_id", &RunInfo::job_id)
         .def_readwrite("device", &RunInfo::device)
         .def_readwrite("device_model", &RunInfo::device_model)
         .def_readwrite("device_memory_bytes", &RunInfo::device_memory_bytes)
@@ -113,12 +113,8 @@ void bind_watching(py::module_& module) {
 
 Threaded<ScriptSession> open_session(const Text& file, const RunInfo& info, Nanoseconds begun,
                                      const ScriptLoader* loader) {
-    ScriptSession::OriginOf origin_of;
-    if (loader != nullptr)
-        origin_of = [shared = loader->loader()](std::int64_t sample) {
-            return shared->recipe().reader().origin(sample);
-        };
-    return Threaded<ScriptSession>(new ScriptSession(file.c_str(), info, begun, std::move(origin_of)));
+    return Threaded<ScriptSession>(
+        new ScriptSession(file.c_str(), info, begun, loader != nullptr ? loader->loader() : nullptr));
 }
 
 template <class Record>
@@ -230,6 +226,7 @@ void bind_session(py::module_& module) {
     py::class_<ScriptSession, Threaded<ScriptSession>> session(module, "Session");
     session.def(py::init(&open_session), "file"_a, "info"_a, "begun"_a, "loader"_a)
         .def("has_failed", &ScriptSession::has_failed)
+        .def("flush", &ScriptSession::flush, WithoutGil())
         .def("restart_meter", &ScriptSession::restart_meter)
         .def(
             "add_step",
@@ -248,12 +245,15 @@ void bind_session(py::module_& module) {
     bind_findings(module, session);
 
     module.def("sessions_folder", [] { return Text{sessions_folder().string()}; });
-    module.def("is_finished_session", [](const Text& file) {
-        return SessionReader::is_session(file.c_str()) && !SessionReader(file.c_str()).state().is_live();
+    module.def("job_of", [](const Text& file) -> std::optional<std::tuple<Text, bool, double>> {
+        if (!SessionReader::is_session(file.c_str())) return std::nullopt;
+        const SessionReader session(file.c_str());
+        const RunInfo info = session.info();
+        const RunState state = session.state();
+        return std::tuple(Text{info.job_id}, state.is_live(), info.started_at + state.elapsed_s);
     });
     module.def("verdict_of",
                [](const Text& file) { return Text{summarize(SessionReader(file.c_str())).verdict.text}; });
-    module.def("usable_cpus", [] { return usable_cpus(); });
 }
 
 }  // namespace feedscope::python

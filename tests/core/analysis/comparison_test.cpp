@@ -134,7 +134,7 @@ private Q_SLOTS:
         const Comparison comparison = compared(a, b);
         QCOMPARE(comparison.changed_settings.size(), 2U);
         QCOMPARE(comparison.changed_settings[0].name, "tiers.ram");
-        QCOMPARE(comparison.changed_settings[0].values[0], "\"50%\"");
+        QCOMPARE(comparison.changed_settings[0].values[0], "\"auto\"");
         QCOMPARE(comparison.changed_settings[1].name, "transform.0.field");
         QCOMPARE(comparison.changed_settings[1].values[0], "");
         QCOMPARE(comparison.warnings.size(), 3U);

@@ -139,7 +139,7 @@ private Q_SLOTS:
         const Scratch folder;
         const std::vector<std::string> names{"keys.npy",    "image.npy", "_._x_y.npy", "Keys_2.npy",
                                              "image_2.npy", "field.npy", "origins.txt"};
-        QCOMPARE(export_kept_batch(batch, folder / "out"), names);
+        QCOMPARE(export_kept_batch(batch, folder / "out", {}), names);
         for (const char* name : {"out/image.npy", "out/image_2.npy"})
             QCOMPARE(read_file(folder / name), npy_bytes({Dtype::Float32, {2}}, values.data()));
         const std::array<std::int64_t, 4> keys{17, 0, 4, 0};

@@ -1,5 +1,6 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/base/statistics.h"
+#include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -41,6 +42,19 @@ private Q_SLOTS:
         QCOMPARE(format_clock(7509), "2:05:09");
     }
 
+    void urlsKeepOnlyTheirPlace() {
+        const std::vector<std::pair<std::string, std::string>> cases{
+            {"https://me:p@ss@host:8443/a@b.jpg?sig=1: gone", "https://host:8443/a@b.jpg: gone"},
+            {"('s3://key:se/cr?et@bucket/a', 'ftp://me@[::1]:21/b#token=2')",
+             "('s3://bucket/a', 'ftp://[::1]:21/b')"},
+            {"https://host/my photo 1.jpg?sig=1 is gone", "https://host/my photo 1.jpg is gone"},
+            {"/data/https:/me:pass@host/a.png?sig=1", "/data/https:/host/a.png"},
+            {"retries exceeded with url: /a?token=1 (refused)", "retries exceeded with url: /a (refused)"},
+            {"zip://a.jpg::https://me:pass@host/b.zip?next=http://x", "zip://a.jpg::https://host/b.zip"},
+            {"/photos/what?.jpg: me@home, 3:/", "/photos/what?.jpg: me@home, 3:/"}};
+        for (const auto& [given, kept] : cases) QCOMPARE(without_url_secrets(given), kept);
+    }
+
     void percentilesAreNearestRank() {
         std::vector<double> values{40, 10, 30, 20};
         QCOMPARE(percentile(values, 50), 20.0);
@@ -57,7 +71,7 @@ private Q_SLOTS:
 
         root.write("sys/fs/cgroup/pod/memory.max", "2000\n");
         root.write("sys/fs/cgroup/pod/memory.current", "1500\n");
-        root.write("sys/fs/cgroup/pod/memory.stat", "anon 500\ninactive_file 1000\n");
+        root.write("sys/fs/cgroup/pod/memory.stat", "anon 500\ninactive_file 300\nactive_file 700\n");
         root.write("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
         QCOMPARE(available_memory(root.path()), 1500);
         QCOMPARE(usable_cpus(root.path()), 1);

@@ -101,6 +101,19 @@ private Q_SLOTS:
         const Launched one_each{{"SLURM_GPUS_PER_TASK", "1"}};
         QCOMPARE(host().ranks_on_a_card(1), 1);
     }
+
+    void aCardThatMpirunItselfWasGivenIsShared() {
+        using namespace std::string_literals;
+        const Scratch root;
+        const Launched mpirun{{"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}, {"CUDA_VISIBLE_DEVICES", "0"}};
+        const std::string wrapper = "proc/" + std::to_string(getppid());
+        root.write(wrapper + "/environ", "OMPI_COMM_WORLD_LOCAL_SIZE=4\0CUDA_VISIBLE_DEVICES=0\0"s);
+        root.write(wrapper + "/status", "Name:\tsh\nPPid:\t0\n");
+        root.write("proc/0/environ", "CUDA_VISIBLE_DEVICES=0,1,2,3\0"s);
+        QCOMPARE(HostShare(2, 4, std::nullopt, root.path()).ranks_on_a_card(1), 1);
+        root.write("proc/0/environ", "HOME=/\0CUDA_VISIBLE_DEVICES=0\0"s);
+        QCOMPARE(HostShare(2, 4, std::nullopt, root.path()).ranks_on_a_card(1), 4);
+    }
 };
 
 FEEDSCOPE_TEST(HostShareTest);

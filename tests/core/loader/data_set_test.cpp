@@ -277,6 +277,8 @@ private Q_SLOTS:
         const DataLoader::Builder builder =
             DataLoader::from_dataset(std::make_shared<Computed>(999, numbered))
                 .device("emulated")
+                .ram(Budget::percent(50))
+                .disk(Budget::percent(10))
                 .rank(3)
                 .world_size(8);
         const DataLoader alone = DataLoader::Builder(builder).local_world_size(1).build();

@@ -23,7 +23,7 @@ short_side = 0
 [loader]
 batch_size = 64
 shuffle = true
-drop_last = true
+drop_last = "auto"
 augment = 1
 workers = "auto"
 prefetch = "auto"
@@ -31,8 +31,8 @@ mode = "auto"
 device = "auto"
 [tiers]
 vram = "auto"
-ram = "50%"
-disk = "10%"
+ram = "auto"
+disk = "auto"
 disk_dir = ""
 policy = "next-use"
 [workload]

@@ -82,6 +82,23 @@ private Q_SLOTS:
         QCOMPARE(planner.place(3, 8, 4, 3).miss, MissReason::TierOff);
     }
 
+    void largePhotosArePaddedLittle() {
+        Rng rng(3);
+        constexpr std::int64_t kPhoto = std::int64_t{4000} * 3000 * 3;
+        for (const std::int64_t spread : {std::int64_t{1}, kPhoto / 10, kPhoto}) {
+            const std::int64_t uniform_bytes = spread == 1 ? kPhoto : 0;
+            Planner planner(Schedule({.samples = 140, .batch_size = 1}),
+                            {{{0, 64 * kGiB, 0}}, Policy::Fill, uniform_bytes});
+            std::int64_t held = 0;
+            for (std::int64_t sample = 0; sample < 140; ++sample) {
+                const auto bytes = kPhoto - static_cast<std::int64_t>(rng.below(spread));
+                QVERIFY(planner.place(sample, bytes, 0, sample).fills());
+                held += bytes;
+            }
+            QVERIFY(planner.used_bytes()[Tier::Ram] < held + held / 10);
+        }
+    }
+
     // Plays each plan on a model of the tiers' bytes.
     void slotsOfMixedSizesNeverOverlapOrPassABudget() {
         Rng rng(7);

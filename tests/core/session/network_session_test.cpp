@@ -191,7 +191,7 @@ private Q_SLOTS:
         const SessionWriter writer(file_, {}, recorder);
         add_step(recorder, 0);
         QTRY_COMPARE(SessionReader(file_).step_count(), 1);
-        snapshot_session(file_, *folder_ / "copy", false);
+        snapshot_session(file_, *folder_ / "copy", {});
         const SessionReader copy(*folder_ / "copy");
         QCOMPARE(copy.step_count(), 1);
         QVERIFY(!copy.state().is_live() && !is_interim(*folder_ / "copy"));
