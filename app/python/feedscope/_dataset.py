@@ -70,14 +70,14 @@ class Samples:
         self.names = list(names.values())
         named = dict(zip(self.names, named.values(), strict=True))
         self._all_names = {part: names.get(part, part) for part in parts}
-        self._readers = {
-            part: class_numbers_of
-            if name == "mask" and part in numbers
-            else colours_of
-            if name == "image" or (part == "0" and "image" not in self.names)
-            else tensor_of
-            for part, name in names.items()
-        }
+        self._readers: dict[str, Callable[[Any], torch.Tensor | None]] = {}
+        for part, name in names.items():
+            if name == "mask" and part in numbers:
+                self._readers[part] = class_numbers_of
+            elif name == "image" or (part == "0" and "image" not in self.names):
+                self._readers[part] = colours_of
+            else:
+                self._readers[part] = tensor_of
         self._others: dict[int, dict[str, Any]] = {}
         sides = named["image"].shape[-2:] if "image" in named else None
         # These look as if they should move with the picture, and will not.

@@ -34,8 +34,8 @@ class Loader:
 
     Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` is a list of
     built-in steps as dicts, a function, or such a list that ends in one, and replaces the source's own
-    steps. The function takes a batch's
-    fields as a dict and its keys, returns the fields that it replaces or adds, and draws only from the keys.
+    steps. The function takes a batch's fields as a dict and its keys, returns the fields that it replaces or
+    adds, and draws only from the keys.
     `session`, `model` and `keep_bytes` are as for watch(); session=False records nothing.
     """
 

@@ -45,18 +45,21 @@ def of_rank(file: Path) -> Path:
     return tagged(file, f"rank{rank}") if world_size > 1 or "TORCHELASTIC_RUN_ID" in os.environ else file
 
 
+def _started_after_boot(pid: int) -> float:
+    ticks = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def process_start() -> float:
-    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
-    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK")
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + _started_after_boot(os.getpid())
 
 
 def _job_start() -> float:
     """The ranks on one machine agree on it: it is when their launcher started."""
     if ranks()[1] == 1:
         return time.time()
-    ticks = int(Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[19])
     boot = next(line for line in Path("/proc/stat").read_text().splitlines() if line.startswith("btime"))
-    return int(boot.split()[1]) + ticks / os.sysconf("SC_CLK_TCK")
+    return int(boot.split()[1]) + _started_after_boot(os.getppid())
 
 
 def usual_place() -> Path:
