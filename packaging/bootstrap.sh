@@ -28,7 +28,7 @@ debian_packages=(
     g++ cmake ninja-build ccache pkgconf python3-venv python3-dev
     qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libqcustomplot2.1-qt6 fonts-dejavu-core
     libsqlite3-dev libjpeg62-turbo-dev libspng-dev libexif-dev zlib1g-dev libssl-dev libhwy-dev
-    libwebp-dev libstb-dev libarchive-dev libcsv-dev libicu-dev
+    libwebp-dev libgif-dev libtiff-dev libavif-dev libstb-dev libarchive-dev libcsv-dev libicu-dev
     libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libfmt-dev dataset-fashion-mnist
 )
 # These go with the torch that is linked: pip must not replace a user's own.
@@ -110,7 +110,7 @@ run)
 test)
     torch_packages+=(torchvision==0.26.0)
     debian_packages+=(poppler-utils)
-    tool_packages+=(pytest numpy pillow safetensors)
+    tool_packages+=(pytest numpy pillow safetensors pandas webdataset)
     set_up
     build all
     ctest --test-dir "$root/build" --output-on-failure --no-tests=error --verbose --parallel 2

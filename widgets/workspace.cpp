@@ -39,7 +39,9 @@ PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, co
 bool isWhereItMoved(const SourceSettings& edited, SourceSettings recorded, const RunInfo& info) {
     if (edited == recorded) return false;
     recorded.path = edited.path;
-    if (!recorded.masks.empty()) recorded.masks = edited.masks;
+    for (const auto path : {&SourceSettings::masks, &SourceSettings::pictures, &SourceSettings::classes_of}) {
+        if (!(recorded.*path).empty()) recorded.*path = edited.*path;
+    }
     std::error_code unknown;
     return edited == recorded && !info.source_path.empty() && !fs::exists(info.source_path, unknown);
 }

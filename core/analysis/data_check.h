@@ -60,6 +60,7 @@ struct DataCheck {
     std::vector<UnreadableSample> unreadable;
     std::vector<NonFiniteSample> non_finite;
     std::vector<DuplicateGroup> duplicates;
+    std::vector<std::string> choices;  // how the data is read
     std::vector<std::string> warnings;
 
     // These two are empty unless `label` is one whole number a sample.

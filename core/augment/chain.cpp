@@ -12,7 +12,7 @@
 #include "feedscope/augment/reference_canvas.h"
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/step_schema.h"
-#include "feedscope/source/layout_warnings.h"
+#include "feedscope/source/channels.h"
 
 namespace feedscope {
 namespace {
@@ -88,6 +88,12 @@ void check_step_suits(const StepSettings& step, const Field& field, Dtype dtype)
     }
 }
 
+std::shared_ptr<const Step> step_to_unit_range(const ExpressionCompiler& compile) {
+    const StepSettings step{.op = "expression", .value = "x / 65535"};
+    ExpressionCounts uncounted;
+    return make_expression_steps({&step, 1}, Dtype::UInt16, compile, uncounted).front();
+}
+
 ConfigError in_context(const ConfigError& error, std::size_t index, std::string_view op, const Field& field) {
     return ConfigError{fmt::format("{} on \"{}\": {}", step_name(index, op), field.name, error.what())};
 }
@@ -153,6 +159,10 @@ Chain::Chain(std::span<const StepSettings> steps, const SampleLayout& layout, st
                 dtype = evaluated_type(dtype);
             } else {
                 check_step_suits(own[first], field_, dtype);
+                if (dtype == Dtype::UInt16 && !input_.is_mask) {
+                    link.widening = step_to_unit_range(compile);
+                    dtype = Dtype::Float32;
+                }
                 link.step = make_step(own[first], {dtype, rank_, channels, input_.is_mask});
                 channels = link.step->channels_from(channels);
                 if (!link.step->levels().empty()) dtype = Dtype::Float32;
@@ -185,6 +195,7 @@ void Chain::run(const PickKey& key, Canvas& canvas, std::vector<DrawnStep>* show
         Rng rng(seed);
         if (shown != nullptr) shown->push_back({.index = link.index, .op = link.op});
         try {
+            if (link.widening) link.widening->run(rng, canvas, nullptr);
             link.step->run(rng, canvas, shown != nullptr ? &shown->back().parameters : nullptr);
         } catch (const ConfigError& error) {
             throw in_context(error, link.index, link.op, field_);
@@ -203,6 +214,7 @@ ArrayType Chain::output_type(Extent extent) const {
 bool Chain::always_finite(Dtype delivered) const noexcept {
     constexpr double kLargestFloat16 = 65504;
     if (is_floating(field_.type.dtype) || expressions_.steps > 0) return false;
+    if (!empty() && links_.front().widening) return false;
     double largest = 255;
     bool is_float = false;
     for (const Link& link : links_) {

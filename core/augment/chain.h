@@ -29,7 +29,7 @@ class Chain {
 public:
     // Completes the steps' parameters. Throws ConfigError for a step that names no field of the layout,
     // or that cannot act on this field. `compile` is called once for each run of consecutive expressions, and
-    // is needed only if there are any.
+    // is needed only if there are any, or for uint16.
     Chain(std::span<const StepSettings> steps, const SampleLayout& layout, std::size_t field,
           const ExpressionCompiler& compile = {});
 
@@ -71,6 +71,8 @@ private:
         std::size_t index;  // in the pipeline's list
         std::string op;
         std::shared_ptr<const Step> step;
+        std::shared_ptr<const Step>
+            widening;  // runs first, and makes float32 of the uint16 that no step takes
     };
 
     Planes planes_at(Extent extent) const noexcept;

@@ -15,9 +15,9 @@
 #include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
 #include "feedscope/job/check_moments.h"
+#include "feedscope/source/channels.h"
 #include "feedscope/source/damaged_files.h"
 #include "feedscope/source/field_text.h"
-#include "feedscope/source/layout_warnings.h"
 
 namespace feedscope {
 namespace {
@@ -34,6 +34,11 @@ struct Fingerprint {
 
     auto operator<=>(const Fingerprint&) const = default;
 };
+
+// What `normalize` takes as 1.
+double white_of(Dtype dtype) {
+    return dtype == Dtype::UInt8 ? 255 : dtype == Dtype::UInt16 ? 65535 : 1;
+}
 
 // What one part of the samples holds.
 struct Tally {
@@ -133,6 +138,7 @@ public:
                         .warnings = reader_.warnings(),
                         .labels = std::move(labels_)};
         for (const Field& field : layout_.fields) check.fields.push_back({field.name, type_text(field)});
+        for (const SourceChoice& choice : reader_.choices()) check.choices.push_back(choice.to_string());
         if (class_field_) check.classes = count_classes(check.labels, reader_.class_names());
         for (const auto& [size, count] : all.sizes) check.sizes.push_back({size.first, size.second, count});
         std::stable_sort(check.sizes.begin(), check.sizes.end(),
@@ -245,7 +251,7 @@ private:
     void set_levels(std::span<const Moments> channels, DataCheck& check) const {
         if (std::all_of(channels.begin(), channels.end(), [](Moments each) { return each.count == 0; }))
             return;
-        const double white = layout_.fields[main_].type.dtype == Dtype::UInt8 ? 255 : 1;
+        const double white = white_of(layout_.fields[main_].type.dtype);
         for (const Moments& channel : channels) {
             check.mean.push_back(channel.mean / white);
             check.deviation.push_back(channel.deviation() / white);

@@ -55,7 +55,12 @@ public:
     }
 
     void append(const Batch& batch) {
-        for (std::size_t field = 0; field < fields_.size(); ++field) fields_[field].append(batch[field]);
+        for (std::size_t field = 0; field < fields_.size(); ++field) {
+            if (!batch.keys().empty())
+                recipe_.check_stacks(batch.keys()[0].sample, recipe_.outputs()[field],
+                                     Shape(batch[field][0].sizes().vec()));
+            fields_[field].append(batch[field]);
+        }
         std::vector<std::int64_t> keys;
         for (const PickKey& key : batch.keys()) {
             keys.insert(keys.end(), {key.sample, key.repeat});

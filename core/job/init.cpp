@@ -10,11 +10,9 @@
 #include "feedscope/base/text.h"
 #include "feedscope/job/init_text.h"
 #include "feedscope/pipeline/step_schema.h"
-#include "feedscope/source/layout_warnings.h"
+#include "feedscope/source/data_files.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/own_files.h"
-#include "feedscope/source/table_head.h"
-#include "feedscope/source/token_file.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -56,82 +54,21 @@ std::vector<StepSettings> steps_for(std::string_view kind, const SampleReader& r
     return {{"resize", {{"size", {kSideBeforeCrop}}}}, {"center_crop", {{"size", {kPhotoSide}}}}, normalize};
 }
 
-// The subfolder of that name in any letter case; empty if there is none.
-fs::path subfolder(const fs::path& folder, std::string_view name) {
-    std::error_code unlisted;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, unlisted)) {
-        if (lower_case(entry.path().filename().string()) == name && is_folder(entry.path()))
-            return entry.path();
-    }
-    return {};
-}
-
-// The path may be a folder `images` with `masks` beside it, or the folder that holds both.
-void notice_masks(SourceSettings& source) {
-    const bool is_images = lower_case(source.path.filename().string()) == "images";
-    const fs::path images = is_images ? source.path : subfolder(source.path, "images");
-    const fs::path masks = images.empty() ? fs::path() : subfolder(images.parent_path(), "masks");
-    if (masks.empty()) return;
-    source.path = images;
-    source.masks = masks;
-}
-
-// A folder of splits stands for its training split, and so does a folder of their masks.
-void choose_split(SourceSettings& source) {
-    if (!is_folder(source.path)) return;
-    std::vector<std::string> folders;
-    for_each_entry(source.path.string(), [&](const FolderEntry& entry) {
-        if (entry.is_folder()) folders.emplace_back(entry.name);
-        return true;
-    });
-    std::sort(folders.begin(), folders.end());
-    const std::string training = training_split(folders);
-    if (training.empty()) return;
-    source.path /= training;
-    if (!source.masks.empty() && is_folder(source.masks / training)) source.masks /= training;
-}
-
-// The splits may hold `images` and `masks`, or lie in them.
-void choose_picture_folders(SourceSettings& source) {
-    notice_masks(source);
-    choose_split(source);
-    if (source.masks.empty()) notice_masks(source);
-}
-
-// Empty if there is a label already, or no array of single numbers is named as one.
-std::string likely_label(const SampleLayout& layout) {
-    if (layout.fields.size() < 2 || layout.find("label")) return {};
-    for (const std::string_view name : {"label", "labels", "y", "target", "targets", "class", "classes"}) {
-        for (const Field& field : layout.fields) {
-            if (lower_case(field.name) == name && field.type.shape.element_count() == 1) return field.name;
-        }
-    }
-    return {};
-}
-
-// A short file gets shorter windows, so that there are some.
-void fit_length(SourceSettings& source, std::int64_t fewest_tokens) {
-    while (source.length > 1 && source.length * kFewestSteps >= fewest_tokens) source.length /= 2;
-}
-
-// A kind with keys of its own is spelled out, so that they are shown.
-void choose_source_keys(const std::string& kind, SourceSettings& source) {
-    if (kind == "images") choose_picture_folders(source);
-    if (kind == "table" || kind == "tokens" || kind == "text") source.kind = kind;
-    if (kind == "table") source.label = TableHead::of(source.path, "").likely_label();
-    if (kind == "text") fit_length(source, OpenFile(source.path).size() / 4);
-    if (kind == "tokens") {
-        const OpenFile file(source.path);
-        if (file.size() % 2 != 0) return;
-        const Dtype dtype = TokenFile::of(file, source.dtype).likely_dtype(file);
-        source.dtype = name_of(dtype);
-        fit_length(source, TokenFile::of(file, source.dtype).tokens);
-    }
+// A short file gets shorter windows, so that there are some. A token takes 8 bytes at most.
+std::int64_t fitting_length(const SourceSettings& asked) {
+    SourceSettings single = asked;
+    single.length = 1;
+    std::int64_t length = asked.length;
+    if (OpenFile(asked.path).size() > 16 * kFewestSteps * length) return length;
+    const std::int64_t tokens = open_source(single)->size() + 1;
+    while (length > 1 && length * kFewestSteps >= tokens) length /= 2;
+    return length;
 }
 
 struct Suggestion {
     Pipeline pipeline;
     std::shared_ptr<const SampleReader> reader;
+    SourceSettings spelled_out;
 };
 
 Suggestion suggest(const fs::path& data, const Overrides& overrides) {
@@ -149,23 +86,17 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
         is_folder(pipeline.source.path) ? pipeline.source.path.filename() : pipeline.source.path.stem();
     const SourceSettings asked = with_overrides(pipeline, of_source).source;
     const std::string kind = source_kind(asked);
-    pipeline.source.path = asked.path;
-    choose_source_keys(kind, pipeline.source);
+    if ((kind == "tokens" || kind == "text") && asked.length == pipeline.source.length) {
+        pipeline.source.kind = kind;
+        pipeline.source.length = fitting_length(asked);
+    }
 
     // Its pictures keep their size, which decides the steps.
-    const auto open = [&] {
-        SourceSettings source = with_overrides(pipeline, of_source).source;
-        source.short_side = 0;
-        return open_source(source);
-    };
-    std::shared_ptr<const SampleReader> reader = open();
-    if (kind == "arrays") {
-        pipeline.source.label = likely_label(reader->layout());
-        if (!pipeline.source.label.empty()) {
-            reader.reset();  // frees what it unpacked
-            reader = open();
-        }
-    }
+    SourceSettings unshrunk = with_overrides(pipeline, of_source).source;
+    unshrunk.short_side = 0;
+    auto [reader, spelled_out] = draft_source(unshrunk);
+    spelled_out.short_side = asked.short_side;
+    if (kind == "arrays") pipeline.source.label = spelled_out.label;
     if (reader->size() < kFewestSteps * pipeline.loader.batch_size) {
         pipeline.loader.batch_size = std::max<std::int64_t>(reader->size() / kFewestSteps, 1);
         pipeline.loader.drop_last = false;
@@ -173,7 +104,12 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     const bool shuffles = with_overrides(pipeline, those_of("loader.")).loader.shuffle;
     for (const StepSettings& step : steps_for(kind, *reader, shuffles))
         pipeline.transform.push_back(complete_step(step));
-    return {with_overrides(pipeline, overrides), std::move(reader)};
+    return {with_overrides(pipeline, overrides), std::move(reader), std::move(spelled_out)};
+}
+
+std::string text_of(Suggestion suggestion, const fs::path& folder) {
+    suggestion.pipeline.source = suggestion.spelled_out;
+    return commented_text(suggestion.pipeline, *suggestion.reader, folder);
 }
 
 }  // namespace
@@ -183,8 +119,7 @@ Pipeline pipeline_for_data(const fs::path& data, const Overrides& overrides) {
 }
 
 std::string commented_pipeline(const fs::path& data, const fs::path& folder, const Overrides& overrides) {
-    const auto [pipeline, reader] = suggest(data, overrides);
-    return commented_text(pipeline, *reader, folder.empty() ? folder : resolve_path(folder, {}));
+    return text_of(suggest(data, overrides), folder.empty() ? folder : resolve_path(folder, {}));
 }
 
 void check_pipeline_target(const fs::path& file, bool overwrite) {
@@ -199,10 +134,11 @@ void write_pipeline_for(const fs::path& data, const fs::path& file, bool overwri
                         const Overrides& overrides) {
     check_pipeline_target(file, overwrite);
 
-    const auto [pipeline, reader] = suggest(data, overrides);
+    const Suggestion suggestion = suggest(data, overrides);
     const fs::path whole = fs::absolute(file).lexically_normal();
-    const std::string text = commented_text(pipeline, *reader, whole.parent_path());
-    write_output(file, {.force = true, .is_data = data_files_of(pipeline.source)}, Readers::Anyone, text);
+    const std::string text = text_of(suggestion, whole.parent_path());
+    write_output(file, {.force = true, .is_data = data_files_of(suggestion.spelled_out)}, Readers::Anyone,
+                 text);
 }
 
 }  // namespace feedscope

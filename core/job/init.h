@@ -7,10 +7,11 @@
 // The pipeline that suits some data. These open the data, and throw Error, naming the path.
 namespace feedscope {
 
+// How the data is read is left open, so that opening it refuses what has several readings.
 Pipeline pipeline_for_data(const std::filesystem::path& data, const Overrides& overrides = {});
 
-// The same pipeline as the text of a file, with comments. Paths in or near `folder` are relative to it; all
-// are absolute if it is empty.
+// The same pipeline as the text of a file, with comments and every choice spelled out. Paths in or near
+// `folder` are relative to it; all are absolute if it is empty.
 std::string commented_pipeline(const std::filesystem::path& data, const std::filesystem::path& folder = {},
                                const Overrides& overrides = {});
 

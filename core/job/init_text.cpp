@@ -21,12 +21,13 @@ struct Remark {
 };
 
 // A key that is listed here is written even with its default.
-constexpr std::array<Remark, 20> kRemarks{{
+constexpr auto kRemarks = std::to_array<Remark>({
     {"[source]", "kind", R"("auto" tells it from the data)"},
     {"[source]", "on_error", R"(or "skip": list an unreadable sample and leave it out)"},
     {"[source]", "short_side",
      "shrink pictures to this on decode, so that the tiers hold more; 0 keeps the size"},
-    {"[source]", "label", "the column or array that is delivered as the label"},
+    {"[source]", "label", R"(the column or array that is delivered as the label, or "none")"},
+    {"[source]", "missing", R"(for an empty cell: "skip" the row, "nan", or a number)"},
     {"[source]", "dtype", "of the tokens, unless the file has a header that says"},
     {"[source]", "length", "of each window; its target is one token later"},
     {"[source]", "vocabulary", "a number makes tokens from there on an error"},
@@ -45,7 +46,7 @@ constexpr std::array<Remark, 20> kRemarks{{
     {"[run]", "epochs", "the first fills the tiers"},
     {"[run]", "seed", "fixes the order and every draw"},
     {"[[transform]]", "mean", "feedscope check measures your data's own mean and std"},
-}};
+});
 
 std::string_view remark_on(std::string_view table, std::string_view key) {
     const auto* found = std::find_if(kRemarks.begin(), kRemarks.end(), [&](const Remark& each) {
@@ -106,6 +107,11 @@ std::string description_of(const SampleReader& reader) {
         text += comment(fmt::format("Classes, from 0: {}{}", fmt::join(names, ", "),
                                     more > 0 ? fmt::format(" and {} more", more) : ""));
     }
+    // A choice without a reason is only its line below.
+    for (const SourceChoice& choice : reader.choices()) {
+        if (!choice.reason.empty())
+            text += comment(choice.key.empty() ? choice.reason : choice.key + ": " + choice.reason);
+    }
     for (const std::string& warning : reader.warnings()) text += comment("Warning: " + warning);
     return text;
 }
@@ -116,13 +122,14 @@ fs::path as_written(const fs::path& path, const fs::path& folder) {
     const fs::path relative = path.lexically_relative(folder);
     const auto ups = std::count(relative.begin(), relative.end(), "..");
     if (relative.empty() || ups > 1 || (ups == 1 && folder.parent_path() == folder.root_path())) return path;
-    return *relative.begin() == "~" ? "." / relative : relative;
+    return *relative.begin() == "~" || relative == "auto" ? "." / relative : relative;
 }
 
 }  // namespace
 
 std::string commented_text(Pipeline pipeline, const SampleReader& reader, const fs::path& folder) {
-    for (fs::path* path : {&pipeline.source.path, &pipeline.source.masks, &pipeline.tiers.disk_dir})
+    for (fs::path* path : {&pipeline.source.path, &pipeline.source.masks, &pipeline.source.pictures,
+                           &pipeline.source.classes_of, &pipeline.tiers.disk_dir})
         *path = as_written(*path, folder);
     std::string text =
         description_of(reader) + '\n' + settings_text(pipeline, reader.layout().varies_in_size());

@@ -56,7 +56,7 @@ Batch BatchFinisher::finish(BatchJob& job, int worker) const {
         device_.hand_over(job.outputs[field].get(), std::nullopt);
         const at::Tensor rows =
             tensor_over(std::move(job.outputs[field]),
-                        {output.row.dtype, output.row.shape.stacked(std::ssize(parts.keys))},
+                        {output.row.dtype, output.row_at(job.extent()).shape.stacked(std::ssize(parts.keys))},
                         torch_device(device_.info()));
         parts.tensors.push_back(output.has_channels_last() ? as_channels_last(rows) : rows);
         parts.names.push_back(output.name);
@@ -88,7 +88,8 @@ void BatchFinisher::compare_with_reference(const Batch::Parts& parts, BatchJob& 
         ++job.trace.checks[job.probes.reference_is_reread ? Guard::Purity : Guard::Divergence];
     for (std::size_t field = 0; field < parts.tensors.size() && row < std::ssize(parts.keys); ++field) {
         const at::Tensor delivered = parts.tensors[field][row].cpu().contiguous();
-        const ArrayView expected{recipe_.outputs()[field].row, job.probes.reference[field].data()};
+        const ArrayView expected{recipe_.outputs()[field].row_at(job.extent()),
+                                 job.probes.reference[field].data()};
         const std::optional<Divergence> divergence =
             DivergenceGuard(tolerance_).compare(view_of(delivered), expected);
         if (!divergence) continue;

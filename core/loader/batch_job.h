@@ -87,6 +87,9 @@ struct BatchJob {
 
     bool only_loads() const noexcept { return loaded > 0; }
 
+    // What decides the size of a row that varies, which has a batch to itself.
+    Extent extent() const noexcept { return rows.empty() || rows[0].failure ? Extent() : rows[0].extent; }
+
     // Once the rows are filled: a failed row either fails the batch or, if it may be skipped, is listed.
     void settle_failures(const Recipe& recipe);
 

@@ -22,7 +22,7 @@ BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers
       staged_(staged),
       trust_(trust),
       stager_(recipe) {
-    const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory();
+    const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory() || recipe.rows_vary();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
 }
 
@@ -75,7 +75,8 @@ void BatchPlanner::plan(BatchJob& job) {
     if (device_.has_own_memory()) return stager_.lay_out(job, device_);
     if (job.only_loads()) return;
     for (const Recipe::Output& output : recipe_.outputs()) {
-        job.outputs.push_back(device_.allocate(output.row.bytes() * std::ssize(job.rows), Stream::Kernels));
+        job.outputs.push_back(
+            device_.allocate(output.bytes_at(job.extent()) * std::ssize(job.rows), Stream::Kernels));
     }
 }
 

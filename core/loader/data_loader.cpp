@@ -64,7 +64,7 @@ Recipe DataLoader::Builder::recipe() const {
     return {reader,
             settings.transform,
             settings.source.on_error,
-            {settings.loader.output_dtype, settings.loader.channels_last}};
+            {settings.loader.output_dtype, settings.loader.channels_last, settings.loader.batch_size == 1}};
 }
 
 Batch DataLoader::Builder::example(const Recipe& recipe) const {

@@ -73,8 +73,8 @@ void DeviceTransfer::queue(BatchJob& job) {
     job.device.span = {
         .worker = Span::kCopyStream, .rows = static_cast<std::int32_t>(job.rows.size()), .start = now()};
     for (std::size_t field = 0; field < recipe_.outputs().size() && !job.only_loads(); ++field) {
-        job.outputs.push_back(
-            device_.allocate(recipe_.outputs()[field].row.bytes() * std::ssize(job.rows), Stream::Kernels));
+        job.outputs.push_back(device_.allocate(
+            recipe_.outputs()[field].bytes_at(job.extent()) * std::ssize(job.rows), Stream::Kernels));
     }
     for (Slice slice; slice.end_row < job.rows.size();) {
         slice = slice_from(job, slice.end_row, slice.first_output + std::ssize(slice.rows));
@@ -192,7 +192,7 @@ void DeviceTransfer::tabulate_field(const BatchJob& job, const Slice& slice, std
     const Recipe::Output& output = recipe_.outputs()[field];
     const DeviceWork& work = job.device;
     const std::size_t rows = slice.rows.size();
-    const std::int64_t row_bytes = output.row.bytes();
+    const std::int64_t row_bytes = output.bytes_at(job.extent());
     const auto stored = [&](std::size_t i) {
         return samples[i] + work.field_offsets[slice.rows[i] * job.outputs.size() + field];
     };

@@ -157,6 +157,8 @@ void DataLoader::Engine::explain_choices(const Parts& parts) {
     Findings others = staged_ != nullptr ? staged_->stage().findings() : Findings();
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
     for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
+    for (const SourceChoice& choice : recipe_.reader().choices())
+        others.decisions.push_back({std::string(Decision::kData), choice.key, choice.to_string()});
     setup_.take_from(others);
 
     if (const auto& seeds = parts.seeds; seeds && !is_derived(*seeds)) {

@@ -40,11 +40,25 @@ void pack_as(Recipe::Format format, Recipe::Output& output) {
                       interleaves};
 }
 
+bool follows_size(const Chain& chain, Extent extent) {
+    try {
+        return chain.output_type({extent.height, 2 * extent.width}) != chain.output_type(extent) ||
+               chain.output_type({2 * extent.height, extent.width}) != chain.output_type(extent);
+    } catch (const ConfigError&) {
+        return true;
+    }
+}
+
 }  // namespace
+
+ArrayType Recipe::Output::row_at(Extent extent) const {
+    return varies && extent != Extent() ? ArrayType{row.dtype, chain.output_type(extent).shape} : row;
+}
 
 void Recipe::Output::plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const {
     chain.plan(key, extent, passes);
-    if (packing) append_packing(unpacked, *packing, passes);
+    if (packing && !varies) append_packing(unpacked, *packing, passes);
+    if (packing && varies) append_packing(chain.output_type(extent), *packing, passes);
 }
 
 Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepSettings> steps,
@@ -55,6 +69,8 @@ Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepS
         Chain chain(steps, layout_, field, compile_formulas);
         const ArrayType row = output_type(chain, first_sample_, first_extent_);
         outputs_.push_back({layout_.fields[field].name, std::move(chain), row, std::nullopt, row});
+        outputs_.back().varies = format.has_one_row && layout_.fields[field].has_extent &&
+                                 follows_size(outputs_.back().chain, first_extent_);
     }
     if (!outputs_.empty()) pack_as(format, outputs_[main_field()]);
     std::vector<Pass> passes;
@@ -91,6 +107,10 @@ bool Recipe::has_steps() const noexcept {
                        [](const Output& output) { return !output.is_plain(); });
 }
 
+bool Recipe::rows_vary() const noexcept {
+    return std::ranges::any_of(outputs_, &Output::varies);
+}
+
 std::string Recipe::Expressions::to_string() const {
     return fmt::format("{}: {} in {} of {}, on {}", field, format_counted(counts.steps, "expression"),
                        format_counted(counts.skeletons, "skeleton"),
@@ -125,14 +145,19 @@ void Recipe::check_fits(std::int64_t sample, Extent extent) const {
     if (extent == first_extent_) return;
     for (const Output& output : outputs_) {
         const ArrayType row = output_type(output.chain, sample, extent);
-        if (row == output.unpacked) continue;
-        throw ConfigError(fmt::format(
-            "{} gives {} but {} gives {}, and a batch needs one size; add a step that fixes it, such as "
-            "[[transform]] op = \"random_resized_crop\" with size = 224, or op = \"resize\" with size = "
-            "[224, 224]",
-            reader_->origin(sample), row.shape.to_string(), reader_->origin(first_sample_),
-            output.row.shape.to_string()));
+        if (!output.varies) check_stacks(sample, output, row.shape);
     }
+}
+
+void Recipe::check_stacks(std::int64_t sample, const Output& output, const Shape& row) const {
+    if (row == output.row.shape) return;
+    throw ConfigError(fmt::format(
+        "{} gives {} but {} gives {}, and {} needs one size; add a step that fixes it, such as "
+        "[[transform]] op = \"random_resized_crop\" with size = 224, or op = \"resize\" with size = "
+        "[224, 224]{}",
+        reader_->origin(sample), row.to_string(), reader_->origin(first_sample_),
+        output.row.shape.to_string(), output.varies ? "this" : "a batch",
+        output.varies ? "" : ", or set loader.batch_size = 1"));
 }
 
 }  // namespace feedscope

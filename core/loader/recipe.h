@@ -33,6 +33,9 @@ public:
         // The field is delivered as it is stored.
         bool is_plain() const noexcept { return chain.empty() && !packing; }
         bool has_channels_last() const noexcept { return packing && packing->interleaves; }
+        // These differ from `row` only where it varies. The extent of a row that failed is zero.
+        ArrayType row_at(Extent extent) const;
+        std::int64_t bytes_at(Extent extent) const { return varies ? row_at(extent).bytes() : row.bytes(); }
         // As Chain::plan(), with the packing.
         void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
 
@@ -40,12 +43,15 @@ public:
         // Which of a row's passes are this field's.
         std::size_t first_pass = 0;
         std::size_t end_pass = 0;
+        bool varies = false;  // with the picture's size, which only batches of one allow
     };
 
-    // Of the main field.
     struct Format {
+        // Of the main field.
         OutputDtype dtype;
         bool channels_last;
+
+        bool has_one_row;  // in each batch
     };
 
     // What became of one field's expression steps.
@@ -65,6 +71,7 @@ public:
     const SampleLayout& layout() const noexcept { return layout_; }
     OnError on_error() const noexcept { return on_error_; }
     bool has_steps() const noexcept;
+    bool rows_vary() const noexcept;
 
     // In the order of the layout's fields.
     const std::vector<Output>& outputs() const noexcept { return outputs_; }
@@ -87,6 +94,8 @@ public:
 
     // Throws ConfigError, naming the sample, unless a picture of this size gives rows of the batch's shape.
     void check_fits(std::int64_t sample, Extent extent) const;
+    // The same as if its batch had more rows.
+    void check_stacks(std::int64_t sample, const Output& output, const Shape& row) const;
 
 private:
     void find_first_readable();

@@ -19,7 +19,8 @@ std::int64_t RowStager::narrowed_size(const PickKey& key, Extent extent) {
     std::int64_t bytes = 0;
     for (const Recipe::Output& output : recipe_.outputs()) {
         output.plan(key, extent, passes_);
-        bytes += aligned_for_device(passes_.empty() ? output.row.bytes() : narrowed_bytes(passes_.front()));
+        bytes +=
+            aligned_for_device(passes_.empty() ? output.bytes_at(extent) : narrowed_bytes(passes_.front()));
     }
     return bytes;
 }
@@ -69,9 +70,9 @@ void RowStager::stage(BatchJob& job, std::int64_t index, const std::byte* sample
         std::int64_t offset = layout.offset_of(field, extent);
         if (row.is_narrowed) {
             const std::byte* const from = sample + std::exchange(offset, narrowed_end);
-            if (passes_.empty()) std::memcpy(staged + offset, from, output.row.bytes());
+            if (passes_.empty()) std::memcpy(staged + offset, from, output.bytes_at(extent));
             narrowed_end += aligned_for_device(
-                passes_.empty() ? output.row.bytes() : narrow(passes_.front(), from, staged + offset));
+                passes_.empty() ? output.bytes_at(extent) : narrow(passes_.front(), from, staged + offset));
         }
         work.field_offsets[index * fields + field++] = offset;
         KernelRow* planned = work.passes.data() + index * recipe_.passes_in_a_row() + output.first_pass;

@@ -299,7 +299,7 @@ void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* samp
         const std::byte* const from = sample + layout.offset_of(field, row.extent);
         std::byte* const to = job.outputs[field].get() + index * output.row.bytes();
         if (output.is_plain()) {
-            std::memcpy(to, from, output.row.bytes());
+            std::memcpy(to, from, output.bytes_at(row.extent));
         } else {
             output.plan(job.keys[index], row.extent, passes_);
             run_passes(passes_, from, to, scratch_);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "feedscope/base/units.h"
@@ -30,19 +31,33 @@ struct RecordField {
 };
 
 struct SourceSettings {
+    static constexpr std::string_view kNoLabel = "none";
+
     std::filesystem::path path;  // absolute once loaded
     std::string kind = "auto";
     OnError on_error = OnError::Stop;
     std::int64_t short_side = 0;
 
-    // For `images` alone.
+    // What is left empty or "auto" below is told from the data, if it has one reading.
     std::filesystem::path masks;
+    std::string mask_suffix;
+    std::optional<bool> binary_masks;
 
-    // For `table` alone: the name of a column.
-    std::string label;
+    std::string label;  // a column, an array or a shard's member; kNoLabel for none
+    // The key `classes` sets one of these, or `classes` below.
+    std::vector<std::string> class_names;
+    std::filesystem::path classes_of;  // the split that has them
+
+    std::optional<bool> header;
+    std::vector<std::string> columns;
+    std::filesystem::path pictures;
+    std::string missing;  // "skip", "nan" or a number
+
+    std::vector<std::string> arrays;
+    std::string channels = "auto";  // where they are stored: "first" or "last"
 
     // For `tokens` and `text`.
-    std::string dtype = "uint16";
+    std::string dtype = "auto";
     std::int64_t length = 256;
     AutoCount vocabulary;
 
@@ -53,7 +68,7 @@ struct SourceSettings {
     // For `synthetic` alone.
     std::int64_t samples = 1024;
     std::vector<std::int64_t> shape = {16};
-    std::int64_t classes = 10;
+    AutoCount classes;
     double read_ms = 0;
     double decode_ms = 0;
     std::vector<std::int64_t> nan_at;

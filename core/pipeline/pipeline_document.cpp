@@ -140,8 +140,7 @@ PipelineDocument PipelineDocument::with_valid_text(std::string text) const {
 
 std::string PipelineDocument::plain_text() const {
     std::string plain;
-    for (std::size_t at = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < text_.size();
-         ++at) {
+    for (std::size_t at = 0; at < text_.size(); ++at) {
         if (text_.compare(at, 2, "\r\n") != 0) plain += text_[at];
     }
     return plain;
@@ -155,7 +154,7 @@ PipelineDocument PipelineDocument::with_plain_text(std::string_view plain) const
         std::mismatch(old.rbegin(), old.rend() - head, plain.rbegin(), plain.rend() - head).first -
         old.rbegin();
     const auto offset = [&](std::ptrdiff_t characters) {
-        std::size_t at = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+        std::size_t at = 0;
         for (; characters > 0; --characters) at += text_.compare(at, 2, "\r\n") == 0 ? 2 : 1;
         return at;
     };

@@ -28,7 +28,7 @@ public:
     const std::optional<SettingFault>& fault() const { return fault_; }
 
     PipelineDocument with_text(std::string text) const;
-    // As an editor holds it: with no byte order mark, and with \n for every line break.
+    // As an editor holds it: with \n for every line break.
     std::string plain_text() const;
     PipelineDocument with_plain_text(std::string_view plain) const;
 

@@ -8,6 +8,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/text_reader.h"
 #include "feedscope/pipeline/setting_error.h"
 #include "feedscope/pipeline/setting_value.h"
 #include "feedscope/pipeline/source_keys.h"
@@ -242,9 +243,6 @@ private:
 }  // namespace
 
 Pipeline parse_pipeline(std::string_view toml, const fs::path& file, const Overrides& overrides) {
-    if (toml.starts_with("\xFF\xFE") || toml.starts_with("\xFE\xFF")) {
-        throw SettingError(file, {.reason = "a pipeline must be saved as UTF-8, and this one is UTF-16"});
-    }
     return PipelineParser({.name = file.stem()}, file).parse(toml, overrides);
 }
 
@@ -258,7 +256,7 @@ std::string read_pipeline_text(const fs::path& file) {
         throw ConfigError(fmt::format("{}: a pipeline is at most {}, and this file is {}", file.string(),
                                       format_bytes(kLargestFile), format_bytes(size)));
     }
-    return read_file(file);
+    return read_text(file);
 }
 
 Pipeline load_pipeline(const fs::path& file, const Overrides& overrides) {

@@ -20,10 +20,10 @@ Pipeline parse_pipeline(std::string_view toml, const std::filesystem::path& file
 // Throws ConfigError.
 Pipeline with_overrides(const Pipeline& pipeline, const Overrides& overrides);
 
-// Throws FileError, or ConfigError for a file that is too large to be a pipeline.
+// Throws DataError, or ConfigError for a file that is too large to be a pipeline.
 std::string read_pipeline_text(const std::filesystem::path& file);
 
-// As parse_pipeline, and throws FileError.
+// As parse_pipeline, and throws DataError.
 Pipeline load_pipeline(const std::filesystem::path& file, const Overrides& overrides = {});
 
 // Every setting spelled out; parse_pipeline reads it back to an equal pipeline.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
@@ -37,7 +38,16 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px",
      "as stored"},
     {"source.masks", false, "A folder of segmentation masks with the pictures' stems", "", "", "none"},
-    {"source.label", true, "The column or the array that holds the label"},
+    {"source.mask_suffix", false, "What follows a picture's stem in its mask's name", "", "", "auto"},
+    {"source.binary_masks", false, "Delivers masks of 0 and 255 as 0 and 1"},
+    {"source.label", true, "The column, array or member that holds the label, or none", "", "", "auto"},
+    {"source.classes", false, "The class names in order, the path of the split that has them, or a count"},
+    {"source.header", false, "Whether a row names the columns"},
+    {"source.columns", true, "Those to deliver, in order"},
+    {"source.pictures", false, "The folder that the table's names or ids refer to", "", "", "auto"},
+    {"source.missing", true, "For an empty cell: skip the row, nan, or a number"},
+    {"source.arrays", true, "Those to deliver"},
+    {"source.channels", false, "Where the stored arrays have them; pictures are delivered with them first"},
     {"source.dtype", true, "Of a token"},
     {"source.length", true, "Of a window"},
     {"source.vocabulary", false, "One more than the largest token, or auto"},
@@ -133,9 +143,11 @@ struct Describer {
         field.kind = Kind::Flag;
         field.text = *flag ? "true" : "false";
     }
-    void operator()(std::optional<bool>* /*drop_last*/) const {
-        bool in_effect = loader.drops_last();
-        (*this)(&in_effect);
+    void operator()(std::optional<bool>* flag) const {
+        if (bool in_effect = loader.drops_last(); flag == &loader.drop_last) return (*this)(&in_effect);
+        field.kind = Kind::Choice;
+        field.choices = {"auto", "true", "false"};
+        field.text = !flag->has_value() ? "auto" : *flag == true ? "true" : "false";
     }
     void operator()(std::int64_t* count) const {
         field.kind = Kind::Count;
@@ -166,6 +178,16 @@ struct Describer {
         if (field.text.starts_with(home)) field.text.replace(0, home.size(), "~/");
     }
     void operator()(std::string* name) const { field.text = *name; }
+    void operator()(std::vector<std::string>* names) const {
+        field.text = names->empty() ? "auto" : setting_to_toml(setting);
+    }
+    void operator()(Classes classes) const {
+        SourceSettings& source = *classes.source;
+        if (source.classes_of.empty()) (*this)(&source.class_names);
+        if (source.classes) field.text = fmt::to_string(*source.classes);
+        if (!source.classes_of.empty()) field.text = path_as_written(source.classes_of, folder);
+    }
+    void operator()(MissingCells cells) const { field.text = cells.rule->empty() ? "auto" : *cells.rule; }
     void operator()(DeviceName device) const { field.text = *device.name; }
     void operator()(const Choice& choice) const {
         field.kind = Kind::Choice;
@@ -175,9 +197,7 @@ struct Describer {
 };
 
 bool applies(const Setting& setting, const Pipeline& pipeline) {
-    if (!setting.source_kinds.empty())
-        return applies_to(setting, pipeline.source) ||
-               (setting.key == "masks" && pipeline.source.kind == "auto");
+    if (!setting.source_kinds.empty()) return applies_to(setting, pipeline.source);
     if (setting.table != "workload" || setting.key == "kind") return true;
     const std::string& workload = pipeline.workload.kind;
     return setting.key == "step_ms" ? workload == "fixed" : workload != "fixed" && workload != "none";
@@ -264,6 +284,23 @@ std::string as_list(std::string_view typed) {
     return typed.starts_with('[') ? std::string(typed) : fmt::format("[{}]", typed);
 }
 
+// A list in brackets stays as it is, so a name may hold a comma.
+std::string as_names(std::string_view typed) {
+    if (typed.empty() || lower_case(typed) == "auto") return "auto";
+    if (typed.starts_with('[')) return std::string(typed);
+    std::vector<std::string> names;
+    for (const auto name : std::views::split(typed, ','))
+        names.push_back(string_to_toml(trimmed({name.begin(), name.end()})));
+    return fmt::format("[{}]", fmt::join(names, ", "));
+}
+
+std::string as_classes(std::string_view typed, const fs::path& folder) {
+    if (typed.empty() || lower_case(typed) == "auto" || typed.find_first_of("[,") != std::string_view::npos)
+        return as_names(typed);
+    const bool is_count = typed.find_first_not_of("0123456789") == std::string_view::npos;
+    return is_count ? std::string(typed) : string_to_toml(resolve_path(typed, folder).string());
+}
+
 // "1,024" is a number, but "1,5" stays as it is, to be refused.
 std::string without_grouping(std::string text) {
     while (text.size() > 4 && text.find_first_not_of("0123456789,") == std::string::npos) {
@@ -279,6 +316,9 @@ std::string value_for(const Setting& setting, const Wording& wording, std::strin
     if (takes_only_text(setting))
         return string_to_toml(typed.empty() ? "" : resolve_path(typed, folder).string());
     if (std::holds_alternative<std::string*>(setting.value)) return string_to_toml(typed);
+    if (std::holds_alternative<std::vector<std::string>*>(setting.value)) return as_names(typed);
+    if (std::holds_alternative<Classes>(setting.value)) return as_classes(typed, folder);
+    if (std::holds_alternative<MissingCells>(setting.value) && typed.empty()) return "auto";
     const std::string lower = lower_case(typed);
     const bool is_nothing = !wording.nothing.empty() && (typed.empty() || lower == wording.nothing);
     if (std::holds_alternative<std::vector<std::int64_t>*>(setting.value))

@@ -20,13 +20,21 @@ struct DeviceName {
     std::string* name;
 };
 
+struct Classes {
+    SourceSettings* source;
+};
+
+struct MissingCells {
+    std::string* rule;
+};
+
 // One key of the pipeline file, bound to its member of a Pipeline.
 struct Setting {
     std::string_view table;
     std::string_view key;
     std::variant<bool*, std::optional<bool>*, std::int64_t*, std::uint64_t*, double*, AutoCount*,
                  std::vector<std::int64_t>*, std::vector<RecordField>*, Budget*, std::filesystem::path*,
-                 std::string*, DeviceName, Choice>
+                 std::string*, std::vector<std::string>*, DeviceName, Classes, MissingCells, Choice>
         value;
     std::int64_t minimum = 0;  // of a number, or of each number in a list
     std::int64_t maximum = 0;

@@ -169,6 +169,33 @@ struct Assigner {
         if (!node.is_string() && !node.is_integer()) refuse("a name in quotes");
         *name = node.is_string() ? with_bytes_restored(node.as_string()->get()) : shown(node);
     }
+    void operator()(std::vector<std::string>* names) const {
+        names->clear();
+        if (lower_text(node) == "auto") return;
+        if (!node.is_array()) return (*this)(&names->emplace_back());
+        for (const toml::node& name : *node.as_array())
+            Assigner{setting, name, folder}(&names->emplace_back());
+        std::vector<std::string> sorted = *names;
+        std::ranges::sort(sorted);
+        if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+            refuse("each name once", fmt::format("; {:?} comes twice", *twice));
+    }
+    void operator()(Classes classes) const {
+        SourceSettings& source = *classes.source;
+        source.classes.reset();
+        source.class_names.clear();
+        source.classes_of.clear();
+        if (node.is_array()) return (*this)(&source.class_names);
+        if (node.is_string() && lower_text(node) != "auto") return (*this)(&source.classes_of);
+        (*this)(&source.classes);
+    }
+    void operator()(MissingCells cells) const {
+        std::string& rule = *cells.rule;
+        rule = node.is_number() ? fmt::to_string(node.value_or(0.0)) : lower_text(node);
+        if (!node.is_number() && rule != "auto" && rule != "skip" && rule != "nan")
+            refuse(R"("skip", "nan" or a number)");
+        if (rule == "auto") rule.clear();
+    }
     void operator()(DeviceName device) const {
         *device.name = lower_text(node);
         if (!is_device_name(*device.name)) refuse(R"("auto", "cpu", "cuda", "cuda:N" or "emulated")");
@@ -217,6 +244,21 @@ struct Speller {
     }
     std::string operator()(std::filesystem::path* path) const { return string_to_toml(path->string()); }
     std::string operator()(std::string* name) const { return string_to_toml(*name); }
+    std::string operator()(std::vector<std::string>* names) const {
+        std::vector<std::string> quoted(names->size());
+        std::ranges::transform(*names, quoted.begin(), string_to_toml);
+        return names->empty() ? string_to_toml("auto") : fmt::format("[{}]", fmt::join(quoted, ", "));
+    }
+    std::string operator()(Classes classes) const {
+        SourceSettings& source = *classes.source;
+        if (!source.class_names.empty()) return (*this)(&source.class_names);
+        return source.classes_of.empty() ? (*this)(&source.classes) : (*this)(&source.classes_of);
+    }
+    std::string operator()(MissingCells cells) const {
+        const std::string& rule = *cells.rule;
+        if (rule.empty()) return string_to_toml("auto");
+        return rule == "skip" || rule == "nan" ? string_to_toml(rule) : rule;
+    }
     std::string operator()(DeviceName device) const { return string_to_toml(*device.name); }
     std::string operator()(const Choice& choice) const { return string_to_toml(choice.get()); }
 };

@@ -15,7 +15,8 @@ bool has_kind(const Setting& setting, std::string_view kind) {
 }
 
 bool suits_auto(const Setting& setting) {
-    return !has_kind(setting, "records") && !has_kind(setting, "synthetic");
+    return std::ranges::any_of(
+        setting.source_kinds, [](std::string_view kind) { return kind != "records" && kind != "synthetic"; });
 }
 
 bool is_changed(const Setting& setting) {
@@ -48,12 +49,23 @@ void check_key_suits(const Setting& setting, std::string_view kind) {
 }
 
 void check_keys_suit(const SourceSettings& source, std::string_view kind) {
+    if (kind == "synthetic" ? !source.class_names.empty() || !source.classes_of.empty()
+                            : source.classes.has_value()) {
+        throw ConfigError(
+            R"(source.classes is a number for kind = "synthetic", and otherwise the class names or a split's path)");
+    }
     Pipeline pipeline{.source = source};
     for (const Setting& setting : settings_of(pipeline)) {
         if (has_kind(setting, kind) || !applies_to(setting, source)) continue;
         throw ConfigError(
             fmt::format(R"({}, but the kind of {} is "{}")", need_of(setting), source.path.string(), kind));
     }
+}
+
+std::string source_value(const SourceSettings& source, std::string_view key) {
+    Pipeline pipeline{.source = source};
+    const std::vector<Setting> settings = settings_of(pipeline);
+    return setting_to_toml(*std::ranges::find(settings, key, &Setting::key));
 }
 
 }  // namespace feedscope

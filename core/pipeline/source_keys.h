@@ -18,4 +18,7 @@ void check_key_suits(const Setting& setting, std::string_view kind);
 // For when "auto" has found the kind. Throws ConfigError for a key of another kind that has been changed.
 void check_keys_suit(const SourceSettings& source, std::string_view kind);
 
+// As TOML. `key` is one of [source].
+std::string source_value(const SourceSettings& source, std::string_view key);
+
 }  // namespace feedscope

@@ -22,16 +22,14 @@ void collect_strings(const toml::node& node, std::vector<const toml::node*>& str
 
 TomlText::TomlText(std::string text)
     : text_(std::move(text)),
-      has_mark_(text_.starts_with(kByteOrderMark)),
       lacks_last_break_(!text_.empty() && !text_.ends_with('\n')),
       break_(text_.find("\r\n") == std::string::npos ? "\n" : "\r\n") {
-    if (has_mark_) text_.erase(0, kByteOrderMark.size());
     if (lacks_last_break_) text_ += break_;
     root_ = toml::parse(text_);
 }
 
 std::string TomlText::text() const {
-    std::string text = has_mark_ ? std::string(kByteOrderMark) + text_ : text_;
+    std::string text = text_;
     if (lacks_last_break_ && text.ends_with('\n'))
         text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
     return text;

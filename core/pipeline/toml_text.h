@@ -9,8 +9,6 @@
 // Internal to this folder.
 namespace feedscope {
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 // TOML that is changed by splicing it at the parser's source positions, so that every other byte stays, and
 // every comment. Values are given as TOML. A change makes earlier references into root() dangle.
 // Whatever would leave the text invalid throws toml::parse_error.
@@ -69,8 +67,7 @@ private:
     Span comment_beside(Span item) const;
     std::string comments_in(Span span, const toml::node& content) const;
 
-    std::string text_;  // has no byte order mark, and ends with a line break
-    bool has_mark_;
+    std::string text_;  // ends with a line break
     bool lacks_last_break_;
     std::string break_;
     toml::table root_;

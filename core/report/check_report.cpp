@@ -121,10 +121,13 @@ std::string check_text(const DataCheck& check, const std::string& name) {
     const std::string fields = some_of(check.fields.size(), check.fields.size(), [&](std::size_t i) {
         return fmt::format("{} ({})", check.fields[i].name, check.fields[i].type);
     });
+    std::string choices;
+    for (const std::string& choice : check.choices) choices += "Data: " + choice + '\n';
     return fmt::format("{}: {}{}, {} once decoded, read in {} s\nFields: {}\n", name, part,
                        format_counted(check.samples, "sample"), format_bytes(check.bytes),
                        format_figure(check.seconds), fields) +
-           classes_line(check) + sizes_line(check.sizes) + normalize_lines(check) + findings_text(check) +
+           choices + classes_line(check) + sizes_line(check.sizes) + normalize_lines(check) +
+           findings_text(check) +
            listing(check.warnings, "warning", [](const std::string& warning) { return warning; });
 }
 
@@ -168,6 +171,7 @@ std::string check_json(const DataCheck& check) {
                       {"sizes", list_of(check.sizes, size_count)},
                       {"mean", check.mean},
                       {"std", check.deviation},
+                      {"choices", check.choices},
                       {"warnings", check.warnings}});
 }
 

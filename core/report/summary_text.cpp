@@ -96,7 +96,11 @@ std::string summary_text(const Summary& summary) {
     }
     text += fmt::format("{}: {}{}{}\n", info.name, name_of(state.status), state.message.empty() ? "" : ": ",
                         state.message);
-    text += setup_lines(info) + '\n';
+    text += setup_lines(info);
+    for (const Decision& decision : decisions) {
+        if (decision.topic == Decision::kData) text += "Data: " + decision.reason + '\n';
+    }
+    text += '\n';
     if (trial) text += trial->to_string() + "\n\n";
     text += verdict.text + '\n';
     if (!epochs.empty())

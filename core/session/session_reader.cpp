@@ -329,7 +329,10 @@ PerGuard<std::int64_t> SessionReader::guard_checks() const {
 }
 
 std::vector<Decision> SessionReader::decisions() const {
-    return select<Decision>(*database_, "ORDER BY rowid");
+    std::vector<Decision> decisions = select<Decision>(*database_, "ORDER BY rowid");
+    if (is_withholding)
+        std::erase_if(decisions, [](const Decision& each) { return each.topic == Decision::kData; });
+    return decisions;
 }
 
 std::vector<SkippedSample> SessionReader::skipped() const {

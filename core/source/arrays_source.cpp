@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <deque>
-#include <tuple>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/schema.h"
+#include "feedscope/source/array_choice.h"
 #include "feedscope/source/array_rows.h"
-#include "feedscope/source/layout_warnings.h"
+#include "feedscope/source/channels.h"
 #include "feedscope/source/npy_format.h"
+#include "feedscope/source/other_data.h"
 #include "feedscope/source/row_reader.h"
 #include "feedscope/source/source_format.h"
 
@@ -30,40 +31,16 @@ constexpr std::array<ArraysFile, 3> kFiles{{
     {".safetensors", "", arrays_in_safetensors},
 }};
 
-constexpr std::string_view kStackThem =
-    "save samples as one array, with np.stack(), or as members of a tar file";
-
-// Arrays of one type that are many, or are numbered.
-bool looks_like_samples(const SampleLayout& layout) {
-    constexpr std::ptrdiff_t kFewestNumbered = 4;
-    constexpr std::ptrdiff_t kFewestNamed = 16;
-    const ArrayType& type = layout.fields.front().type;
-    std::ptrdiff_t alike = 0;
-    std::ptrdiff_t numbered = 0;
-    for (const Field& field : layout.fields) {
-        if (field.type != type) continue;
-        ++alike;
-        numbered += field.name.find_first_of("0123456789") != std::string::npos ? 1 : 0;
-    }
-    return numbered >= kFewestNumbered || alike >= kFewestNamed;
-}
-
 class ArraysSource final : public RowReader {
 public:
-    ArraysSource(const SourceSettings& settings, SampleLayout fields, std::deque<ArrayRows> arrays)
+    // `moved` are the fields whose channels are stored last.
+    ArraysSource(const SourceSettings& settings, SampleLayout fields, std::deque<ArrayRows> arrays,
+                 std::vector<std::size_t> moved)
         : RowReader(std::move(fields)),
           name_(settings.path.string()),
           label_(settings.label),
           arrays_(std::move(arrays)),
-          warnings_(other_data_warnings(settings, "arrays")) {
-        warn_of_channels_last(name_, layout(), warnings_);
-        if (looks_like_samples(layout())) {
-            warnings_.push_back(
-                fmt::format("{}: its {} arrays look like one for each sample, but each is taken as a field, "
-                            "with the samples along its first dimension; {}",
-                            name_, arrays_.size(), kStackThem));
-        }
-    }
+          moved_(std::move(moved)) {}
 
     std::int64_t size() const noexcept override { return arrays_.front().size(); }
 
@@ -71,30 +48,23 @@ public:
         return arrays_[layout().main_field()].origin(index);
     }
 
-    std::vector<std::string> warnings() const override {
-        std::vector<std::string> warnings = warnings_;
-        for (std::size_t field = 0; field < arrays_.size(); ++field) {
-            if (!arrays_[field].stays_slow()) continue;
-            warnings.push_back(
-                fmt::format("{}: {:?} is in Fortran order, so each row is spread over the file "
-                            "and slow to read; save np.ascontiguousarray() of it",
-                            name_, layout().fields[field].name));
-        }
-        return warnings;
-    }
-
     SourceIdentity identity() const override {
         std::string version = "arrays" + (label_.empty() ? "" : " labelled by " + label_);
         for (std::size_t field = 0; field < arrays_.size(); ++field)
             version += fmt::format(", {} {}", layout().fields[field].name, arrays_[field].version());
-        return {name_, version};
+        return {name_,
+                version + (moved_.empty() ? "" : fmt::format(", channels of {}", fmt::join(moved_, " ")))};
     }
 
     void read_many(std::span<const std::int64_t> indices, std::byte* samples,
-                   SampleBuffer& /*scratch*/) const override {
+                   SampleBuffer& scratch) const override {
         for (std::size_t field = 0; field < arrays_.size(); ++field)
             arrays_[field].read(indices, samples + offset_of(field), sample_bytes());
-        for (std::size_t i = 0; i < indices.size(); ++i, samples += sample_bytes()) tidy(samples);
+        for (std::size_t i = 0; i < indices.size(); ++i, samples += sample_bytes()) {
+            for (const std::size_t field : moved_)
+                move_channels_first(arrays_[field].row(), samples + offset_of(field), scratch.decoded);
+            tidy(samples);
+        }
     }
 
 private:
@@ -106,7 +76,7 @@ private:
     std::string name_;
     std::string label_;
     std::deque<ArrayRows> arrays_;  // one for each field
-    std::vector<std::string> warnings_;
+    std::vector<std::size_t> moved_;
 };
 
 // Null for any other name.
@@ -122,15 +92,18 @@ bool is_archive(const fs::path& file) {
 }
 
 // The content decides, and failing that the name.
-std::vector<StoredArray> arrays_in_file(const fs::path& path) {
+std::vector<StoredArray> arrays_in_file(Reading& reading) {
+    const fs::path& path = reading.settings.path;
+    const auto choose = std::bind_front(choose_arrays, std::ref(reading));
     const auto file = std::make_shared<const OpenFile>(path);
     std::string start(std::min<std::int64_t>(file->size(), 8), '\0');
     file->read_at(0, std::as_writable_bytes(std::span(start)));
     for (const ArraysFile& format : kFiles) {
-        if (!format.signature.empty() && start.starts_with(format.signature)) return format.arrays_in(file);
+        if (!format.signature.empty() && start.starts_with(format.signature))
+            return format.arrays_in(file, choose);
     }
     const ArraysFile* const named = format_by_name(path);
-    return (named != nullptr ? *named : kFiles.front()).arrays_in(file);
+    return (named != nullptr ? *named : kFiles.front()).arrays_in(file, choose);
 }
 
 // In byte order. Archives count only where there is nothing else.
@@ -148,55 +121,31 @@ std::vector<fs::path> array_files_in(const fs::path& folder) {
     return files;
 }
 
-std::vector<StoredArray> arrays_in_folder(const fs::path& folder) {
+std::vector<StoredArray> arrays_in_folder(Reading& reading) {
+    const fs::path folder = reading.settings.path;
     const std::vector<fs::path> files = array_files_in(folder);
-    if (!files.empty() && is_archive(files.front())) {
-        if (files.size() == 1) return arrays_in_file(files.front());
-        throw DataError(folder.string(),
-                        fmt::format("expected one .npz or .safetensors file, found {}; name one, such as {}",
-                                    files.size(), files.front().filename().string()));
+    const bool has_archives = !files.empty() && is_archive(files.front());
+    std::vector<std::string> names(files.size());
+    std::ranges::transform(files, names.begin(), [&](const fs::path& file) {
+        return has_archives ? file.filename() : file.stem();
+    });
+    if (has_archives) {
+        choose_file(reading, names);
+        return arrays_in_file(reading);
     }
-    if (files.empty() || files.size() > kMostFields) {
-        throw DataError(folder.string(),
-                        fmt::format("expected 1 to {} .npy files, each a field of every sample, found {}; {}",
-                                    kMostFields, files.size(), kStackThem));
+    const std::vector<std::string> chosen = choose_arrays(reading, names);
+    if (chosen.empty() || chosen.size() > kMostFields) {
+        reading.refuse(fmt::format(
+            "expected 1 to {} .npy files, each a field of every sample, found {}; save samples as one "
+            "array, with np.stack(), or as members of a tar file",
+            kMostFields, chosen.size()));
     }
     std::vector<StoredArray> arrays;
     for (const fs::path& file : files) {
-        arrays.push_back(arrays_in_npy(std::make_shared<const OpenFile>(file)).front());
+        if (std::ranges::count(chosen, file.stem().native()) == 0) continue;
+        arrays.push_back(arrays_in_npy(std::make_shared<const OpenFile>(file), std::identity()).front());
         arrays.back().name = file.stem();
     }
-    return arrays;
-}
-
-void name_as_label(const fs::path& path, const std::string& label, std::vector<StoredArray>& arrays) {
-    std::vector<std::string> names;
-    names.reserve(arrays.size());
-    for (const StoredArray& array : arrays) names.push_back(array.name);
-    const auto chosen = std::find(names.begin(), names.end(), label);
-    if (chosen == names.end()) {
-        throw ConfigError(fmt::format("source.label: {} has no array {:?}; its arrays are {}", path.string(),
-                                      label, fmt::join(names, ", ")));
-    }
-    if (label != "label" && std::count(names.begin(), names.end(), "label") > 0) {
-        throw ConfigError(fmt::format(
-            R"(source.label: {} has an array "label" already; rename it, or remove the key)", path.string()));
-    }
-    arrays[chosen - names.begin()].name = "label";
-}
-
-// In byte order, but with single numbers and then the labels last, since steps and models act on the first
-// field.
-std::vector<StoredArray> arrays_as_fields(const fs::path& path, const std::string& label) {
-    std::vector<StoredArray> arrays = is_folder(path) ? arrays_in_folder(path) : arrays_in_file(path);
-    if (arrays.empty()) throw DataError(path.string(), "expected arrays in it, found none");
-    if (!label.empty()) name_as_label(path, label, arrays);
-    const auto rank = [](const StoredArray& array) {
-        const Shape& shape = array.format.type.shape;
-        const bool is_scalar = shape.rank() == 0 || shape.element_count() == shape[0];
-        return std::tuple(array.name == "label", is_scalar, std::string_view(array.name));
-    };
-    std::sort(arrays.begin(), arrays.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
     return arrays;
 }
 
@@ -205,8 +154,12 @@ bool recognises_arrays(const fs::path& path) {
     return format_by_name(path) != nullptr || (fs::is_regular_file(path) && starts_as_npy(OpenFile(path)));
 }
 
-std::shared_ptr<const SampleReader> open_arrays(const SourceSettings& settings) {
-    const std::vector<StoredArray> stored = arrays_as_fields(settings.path, settings.label);
+std::shared_ptr<SampleReader> open_arrays(Reading& reading) {
+    const fs::path given = reading.settings.path;
+    std::vector<StoredArray> stored = is_folder(given) ? arrays_in_folder(reading) : arrays_in_file(reading);
+    arrange_as_fields(reading, stored);
+    check_for_other_data(reading, given, "arrays", stored.size() > 1);
+    std::vector<std::size_t> moved;
     SampleLayout layout;
     std::deque<ArrayRows> arrays;
     for (const StoredArray& array : stored) {
@@ -218,15 +171,27 @@ std::shared_ptr<const SampleReader> open_arrays(const SourceSettings& settings) 
 
         const ArrayRows& rows = arrays.emplace_back(array);
         if (rows.size() != arrays.front().size()) {
-            throw DataError(
-                array.origin,
-                fmt::format("expected {}, as {:?} has, found {}; each array is a field of every sample",
-                            format_counted(arrays.front().size(), "row"), stored.front().name,
-                            format_count(rows.size())));
+            throw DataError(array.origin,
+                            fmt::format("expected {}, as {:?} has, found {}; each array is a field of every "
+                                        "sample, so list those that belong together in source.arrays",
+                                        format_counted(arrays.front().size(), "row"), stored.front().name,
+                                        format_count(rows.size())));
         }
-        layout.fields.push_back({array.name, rows.row()});
+        if (rows.stays_slow()) {
+            reading.warn(fmt::format(
+                "{:?} is in Fortran order, so each row is spread over the file and slow to read; save "
+                "np.ascontiguousarray() of it",
+                array.name));
+        }
+        Field field{array.name, rows.row()};
+        if (settle_channels(reading, field)) {
+            moved.push_back(layout.fields.size());
+            field.type = with_channels_first(field.type);
+        }
+        layout.fields.push_back(std::move(field));
     }
-    return std::make_shared<ArraysSource>(settings, std::move(layout), std::move(arrays));
+    return std::make_shared<ArraysSource>(reading.settings, std::move(layout), std::move(arrays),
+                                          std::move(moved));
 }
 
 }  // namespace

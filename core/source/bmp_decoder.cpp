@@ -52,7 +52,6 @@ public:
     }
 
     Extent extent() const noexcept override { return extent_; }
-    std::span<const std::uint8_t> exif() const noexcept override { return {}; }
 
     void decode(int /*reduction*/, std::uint8_t* planes) override {
         check_whole();

@@ -190,7 +190,8 @@ bool recognises_cifar(const fs::path& path) {
     return !files.empty() && looks_like_cifar(files.front());
 }
 
-std::shared_ptr<const SampleReader> open_cifar(const SourceSettings& settings) {
+std::shared_ptr<SampleReader> open_cifar(Reading& reading) {
+    const SourceSettings& settings = reading.settings;
     const std::vector<fs::path> files =
         is_folder(settings.path) ? batches_in(settings.path) : std::vector{settings.path};
     if (files.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,26 +22,9 @@ public:
     using DataError::DataError;
 };
 
-// The rows of a file in UTF-8, or in the encoding of its byte order mark, read a piece at a time.
-class CsvReader {
-public:
-    // A first line such as "sep=;", which spreadsheets write, overrules `separator`.
-    CsvReader(const std::string& file, char separator);
-    CsvReader(const CsvReader&) = delete;
-    CsvReader& operator=(const CsvReader&) = delete;
-    ~CsvReader();
-
-    // False at the end. Passes over rows whose cells are all empty. Throws DataError with the line and
-    // column.
-    bool next(CsvRow& row);
-
-    // Both are as of the last row.
-    char separator() const;
-    std::int64_t bytes_read() const;
-
-private:
-    class Parser;
-    std::unique_ptr<Parser> parser_;
-};
+// Visits the rows that are not empty, until `visit` returns false. A space as the separator stands for any
+// run of spaces and tabs. A first line such as "sep=;", which spreadsheets write, changes `separator`. Throws
+// DataError with the line and column.
+void for_each_row(const std::string& file, char& separator, const std::function<bool(CsvRow&)>& visit);
 
 }  // namespace feedscope

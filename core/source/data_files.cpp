@@ -17,6 +17,24 @@
 #include "feedscope/base/units.h"
 
 namespace feedscope {
+namespace {
+
+std::vector<std::string> some_entries(const std::string& folder,
+                                      const std::function<bool(const FolderEntry&)>& is_wanted) {
+    std::vector<std::string> names;
+    try {
+        for_each_entry(folder, [&](const FolderEntry& entry) {
+            if (is_wanted(entry)) names.emplace_back(entry.name);
+            return true;
+        });
+    } catch (const DataError&) {
+        return {};
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+}  // namespace
 
 // Not blocking keeps a named pipe from hanging the run. A file on which another program, such as a file
 // server, holds a lease is worth the wait.
@@ -85,6 +103,14 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
         if (!visit({name, entry->d_type, ::dirfd(listing.get())})) return false;
     }
     throw DataError(folder, "cannot list the folder: " + system_reason());
+}
+
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+    return some_entries(folder, [](const FolderEntry& /*entry*/) { return true; });
+}
+
+std::vector<std::string> subfolders_of(const std::filesystem::path& folder) {
+    return some_entries(folder, &FolderEntry::is_folder);
 }
 
 std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,

@@ -62,6 +62,11 @@ inline bool is_hidden_name(std::string_view name) noexcept {
 // Returns false if it was stopped.
 bool for_each_entry(const std::string& folder, const std::function<bool(const FolderEntry&)>& visit);
 
+// The entries that are not hidden, in byte order. None if the folder cannot be listed, so this is for looking
+// around the data, not for the data itself.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
+std::vector<std::string> subfolders_of(const std::filesystem::path& folder);
+
 // Reads the file, or its first `most` bytes, into the start of `memory`, which only grows.
 std::span<const std::byte> read_data_file(const std::string& file, std::vector<std::byte>& memory,
                                           std::int64_t most = std::numeric_limits<std::int64_t>::max());

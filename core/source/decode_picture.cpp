@@ -3,54 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <string_view>
 
 #include "feedscope/base/error.h"
+#include "feedscope/resample/filter.h"
 #include "feedscope/resample/reach.h"
-#include "feedscope/source/orientation.h"
 #include "feedscope/source/picture_decoder.h"
 
 namespace feedscope {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr int kPlanes = 3;
-constexpr std::int64_t kMostPixels = std::int64_t{1} << 28;
-
-struct PictureFormat {
-    std::string_view name;
-    std::size_t signature_at;
-    std::string_view signature;
-    decltype(&open_jpeg) open;  // null: known only so that an error can name it
-};
-
-constexpr std::array<PictureFormat, 10> kFormats{{
-    {"JPEG", 0, "\xFF\xD8\xFF", open_jpeg},
-    {"PNG", 0, "\x89PNG", open_png},
-    {"WebP", 8, "WEBP", open_webp},
-    {"BMP", 0, "BM", open_bmp},
-    {"GIF", 0, "GIF8", nullptr},
-    {"TIFF", 0, "II*\0"sv, nullptr},
-    {"TIFF", 0, "MM\0*"sv, nullptr},
-    {"HEIC", 4, "ftyphei", nullptr},
-    {"AVIF", 4, "ftypavi", nullptr},
-    {"Git LFS pointer", 0, "version https://git-lfs", nullptr},
-}};
-
-std::unique_ptr<PictureDecoder> decoder_for(std::span<const std::byte> file, const std::string& origin) {
-    if (file.empty()) throw DataError(origin, "the file is empty");
-    const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
-    for (const PictureFormat& format : kFormats) {
-        if (!bytes.substr(std::min(format.signature_at, bytes.size())).starts_with(format.signature))
-            continue;
-        if (format.open != nullptr) return format.open(file, origin);
-        throw DataError(origin,
-                        fmt::format("expected a JPEG, PNG, WebP or BMP picture, found {} data", format.name));
-    }
-    throw DataError(origin, "expected a JPEG, PNG, WebP or BMP picture, found something else");
-}
 
 std::int64_t bytes_of(Extent extent) {
     return std::int64_t{kPlanes} * extent.height * extent.width;
@@ -69,15 +31,9 @@ struct Plan {
     }
 };
 
-Plan plan_for(const PictureDecoder& decoder, const std::string& origin, std::int32_t short_side) {
+Plan plan_for(const PictureDecoder& decoder, std::int32_t short_side) {
     const Extent stored = decoder.extent();
-    if (std::max(stored.height, stored.width) > kLargestResampledSide ||
-        std::int64_t{stored.height} * stored.width > kMostPixels) {
-        throw DataError(origin, fmt::format("expected at most {} pixels and {} a side, found {}×{}",
-                                            format_count(kMostPixels), format_count(kLargestResampledSide),
-                                            stored.height, stored.width));
-    }
-    Plan plan{.stored = stored, .wanted = stored, .orientation = Orientation::from_exif(decoder.exif())};
+    Plan plan{.stored = stored, .wanted = stored, .orientation = decoder.orientation()};
     const std::int32_t shorter = std::min(stored.height, stored.width);
     if (short_side == 0 || shorter <= short_side) return plan;
 
@@ -116,15 +72,54 @@ void check_mask_extent(Extent mask, Extent picture, const std::string& origin) {
                     is_turned ? " once EXIF has turned it upright" : "", mask.height, mask.width));
 }
 
+// Shrinks the middle dimension of outer × from × inner levels to `to`.
+std::vector<std::uint16_t> shrunk(const std::vector<std::uint16_t>& levels, std::int32_t from,
+                                  std::int32_t to, std::int64_t inner) {
+    std::vector<std::uint16_t> result;
+    std::vector<std::int32_t> sums;
+    for (std::int64_t start = 0; start < std::ssize(levels); start += from * inner) {
+        for (std::int32_t position = 0; position < to; ++position) {
+            sums.assign(inner, kWeightSum / 2);
+            Taps taps(position, from, to, from);
+            for (std::int64_t tap = taps.first(); tap < taps.end(); ++tap) {
+                const std::int32_t weight = taps.next_weight();
+                for (std::int64_t i = 0; i < inner; ++i) sums[i] += weight * levels[start + tap * inner + i];
+            }
+            for (const std::int32_t sum : sums)
+                result.push_back(static_cast<std::uint16_t>(sum >> kWeightBits));
+        }
+    }
+    return result;
+}
+
 // Leaves them in the first of the three planes.
-void decode_class_numbers(PictureDecoder& decoder, const std::string& origin, std::uint8_t* planes) {
-    if (decoder.is_lossy())
-        throw DataError(origin, "its compression is lossy, which changes class numbers; save masks as PNG");
-    if (decoder.decode_numbers(planes)) return;
-    decoder.decode(1, planes);
-    const std::int64_t area = bytes_of(decoder.extent()) / kPlanes;
-    if (!std::equal(planes, planes + 2 * area, planes + area))
-        throw DataError(origin, "expected class numbers, as grey levels or palette indices, found colours");
+void decode_class_numbers(PictureDecoder& decoder, const std::string& origin, bool is_binary,
+                          std::uint8_t* planes) {
+    const std::span numbers(planes, bytes_of(decoder.extent()) / kPlanes);
+    if (decoder.is_lossy()) {
+        if (!is_binary)
+            throw DataError(origin,
+                            "its compression is lossy, which changes class numbers; save masks as PNG");
+        decoder.decode(1, planes);
+        for (std::uint8_t& number : numbers) number >>= 7;
+        return;
+    }
+    if (!decoder.decode_numbers(planes)) {
+        decoder.decode(1, planes);
+        if (!std::equal(planes, planes + 2 * numbers.size(), planes + numbers.size()))
+            throw DataError(origin,
+                            "expected class numbers, as grey levels or palette indices, found colours");
+    }
+    if (!is_binary) return;
+    for (std::uint8_t& number : numbers) {
+        if (number > 1 && number < 255) {
+            throw DataError(origin,
+                            fmt::format("expected only 0 and 255, as in the other masks, found {}; set "
+                                        "source.binary_masks = false to keep the numbers as they are",
+                                        number));
+        }
+        number &= 1;
+    }
 }
 
 // Each output is the input under its centre, so a mask stays in line with its resampled picture.
@@ -143,7 +138,7 @@ void pick_nearest(const std::uint8_t* input, Extent from, std::uint8_t* output, 
 }  // namespace
 
 Extent picture_extent(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side) {
-    const Plan plan = plan_for(*decoder_for(file, origin), origin, short_side);
+    const Plan plan = plan_for(*open_picture(file, origin), short_side);
     return plan.orientation.upright(plan.wanted);
 }
 
@@ -164,8 +159,8 @@ Extent picture_extent(const OpenFile& file, ByteRange range, const std::string& 
 
 Extent decode_picture(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side,
                       SampleBuffer& buffer, std::size_t field, std::int64_t offset) {
-    const std::unique_ptr<PictureDecoder> decoder = decoder_for(file, origin);
-    const Plan plan = plan_for(*decoder, origin, short_side);
+    const std::unique_ptr<PictureDecoder> decoder = open_picture(file, origin);
+    const Plan plan = plan_for(*decoder, short_side);
     const Extent decoded = plan.decoded();
     const bool shrinks = plan.wanted != plan.stored;
     const bool turns = !plan.orientation.is_upright();
@@ -191,17 +186,41 @@ Extent decode_picture(std::span<const std::byte> file, const std::string& origin
     return plan.orientation.upright(plan.stored);
 }
 
-void decode_mask(std::span<const std::byte> file, const std::string& origin, Extent unshrunk,
+Extent decode_deep_picture(std::span<const std::byte> file, const std::string& origin,
+                           std::int32_t short_side, SampleBuffer& buffer, std::int64_t offset) {
+    const std::unique_ptr<PictureDecoder> decoder = open_picture(file, origin);
+    const Plan plan = plan_for(*decoder, short_side);
+    std::vector<std::uint16_t> levels(bytes_of(plan.stored));
+    if (decoder->is_deep()) {
+        decoder->decode_deep(levels.data());
+    } else {
+        std::uint8_t* const bytes = scratch_of(buffer, std::ssize(levels));
+        decoder->decode(1, bytes);
+        std::transform(bytes, bytes + levels.size(), levels.begin(),
+                       [](std::uint8_t level) { return level * 257; });
+    }
+    if (plan.wanted != plan.stored) {
+        levels = shrunk(shrunk(levels, plan.stored.height, plan.wanted.height, plan.stored.width),
+                        plan.stored.width, plan.wanted.width, 1);
+    }
+    auto* const upright =
+        reinterpret_cast<std::uint16_t*>(buffer.reserve(offset + 2 * std::ssize(levels)) + offset);
+    plan.orientation.turn_planes(kPlanes, plan.wanted, levels.data(), upright);
+    buffer.extent = plan.orientation.upright(plan.wanted);
+    return plan.orientation.upright(plan.stored);
+}
+
+void decode_mask(std::span<const std::byte> file, const std::string& origin, Extent unshrunk, bool is_binary,
                  SampleBuffer& buffer, std::byte* mask) {
-    const std::unique_ptr<PictureDecoder> decoder = decoder_for(file, origin);
-    const Plan plan = plan_for(*decoder, origin, 0);
+    const std::unique_ptr<PictureDecoder> decoder = open_picture(file, origin);
+    const Plan plan = plan_for(*decoder, 0);
     check_mask_extent(plan.orientation.upright(plan.stored), unshrunk, origin);
 
     std::uint8_t* numbers = scratch_of(buffer, bytes_of(unshrunk));
-    decode_class_numbers(*decoder, origin, numbers);
+    decode_class_numbers(*decoder, origin, is_binary, numbers);
     if (!plan.orientation.is_upright()) {
         std::uint8_t* const turned = numbers + bytes_of(unshrunk) / kPlanes;
-        plan.orientation.turn_planes(1, plan.stored, numbers, turned);
+        plan.orientation.turn_planes<std::uint8_t>(1, plan.stored, numbers, turned);
         numbers = turned;
     }
     pick_nearest(numbers, unshrunk, reinterpret_cast<std::uint8_t*>(mask), buffer.extent);

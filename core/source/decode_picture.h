@@ -23,9 +23,14 @@ Extent picture_extent(const OpenFile& file, ByteRange range, const std::string& 
 Extent decode_picture(std::span<const std::byte> file, const std::string& origin, std::int32_t short_side,
                       SampleBuffer& buffer, std::size_t field = 0, std::int64_t offset = 0);
 
+// The same as uint16. A picture of 8 bits is scaled up.
+Extent decode_deep_picture(std::span<const std::byte> file, const std::string& origin,
+                           std::int32_t short_side, SampleBuffer& buffer, std::int64_t offset = 0);
+
 // Writes a plane of class numbers of the buffer's extent to `mask`, shrinking by nearest neighbour.
 // `unshrunk` is what decode_picture() returned for its picture, and the mask must have that size.
-void decode_mask(std::span<const std::byte> file, const std::string& origin, Extent unshrunk,
+// If it is binary, 255 becomes 1.
+void decode_mask(std::span<const std::byte> file, const std::string& origin, Extent unshrunk, bool is_binary,
                  SampleBuffer& buffer, std::byte* mask);
 
 }  // namespace feedscope

@@ -207,7 +207,8 @@ bool recognises_idx(const fs::path& path) {
     return fs::is_regular_file(path) && IdxFile(path).read_dims().has_value();
 }
 
-std::shared_ptr<const SampleReader> open_idx(const SourceSettings& settings) {
+std::shared_ptr<SampleReader> open_idx(Reading& reading) {
+    const SourceSettings& settings = reading.settings;
     return std::make_shared<IdxSource>(is_folder(settings.path) ? images_file_in(settings.path)
                                                                 : settings.path);
 }

@@ -1,177 +1,147 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <set>
 
 #include "feedscope/base/error.h"
-#include "feedscope/source/decode_picture.h"
-#include "feedscope/source/layout_warnings.h"
+#include "feedscope/source/data_names.h"
 #include "feedscope/source/mask_files.h"
+#include "feedscope/source/mask_folders.h"
+#include "feedscope/source/other_data.h"
+#include "feedscope/source/picture_decoder.h"
 #include "feedscope/source/picture_files.h"
+#include "feedscope/source/picture_folder.h"
 #include "feedscope/source/source_format.h"
-#include "feedscope/source/split_warning.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
 
-// True for the folder itself too.
-bool lies_in(const fs::path& path, const fs::path& folder) {
-    std::error_code ignored;
-    const fs::path way =
-        fs::weakly_canonical(path, ignored).lexically_relative(fs::weakly_canonical(folder, ignored));
-    return !way.empty() && *way.begin() != "..";
+using Names = std::vector<std::string>;
+
+// In the byte order of their classes, then of their paths.
+Names list_pictures(Reading& reading, const Names& classes) {
+    const SourceSettings& settings = reading.settings;
+    Names pictures;
+    PictureWalk walk([&](std::string path) {
+        pictures.push_back(std::move(path));
+        return true;
+    });
+    walk.avoid(settings.path);
+    if (!settings.masks.empty()) walk.avoid(settings.masks);
+    for (const std::string& name : classes) {
+        const std::int64_t begin = std::ssize(pictures);
+        walk.walk(joined_path(settings.path, name));
+        std::sort(pictures.begin() + begin, pictures.end());
+    }
+    if (walk.others() > 0) {
+        reading.note(fmt::format("left out, for being no pictures: {} in the class folders, such as {}",
+                                 format_counted(walk.others(), "file"), in_quotes(walk.first_other())));
+    }
+    Names loose;
+    for_each_entry(settings.path, [&](const FolderEntry& entry) {
+        if (is_picture(settings.path, entry)) loose.push_back(joined_path(settings.path, entry.name));
+        return true;
+    });
+    std::ranges::sort(loose);
+    if (classes.empty() || !reading.wants_label()) {
+        pictures.insert(pictures.end(), loose.begin(), loose.end());
+    } else if (loose.size() > pictures.size() && settings.class_names.empty()) {
+        reading.refuse(fmt::format(
+            R"({} lie in it, and {} in {}; set source.label = "none" to read all without labels, )"
+            "or source.classes = [{}] to read the folders as classes",
+            format_counted(std::ssize(loose), "picture"), pictures.size(), some_names(classes),
+            some_names(classes)));
+    } else if (!loose.empty()) {
+        reading.warn(fmt::format("left out, for lying beside the class folders: {}, such as {}",
+                                 format_counted(std::ssize(loose), "picture"), loose.front()));
+    }
+    return pictures;
 }
 
-// Samples are in the byte order of their classes, then of their paths.
-class ImagesSource final : public SampleReader {
-public:
-    explicit ImagesSource(const SourceSettings& settings)
-        : root_(settings.path), short_side_(static_cast<std::int32_t>(settings.short_side)) {
-        const bool from_folder = is_folder(settings.path);
-        const fs::path folder = from_folder ? settings.path : settings.path.parent_path();
-        if (std::error_code ignored; fs::equivalent(settings.masks, folder, ignored))
-            throw ConfigError("source.masks: expected a folder of its own, found that of the pictures");
-        if (from_folder) {
-            list(settings.masks);
-            add_warnings(other_data_warnings(settings, "images"));
-        } else {
-            paths_.push_back(root_);
-        }
-        layout_.fields.push_back({"image", {Dtype::UInt8, {3}}, true});
-        if (!class_ends_.empty()) layout_.fields.push_back(label_field());
-        if (settings.masks.empty()) return;
-        masks_.emplace(settings.masks.string(), folder.string(), paths_);
-        layout_.fields.push_back({"mask", {Dtype::UInt8, {}}, true});
+// As in covid/images and covid/masks.
+void refuse_masks_in_classes(const Reading& reading, const Names& pictures) {
+    const std::size_t start = reading.settings.path.native().size() + 1;
+    std::string_view last;
+    for (const std::string_view path : pictures) {
+        const std::string_view folder = path.substr(0, path.rfind('/'));
+        if (std::exchange(last, folder) == folder || folder.find('/', start) == std::string_view::npos)
+            continue;
+        if (!looks_like_masks(folder)) continue;
+        reading.refuse(fmt::format(
+            "{} holds masks, inside a class folder; list the pictures, masks and labels in a table, "
+            "or set source.path to one class, such as {}",
+            folder, fs::path(folder).parent_path().string()));
     }
+}
 
-    std::int64_t size() const noexcept override { return std::ssize(paths_); }
-    const SampleLayout& layout() const noexcept override { return layout_; }
-    std::int64_t class_count() const noexcept override { return std::ssize(class_ends_); }
-    std::vector<std::string> class_names() const override { return class_names_; }
-    std::vector<std::string> warnings() const override { return warnings_; }
-    std::string origin(std::int64_t index) const override { return paths_[index]; }
-
-    Extent extent(std::int64_t index) const override {
-        return picture_file_extent(paths_[index], short_side_);
-    }
-
-    void read(std::int64_t index, SampleBuffer& buffer) const override {
-        const std::span<const std::byte> file = read_data_file(paths_[index], buffer.encoded);
-        const Nanoseconds start = now();
-        const Extent unshrunk = decode_picture(file, paths_[index], short_side_, buffer);
-        std::byte* sample = buffer.reserve(layout_.bytes_at(buffer.extent));
-        std::byte* next = end_field(sample, layout_.fields.front().bytes_at(buffer.extent));
-        if (!class_ends_.empty()) write_label(next, label_of(index));
-        buffer.decode_time = now() - start;
-        if (masks_) read_mask(index, unshrunk, buffer);
-    }
-
-    std::vector<std::string> files() const override {
-        std::vector<std::string> files = paths_;
-        if (masks_) files.insert(files.end(), masks_->files().begin(), masks_->files().end());
-        return files;
-    }
-    SourceIdentity identity() const override {
-        return {root_, fmt::format("short_side {}{}", short_side_, masks_ ? ", masks" : "")};
-    }
-    std::string version_of(std::int64_t index) const override {
-        std::string version = fmt::format("{} label {}", file_version(paths_[index]), label_of(index));
-        if (masks_) version += " mask " + file_version(masks_->mask_of(index, paths_[index]));
-        return version;
-    }
-
-private:
-    void add_warnings(const std::vector<std::string>& more) {
-        warnings_.insert(warnings_.end(), more.begin(), more.end());
-    }
-
-    std::int64_t label_of(std::int64_t index) const {
-        return std::upper_bound(class_ends_.begin(), class_ends_.end(), index) - class_ends_.begin();
-    }
-
-    void read_mask(std::int64_t index, Extent unshrunk, SampleBuffer& buffer) const {
-        const std::string& path = masks_->mask_of(index, paths_[index]);
-        std::byte* const mask = &buffer.bytes[layout_.offset_of(layout_.fields.size() - 1, buffer.extent)];
-        try {
-            const std::span<const std::byte> file = read_data_file(path, buffer.encoded);
-            const Nanoseconds start = now();
-            decode_mask(file, path, unshrunk, buffer, mask);
-            buffer.decode_time += now() - start;
-        } catch (const DataError& error) {
-            // A skipped sample is listed under its picture, so the reason has to name the mask.
-            throw DataError(paths_[index], std::string("its mask ") + error.what());
-        }
-        end_field(mask, layout_.fields.back().bytes_at(buffer.extent));
-    }
-
-    void list(const fs::path& masks) {
-        std::vector<std::string> folders;
-        std::vector<std::string> loose;
-        for_each_entry(root_, [&](const FolderEntry& entry) {
-            if (is_picture(entry)) {
-                loose.push_back(joined_path(root_, entry.name));
-            } else if (entry.is_folder()) {
-                folders.emplace_back(entry.name);
-            }
-            return true;
+Labels labels_by_folder(Reading& reading, const Names& classes, const Names& pictures) {
+    const auto read = [&](const fs::path& split, bool is_certain) -> std::optional<Training> {
+        Training training{classes_of_split(split)};
+        return are_related(classes, training.classes, is_certain) ? std::optional(training) : std::nullopt;
+    };
+    const std::optional<Training> training = find_training(reading, reading.settings.path, read);
+    std::vector<std::string_view> folders;
+    const std::size_t start = joined_path(reading.settings.path, "").size();
+    for (const std::string_view path : pictures)
+        folders.push_back(path.substr(start, path.find('/', start) - start));
+    // An empty folder is there to keep a number, which another split or a list does better.
+    Names own = classes;
+    if (training)
+        std::erase_if(own, [used = std::set(folders.begin(), folders.end())](const std::string& name) {
+            return !used.contains(name);
         });
-        list_classes(std::move(folders), masks);
-        // Subfolders without a picture among them, of annotations say, are no classes.
-        if (paths_.empty()) {
-            class_names_.clear();
-            class_ends_.clear();
-            paths_ = std::move(loose);
-            std::sort(paths_.begin(), paths_.end());
-        } else {
-            add_warnings(class_folder_warnings(root_, class_names_, std::ssize(loose)));
-        }
-        add_warnings(split_warnings(root_, class_names_));
-        if (paths_.empty())
-            throw DataError(root_, "expected JPEG, PNG, WebP or BMP files in it or below it, found none");
-    }
 
-    void list_classes(std::vector<std::string> names, const fs::path& masks) {
-        std::sort(names.begin(), names.end());
-        PictureWalk pictures([&](std::string path) {
-            paths_.push_back(std::move(path));
-            return true;
-        });
-        pictures.avoid(root_);
-        if (!masks.empty()) pictures.avoid(masks.string());
-        for (std::string& name : names) {
-            const std::string folder = joined_path(root_, name);
-            const std::int64_t begin = size();
-            pictures.walk(folder);
-            if (size() == begin && !masks.empty() && lies_in(masks, folder)) continue;
-            std::sort(paths_.begin() + begin, paths_.end());
-            class_names_.push_back(std::move(name));
-            class_ends_.push_back(size());
-        }
+    ClassNumbers numbered = number_classes(reading, own, training);
+    Labels labels{.class_count = std::ssize(numbered.names), .names = std::move(numbered.names)};
+    labels.classes.reserve(folders.size());
+    for (std::size_t place = 0; const std::string_view folder : folders) {
+        while (own[place] != folder) ++place;
+        labels.classes.push_back(numbered.numbers[place]);
     }
-
-    std::string root_;
-    std::int32_t short_side_;
-    SampleLayout layout_;
-    std::vector<std::string> paths_;
-    std::vector<std::string> class_names_;
-    std::vector<std::int64_t> class_ends_;  // one past each class's last sample
-    std::optional<MaskFiles> masks_;
-    std::vector<std::string> warnings_;
-};
+    reading.note(
+        labels.class_count == 1
+            ? fmt::format("the only subfolder, {}, is the only class, so every label is 0", in_quotes(own[0]))
+            : fmt::format("the labels are its {}", format_counted(std::ssize(classes), "subfolder")));
+    return labels;
+}
 
 bool recognises_images(const fs::path& path) {
-    if (!is_folder(path)) return named_as_picture(path.filename().string());
-    return !PictureWalk([](const std::string& /*path*/) { return false; }).walk(path.string());
+    if (is_folder(path)) return !pictures_below(path, 1).empty();
+    std::vector<std::byte> start;
+    if (named_as_picture(path.filename().native())) return true;
+    return !path.has_extension() && is_regular_file(path) &&
+           starts_as_picture(read_data_file(path, start, kKiB));
 }
 
-std::shared_ptr<const SampleReader> open_images(const SourceSettings& settings) {
-    return std::make_shared<ImagesSource>(settings);
+std::shared_ptr<SampleReader> open_images(Reading& reading) {
+    SourceSettings& settings = reading.settings;
+    if (reading.wants_label() && !settings.label.empty())
+        throw ConfigError(
+            R"(source.label: pictures get their labels from their folders, so it can only be "none")");
+    const bool from_folder = is_folder(settings.path);
+    SampleList list{.pictures = {settings.path}};
+    if (from_folder) {
+        const Names classes = class_folders_of(settings.path, settings.masks);
+        list.pictures = list_pictures(reading, classes);
+        set_aside_masks(reading, list.pictures);
+        if (list.pictures.empty()) reading.refuse("expected pictures in it or below it, found none");
+        refuse_masks_in_classes(reading, list.pictures);
+        if (!classes.empty() && reading.wants_label())
+            list.labels = labels_by_folder(reading, classes, list.pictures);
+        if (!classes.empty() && !reading.wants_label()) list.version = ", no label";
+        const bool has_labels = (list.labels && list.labels->class_count > 1) || !settings.masks.empty();
+        check_for_other_data(reading, settings.path, "images", has_labels);
+        if (!list.labels && settings.masks.empty()) reading.note("the pictures have no labels");
+    }
+    list.size = std::ssize(list.pictures);
+    if (!settings.masks.empty())
+        add_masks(reading, from_folder ? settings.path : settings.path.parent_path(), list);
+    return open_list(reading, std::move(list));
 }
 
 }  // namespace
 
-const SourceFormat kImagesFormat{"images", "a folder of JPEG, PNG, WebP or BMP files", recognises_images,
-                                 open_images};
+const SourceFormat kImagesFormat{"images", "a folder of pictures", recognises_images, open_images};
 
 }  // namespace feedscope

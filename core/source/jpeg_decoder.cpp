@@ -48,11 +48,11 @@ public:
         return {static_cast<std::int32_t>(jpeg_.image_height), static_cast<std::int32_t>(jpeg_.image_width)};
     }
 
-    std::span<const std::uint8_t> exif() const noexcept override {
+    Orientation orientation() const override {
         constexpr std::size_t kPrefix = 6;
         for (const jpeg_marker_struct* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
             if (marker->data_length > kPrefix && std::memcmp(marker->data, "Exif\0\0", kPrefix) == 0) {
-                return {marker->data + kPrefix, marker->data_length - kPrefix};
+                return Orientation::from_exif({marker->data + kPrefix, marker->data_length - kPrefix});
             }
         }
         return {};

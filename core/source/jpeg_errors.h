@@ -20,7 +20,7 @@ public:
         emit_message = [](j_common_ptr codec, int /*level*/) {
             const int code = codec->err->msg_code;
             if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-                code == JWRN_ARITH_BAD_CODE || code == JWRN_MUST_RESYNC || leaves_scan_data(codec)) {
+                code == JWRN_ARITH_BAD_CODE || code == JWRN_MUST_RESYNC) {
                 fail(codec);
             }
         };
@@ -39,13 +39,6 @@ public:
     const char* message() const noexcept { return message_.data(); }
 
 private:
-    // Damage often makes a scan's blocks end before its data does. Some writers pad with a few bytes.
-    static bool leaves_scan_data(j_common_ptr codec) {
-        constexpr int kMostPadding = 8;
-        return codec->err->msg_code == JWRN_EXTRANEOUS_DATA && codec->err->msg_parm.i[0] > kMostPadding &&
-               reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > 0;
-    }
-
     [[noreturn]] static void fail(j_common_ptr codec) {
         auto* errors = static_cast<JpegErrors*>(codec->err);
         errors->format_message(codec, errors->message_.data());

@@ -1,26 +1,21 @@
 #pragma once
-#include <cstdint>
-#include <map>
-#include <span>
-#include <string>
-#include <vector>
+#include "feedscope/source/listed_source.h"
 
+// Which file is each picture's mask. That of ROOT/a/b/c.jpg is the first there is of a/b/c, b/c and c in the
+// folder of masks, with any picture's extension. What all pictures or all masks have before or after their
+// stems does not count, as in c_leftImg8bit.png and c_gtFine_labelIds.png.
 namespace feedscope {
 
-// Which file in a folder of masks belongs to each picture. The mask of ROOT/a/b/c.jpg is the first there is
-// of a/b/c, b/c and c, with any picture's extension.
-class MaskFiles {
-public:
-    // `pictures` lie below `root`. Throws DataError if none of them has a mask.
-    MaskFiles(const std::string& folder, const std::string& root, std::span<const std::string> pictures);
+// How many of the pictures, which lie below `root`, have any mask in the folder.
+std::int64_t count_masked(const std::string& folder, const std::string& root,
+                          std::span<const std::string> pictures);
 
-    // Throws DataError, naming `origin`, unless the picture has one mask, and to itself.
-    const std::string& mask_of(std::int64_t picture, const std::string& origin) const;
-    const std::vector<std::string>& files() const noexcept { return masks_; }
+// Sets the list's masks, from `source.masks`, and the faults of the pictures without one to themselves.
+// Refuses where none has a mask, or where each has several kinds.
+void add_masks(Reading& reading, const std::string& root, SampleList& list);
 
-private:
-    std::vector<std::string> masks_;              // by picture
-    std::map<std::int64_t, std::string> faults_;  // of the pictures without one
-};
+// Where masks lie among the pictures, as c_mask.png beside c.png, takes them out of `pictures`, and sets
+// `masks` and `mask_suffix`.
+void set_aside_masks(Reading& reading, std::vector<std::string>& pictures);
 
 }  // namespace feedscope

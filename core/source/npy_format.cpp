@@ -177,7 +177,9 @@ ArrayFormat read_npy_format(const OpenFile& file, ByteRange range, const std::st
     return format;
 }
 
-std::vector<StoredArray> arrays_in_npy(const std::shared_ptr<const OpenFile>& file) {
+std::vector<StoredArray> arrays_in_npy(const std::shared_ptr<const OpenFile>& file,
+                                       const ArrayChoice& choose) {
+    choose({"data"});
     return {{"data", file->name(), read_npy_format(*file, {0, file->size()}, file->name()), file}};
 }
 

@@ -6,7 +6,10 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/source_keys.h"
+#include "feedscope/source/data_files.h"
+#include "feedscope/source/other_data.h"
 #include "feedscope/source/path_spellings.h"
+#include "feedscope/source/picture_folder.h"
 #include "feedscope/source/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
@@ -46,6 +49,7 @@ const SourceFormat& recognised_format(const fs::path& path) {
         if (format->recognises(path)) return *format;
         known.push_back(fmt::format("{} ({})", format->kind, format->description));
     }
+    refuse_known_data(path);
     throw DataError(path.string(),
                     fmt::format("found no data of a kind that Feedscope reads; the kinds are {}",
                                 fmt::join(known, ", ")));
@@ -62,22 +66,50 @@ const SourceFormat& format_of(const SourceSettings& settings) {
         fmt::format("source.kind: expected one of {}, found \"{}\"", fmt::join(kinds, ", "), settings.kind));
 }
 
-}  // namespace
-
-std::string source_kind(const SourceSettings& settings) {
-    return std::string(format_of(settings).kind);
+// A folder may stand for something in it, of another kind.
+const SourceFormat& settle_kind(Reading& reading) {
+    SourceSettings& settings = reading.settings;
+    const SourceFormat* format = &format_of(settings);
+    // A list of numbers is a text too, if a text's length is asked for.
+    if (settings.kind == "auto" && format == &kTableFormat && settings.length != SourceSettings().length &&
+        kTextFormat.recognises(settings.path))
+        format = &kTextFormat;
+    const bool takes_pattern = format == &kShardsFormat && is_path_pattern(settings.path);
+    if (format->recognises != nullptr && !takes_pattern) check_exists(settings.path);
+    if (format != &kImagesFormat || !is_folder(settings.path)) return *format;
+    settle_picture_folder(reading);
+    return settings.kind == "table" ? kTableFormat : *format;
 }
 
-std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
-    const SourceFormat& format = format_of(settings);
-    const bool takes_pattern = &format == &kShardsFormat && is_path_pattern(settings.path);
-    if (format.recognises != nullptr && !takes_pattern) check_exists(settings.path);
-    if (!settings.masks.empty() && &format != &kImagesFormat) {
+OpenedSource open(Reading reading) {
+    const SourceFormat& format = settle_kind(reading);
+    if (!reading.settings.masks.empty() && &format != &kImagesFormat && &format != &kTableFormat) {
         throw ConfigError(fmt::format(
             "source.masks needs a folder of pictures, but the data's kind is \"{}\"", format.kind));
     }
-    check_keys_suit(settings, format.kind);
-    return format.open(settings);
+    check_keys_suit(reading.settings, format.kind);
+    // A kind whose keys are all needed is spelled out, so that they are shown.
+    if (&format == &kTableFormat || &format == &kTokensFormat || &format == &kTextFormat)
+        reading.settings.kind = format.kind;
+    const std::shared_ptr<SampleReader> reader = format.open(reading);
+    reader->set_notes(std::move(reading.notes));
+    return {reader, std::move(reading.settings)};
+}
+
+}  // namespace
+
+std::string source_kind(const SourceSettings& settings) {
+    if (settings.kind != "auto") return std::string(format_of(settings).kind);
+    Reading reading{settings};
+    return std::string(settle_kind(reading).kind);
+}
+
+std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
+    return open({settings}).reader;
+}
+
+OpenedSource draft_source(const SourceSettings& settings) {
+    return open({settings, true});
 }
 
 }  // namespace feedscope

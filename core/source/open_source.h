@@ -5,12 +5,22 @@
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/sample_reader.h"
 
+// All of these throw DataError, naming the path, or ConfigError.
 namespace feedscope {
 
-// `settings.kind`, or for "auto" the kind told from the data. Throws DataError, naming the path.
+// `settings.kind`, or for "auto" the kind told from the data.
 std::string source_kind(const SourceSettings& settings);
 
-// Throws DataError, naming the path, or ConfigError.
+// Refuses data that has several readings, unless the settings choose one.
 std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings);
+
+struct OpenedSource {
+    std::shared_ptr<const SampleReader> reader;
+    SourceSettings settings;  // with every choice spelled out
+};
+
+// For a pipeline file that the user will read. A table's rows with empty cells are skipped, and a label that
+// cannot be told is left out, where open_source() would refuse.
+OpenedSource draft_source(const SourceSettings& settings);
 
 }  // namespace feedscope

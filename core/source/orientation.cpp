@@ -29,7 +29,11 @@ int orientation_tag(std::span<const std::uint8_t> exif) {
 }  // namespace
 
 Orientation Orientation::from_exif(std::span<const std::uint8_t> exif) {
-    switch (exif.empty() ? 0 : orientation_tag(exif)) {
+    return from_tag(exif.empty() ? 0 : orientation_tag(exif));
+}
+
+Orientation Orientation::from_tag(int tag) noexcept {
+    switch (tag) {
         case 2: return {.flips_columns = true};
         case 3: return {.flips_rows = true, .flips_columns = true};
         case 4: return {.flips_rows = true};
@@ -41,8 +45,8 @@ Orientation Orientation::from_exif(std::span<const std::uint8_t> exif) {
     }
 }
 
-void Orientation::turn_planes(int planes, Extent stored, const std::uint8_t* input,
-                              std::uint8_t* output) const {
+template <class Level>
+void Orientation::turn_planes(int planes, Extent stored, const Level* input, Level* output) const {
     constexpr std::int64_t kStrip = 64;  // output columns whose input rows stay in the cache together
     const std::int64_t area = std::int64_t{stored.height} * stored.width;
     const std::int64_t corner =
@@ -63,5 +67,8 @@ void Orientation::turn_planes(int planes, Extent stored, const std::uint8_t* inp
         }
     }
 }
+
+template void Orientation::turn_planes(int, Extent, const std::uint8_t*, std::uint8_t*) const;
+template void Orientation::turn_planes(int, Extent, const std::uint16_t*, std::uint16_t*) const;
 
 }  // namespace feedscope

@@ -15,12 +15,17 @@ struct Orientation {
     // `exif` starts at its TIFF header. Data that is missing or makes no sense means upright.
     static Orientation from_exif(std::span<const std::uint8_t> exif);
 
+    // As EXIF and TIFF number them.
+    static Orientation from_tag(int tag) noexcept;
+
     bool is_upright() const noexcept { return !flips_rows && !flips_columns && !transposes; }
     Extent upright(Extent stored) const noexcept {
         return transposes ? Extent{stored.width, stored.height} : stored;
     }
 
-    void turn_planes(int planes, Extent stored, const std::uint8_t* input, std::uint8_t* output) const;
+    // For 8 and 16 bits.
+    template <class Level>
+    void turn_planes(int planes, Extent stored, const Level* input, Level* output) const;
 };
 
 }  // namespace feedscope

@@ -35,7 +35,7 @@ std::vector<fs::path> files_read(const SourceSettings& source, const std::string
     } else if (kind == "shards") {
         for (const std::string& file : shard_paths(source.path)) files.emplace_back(file);
     } else if (kind == "images" || kind == "table" || kind == "idx" || kind == "cifar") {
-        for (const std::string& file : open_source(source)->files()) files.emplace_back(file);
+        for (const std::string& file : draft_source(source).reader->files()) files.emplace_back(file);
     }
     return files;
 }
@@ -43,11 +43,12 @@ std::vector<fs::path> files_read(const SourceSettings& source, const std::string
 bool is_data_file(const SourceSettings& source, const fs::path& file) {
     std::error_code absent;
     const auto is_it = [&](const fs::path& each) { return equivalent(each, file, absent); };
-    if (is_it(source.path)) return true;
+    if (is_it(source.path) || is_it(source.classes_of)) return true;
     const bool is_there = is_regular_file(file, absent);
     const bool is_picture = named_as_picture(file.filename().native());
     const fs::path way = way_from(source.path, file);
-    const bool is_listed = is_picture && !(way.empty() && way_from(source.masks, file).empty());
+    const bool is_listed = is_picture && !(way.empty() && way_from(source.masks, file).empty() &&
+                                           way_from(source.pictures, file).empty());
     const bool makes_class = way.has_parent_path() && !exists(source.path / *way.begin(), absent);
     if (!is_there && !is_listed && !makes_class && !named_as_arrays(file)) return false;
     try {

@@ -22,7 +22,7 @@ public:
                 found /= part;
                 continue;
             }
-            const Names& names = names_in(found);
+            const Names& names = listing_of(found);
             const std::string wanted = folded(part.native());
             if (names.count(wanted) != 1) return path;
             found /= names.find(wanted)->second;
@@ -36,7 +36,7 @@ private:
     static bool exists(const std::filesystem::path& path) { return ::access(path.c_str(), F_OK) == 0; }
 
     // A listing never changes once it is made.
-    const Names& names_in(const std::filesystem::path& folder) const {
+    const Names& listing_of(const std::filesystem::path& folder) const {
         const std::lock_guard lock(mutex_);
         const auto [listing, is_new] = listings_.try_emplace(folder);
         std::error_code problem;  // opening the file reports it

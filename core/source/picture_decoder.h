@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "feedscope/source/sample_layout.h"
+#include "feedscope/source/orientation.h"
 
 namespace feedscope {
 
@@ -18,8 +18,7 @@ public:
     // As stored, before any turning.
     virtual Extent extent() const noexcept = 0;
 
-    // EXIF data from its TIFF header on; empty if there is none.
-    virtual std::span<const std::uint8_t> exif() const noexcept = 0;
+    virtual Orientation orientation() const { return {}; }
 
     // A power of two.
     virtual int largest_reduction() const noexcept { return 1; }
@@ -34,6 +33,10 @@ public:
         decode(reduction, planes);
     }
 
+    // True for more than 8 bits a level. Only then may decode_deep() take the place of decode().
+    virtual bool is_deep() const noexcept { return false; }
+    virtual void decode_deep(std::uint16_t* /*planes*/) {}
+
     virtual bool is_lossy() const noexcept { return false; }
 
     // Where decode() would change the stored numbers, such as a palette's indices, this takes its place:
@@ -41,7 +44,17 @@ public:
     virtual bool decode_numbers(std::uint8_t* /*plane*/) { return false; }
 };
 
-// Each format has a file that defines one of these, and a line in decode_picture.cpp.
+// By the file's content, whatever its name. Refuses a picture of too many pixels.
+std::unique_ptr<PictureDecoder> open_picture(std::span<const std::byte> file, const std::string& origin);
+
+// True for the formats that have no decoder too.
+bool starts_as_picture(std::span<const std::byte> start);
+
+// Each format has a file that defines one of these, and a line in picture_decoder.cpp.
+std::unique_ptr<PictureDecoder> open_avif(std::span<const std::byte> file, const std::string& origin);
+std::unique_ptr<PictureDecoder> open_gif(std::span<const std::byte> file, const std::string& origin);
+std::unique_ptr<PictureDecoder> open_netpbm(std::span<const std::byte> file, const std::string& origin);
+std::unique_ptr<PictureDecoder> open_tiff(std::span<const std::byte> file, const std::string& origin);
 std::unique_ptr<PictureDecoder> open_bmp(std::span<const std::byte> file, const std::string& origin);
 std::unique_ptr<PictureDecoder> open_jpeg(std::span<const std::byte> file, const std::string& origin);
 std::unique_ptr<PictureDecoder> open_png(std::span<const std::byte> file, const std::string& origin);

@@ -14,7 +14,7 @@ namespace {
 class PngDecoder final : public PictureDecoder {
 public:
     PngDecoder(std::span<const std::byte> file, const std::string& origin)
-        : origin_(origin), png_(spng_ctx_new(0), spng_ctx_free) {
+        : origin_(origin), file_(file), png_(spng_ctx_new(0), spng_ctx_free) {
         if (!png_) throw std::bad_alloc();
         check(spng_set_png_buffer(png_.get(), file.data(), file.size()));
         check(spng_get_ihdr(png_.get(), &header_));
@@ -27,8 +27,20 @@ public:
         return {static_cast<std::int32_t>(header_.height), static_cast<std::int32_t>(header_.width)};
     }
 
-    std::span<const std::uint8_t> exif() const noexcept override {
-        return {reinterpret_cast<const std::uint8_t*>(exif_.data), exif_.length};
+    Orientation orientation() const override {
+        return Orientation::from_exif({reinterpret_cast<const std::uint8_t*>(exif_.data), exif_.length});
+    }
+
+    bool is_deep() const noexcept override { return header_.bit_depth == 16; }
+
+    void decode_deep(std::uint16_t* planes) override {
+        const std::int64_t area = std::int64_t{header_.width} * header_.height;
+        std::vector<std::uint16_t> pixels(4 * area);
+        check(spng_decode_image(png_.get(), pixels.data(), 2 * pixels.size(), SPNG_FMT_RGBA16, 0));
+        read_to_end();
+        for (int plane = 0; plane < 3; ++plane) {
+            for (std::int64_t i = 0; i < area; ++i) *planes++ = pixels[4 * i + plane];
+        }
     }
 
     // SPNG_FMT_RGB8 expands grey and palettes, drops alpha and keeps the upper byte of 16 bits.
@@ -68,8 +80,26 @@ public:
     }
 
 private:
-    // Zeros inflate to rows too, so only the last checksum and the end chunk show that the pixels are right.
-    void read_to_end() { check(spng_decode_chunks(png_.get())); }
+    // Zeros inflate to rows too, so only the last checksum shows that the pixels are right. What comes after
+    // it may be missing.
+    void read_to_end() {
+        const int status = spng_decode_chunks(png_.get());
+        if (status != SPNG_IO_EOF || ends_inside_pixels()) check(status);
+    }
+
+    bool ends_inside_pixels() const {
+        constexpr std::size_t kSignature = 8;
+        constexpr std::size_t kFrame = 12;  // a chunk's length, type and checksum
+        for (std::size_t at = kSignature; at + 8 <= file_.size();) {
+            const bool has_pixels = std::memcmp(&file_[at + 4], "IDAT", 4) == 0;
+            std::size_t length = 0;
+            for (const std::byte each : file_.subspan(at, 4))
+                length = length << 8 | std::to_integer<std::size_t>(each);
+            at += kFrame + length;
+            if (has_pixels && at > file_.size()) return true;
+        }
+        return false;
+    }
 
     // Numbers of under 8 bits are packed from a byte's top down; those of 16 are in native order.
     std::uint8_t number_at(const std::uint8_t* row, std::int64_t x) const {
@@ -90,6 +120,7 @@ private:
     }
 
     const std::string& origin_;
+    std::span<const std::byte> file_;
     std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> png_;
     spng_ihdr header_{};
     spng_exif exif_{};

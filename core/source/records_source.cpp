@@ -85,7 +85,8 @@ bool recognises_records(const std::filesystem::path& /*path*/) {
     return false;
 }
 
-std::shared_ptr<const SampleReader> open_records(const SourceSettings& settings) {
+std::shared_ptr<SampleReader> open_records(Reading& reading) {
+    const SourceSettings& settings = reading.settings;
     return std::make_shared<RecordsSource>(settings);
 }
 

@@ -90,14 +90,17 @@ ArrayFormat format_of(const Json& entry, ByteRange elements, const std::string& 
 
 }  // namespace
 
-std::vector<StoredArray> arrays_in_safetensors(const std::shared_ptr<const OpenFile>& file) {
+std::vector<StoredArray> arrays_in_safetensors(const std::shared_ptr<const OpenFile>& file,
+                                               const ArrayChoice& choose) {
     const std::int64_t length = header_length(*file);
     const ByteRange elements{kLengthBytes + length, file->size() - kLengthBytes - length};
     const Json header = read_header(*file, length);
     std::vector<StoredArray> arrays;
-    for (const auto& [name, entry] : header.items()) {
+    std::vector<std::string> names;
+    for (const auto& [name, entry] : header.items()) names.push_back(name);
+    for (const std::string& name : choose(names)) {
         const std::string origin = array_origin(*file, name);
-        arrays.push_back({name, origin, format_of(entry, elements, origin), file});
+        arrays.push_back({name, origin, format_of(header.at(name), elements, origin), file});
     }
     return arrays;
 }

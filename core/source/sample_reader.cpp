@@ -4,6 +4,11 @@
 
 namespace feedscope {
 
+std::string SourceChoice::to_string() const {
+    if (key.empty()) return reason;
+    return "source." + key + " = " + value + (reason.empty() ? "" : " (" + reason + ")");
+}
+
 void SampleReader::read_many(std::span<const std::int64_t> indices, std::byte* samples,
                              SampleBuffer& scratch) const {
     const std::int64_t bytes = layout().bytes_at({});

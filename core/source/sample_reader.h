@@ -40,6 +40,22 @@ struct SourceIdentity {
     std::string version;  // changes with whatever changes all samples: decode settings, or a file they share
 };
 
+// One thing that was settled about how to read the data, by a key or by the data itself.
+struct SourceChoice {
+    std::string key;     // of [source]; empty where no key says it
+    std::string value;   // as TOML
+    std::string reason;  // may be empty
+
+    // source.label = "kind" (the only column beside the pictures)
+    std::string to_string() const;
+};
+
+// What opening the data found.
+struct SourceNotes {
+    std::vector<SourceChoice> choices;
+    std::vector<std::string> warnings;  // of what is left out unasked, damaged or slow
+};
+
 // A source of samples, each a pure function of its index. Any thread may call it without locking.
 class SampleReader {
 public:
@@ -55,7 +71,10 @@ public:
     virtual std::vector<std::string> class_names() const { return {}; }
 
     // What the user should know of data that can be read all the same.
-    virtual std::vector<std::string> warnings() const { return {}; }
+    virtual std::vector<std::string> warnings() const { return notes_.warnings; }
+    const std::vector<SourceChoice>& choices() const noexcept { return notes_.choices; }
+    // Before the reader is shared.
+    void set_notes(SourceNotes notes) { notes_ = std::move(notes); }
 
     // Where a user finds the sample: a picture's path, or "file[row]".
     virtual std::string origin(std::int64_t index) const = 0;
@@ -80,6 +99,9 @@ public:
     virtual SourceIdentity identity() const { return {}; }
     // Changes with whatever changes this sample alone, and is found without reading it. Throws DataError.
     virtual std::string version_of(std::int64_t /*index*/) const { return {}; }
+
+private:
+    SourceNotes notes_;
 };
 
 }  // namespace feedscope

@@ -25,7 +25,9 @@ void name_the_image(std::vector<NamedMember>& members) {
         return std::pair(!each.field.starts_with('j'), each.field);
     };
     for (NamedMember& each : members) {
-        if (each.kind != MemberKind::Picture || each.field.find('.') != std::string::npos) continue;
+        if (each.kind != MemberKind::Picture ||
+            each.field.substr(0, each.field.find('?')).find('.') != std::string::npos)
+            continue;
         if (image == nullptr || rank(each) < rank(*image)) image = &each;
     }
     if (image != nullptr) image->field = "image";
@@ -46,14 +48,14 @@ std::map<std::vector<std::uint32_t>, Tally> tally_by_extensions(const ShardIndex
 }
 
 Names unread_extensions(const ShardIndex& index, const std::vector<std::int64_t>& samples,
-                        const Names& fields) {
+                        const Names& fields, std::span<const std::string> wanted) {
     std::set<std::string> unread;
     for (const std::int64_t sample : samples) {
         for (const ShardIndex::Member& member : index.members_of(sample)) {
-            if (index.extension_of(member).kind == MemberKind::Other)
+            if (index.extension_of(member).kind >= MemberKind::Label)
                 unread.insert(index.extension_of(member).text);
         }
-        for (const NamedMember& named : named_members(index, sample)) {
+        for (const NamedMember& named : named_members(index, sample, wanted)) {
             if (std::find(fields.begin(), fields.end(), named.field) == fields.end())
                 unread.insert(index.extension_of(*named.member).text);
         }
@@ -63,39 +65,39 @@ Names unread_extensions(const ShardIndex& index, const std::vector<std::int64_t>
 
 }  // namespace
 
-std::vector<NamedMember> named_members(const ShardIndex& index, std::int64_t sample) {
+std::vector<NamedMember> named_members(const ShardIndex& index, std::int64_t sample,
+                                       std::span<const std::string> wanted) {
     std::vector<NamedMember> members;
     for (const ShardIndex::Member& member : index.members_of(sample)) {
         const auto& [text, kind] = index.extension_of(member);
-        if (kind == MemberKind::Other) continue;
-        const std::string field = kind == MemberKind::Label  ? "label"
-                                  : kind == MemberKind::Mask ? "mask"
-                                                             : text;
-        members.push_back({lower_case(field), kind, &member});
+        if (kind >= MemberKind::Label ||
+            (!wanted.empty() && std::ranges::count(wanted, lower_case(text), lower_case) == 0))
+            continue;
+        members.push_back({kind == MemberKind::Mask ? "mask" : lower_case(text), kind, &member});
     }
     name_the_image(members);
     const auto rank = [](const NamedMember& each) {
-        return std::tuple(each.field != "image", each.field == "label", std::string_view(each.field));
+        return std::tuple(each.field != "image", std::string_view(each.field));
     };
     std::sort(members.begin(), members.end(),
               [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
     return members;
 }
 
-UsualFields usual_fields(const ShardIndex& index) {
+UsualFields usual_fields(const ShardIndex& index, std::span<const std::string> wanted) {
     std::map<Names, Tally> tallies;
     std::vector<std::int64_t> one_of_each;
     for (const auto& [extensions, alike] : tally_by_extensions(index)) {
         one_of_each.push_back(alike.examples.front());
         Names fields;
-        for (NamedMember& named : named_members(index, alike.examples.front()))
+        for (NamedMember& named : named_members(index, alike.examples.front(), wanted))
             fields.push_back(std::move(named.field));
         if (fields.empty()) continue;
         Tally& tally = tallies[fields];
         tally.samples += alike.samples;
         tally.examples.insert(tally.examples.end(), alike.examples.begin(), alike.examples.end());
     }
-    if (tallies.empty()) return {.unread = unread_extensions(index, one_of_each, {})};
+    if (tallies.empty()) return {.unread = unread_extensions(index, one_of_each, {}, wanted)};
 
     const auto rank = [](const auto& each) {
         return std::tuple(each.second.samples, each.first.front() == "image", each.first.size());
@@ -104,7 +106,7 @@ UsualFields usual_fields(const ShardIndex& index) {
         tallies.begin(), tallies.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
     std::sort(usual.examples.begin(), usual.examples.end());
     usual.examples.resize(std::min(usual.examples.size(), kMostExamples));
-    return {usual.examples, unread_extensions(index, one_of_each, fields)};
+    return {usual.examples, unread_extensions(index, one_of_each, fields, wanted)};
 }
 
 }  // namespace feedscope

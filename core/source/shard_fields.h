@@ -10,10 +10,11 @@ struct NamedMember {
     const ShardIndex::Member* member;
 };
 
-// Of those that are read: "image" first, "label" last, and the rest in byte order. The picture with a plain
-// extension is "image", or the JPEG if there are several; "cls" is "label" and "mask.png" is "mask". Any
-// other field has its member's extension, in lower case, as its name.
-std::vector<NamedMember> named_members(const ShardIndex& index, std::int64_t sample);
+// Its pictures and arrays, or those of them whose extensions are `wanted`: "image" first, and the rest in
+// byte order. The picture with a plain extension is "image", or the JPEG if there are several, and "mask.png"
+// is "mask". Any other field has its member's extension, in lower case, as its name.
+std::vector<NamedMember> named_members(const ShardIndex& index, std::int64_t sample,
+                                       std::span<const std::string> wanted);
 
 // The fields of a source are the set that most of its samples have.
 struct UsualFields {
@@ -21,6 +22,6 @@ struct UsualFields {
     std::vector<std::string> unread;     // the extensions of other members, in byte order
 };
 
-UsualFields usual_fields(const ShardIndex& index);
+UsualFields usual_fields(const ShardIndex& index, std::span<const std::string> wanted);
 
 }  // namespace feedscope

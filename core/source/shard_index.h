@@ -3,14 +3,14 @@
 #include <optional>
 #include <unordered_map>
 
-#include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/archive_reader.h"
 #include "feedscope/source/damaged_files.h"
+#include "feedscope/source/reading.h"
 
 namespace feedscope {
 
 // What a member of a shard holds, by its extension: all of its base name after the first dot.
-enum class MemberKind : std::uint8_t { Picture, Mask, Array, Label, Other };
+enum class MemberKind : std::uint8_t { Picture, Mask, Array, Label, Json, Other };
 
 // Where the members of every sample in some WebDataset shards lie, from one pass over them. What cannot be
 // read where it lies is unpacked to one scratch file, and no shard is kept open. Any thread may call it
@@ -23,24 +23,24 @@ public:
     };
 
     struct Member {
-        ByteRange range;  // empty for MemberKind::Other
+        ByteRange range;
         std::uint32_t extension = 0;
         bool is_unpacked = false;
+        bool is_lost = false;  // a link to something outside the shard
     };
 
     // Throws DataError for a damaged shard. With OnError::Skip it is listed in damage(), and the samples
-    // before the damage are kept.
-    ShardIndex(const std::vector<std::string>& shards, OnError on_error);
+    // before the damage are kept, unless a checksum failed.
+    ShardIndex(const std::vector<std::string>& shards, Reading& reading);
 
     std::int64_t size() const noexcept { return std::ssize(samples_); }
     std::span<const Member> members_of(std::int64_t sample) const;
     const Extension& extension_of(const Member& member) const { return extensions_[member.extension]; }
+    std::string_view key_of(std::int64_t sample) const;
     std::string name_of(std::int64_t sample, const Member& member) const;
     const std::string& shard_of(std::int64_t sample) const { return shard(sample).path; }
     const std::string& shard_version_of(std::int64_t sample) const { return shard(sample).version; }
 
-    // One more than the largest label.
-    std::int64_t class_count() const noexcept { return class_count_; }
     const std::vector<DamagedFile>& damage() const noexcept { return damage_; }
 
     // The file that the member's range is of. `shard` keeps it open for the sample's other members.
@@ -73,11 +73,7 @@ private:
     std::vector<Extension> extensions_;
     std::unordered_map<std::string, std::uint32_t> extension_numbers_;
     std::optional<ScratchFile> scratch_;
-    std::int64_t class_count_ = 0;
     std::vector<DamagedFile> damage_;
 };
-
-// The number in a .cls member. Throws DataError, naming `origin`.
-std::int64_t read_shard_label(const OpenFile& file, ByteRange range, const std::string& origin);
 
 }  // namespace feedscope

@@ -3,12 +3,17 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
 #include "feedscope/pipeline/schema.h"
+#include "feedscope/source/channels.h"
+#include "feedscope/source/data_names.h"
 #include "feedscope/source/decode_picture.h"
-#include "feedscope/source/layout_warnings.h"
 #include "feedscope/source/npy_format.h"
+#include "feedscope/source/other_data.h"
+#include "feedscope/source/picture_survey.h"
 #include "feedscope/source/row_reader.h"
 #include "feedscope/source/shard_fields.h"
+#include "feedscope/source/shard_labels.h"
 #include "feedscope/source/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
@@ -27,43 +32,39 @@ std::string listed_extensions(std::span<const std::string> extensions) {
 // Samples are in the order of their shards, then of their first members.
 class ShardsSource final : public SampleReader, public DamagedFiles {
 public:
-    explicit ShardsSource(const SourceSettings& settings)
-        : name_(settings.path),
-          short_side_(static_cast<std::int32_t>(settings.short_side)),
-          index_(shard_paths(settings.path), settings.on_error),
-          usual_(usual_fields(index_)),
-          other_data_(other_data_warnings(settings, "shards")) {
+    ShardsSource(Reading& reading, const std::vector<std::string>& shards)
+        : name_(reading.settings.path),
+          short_side_(static_cast<std::int32_t>(reading.settings.short_side)),
+          wanted_(reading.settings.columns),
+          index_(shards, reading),
+          usual_(usual_fields(index_, wanted_)) {
         if (usual_.examples.empty()) refuse_as_empty();
-        for (const NamedMember& named : named_members(index_, usual_.examples.front())) add_field(named);
-        // A key without any field, that of a README.md say, is no sample.
+        // A key with neither a field nor a label, that of a README.md say, is no sample.
         const auto is_read = [&](const Member& each) {
-            return index_.extension_of(each).kind != MemberKind::Other;
+            return index_.extension_of(each).kind <= MemberKind::Label;
         };
         for (std::int64_t sample = 0; sample < index_.size(); ++sample) {
-            const std::span<const Member> members = index_.members_of(sample);
-            if (std::any_of(members.begin(), members.end(), is_read)) samples_.push_back(sample);
+            if (std::ranges::any_of(index_.members_of(sample), is_read)) samples_.push_back(sample);
         }
+        for (const NamedMember& named : members_of(usual_.examples.front())) add_field(reading, named);
+        labels_ = read_shard_labels(reading, index_, samples_);
+        label_place_ = reading.settings.label;
+        if (labels_.labels) layout_.fields.push_back(labels_.labels->field());
+        for (const DamagedFile& damaged : index_.damage())
+            reading.notes.warnings.push_back(damaged.warning());
+        tell_of_unread(reading);
     }
 
     std::int64_t size() const noexcept override { return std::ssize(samples_); }
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::int64_t class_count() const noexcept override {
-        return layout_.find("label") ? index_.class_count() : 0;
+        return labels_.labels ? labels_.labels->class_count : 0;
+    }
+    std::vector<std::string> class_names() const override {
+        return labels_.labels ? labels_.labels->names : std::vector<std::string>();
     }
 
     const std::vector<DamagedFile>& damaged_files() const noexcept override { return index_.damage(); }
-
-    std::vector<std::string> warnings() const override {
-        std::vector<std::string> warnings = other_data_;
-        for (const DamagedFile& damaged : index_.damage()) warnings.push_back(damaged.warning());
-        warn_of_channels_last(name_, layout_, warnings);
-        if (usual_.unread.empty()) return warnings;
-        warnings.push_back(
-            fmt::format("{}: members that end in {} are not delivered; the fields are the "
-                        "pictures, .npy arrays and .cls labels that most samples have",
-                        name_, listed_extensions(usual_.unread)));
-        return warnings;
-    }
 
     std::string origin(std::int64_t index) const override { return origin_of(samples_[index]); }
 
@@ -93,30 +94,79 @@ public:
             end_field(&buffer.bytes[layout_.offset_of(field, buffer.extent)],
                       layout_.fields[field].bytes_at(buffer.extent));
         }
+        if (const auto fault = labels_.faults.find(index); fault != labels_.faults.end())
+            throw DataError(origin(index), fault->second);
+        if (labels_.labels)
+            labels_.labels->write(index, &buffer.bytes[layout_.offset_of(members.size(), buffer.extent)]);
     }
 
     SourceIdentity identity() const override {
         std::string version = fmt::format("shards, short_side {}", short_side_);
         for (const Field& field : layout_.fields)
             version += fmt::format(", {} {}", field.name, field.type.to_string());
-        return {name_, version};
+        // A stage from before checksums were checked may hold what fails them.
+        return {name_, fmt::format("{}, verified, binary {}, moved {}, of {:?}, label {}", version,
+                                   has_binary_masks_, fmt::join(is_moved_, " "), fmt::join(wanted_, " "),
+                                   label_place_)};
     }
     std::string version_of(std::int64_t index) const override {
         // A name may come twice in a shard, so the place counts too.
         const std::int64_t sample = samples_[index];
-        return fmt::format("{} {} {}", index_.shard_version_of(sample), origin_of(sample),
-                           index_.members_of(sample).front().range.offset);
+        const bool has_class = labels_.labels && !labels_.labels->classes.empty();
+        return fmt::format("{} {} {} {}", index_.shard_version_of(sample), origin_of(sample),
+                           index_.members_of(sample).front().range.offset,
+                           has_class ? labels_.labels->classes[index] : 0);
     }
 
 private:
     [[noreturn]] void refuse_as_empty() const {
         throw DataError(
-            name_, fmt::format("expected members that are pictures, .npy arrays or .cls labels, found {}{}",
+            name_, fmt::format("expected members that are pictures or .npy arrays, found {}{}; if it is no "
+                               "WebDataset shard, unpack it",
                                usual_.unread.empty() ? "none" : "only " + listed_extensions(usual_.unread),
                                index_.damage().empty() ? "" : "; " + index_.damage().front().warning()));
     }
 
-    void add_field(const NamedMember& named) {
+    std::vector<NamedMember> members_of(std::int64_t sample) const {
+        return named_members(index_, sample, wanted_);
+    }
+
+    void tell_of_unread(Reading& reading) const {
+        std::vector<std::string> unread = usual_.unread;
+        std::erase_if(unread, [&](const std::string& extension) {
+            return labels_.labels && lower_case(extension) == labels_.extension;
+        });
+        const auto table = std::ranges::find(
+            unread, "table", [](const std::string& extension) { return kind_by_name("." + extension); });
+        if (table != unread.end() && !labels_.labels && reading.wants_label()) {
+            reading.refuse(fmt::format(
+                R"(it has a .{} file, which may hold the labels; unpack it with tar -xf and read the folder, or set )"
+                R"(source.label = "none")",
+                *table));
+        }
+        if (std::erase(unread, "") > 0)
+            reading.note("left out: members without an extension that are no pictures");
+        if (!unread.empty() && wanted_.empty()) {
+            reading.warn(
+                fmt::format("members that end in {} are not delivered; the fields are the pictures, .npy "
+                            "arrays and the label that "
+                            "most samples have",
+                            listed_extensions(unread)));
+        }
+    }
+
+    // Of the samples that have it.
+    PictureFiles files_of(std::size_t field) const {
+        return {size(),
+                [this](std::int64_t index) { return origin(index).substr(0, origin(index).size() - 1); },
+                [this, field](std::int64_t index, std::vector<std::byte>& memory) {
+                    std::optional<OpenFile> shard;
+                    const Member& member = *fields_of(samples_[index])[field];
+                    return index_.file_of(samples_[index], member, shard).read(member.range, memory);
+                }};
+    }
+
+    void add_field(Reading& reading, const NamedMember& named) {
         const std::string_view fault =
             layout_.find(named.field) ? "another member gives it" : field_name_fault(named.field);
         if (!fault.empty()) {
@@ -126,21 +176,24 @@ private:
         if (named.kind == MemberKind::Picture || named.kind == MemberKind::Mask)
             pictures_.push_back(layout_.fields.size());
         kinds_.push_back(named.kind);
-        switch (named.kind) {
-            case MemberKind::Picture:
-                return layout_.fields.push_back({named.field, {Dtype::UInt8, {3}}, true});
-            case MemberKind::Mask: return layout_.fields.push_back({named.field, {Dtype::UInt8, {}}, true});
-            case MemberKind::Array:
-                return layout_.fields.push_back({named.field, usual_type(kinds_.size() - 1)});
-            default: return layout_.fields.push_back(label_field());
+        const std::size_t number = layout_.fields.size();
+        Field& field = layout_.fields.emplace_back(Field{named.field, {}, named.kind != MemberKind::Array});
+        if (named.kind == MemberKind::Picture) field.type = {settle_depth(reading, files_of(number)), {3}};
+        if (named.kind == MemberKind::Mask) {
+            field.type = {Dtype::UInt8, {}};
+            has_binary_masks_ = settle_binary_masks(reading, files_of(number));
         }
+        if (named.kind == MemberKind::Array) field.type = usual_type(number);
+        stored_.push_back(field.type);
+        is_moved_.push_back(named.kind == MemberKind::Array && settle_channels(reading, field) ? 1 : 0);
+        if (is_moved_.back() != 0) field.type = with_channels_first(field.type);
     }
 
     // That of most of the first samples, so that one odd array among them does not condemn the rest.
     ArrayType usual_type(std::size_t field) const {
         std::vector<ArrayType> types;
         for (const std::int64_t sample : usual_.examples) {
-            const Member& member = *named_members(index_, sample)[field].member;
+            const Member& member = *members_of(sample)[field].member;
             try {
                 std::optional<OpenFile> shard;
                 with_file(sample, member, shard, [&](const OpenFile& file) {
@@ -158,8 +211,10 @@ private:
     }
 
     std::string origin_of(std::int64_t sample) const {
+        const std::vector<NamedMember> named = members_of(sample);
         return fmt::format("{}[{}]", index_.shard_of(sample),
-                           index_.name_of(sample, *named_members(index_, sample).front().member));
+                           index_.name_of(sample, named.empty() ? index_.members_of(sample).front()
+                                                                : *named.front().member));
     }
 
     // Gives any fault the sample's origin and the member's name.
@@ -173,11 +228,11 @@ private:
         }
     }
 
-    // The member of each field.
+    // The member of each field but the label.
     std::vector<const Member*> fields_of(std::int64_t sample) const {
-        const std::vector<NamedMember> named = named_members(index_, sample);
+        const std::vector<NamedMember> named = members_of(sample);
         std::vector<const Member*> members;
-        for (const Field& field : layout_.fields) {
+        for (const Field& field : std::span(layout_.fields).first(kinds_.size())) {
             const auto found = std::find_if(named.begin(), named.end(), [&](const NamedMember& each) {
                 return each.field == field.name;
             });
@@ -191,7 +246,7 @@ private:
         std::vector<std::string> names;
         for (const Member& member : index_.members_of(sample))
             names.push_back(index_.name_of(sample, member));
-        const Member& usual = *named_members(index_, usual_.examples.front())[field].member;
+        const Member& usual = *members_of(usual_.examples.front())[field].member;
         throw DataError(origin_of(sample),
                         fmt::format("expected a member with the extension {:?}, as other samples have, found "
                                     "only {}; an extension starts at the first dot of the base name",
@@ -203,8 +258,6 @@ private:
         const auto place = [&] {
             return buffer.reserve(layout_.bytes_at(buffer.extent)) + layout_.offset_of(field, buffer.extent);
         };
-        if (kinds_[field] == MemberKind::Label)
-            return write_label(place(), read_shard_label(file, range, name_));
         if (kinds_[field] == MemberKind::Array) return read_array(field, file, range, buffer, place());
 
         const std::span<const std::byte> bytes = file.read(range, buffer.encoded);
@@ -215,11 +268,13 @@ private:
                 unshrunk = picture_extent(bytes, name_, 0);
                 buffer.extent = picture_extent(bytes, name_, short_side_);
             }
-            decode_mask(bytes, name_, unshrunk, buffer, place());
+            decode_mask(bytes, name_, unshrunk, has_binary_masks_, buffer, place());
         } else {
             // No field before the first picture depends on the extent.
-            const Extent found = decode_picture(bytes, name_, short_side_, buffer, field,
-                                                layout_.offset_of(field, buffer.extent));
+            const std::int64_t offset = layout_.offset_of(field, buffer.extent);
+            const Extent found = stored_[field].dtype == Dtype::UInt16
+                                     ? decode_deep_picture(bytes, name_, short_side_, buffer, offset)
+                                     : decode_picture(bytes, name_, short_side_, buffer, field, offset);
             if (!is_first && found != unshrunk) {
                 throw DataError(name_,
                                 fmt::format("expected {}×{}, as the sample's other pictures are, found {}×{}",
@@ -241,7 +296,7 @@ private:
     void read_array(std::size_t field, const OpenFile& file, ByteRange range, SampleBuffer& buffer,
                     std::byte* out) const {
         const ArrayFormat format = read_array_format(file, range);
-        const ArrayType& type = layout_.fields[field].type;
+        const ArrayType& type = stored_[field];
         if (format.type != type) {
             throw DataError(name_, fmt::format("expected an array of {}, as other samples have, found {}",
                                                type.to_string(), format.type.to_string()));
@@ -250,16 +305,23 @@ private:
             file.read({range.offset + format.header_bytes, type.bytes()}, buffer.encoded);
         check_array_bytes(type, std::ssize(elements), name_);
         copy_in_native_form(format, elements.data(), out);
+        if (is_moved_[field] != 0) move_channels_first(type, out, buffer.decoded);
     }
 
     std::string name_;
     std::int32_t short_side_;
+    std::vector<std::string> wanted_;  // extensions
     ShardIndex index_;
     UsualFields usual_;
-    std::vector<std::string> other_data_;  // warnings
-    std::vector<std::int64_t> samples_;    // their numbers in the index
+    std::vector<std::int64_t> samples_;  // their numbers in the index
+    ShardLabels labels_;
+    std::string label_place_;
     SampleLayout layout_;
-    std::vector<MemberKind> kinds_;      // by field
+    // These three are by field, but for the label.
+    std::vector<MemberKind> kinds_;
+    std::vector<ArrayType> stored_;
+    std::vector<int> is_moved_;  // its channels are stored last
+    bool has_binary_masks_ = false;
     std::vector<std::size_t> pictures_;  // the fields that have an extent
 };
 
@@ -267,8 +329,25 @@ bool recognises_shards(const fs::path& path) {
     return is_folder(path) ? !tar_files_in(path.string()).empty() : named_as_tar(path.filename().native());
 }
 
-std::shared_ptr<const SampleReader> open_shards(const SourceSettings& settings) {
-    return std::make_shared<ShardsSource>(settings);
+// A folder of train-000.tar and val-000.tar stands for the first kind.
+std::vector<std::string> shards_of_one_split(Reading& reading) {
+    std::vector<std::string> shards = shard_paths(reading.settings.path);
+    const auto split = [](const fs::path& shard) { return split_of(shard.filename().native()); };
+    const auto is_training = [&](const std::string& shard) { return split(shard) == Split::Training; };
+    const auto is_held_out = [&](const std::string& shard) { return split(shard) > Split::Training; };
+    if (!is_folder(reading.settings.path) || std::ranges::none_of(shards, is_training)) return shards;
+    if (const auto others = static_cast<std::int64_t>(std::erase_if(shards, is_held_out)); others > 0)
+        reading.note(
+            fmt::format("left out, for being named as validation or test data: {}; a pattern as source.path "
+                        "chooses others",
+                        format_counted(others, "shard")));
+    return shards;
+}
+
+std::shared_ptr<SampleReader> open_shards(Reading& reading) {
+    const auto source = std::make_shared<ShardsSource>(reading, shards_of_one_split(reading));
+    check_for_other_data(reading, reading.settings.path, "shards", source->layout().fields.size() > 1);
+    return source;
 }
 
 }  // namespace

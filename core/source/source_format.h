@@ -4,8 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "feedscope/pipeline/pipeline.h"
-#include "feedscope/source/sample_reader.h"
+#include "feedscope/source/reading.h"
 
 namespace feedscope {
 
@@ -15,7 +14,7 @@ struct SourceFormat {
     std::string_view description;  // of the data that it reads, for messages
     // Whether "auto" should choose it for a path that exists. Null for a source that takes no path.
     bool (*recognises)(const std::filesystem::path& path);
-    std::shared_ptr<const SampleReader> (*open)(const SourceSettings& settings);
+    std::shared_ptr<SampleReader> (*open)(Reading& reading);
 };
 
 extern const SourceFormat kArraysFormat;

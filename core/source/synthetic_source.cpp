@@ -32,7 +32,7 @@ public:
     explicit SyntheticSource(const SourceSettings& settings)
         : layout_{{{"data", {Dtype::Float32, Shape(settings.shape)}}, label_field()}},
           samples_(settings.samples),
-          classes_(settings.classes),
+          classes_(settings.classes.value_or(10)),
           read_time_(static_cast<Nanoseconds>(settings.read_ms * 1e6)),
           decode_time_(static_cast<Nanoseconds>(settings.decode_ms * 1e6)),
           nan_at_(settings.nan_at),
@@ -102,7 +102,8 @@ private:
     mutable std::atomic<std::uint64_t> impure_reads_ = 0;
 };
 
-std::shared_ptr<const SampleReader> open_synthetic(const SourceSettings& settings) {
+std::shared_ptr<SampleReader> open_synthetic(Reading& reading) {
+    const SourceSettings& settings = reading.settings;
     return std::make_shared<SyntheticSource>(settings);
 }
 

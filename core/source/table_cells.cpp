@@ -7,6 +7,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/source/reading.h"
 
 namespace feedscope {
 namespace {
@@ -40,6 +41,8 @@ bool is_date_or_version(std::string_view cell) {
 std::optional<double> number_in(std::string_view cell) {
     if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
     if (const std::optional<double> number = plain_number_in(cell)) return number;
+    if (cell.size() > 2 && cell.starts_with('\'') && cell.ends_with('\''))
+        return plain_number_in(cell.substr(1, cell.size() - 2));
     std::string text = lower_case(cell);
     if (text == "true" || text == "false") return text == "true" ? 1 : 0;
     std::replace(text.begin(), text.end(), ',', '.');
@@ -64,14 +67,6 @@ bool says_missing(std::string_view cell) {
     return std::find(kWords.begin(), kWords.end(), lower_case(cell)) != kWords.end();
 }
 
-std::string quoted_cell(std::string_view cell) {
-    constexpr std::size_t kLongest = 60;
-    if (cell.size() <= kLongest) return fmt::format("{:?}", cell);
-    std::size_t end = kLongest;
-    while (end > 0 && (static_cast<unsigned char>(cell[end]) & 0xC0) == 0x80) --end;
-    return fmt::format("{:?}…", cell.substr(0, end));
-}
-
 void DecimalMarks::note(std::string_view cell, std::int64_t line, std::size_t column) {
     const auto* found = std::find_if(cell.begin(), cell.end(), [](char c) { return c == '.' || c == ','; });
     if (found == cell.end()) return;
@@ -79,7 +74,7 @@ void DecimalMarks::note(std::string_view cell, std::int64_t line, std::size_t co
     if (mark.is_decimal) return;
     mark.is_decimal = !may_group_thousands(cell, found - cell.begin());
     if (mark.first_use.empty())
-        mark.first_use = fmt::format("line {}, column {} has {}", line, column + 1, quoted_cell(cell));
+        mark.first_use = fmt::format("line {}, column {} has {}", line, column + 1, in_quotes(cell));
 }
 
 void DecimalMarks::check(const std::string& file, char separator) const {

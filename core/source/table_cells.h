@@ -18,9 +18,6 @@ bool is_meant_as_number(std::string_view cell);
 // Empty, or one of the usual words for that.
 bool says_missing(std::string_view cell);
 
-// In quotes and cut short, for a message.
-std::string quoted_cell(std::string_view cell);
-
 // Watches a table's numbers, so that a thousands separator is never taken for a decimal mark.
 class DecimalMarks {
 public:

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <span>
 #include <tuple>
 
 #include "feedscope/base/units.h"
 #include "feedscope/source/csv_reader.h"
+#include "feedscope/source/data_names.h"
 #include "feedscope/source/picture_files.h"
 #include "feedscope/source/table_cells.h"
 #include "feedscope/source/unicode_text.h"
@@ -17,11 +19,7 @@
 namespace feedscope {
 namespace {
 
-using Holds = TableColumn::Holds;
 using Rows = std::span<const CsvRow>;
-
-constexpr std::array<std::string_view, 7> kLabelNames{"label",  "labels",   "class",  "class_name",
-                                                      "target", "category", "species"};
 
 struct FirstRows {
     char separator = ',';
@@ -33,17 +31,17 @@ FirstRows first_rows(const std::string& file, char separator) {
     constexpr std::size_t kMostRows = 1000;
     constexpr std::size_t kFewestRows = 4;
     constexpr std::int64_t kEnoughBytes = kMiB;
-    FirstRows first;
-    CsvReader reader(file, separator);
+    FirstRows first{separator};
+    std::int64_t bytes = 0;
     try {
-        for (CsvRow row; first.rows.size() < kMostRows && reader.next(row);) {
+        for_each_row(file, first.separator, [&](CsvRow& row) {
+            for (const std::string& cell : row.cells) bytes += std::ssize(cell) + 1;
             first.rows.push_back(std::move(row));
-            if (first.rows.size() >= kFewestRows && reader.bytes_read() > kEnoughBytes) break;
-        }
+            return first.rows.size() < (bytes > kEnoughBytes ? kFewestRows : kMostRows);
+        });
     } catch (const CsvQuoteError&) {
         first.fault = std::current_exception();
     }
-    first.separator = reader.separator();
     return first;
 }
 
@@ -64,6 +62,13 @@ CommonWidth commonest(Rows rows, Width width_of) {
     return best;
 }
 
+std::int64_t values_in_last(const FirstRows& first) {
+    if (first.rows.empty()) return 0;
+    return std::ranges::count_if(first.rows[first.rows.size() * 3 / 4].cells, [](const std::string& cell) {
+        return number_in(cell) || named_as_picture(cell);
+    });
+}
+
 // With the separator that cuts the most rows into the same number of cells. The comma loses a tie, since it
 // may be a decimal mark.
 FirstRows first_rows(const std::string& file) {
@@ -76,18 +81,17 @@ FirstRows first_rows(const std::string& file) {
         FirstRows other = first_rows(file, separator);
         if (fit(other) > 0 && fit(other) >= fit(best)) best = std::move(other);
     }
+    // Spaces are in text too, so they separate only where nothing else leaves values.
+    if (const std::int64_t values = values_in_last(best); values == 0 || fit(best) == 0) {
+        FirstRows spaced = first_rows(file, ' ');
+        if (fit(spaced) > 0 && values_in_last(spaced) > values) best = std::move(spaced);
+    }
     if (best.fault) std::rethrow_exception(best.fault);
     return best;
 }
 
-Holds holds_of(std::string_view cell) {
-    if (says_missing(cell)) return Holds::Nothing;
-    if (is_meant_as_number(cell)) return Holds::Numbers;
-    return named_as_picture(cell) ? Holds::Pictures : Holds::Text;
-}
-
 // What most of each column's cells hold.
-std::vector<TableColumn> columns_of(Rows rows, std::size_t width) {
+std::vector<Holds> columns_of(Rows rows, std::size_t width) {
     std::vector<std::array<std::size_t, 4>> counts(width);
     for (const CsvRow& row : rows) {
         for (std::size_t i = 0; i < std::min(width, row.cells.size()); ++i) {
@@ -95,9 +99,9 @@ std::vector<TableColumn> columns_of(Rows rows, std::size_t width) {
             if (holds != Holds::Nothing) ++counts[i][static_cast<std::size_t>(holds)];
         }
     }
-    std::vector<TableColumn> columns(width);
+    std::vector<Holds> columns(width);
     for (std::size_t i = 0; i < width; ++i)
-        columns[i].holds =
+        columns[i] =
             static_cast<Holds>(std::max_element(counts[i].begin(), counts[i].end()) - counts[i].begin());
     return columns;
 }
@@ -110,7 +114,7 @@ public:
           label_(folded(label)),
           width_(commonest(lower_half(), [](const CsvRow& row) { return row.used_width(); }).width),
           columns_(columns_of(lower_half(), width_)) {
-        for (const TableColumn& column : columns_) values_ += holds_values(column) ? 1 : 0;
+        for (const Holds column : columns_) values_ += holds_values(column) ? 1 : 0;
     }
 
     std::size_t width() const { return width_; }
@@ -120,7 +124,7 @@ public:
         if (values_ == 0) return 0;
         std::optional<std::size_t> best;
         for (std::size_t i = 0; i < rows_.size(); ++i) {
-            if (values_in(i) == values_ && !names_label(i)) break;
+            if (values_in(i) == values_ && !names_label(i) && !counts_columns(i)) break;
             if (!best || rank_of(i) > rank_of(*best)) best = i;
         }
         return best && may_be_header(*best) ? best : std::nullopt;
@@ -131,9 +135,7 @@ public:
     }
 
 private:
-    static bool holds_values(const TableColumn& column) {
-        return column.holds == Holds::Numbers || column.holds == Holds::Pictures;
-    }
+    static bool holds_values(Holds column) { return column == Holds::Numbers || column == Holds::Pictures; }
 
     Rows lower_half() const { return rows_.subspan(rows_.size() / 2); }
 
@@ -142,7 +144,7 @@ private:
         const std::vector<std::string>& cells = rows_[row].cells;
         std::size_t count = 0;
         for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i)
-            count += holds_values(columns_[i]) && holds_of(cells[i]) == columns_[i].holds ? 1 : 0;
+            count += holds_values(columns_[i]) && holds_of(cells[i]) == columns_[i] ? 1 : 0;
         return count;
     }
 
@@ -151,8 +153,9 @@ private:
         const std::vector<std::string>& cells = rows_[row].cells;
         for (std::size_t i = 0; i < cells.size(); ++i) {
             if (number_in(cells[i]) || cells[i].empty()) continue;
-            const std::string name = folded(cells[i]);
-            if (name != label_ && std::count(kLabelNames.begin(), kLabelNames.end(), name) == 0) continue;
+            if (folded(cells[i]) != label_ &&
+                (cells[i].size() == 1 || named_as_labels({&cells[i], 1}).empty()))
+                continue;
             const auto repeats = [&](const CsvRow& other) {
                 return other.cells != cells && i < other.cells.size() && other.cells[i] == cells[i];
             };
@@ -168,13 +171,49 @@ private:
         return cells.size() > 1 && cells[0].empty() && cells[1] == "0";
     }
 
+    // Those of the number columns, if they are whole and rise evenly.
+    std::vector<double> even_steps_in(std::size_t row) const {
+        const std::vector<std::string>& cells = rows_[row].cells;
+        std::vector<double> numbers;
+        for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i) {
+            if (columns_[i] != Holds::Numbers) continue;
+            if (cells[i].empty() || cells[i].find_first_not_of("0123456789") != std::string::npos) return {};
+            const std::size_t before = numbers.size();
+            numbers.push_back(number_in(cells[i]).value_or(0));
+            if (before >= 1 && numbers[before] <= numbers[before - 1]) return {};
+            if (before >= 2 && numbers[before] - numbers[before - 1] != numbers[1] - numbers[0]) return {};
+        }
+        return numbers;
+    }
+
+    // As pandas' 0,1,2 do, or years, above rows of another sort.
+    bool counts_columns(std::size_t row) const {
+        const std::vector<double> numbers = even_steps_in(row);
+        if (numbers.size() < 2 || row + 1 >= rows_.size()) return false;
+        if (numbers.size() > 2 && !even_steps_in(row + 1).empty()) return false;
+        bool has_fractions = false;
+        bool stands_apart = true;
+        for (const CsvRow& below : rows_.subspan(row + 1)) {
+            for (const std::string& cell : below.cells) {
+                const double value = number_in(cell).value_or(0);
+                has_fractions |= cell.find_first_of(".,") != std::string::npos && is_meant_as_number(cell);
+                stands_apart &= value < 0.9 * numbers.front() || value > 1.1 * numbers.back();
+            }
+        }
+        const bool counts = numbers.back() - numbers.front() + 1 == static_cast<double>(numbers.size());
+        if (counts && numbers.front() == 0) return numbers.size() > 2 || has_fractions;
+        if (counts && numbers.front() >= 1800 && numbers.back() <= 2100)
+            return numbers.size() > 2 || stands_apart;
+        return numbers.size() > 3 || (numbers.size() == 3 && stands_apart && has_fractions);
+    }
+
     // A first row that only has gaps is a sample.
     bool may_be_header(std::size_t row) const {
         const std::vector<std::string>& cells = rows_[row].cells;
         for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i) {
             if (holds_values(columns_[i]) && holds_of(cells[i]) == Holds::Text) return true;
         }
-        return names_label(row) || has_corner(row);
+        return names_label(row) || has_corner(row) || counts_columns(row);
     }
 
     std::tuple<bool, bool, bool, bool, std::size_t, bool> rank_of(std::size_t row) const {
@@ -188,21 +227,12 @@ private:
     Rows rows_;
     std::string label_;
     std::size_t width_;
-    std::vector<TableColumn> columns_;
+    std::vector<Holds> columns_;
     std::size_t values_ = 0;
 };
 
-std::vector<TableColumn> numbered_columns(Rows rows, std::size_t width) {
-    for (const CsvRow& row : rows) {
-        if (row.cells.size() == rows.front().cells.size()) width = std::max(width, row.used_width());
-    }
-    std::vector<TableColumn> columns = columns_of(rows, width);
-    for (std::size_t i = 0; i < width; ++i) columns[i].name = std::to_string(i + 1);
-    return columns;
-}
-
 // `rows` starts with the header.
-std::vector<TableColumn> named_columns(const std::string& file, Rows rows, std::size_t width) {
+std::vector<std::string> names_of(const std::string& file, Rows rows, std::size_t width) {
     const CsvRow& header = rows.front();
     if (rows.size() == 1)
         throw DataError(file,
@@ -213,80 +243,39 @@ std::vector<TableColumn> named_columns(const std::string& file, Rows rows, std::
                               "and put a cell that holds the separator in quotes",
                               header.line, format_counted(std::ssize(header.cells), "column"), width));
     }
-    std::vector<TableColumn> columns = columns_of(rows.subspan(1), std::max(width, header.used_width()));
-    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = header.cells[i];
-    return columns;
+    std::vector<std::string> names = header.cells;
+    names.resize(std::max(width, header.used_width()));
+    return names;
 }
 
 }  // namespace
 
-TableHead TableHead::of(const std::string& file, const std::string& label) {
-    const FirstRows first = first_rows(file);
+Holds holds_of(std::string_view cell) {
+    if (number_in(cell)) return Holds::Numbers;
+    if (says_missing(cell)) return Holds::Nothing;
+    if (is_meant_as_number(cell)) return Holds::Numbers;
+    return named_as_picture(cell) ? Holds::Pictures : Holds::Text;
+}
+
+TableHead TableHead::of(const SourceSettings& settings) {
+    const FirstRows first = first_rows(settings.path);
     const Rows rows = first.rows;
-    if (rows.empty()) throw DataError(file, "the file is empty");
-    const HeaderSearch search(rows, label);
-    const std::optional<std::size_t> header = search.find();
-    TableHead head{.separator = first.separator};
-    if (!header) {
-        head.columns = numbered_columns(rows, search.width());
-        head.warnings.push_back(
-            fmt::format("{} has no header: line {} is a sample, and the columns are named 1 to {}", file,
-                        rows.front().line, head.columns.size()));
-        return head;
+    if (rows.empty()) throw DataError(settings.path, "the file is empty");
+    const HeaderSearch search(rows, settings.label);
+    std::optional<std::size_t> header = search.find();
+    // Between spaces, a title or a comment falls into any number of cells.
+    if (first.separator == ' ' && header && rows[*header].cells.size() != search.width()) header.reset();
+    if (settings.header) header = *settings.header ? std::optional(header.value_or(0)) : std::nullopt;
+    if (header) {
+        return {first.separator, rows[*header].line, *header > 0, search.is_doubtful(*header),
+                names_of(settings.path, rows.subspan(*header), search.width())};
     }
-    head.header_line = rows[*header].line;
-    head.columns = named_columns(file, rows.subspan(*header), search.width());
-    if (*header > 0) {
-        head.warnings.push_back(fmt::format(
-            "{}: line {} is taken as the header, and what is above it is left out", file, head.header_line));
-    } else if (search.is_doubtful(*header)) {
-        head.warnings.push_back(
-            fmt::format("{}: line {} is taken as the header, though some of its names look like values", file,
-                        head.header_line));
+    std::size_t width = search.width();
+    for (const CsvRow& row : rows) {
+        if (first.separator != ' ' && row.cells.size() == rows.front().cells.size())
+            width = std::max(width, row.used_width());
     }
-    return head;
-}
-
-std::vector<std::size_t> TableHead::columns_named(const std::string& name) const {
-    const std::string wanted = folded(name);
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (folded(columns[i].name) == wanted) found.push_back(i);
-    }
-    return found;
-}
-
-std::optional<std::size_t> TableHead::picture_column() const {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (columns[i].holds == Holds::Pictures) return i;
-    }
-    return std::nullopt;
-}
-
-bool TableHead::is_index(std::size_t column) const {
-    return column == 0 && (columns[0].name.empty() || columns[0].name == "Unnamed: 0");
-}
-
-std::string TableHead::likely_label() const {
-    for (const std::string_view name : kLabelNames) {
-        const std::vector<std::size_t> found = columns_named(std::string(name));
-        if (!found.empty()) return columns[found.front()].name;
-    }
-    // Beside pictures, the only other column; beside numbers, a last column that is the only one of text.
-    const std::optional<std::size_t> pictures = picture_column();
-    std::vector<std::size_t> others;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        const Holds holds = columns[i].holds;
-        if (!is_index(i) && (holds == Holds::Text || (pictures && holds == Holds::Numbers)))
-            others.push_back(i);
-    }
-    return others.size() == 1 && (pictures || others[0] + 1 == columns.size()) ? columns[others[0]].name : "";
-}
-
-std::string TableHead::describe(std::size_t column) const {
-    const bool is_named = header_line > 0 && !columns[column].name.empty();
-    return fmt::format("column {}{}", column + 1,
-                       is_named ? " (" + quoted_cell(columns[column].name) + ")" : "");
+    return {.separator = first.separator, .names = std::vector<std::string>(width)};
 }
 
 }  // namespace feedscope

@@ -1,153 +1,198 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
-#include "feedscope/base/text.h"
-#include "feedscope/source/decode_picture.h"
-#include "feedscope/source/path_spellings.h"
+#include "feedscope/base/text_reader.h"
+#include "feedscope/source/data_files.h"
+#include "feedscope/source/mask_files.h"
+#include "feedscope/source/other_data.h"
 #include "feedscope/source/picture_files.h"
+#include "feedscope/source/picture_survey.h"
 #include "feedscope/source/source_format.h"
-#include "feedscope/source/table_rows.h"
+#include "feedscope/source/table_columns.h"
+#include "feedscope/source/table_values.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
 
-// What manifests and tables of numbers have in common.
-class TableSource : public SampleReader {
-public:
-    std::int64_t size() const noexcept final { return rows_.size; }
-    const SampleLayout& layout() const noexcept final { return layout_; }
-    std::int64_t class_count() const noexcept final { return rows_.labels ? rows_.labels->class_count : 0; }
-    std::vector<std::string> class_names() const final {
-        return rows_.labels ? rows_.labels->names : std::vector<std::string>();
-    }
-    std::vector<std::string> warnings() const final { return rows_.warnings; }
-    std::string origin(std::int64_t index) const override { return fmt::format("{}[{}]", file_, index); }
-    SourceIdentity identity() const final { return {file_, version_}; }
-
-protected:
-    TableSource(std::string file, std::string version, TableRows rows)
-        : file_(std::move(file)), version_(std::move(version)), rows_(std::move(rows)) {
-        layout_.fields.push_back(rows_.pictures.empty() ? Field{"features", {Dtype::Float32, {rows_.width}}}
-                                                        : Field{"image", {Dtype::UInt8, {3}}, true});
-        if (!rows_.labels) return;
-        layout_.fields.push_back(label_field());
-        if (rows_.labels->classes.empty()) layout_.fields.back().type.dtype = Dtype::Float32;
-    }
-
-    const std::string& file() const noexcept { return file_; }
-    const TableRows& rows() const noexcept { return rows_; }
-
-    void check_readable(std::int64_t index) const {
-        if (const auto fault = rows_.faults.find(index); fault != rows_.faults.end())
-            throw DataError(origin(index), fault->second);
-    }
-
-    // After the first field is in the buffer.
-    void finish_sample(std::int64_t index, SampleBuffer& buffer) const {
-        std::byte* sample = buffer.reserve(layout_.bytes_at(buffer.extent));
-        std::byte* label = end_field(sample, layout_.fields.front().bytes_at(buffer.extent));
-        if (!rows_.labels) return;
-        if (!rows_.labels->classes.empty()) return write_label(label, rows_.labels->classes[index]);
-        std::memcpy(label, &rows_.labels->measures[index], sizeof(float));
-        end_field(label, sizeof(float));
-    }
-
-private:
-    std::string file_;
-    std::string version_;
-    TableRows rows_;
-    SampleLayout layout_;
-};
-
-class NumbersSource final : public TableSource {
-public:
-    NumbersSource(std::string file, std::string version, TableRows rows)
-        : TableSource(std::move(file), std::move(version), std::move(rows)) {}
-
-    void read(std::int64_t index, SampleBuffer& buffer) const override {
-        check_readable(index);
-        const auto first = rows().features.begin() + index * rows().width;
-        std::copy(first, first + rows().width,
-                  reinterpret_cast<float*>(buffer.reserve(layout().bytes_at({}))));
-        buffer.extent = {};
-        buffer.decode_time = 0;
-        finish_sample(index, buffer);
-    }
-};
-
-class ManifestSource final : public TableSource {
-public:
-    ManifestSource(const SourceSettings& settings, std::string version, TableRows rows)
-        : TableSource(settings.path, std::move(version), std::move(rows)),
-          folder_(settings.path.parent_path()),
-          short_side_(static_cast<std::int32_t>(settings.short_side)) {}
-
-    std::string origin(std::int64_t index) const override {
-        const std::string& written = rows().pictures[index].path;
-        return written.empty() ? TableSource::origin(index) : spellings_.find(resolve_path(written, folder_));
-    }
-
-    Extent extent(std::int64_t index) const override {
-        return with_picture(index,
-                            [&](const std::string& path) { return picture_file_extent(path, short_side_); });
-    }
-
-    void read(std::int64_t index, SampleBuffer& buffer) const override {
-        with_picture(index, [&](const std::string& path) {
-            const std::span<const std::byte> encoded = read_data_file(path, buffer.encoded);
-            const Nanoseconds start = now();
-            decode_picture(encoded, path, short_side_, buffer);
-            finish_sample(index, buffer);
-            buffer.decode_time = now() - start;
-        });
-    }
-
-    std::vector<std::string> files() const override {
-        std::vector<std::string> files(size());
-        for (std::int64_t index = 0; std::string & file : files) file = origin(index++);
-        return files;
-    }
-    std::string version_of(std::int64_t index) const override { return with_picture(index, file_version); }
-
-private:
-    // An error also says where the table names the picture.
-    template <class Use>
-    std::invoke_result_t<Use, std::string> with_picture(std::int64_t index, Use use) const {
-        check_readable(index);
-        const std::string path = origin(index);
-        try {
-            return use(path);
-        } catch (const DataError& error) {
-            throw DataError(
-                path, fmt::format("{} (line {} of {})", error.reason(), rows().pictures[index].line, file()));
-        }
-    }
-
-    fs::path folder_;
-    std::int32_t short_side_;
-    PathSpellings spellings_;
-};
-
-bool recognises_table(const fs::path& path) {
-    const std::string extension = lower_case(path.extension().string());
-    return (extension == ".csv" || extension == ".tsv") && !is_folder(path);
+bool holds_masks(const Table& table, const PictureColumn& column) {
+    const std::optional<PictureLook> look = look_of(PictureFiles::at(column.paths), 0);
+    return named_as_masks(table.columns[column.column].name) ||
+           named_as_masks(folders_of(std::span(column.paths).first(1))[0]) ||
+           (look && look->is_grey && !look->is_lossy && look->colours <= 40);
 }
 
-std::shared_ptr<const SampleReader> open_table(const SourceSettings& settings) {
-    std::string version = fmt::format("{}, label {:?}, short_side {}", file_version(settings.path),
-                                      settings.label, settings.short_side);
-    TableRows rows = TableRows::of(settings.path, settings.label);
-    if (rows.pictures.empty())
-        return std::make_shared<NumbersSource>(settings.path, std::move(version), std::move(rows));
-    return std::make_shared<ManifestSource>(settings, std::move(version), std::move(rows));
+// The pictures, and then any masks.
+std::vector<PictureColumn> choose_pictures(Reading& reading, Table& table) {
+    const bool is_asked = !reading.settings.pictures.empty() || !reading.settings.columns.empty();
+    std::vector<PictureColumn> found = find_picture_columns(reading, table);
+    if (found.empty()) return found;
+    const TableColumn& first = table.columns[found[0].column];
+    if (!is_asked && first.holds == Holds::Numbers &&
+        std::ranges::count(table.columns, Holds::Numbers, &TableColumn::holds) > 3) {
+        reading.refuse(fmt::format(
+            R"({} may name the pictures in {}; set source.pictures to that folder to read them, or )"
+            "source.columns to the numbers that you want",
+            table.describe(found[0].column), reading.settings.pictures.string()));
+    }
+    if (found.size() == 2 && holds_masks(table, found[0]) && !holds_masks(table, found[1]))
+        std::swap(found[0], found[1]);
+    if (found.size() == 1 || (found.size() == 2 && holds_masks(table, found[1]))) return found;
+    reading.refuse(fmt::format(
+        "{} and {} both name pictures, and a sample has one, with a mask at most; set source.columns = [{}]",
+        table.describe(found[0].column), table.describe(found[1].column), in_quotes(first.name)));
+}
+
+// As in a list of cat/1.jpg and dog/2.jpg.
+bool has_classes_in_paths(const PictureColumn& pictures, const std::optional<Training>& training) {
+    const std::vector<std::string_view> all = folders_of(pictures.paths);
+    std::set folders(all.begin(), all.end());
+    folders.erase("");
+    if (training && !training->classes.empty())
+        return training->label.empty() &&
+               std::ranges::any_of(training->classes,
+                                   [&](const std::string& name) { return folders.contains(name); });
+    return folders.size() > 1 && std::ranges::none_of(folders, [](std::string_view name) {
+               return split_of(name) != Split::None || named_as_pictures(name) || has_word(name, {"part"});
+           });
+}
+
+std::vector<std::size_t> columns_of(const std::vector<PictureColumn>& pictures) {
+    std::vector<std::size_t> columns(pictures.size());
+    std::ranges::transform(pictures, columns.begin(), &PictureColumn::column);
+    return columns;
+}
+
+// Its pictures need not be there.
+std::optional<Training> read_training(const Reading& reading, const Table& own,
+                                      const ChosenColumns& own_chosen, const fs::path& split,
+                                      bool is_certain) {
+    Reading other{{.path = split, .header = reading.settings.header}, true};
+    const std::vector<std::string> own_names = own.names();
+    const Table first = Table::read(other, 100);
+    const bool is_alike = own.header_line > 0
+                              ? are_related(own_names, first.names(), false) &&
+                                    (is_certain || own_names.size() == first.columns.size())
+                              : first.header_line == 0 && first.columns.size() == own_names.size();
+    if (!is_alike && !(is_certain && are_related(first.names(), own_names, false))) return std::nullopt;
+
+    const Table table = Table::read(other);
+    if (!reading.wants_label() || table.find(reading.settings.label))
+        other.settings.label = reading.settings.label;
+    std::vector<std::size_t> pictures;
+    for (const PictureColumn& each : own_chosen.pictures) {
+        if (const std::optional<std::size_t> column = table.find(own_names[each.column]))
+            pictures.push_back(*column);
+    }
+    const std::optional<std::size_t> label = choose_label(other, table, pictures, {});
+    Training training;
+    if (label) {
+        std::vector<std::string_view> cells = table.columns[*label].cells();
+        for (std::size_t row = 0; row < cells.size(); ++row)
+            cells[row] = table.is_whole(row) ? cells[row] : "";
+        training = LabelCells(cells).as_training();
+        training.label = table.columns[*label].name;
+    } else if (pictures.size() == 1) {
+        std::set<std::string> folders;
+        for (std::size_t row = 0; row < table.size(); ++row) {
+            std::string path(table.columns[pictures[0]][row]);
+            std::ranges::replace(path, '\\', '/');
+            if (const fs::path folder = fs::path(path).parent_path(); folder.has_filename())
+                folders.insert(folder.filename());
+        }
+        if (folders.size() > 1) training.classes.assign(folders.begin(), folders.end());
+    }
+    if (!own_chosen.pictures.empty()) return training;
+    other.settings.columns = reading.settings.columns;
+    const std::vector<std::size_t> features = choose_features(other, table, {}, label, {});
+    training.columns = other.settings.columns;
+    training.has_wide_numbers = has_wide_numbers(other, table, features);
+    return training;
+}
+
+void note_unlisted(Reading& reading, const SampleList& list) {
+    const std::set<std::string_view> listed(list.pictures.begin(), list.pictures.end());
+    std::vector<std::string> others = pictures_below(reading.settings.pictures);
+    std::erase_if(others, [&](const std::string& path) { return listed.contains(path); });
+    if (others.empty() || !list.masks.empty()) return;
+    reading.note(fmt::format("left out, for having no row: {}, such as {}",
+                             format_counted(std::ssize(others), "picture"), others.front()));
+}
+
+std::vector<std::string> tables_in(const fs::path& folder) {
+    std::vector<std::string> names = names_in(folder);
+    std::erase_if(names, [](const std::string& name) {
+        return kind_by_name(name) != "table" || has_word(name, {"submission"});
+    });
+    return names;
+}
+
+// Not prose: lines of numbers, or of pictures' names.
+bool is_list(const fs::path& path) {
+    constexpr std::int64_t kLookedAt = 200;
+    try {
+        if (std::ranges::count(TextReader(path).next(), '\n') < 2) return false;
+        Reading reading{{.path = path}};
+        Table table = Table::read(reading, kLookedAt);
+        const auto count = [&](Holds holds) {
+            return std::ranges::count(table.columns, holds, &TableColumn::holds);
+        };
+        if (10 * table.faults.size() > table.size()) return false;
+        if (count(Holds::Pictures) > 0 ||
+            (count(Holds::Numbers) > 1 && count(Holds::Numbers) >= count(Holds::Text)))
+            return true;
+        return table.columns[0][0].find(' ') == std::string_view::npos &&
+               !find_picture_columns(reading, table).empty();
+    } catch (const DataError&) {
+        return false;
+    }
+}
+
+bool recognises_table(const fs::path& path) {
+    if (is_folder(path)) return !tables_in(path).empty();
+    const std::string extension = extension_of(path.native());
+    return kind_by_name(path.native()) == "table" ||
+           ((extension == ".txt" || extension == ".data" || extension == ".lst") && is_list(path));
+}
+
+std::shared_ptr<SampleReader> open_table(Reading& reading) {
+    SourceSettings& settings = reading.settings;
+    if (is_folder(settings.path)) choose_file(reading, tables_in(settings.path));
+    const std::string file = file_version(settings.path);
+    Table table = Table::read(reading);
+    ChosenColumns chosen{choose_pictures(reading, table)};
+    const std::optional<Training> training =
+        find_training(reading, settings.path, [&](const fs::path& split, bool is_certain) {
+            return read_training(reading, table, chosen, split, is_certain);
+        });
+    const std::vector<std::size_t> pictures = columns_of(chosen.pictures);
+    chosen.label = choose_label(reading, table, pictures, training);
+    chosen.has_label_in_path =
+        settings.label.empty() && pictures.size() == 1 && has_classes_in_paths(chosen.pictures[0], training);
+    if (settings.label.empty())
+        reading.note(chosen.has_label_in_path ? "the labels are the pictures' folders"
+                                              : "no column is a label");
+    chosen.features = choose_features(reading, table, pictures, chosen.label, training);
+
+    SampleList list = samples_of(reading, table, chosen, training);
+    if (!settings.masks.empty() && pictures.size() != 1)
+        throw ConfigError("source.masks needs a table with one column of pictures");
+    if (!settings.masks.empty())
+        add_masks(reading, settings.pictures.empty() ? settings.path.parent_path() : settings.pictures, list);
+    if (!settings.pictures.empty()) note_unlisted(reading, list);
+    list.version =
+        fmt::format(", {}, header {}, label {:?}{}, columns {:?}, missing {}, {}", file, table.header_line,
+                    settings.label, list.labels ? list.labels->field().type.to_string() : "",
+                    fmt::join(settings.columns, " "), settings.missing, list.feature_type.to_string());
+    return open_list(reading, std::move(list));
 }
 
 }  // namespace
 
-const SourceFormat kTableFormat{"table", "a .csv or .tsv file", recognises_table, open_table};
+const SourceFormat kTableFormat{"table", "a .csv, .tsv or .jsonl file, or a list in .txt", recognises_table,
+                                open_table};
 
 }  // namespace feedscope

@@ -1,10 +1,13 @@
 #include <fmt/format.h>
+#include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/text_reader.h"
+#include "feedscope/source/classes.h"
 #include "feedscope/source/source_format.h"
 #include "feedscope/source/window_source.h"
 
@@ -12,7 +15,6 @@ namespace feedscope {
 namespace {
 
 constexpr std::int64_t kLongestCharacter = 4;
-constexpr UChar32 kByteOrderMark = 0xFEFF;
 constexpr UChar32 kCodePoints = 0x110000;
 
 // The character at `at`, which moves past it; negative if it is not UTF-8. CR LF is one line feed.
@@ -25,56 +27,71 @@ inline UChar32 next_character(std::span<const std::byte> bytes, std::int64_t& at
     return character;
 }
 
-// A token is a character's place among the file's distinct characters, in the order of their code points.
+// Decoding starts at the last landmark before a window.
+constexpr std::int64_t kBetweenLandmarks = 512;
+
+// What one pass over a text finds.
+struct TextScan {
+    explicit TextScan(const std::string& file) {
+        TextReader text(file);
+        if (!text.is_utf8())
+            throw DataError(file, "expected text in UTF-8, found another encoding; save it with that one");
+        std::vector<bool> occurs(kCodePoints);
+        std::string piece;
+        for (std::int64_t offset = text.start(), at = 0;; offset += at, piece.erase(0, at)) {
+            const std::string_view more = text.next();
+            piece += more;
+            // A line feed may yet follow.
+            const std::int64_t end = std::ssize(piece) - (!more.empty() && piece.ends_with('\r') ? 1 : 0);
+            for (at = 0; at < end;) {
+                if (count++ % kBetweenLandmarks == 0) landmarks.push_back(offset + at);
+                occurs[next_character(std::as_bytes(std::span(piece)), at)] = true;
+            }
+            if (more.empty()) break;
+        }
+        for (UChar32 character = 0; character < kCodePoints; ++character) {
+            if (!occurs[character]) continue;
+            code_points.push_back(character);
+            icu::UnicodeString(character).toUTF8String(characters.emplace_back());
+        }
+    }
+
+    std::int64_t count = 0;
+    std::vector<std::int64_t> landmarks;  // offsets in the file
+    // The distinct ones, in order.
+    std::vector<UChar32> code_points;
+    std::vector<std::string> characters;
+};
+
+// A token is a character's place among the distinct characters of the training text.
 class TextSource final : public WindowSource {
 public:
-    explicit TextSource(const SourceSettings& settings) : WindowSource(settings.path, settings.length) {
-        cut_into_windows(scan(), "character");
-        while (tokens_.back() < 0) tokens_.pop_back();
-        tokens_.shrink_to_fit();
-        for (std::int32_t next = 0; std::int32_t & token : tokens_) {
-            if (token == 0) token = next++;
-        }
+    TextSource(Reading& reading, TextScan scan)
+        : WindowSource(reading.settings.path, reading.settings.length),
+          landmarks_(std::move(scan.landmarks)) {
+        cut_into_windows(scan.count, "character");
+        const auto read = [&](const std::filesystem::path& split,
+                              bool is_certain) -> std::optional<Training> {
+            const Training training{TextScan(split).characters};
+            // Any two texts share some.
+            return is_certain || std::ranges::includes(training.classes, scan.characters)
+                       ? std::optional(training)
+                       : std::nullopt;
+        };
+        ClassNumbers numbered =
+            number_classes(reading, scan.characters, find_training(reading, reading.settings.path, read));
+        tokens_.resize(scan.code_points.back() + 1, -1);
+        for (std::size_t i = 0; i < scan.code_points.size(); ++i)
+            tokens_[scan.code_points[i]] = static_cast<std::int32_t>(numbered.numbers[i]);
+        if (numbered.names != scan.characters)
+            numbering_ = fmt::format(" as {}", fmt::join(numbered.numbers, " "));
+        characters_ = std::move(numbered.names);
     }
 
-    SourceIdentity identity() const override { return {file().name(), version() + ", text"}; }
+    std::vector<std::string> class_names() const override { return characters_; }
+    SourceIdentity identity() const override { return {file().name(), version() + ", text" + numbering_}; }
 
 private:
-    // Decoding starts at the last landmark before a window.
-    static constexpr std::int64_t kBetweenLandmarks = 512;
-
-    // Marks the characters that occur, sets the landmarks, and returns the number of characters.
-    std::int64_t scan() {
-        constexpr std::int64_t kPiece = kMiB;
-        std::vector<std::byte> memory;
-        std::int64_t count = 0;
-        std::int64_t line = 1;
-        for (std::int64_t offset = 0;;) {
-            const std::span<const std::byte> piece =
-                file().read({offset, kPiece + kLongestCharacter}, memory);
-            if (piece.empty()) return count;
-            std::int64_t at = 0;
-            while (at < std::min(kPiece, std::ssize(piece))) {
-                const std::int64_t start = offset + at;
-                const UChar32 character = next_character(piece, at);
-                if (character <= 0) refuse(line, start, character);
-                if (character == kByteOrderMark && start == 0) continue;
-                if (count++ % kBetweenLandmarks == 0) landmarks_.push_back(start);
-                tokens_[character] = 0;
-                line += character == '\n' ? 1 : 0;
-            }
-            offset += at;
-        }
-    }
-
-    [[noreturn]] void refuse(std::int64_t line, std::int64_t byte, UChar32 character) const {
-        throw DataError(
-            file().name(),
-            fmt::format(R"(line {}, byte {} of the file: expected text in UTF-8, found {}; save it as )"
-                        R"(UTF-8, or read its bytes with kind = "tokens" and dtype = "uint8")",
-                        line, byte, character == 0 ? "a null byte" : "another encoding"));
-    }
-
     bool read_tokens(std::int64_t first, std::span<std::int64_t> out,
                      std::vector<std::byte>& scratch) const override {
         const std::int64_t begin = landmarks_[first / kBetweenLandmarks];
@@ -92,9 +109,10 @@ private:
         return true;
     }
 
-    std::vector<std::int32_t> tokens_ =
-        std::vector(kCodePoints, -1);      // by code point; -1 if the file lacks it
-    std::vector<std::int64_t> landmarks_;  // offsets in the file
+    std::vector<std::int64_t> landmarks_;
+    std::vector<std::int32_t> tokens_;  // by code point; -1 if the file lacks it
+    std::vector<std::string> characters_;
+    std::string numbering_;  // empty if it is the file's own
 };
 
 bool recognises_text(const std::filesystem::path& path) {
@@ -102,8 +120,8 @@ bool recognises_text(const std::filesystem::path& path) {
     return (extension == ".txt" || extension == ".text" || extension == ".md") && !is_folder(path);
 }
 
-std::shared_ptr<const SampleReader> open_text(const SourceSettings& settings) {
-    return std::make_shared<TextSource>(settings);
+std::shared_ptr<SampleReader> open_text(Reading& reading) {
+    return std::make_shared<TextSource>(reading, TextScan(reading.settings.path));
 }
 
 }  // namespace

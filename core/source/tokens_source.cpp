@@ -13,18 +13,9 @@ namespace {
 
 class TokensSource final : public WindowSource {
 public:
-    explicit TokensSource(const SourceSettings& settings)
-        : WindowSource(settings.path, settings.length),
-          format_(TokenFile::of(file(), settings.dtype)),
-          likely_dtype_(format_.likely_dtype(file())),
-          vocabulary_(settings.vocabulary) {
+    TokensSource(const SourceSettings& settings, TokenFile format)
+        : WindowSource(settings.path, settings.length), format_(format), vocabulary_(settings.vocabulary) {
         cut_into_windows(format_.tokens, "token");
-    }
-
-    std::vector<std::string> warnings() const override {
-        if (likely_dtype_ == format_.dtype) return {};
-        return {fmt::format("{} is read as {}, but its first tokens look like {}; is source.dtype right?",
-                            file().name(), name_of(format_.dtype), name_of(likely_dtype_))};
     }
 
     SourceIdentity identity() const override {
@@ -48,7 +39,6 @@ private:
     }
 
     TokenFile format_;
-    Dtype likely_dtype_;
     AutoCount vocabulary_;
 };
 
@@ -57,8 +47,19 @@ bool recognises_tokens(const std::filesystem::path& path) {
     return (extension == ".bin" || extension == ".tokens") && !is_folder(path);
 }
 
-std::shared_ptr<const SampleReader> open_tokens(const SourceSettings& settings) {
-    return std::make_shared<TokensSource>(settings);
+std::shared_ptr<SampleReader> open_tokens(Reading& reading) {
+    std::string& dtype = reading.settings.dtype;
+    const OpenFile file(reading.settings.path);
+    const bool is_open = dtype == "auto";
+    TokenFile format = TokenFile::of(file, is_open ? "uint16" : dtype);
+    const std::string likely(name_of(format.likely_dtype(file)));
+    if (is_open) format = TokenFile::of(file, likely);
+    dtype = name_of(format.dtype);
+    reading.chose("dtype", format.header_bytes > 0 ? "by its header" : is_open ? "by its first tokens" : "");
+    if (dtype != likely)
+        reading.warn(fmt::format(
+            "it is read as {}, but its first tokens look like {}; is source.dtype right?", dtype, likely));
+    return std::make_shared<TokensSource>(reading.settings, format);
 }
 
 }  // namespace

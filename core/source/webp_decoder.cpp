@@ -31,11 +31,11 @@ public:
     Extent extent() const noexcept override { return {features_.height, features_.width}; }
 
     // Some writers keep the prefix that a JPEG file has.
-    std::span<const std::uint8_t> exif() const noexcept override {
+    Orientation orientation() const override {
         constexpr std::size_t kPrefix = 6;
         const bool is_prefixed =
             exif_.size() > kPrefix && std::memcmp(exif_.data(), "Exif\0\0", kPrefix) == 0;
-        return exif_.subspan(is_prefixed ? kPrefix : 0);
+        return Orientation::from_exif(exif_.subspan(is_prefixed ? kPrefix : 0));
     }
 
     bool is_lossy() const noexcept override {

@@ -12,7 +12,9 @@ constexpr std::int64_t kMostChangesNamed = 3;
 }  // namespace
 
 StagedSource::StagedSource(std::shared_ptr<const SampleReader> source, const KeptStage::Options& options)
-    : source_(std::move(source)), stage_(options, *source_), states_(source_->size()) {}
+    : source_(std::move(source)), stage_(options, *source_), states_(source_->size()) {
+    set_notes({source_->choices(), source_->warnings()});
+}
 
 const KeptStage::Entry* StagedSource::current_entry(std::int64_t sample) const {
     const KeptStage::Entry* const entry = stage_.find(sample);

@@ -16,7 +16,6 @@ public:
     const SampleLayout& layout() const noexcept override { return source_->layout(); }
     std::int64_t class_count() const noexcept override { return source_->class_count(); }
     std::vector<std::string> class_names() const override { return source_->class_names(); }
-    std::vector<std::string> warnings() const override { return source_->warnings(); }
     std::string origin(std::int64_t index) const override { return source_->origin(index); }
     Extent extent(std::int64_t index) const override;
     void read(std::int64_t index, SampleBuffer& buffer) const override;

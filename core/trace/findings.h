@@ -57,6 +57,9 @@ struct Violation {
 
 // Something that was chosen for the user, and why.
 struct Decision {
+    // The topic of how the source is read. The reason says it all, and may quote the data.
+    static constexpr std::string_view kData = "data";
+
     std::string topic;  // such as "mode", "policy", "vram", "prefetch", "stage" or "dataset"
     std::string choice;
     std::string reason;

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -41,6 +42,39 @@ def package(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     yield feedscope
     feedscope.finish()
+
+
+@pytest.fixture
+def delivered(package):
+    """Gives each field of a source as one array, in order and as stored, and the warnings under `said`."""
+
+    def deliver(path, **settings):
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            with package.Loader(str(path), False, shuffle=False, **{"transform": []} | settings) as loader:
+                batches = [dict(zip(batch.names, batch, strict=True)) for batch in loader]
+        fields = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return Delivered(fields, "\n".join(str(each.message) for each in said))
+
+    return deliver
+
+
+class Delivered(dict):
+    def __init__(self, fields, said):
+        super().__init__(fields)
+        self.said = said
+
+
+@pytest.fixture
+def refused(package):
+    """Gives the message with which a source is refused when it is opened."""
+
+    def message(path, **settings):
+        with pytest.raises(package.Error) as refusal:
+            package.Loader(str(path), False, **{"transform": []} | settings)
+        return str(refusal.value)
+
+    return message
 
 
 @pytest.fixture

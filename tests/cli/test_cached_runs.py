@@ -61,6 +61,22 @@ def table(folder, rng):
 
 
 @source
+def table_readings(folder, rng):
+    rows = "".join(f"{n},{n % 5 or ''},{n % 2},{'abc'[n % 3]}x\n" for n in range(12))
+    return unchanged(folder / "t.csv", f"a,b,c,label\n{rows}".encode()), {
+        "missing": ["skip", 0, -1][rng.integers(3)],
+        "columns": rng.permutation(list("abc")).tolist(),
+        "classes": rng.permutation(["ax", "bx", "cx"]).tolist(),
+    }
+
+
+@source
+def held_out_text(folder, rng):
+    (folder / "train.txt").write_text("xyz" + "".join(rng.choice(list("abcdef"), 4)))
+    return unchanged(folder / "val.txt", b"xyzzy" * 20), {"length": 8}
+
+
+@source
 def shards(folder, rng):
     with tarfile.open(folder / f"{rng.integers(2)}.tar", "w") as shard:
         for number in range(10):

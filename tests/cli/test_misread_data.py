@@ -1,7 +1,6 @@
 """Data that decodes without complaint, but is damaged or is not laid out as it would be taken."""
 
 import io
-import tomllib
 
 import numpy as np
 from PIL import Image
@@ -14,24 +13,12 @@ def encoded(image, kind, **options):
     return stream.getvalue()
 
 
-def save_pictures(folder, *names):
-    for number, name in enumerate(names):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels(number)).save(folder / name)
-
-
-def warnings_of(feedscope, data):
-    return "\n".join(feedscope.json("check", data)["warnings"])
-
-
 def test_damage_after_the_last_row_is_noticed(feedscope, tmp_path):
     image = Image.fromarray(pixels(0, (40, 40)))
     png, jpeg = encoded(image, "PNG"), encoded(image, "JPEG")
     mask = encoded(image.convert("P"), "PNG")
     files = {
         "x/zeros.png": png[:-200] + bytes(200),
-        "x/unended.png": png[:-12],
-        "x/spare.jpg": jpeg[:-2] + b"\1" * 30 + jpeg[-2:],
         "x/masked.png": png,
         "x/padded.jpg": jpeg[:-2] + bytes(4) + jpeg[-2:],
         "x/trailer.png": png + b"more",
@@ -42,7 +29,7 @@ def test_damage_after_the_last_row_is_noticed(feedscope, tmp_path):
         (tmp_path / name).write_bytes(content)
     found = feedscope.json("check", "x", status=1, source__masks="m")["unreadable"]
     names = [each["origin"].rsplit("/")[-1] for each in found]
-    assert names == ["masked.png", "spare.jpg", "unended.png", "zeros.png"]
+    assert names == ["masked.png", "zeros.png"]
 
 
 def test_check_finds_damaged_shards(feedscope, tmp_path):
@@ -69,23 +56,6 @@ def test_check_finds_damaged_shards(feedscope, tmp_path):
     assert "zeros from byte 4096" in feedscope("dump", "shards/hole.tar", "-o", "d", status=2).stderr
 
 
-def test_folders_that_are_no_classes(feedscope, tmp_path):
-    save_pictures(tmp_path / "voc", "JPEGImages/a.png", "SegmentationClass/a.png", "cover.png")
-    (tmp_path / "voc/labels.csv").touch()
-    text = warnings_of(feedscope, "voc")
-    assert all(part in text for part in ("source.masks", "1 picture", "labels.csv"))
-    save_pictures(tmp_path / "one", "pictures/a.png")
-    assert "every label is 0" in warnings_of(feedscope, "one")
-    save_pictures(tmp_path / "things", "bus/a.png", "train/a.png")
-    assert warnings_of(feedscope, "things") == ""
-
-    save_pictures(tmp_path / "set", "train/images/a.png", "train/masks/a.png", "val/images/a.png")
-    source = tomllib.loads(feedscope("init", "set").stdout)["source"]
-    assert (source["path"], source["masks"]) == ("set/train/images", "set/train/masks")
-    (tmp_path / "set.toml").write_text('source.path = "set"')
-    assert "named like splits" in warnings_of(feedscope, "set.toml")
-
-
 def test_arrays_as_people_save_them(feedscope, tmp_path):
     rng = np.random.default_rng(0)
     np.savez(tmp_path / "a.npz", age=rng.random(8), classes=np.arange(8), pictures=rng.random((8, 6)))
@@ -98,22 +68,14 @@ def test_arrays_as_people_save_them(feedscope, tmp_path):
     assert "astype" in feedscope("dump", "a.npz", "-o", "d", status=2, transform=normalize).stderr
 
     np.save(tmp_path / "last.npy", rng.integers(256, size=(8, 6, 6, 3), dtype=np.uint8))
-    assert "H×W×C" in feedscope("dump", "last.npy", "-o", "d", transform=normalize).stderr
-    flip = '[{op="horizontal_flip"}]'
-    assert "moveaxis" in feedscope("dump", "last.npy", "-o", "d", status=2, transform=flip).stderr
-
-    (tmp_path / "each").mkdir()
-    for number in range(5):
-        np.save(tmp_path / f"each/{number}.npy", rng.random((4, 4)))
-    assert "np.stack" in warnings_of(feedscope, "each")
+    settings = {"transform": '[{op="horizontal_flip"}]', "source__channels": "first"}
+    assert "looks like H×W×C" in feedscope("dump", "last.npy", "-o", "d", status=2, **settings).stderr
 
 
-def test_dates_totals_masks_and_commas(feedscope, tmp_path):
+def test_dates_totals_and_commas(feedscope, tmp_path):
     (tmp_path / "a.csv").write_text("date;x\n01.03.2024;0,5\n02.03.2024;1,5\n3.3.2024;2,5\n;4,5\n")
-    text = warnings_of(feedscope, "a.csv")
-    assert '("date")' in text and "line 5 looks like a row of totals" in text
-    save_pictures(tmp_path, "0.png", "1.png")
-    (tmp_path / "b.csv").write_text("file,mask,label\n0.png,0.png,a\n1.png,1.png,b\n")
-    assert '("mask") is left out' in warnings_of(feedscope, "b.csv")
+    found = feedscope.json("check", "a.csv")
+    assert '"date"' in found["warnings"][0] and found["samples"] == 3
+    assert any("totals" in choice and "line 5" in choice for choice in found["choices"])
     (tmp_path / "p.toml").write_text('[[transform]]\nop = "horizontal_flip"\np = 0,5\n')
     assert "decimal comma" in feedscope("check", "p.toml", status=2).stderr

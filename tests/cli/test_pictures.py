@@ -154,12 +154,15 @@ def test_a_kept_stage_notices_a_changed_mask_and_passes_warnings_on(feedscope, t
     for name in ("train/ant/0", "train/bee/0", "train/cat/0", "val/ant/1", "val/cat/2", "masks/1", "masks/2"):
         save(tmp_path / f"{name}.png", Image.new("L", (4, 4), 1))
     settings = PLAIN | {"source__masks": "masks", "tiers__disk_dir": "stage", "loader__shuffle": "false"}
-    message = feedscope("dump", "val", "-o", "dump", **settings).stderr
-    assert f'val lacks the class folder "bee" of {tmp_path}/train' in message
+    save(tmp_path / "val/cover.png", Image.new("L", (4, 4)))
+    assert "beside the class folders" in feedscope("dump", "val", "-o", "dump", **settings).stderr
 
     save(tmp_path / "masks/2.png", Image.new("L", (4, 4), 7))
     dump = feedscope.dump("val", **settings)
     assert dump["mask"][:, 0, 0].tolist() == [1, 7] and dump["served"]["disk"] == 1
+    assert dump["label"].tolist() == [0, 2]
+    (tmp_path / "train/bee").rename(tmp_path / "train/dog")
+    assert feedscope.dump("val", **settings)["label"].tolist() == [0, 1]
 
 
 def test_a_turned_jpeg_is_upright_from_every_tier(feedscope, tmp_path):

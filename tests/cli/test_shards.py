@@ -112,7 +112,7 @@ def test_bad_samples_and_shards_are_named_or_skipped(feedscope, tmp_path):
 
     settings = PLAIN | {"source__on_error": "skip", "run__epochs": 1}
     result = feedscope("dump", "shards", "-o", "dump", **settings)
-    assert "the samples from there on are left out" in result.stderr and ".json are not" in result.stderr
+    assert "cannot be trusted are left out" in result.stderr and ".json are not" in result.stderr
     assert np.load(tmp_path / "dump/label.npy").tolist() == [0, 1, 5]
     reasons = [each["reason"] for each in feedscope.json("run", "shards", "-o", "s", **settings)["skipped"]]
     expected = [

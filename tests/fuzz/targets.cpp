@@ -75,8 +75,9 @@ void parse_picture(std::string_view bytes, const fs::path& /*scratch*/) {
     SampleBuffer buffer;
     decode_picture(file, "picture", 0, buffer);
     std::vector<std::byte> mask(static_cast<std::size_t>(extent.height) * extent.width);
-    try_too([&] { decode_mask(file, "mask", extent, buffer, mask.data()); });
+    try_too([&] { decode_mask(file, "mask", extent, false, buffer, mask.data()); });
     decode_picture(file, "picture", 5, buffer);
+    decode_deep_picture(file, "picture", 5, buffer);
     buffer.wanted = [](std::size_t, Extent whole) {
         return Window{whole.height / 2, whole.width / 2, {(whole.height + 2) / 3, (whole.width + 2) / 3}};
     };

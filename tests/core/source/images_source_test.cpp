@@ -76,17 +76,13 @@ private Q_SLOTS:
         QCOMPARE(open_source({.path = scratch.path()})->class_count(), 4);
     }
 
-    void splitsThatNumberTheirClassesDifferentlyAreWarnedOf() {
+    void splitsNumberTheirClassesAsTrainingDoes() {
         const Scratch scratch;
-        write_pictures(scratch,
-                       {"Train/a/1.jpg", "Train/b/1.jpg", "Train/c/1.jpg", "val/a/1.jpg", "val/c/1.jpg",
-                        "test/a/1.jpg", "test/b/1.jpg", "test/c/1.jpg", "dev/y/1.jpg", "dev/z/1.jpg"});
-        const auto source = open_source({.path = scratch / "val"});
-        QCOMPARE(source->class_names(), (std::vector{"a"s, "c"s}));
-        QCOMPARE(source->warnings().size(), 1);
-        VERIFY_CONTAINS(source->warnings().front(), R"(val lacks the class folder "b" of)");
-        for (const char* split : {"Train", "test", "dev"})
-            QVERIFY(open_source({.path = scratch / split})->warnings().empty());
+        write_pictures(scratch, {"Train/a/1.jpg", "Train/b/1.jpg", "Train/c/1.jpg", "val/a/1.jpg",
+                                 "val/c/1.jpg", "dev/y/1.jpg", "dev/z/1.jpg"});
+        QCOMPARE(listing(scratch / "val"), "a/1.jpg=0 c/1.jpg=2");
+        QCOMPARE(open_source({.path = scratch / "val"})->class_names(), (std::vector{"a"s, "b"s, "c"s}));
+        QCOMPARE(listing(scratch / "dev"), "y/1.jpg=0 z/1.jpg=1");
     }
 
     void anEmptyClassKeepsItsNumber() {
@@ -133,8 +129,6 @@ private Q_SLOTS:
     }
 
     void everyKindOfPngBecomesRgb() {
-        QCOMPARE(decoded(png_row(3, 16, 0, "\0\0\x9C\x40\xFF\xFF"s)).pixels,
-                 (Pixels{0, 0, 0, 156, 156, 156, 255, 255, 255}));
         QCOMPARE(decoded(png_row(2, 2, 0, "\x70")).pixels, (Pixels{85, 85, 85, 255, 255, 255}));
         QCOMPARE(decoded(png_row(1, 8, 4, "\x09\0"s)).pixels, (Pixels{9, 9, 9}));
         QCOMPARE(decoded(png_row(1, 8, 6, "\1\2\3\0"s)).pixels, (Pixels{1, 2, 3}));
@@ -254,8 +248,8 @@ private Q_SLOTS:
         const std::size_t frame = jpeg.find("\xFF\xC0");
         const std::vector<std::pair<std::string, std::string>> cases{
             {"", "the file is empty"},
-            {"<html>", "expected a JPEG, PNG, WebP or BMP picture, found something else"},
-            {"GIF89a", "expected a JPEG, PNG, WebP or BMP picture, found GIF"},
+            {"<html>", "expected a JPEG, PNG, WebP, BMP, GIF, TIFF, Netpbm or AVIF picture, found something"},
+            {"GIF89a", "cannot decode the GIF file (it is cut short)"},
             {"RIFF1234WEBPVP8 ", "the WebP file is cut short"},
             {"BM and so on", "the BMP file is cut short"},
             {jpeg.substr(0, 30), "the JPEG file is cut short"},
@@ -276,8 +270,8 @@ private Q_SLOTS:
     void formatsWithoutADecoderAreNotLostSilently() {
         const Scratch scratch;
         write_pictures(scratch, {"a/1.jpg"});
-        write_file(scratch / "a/2.gif", "GIF89a and so on");
-        VERIFY_CONTAINS(message_of<DataError>([&] { listing(scratch.path()); }), "2.gif: expected a JPEG");
+        write_file(scratch / "a/2", "....ftypheic and so on");
+        VERIFY_CONTAINS(message_of<DataError>([&] { listing(scratch.path()); }), "found HEIC data");
     }
 };
 

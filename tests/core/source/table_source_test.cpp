@@ -78,20 +78,15 @@ private Q_SLOTS:
             QCOMPARE(reading_of(file), clean);
         }
         for (const std::string title : {"Results\n\n", "Results,,\n,,\n", "Rows,2\nBy,Ann,today\n"}) {
-            const std::string reading = reading_of(title + "a,b,label\n1.5,-2,null\n0.25,1200,cat\n");
-            QVERIFY2(reading.starts_with(clean + "warning"), reading.c_str());
-            VERIFY_CONTAINS(reading, "line 3 is taken as the header");
+            QCOMPARE(reading_of(title + "a,b,label\n1.5,-2,null\n0.25,1200,cat\n"), clean);
         }
     }
 
-    void whatIsGuessedIsSaid() {
-        VERIFY_CONTAINS(reading_of("1,2,a\n3,4,b\n", "3"), "1 2=0; 3 4=1; warning");
-        VERIFY_CONTAINS(reading_of("1,5;2,5\n3,5;4,5\n"), "1.5 2.5; 3.5 4.5; warning");
-        VERIFY_CONTAINS(reading_of("1,\n3,4\n5,6\n"),
-                        "line 1, column 2: expected a number, found an empty cell");
-        VERIFY_CONTAINS(reading_of("a,name\n1,Ann\n2,Bo\n"), R"(not holding numbers: column 2 ("name"))");
-        VERIFY_CONTAINS(reading_of("a,label\n1,2\n2,10\n3,n/a\n"), R"(but "n/a" on line 4)");
-        VERIFY_CONTAINS(reading_of("a,label\n1,cat\n2,Cat.\n"), R"("cat" on line 2 and "Cat." on line 3)");
+    void aTableWithoutAHeaderOrWithTextIsRead() {
+        QCOMPARE(reading_of("1,2,a\n3,4,b\n", "3"), "1 2=0; 3 4=1; ");
+        QCOMPARE(reading_of("1,5;2,5\n3,5;4,5\n"), "1.5 2.5; 3.5 4.5; ");
+        QCOMPARE(reading_of("1,2,3\n4,5,6\n"), "1 2 3; 4 5 6; ");
+        VERIFY_CONTAINS(reading_of("a,name\n1,Ann\n2,Bo\n"), R"(not holding numbers: "name")");
     }
 
     void labelsAreClassesMeasuresOrText() {
@@ -104,11 +99,10 @@ private Q_SLOTS:
         const auto with = [](const std::string& row) {
             return reading_of("a,\"b\r\nc\",label\r\n1,2,0\r\n\r\n" + row + "\r\n3,4,1\r\n5,6,1\r\n");
         };
-        QCOMPARE(with("n/a,2,0"),
-                 R"(1 2=0; line 5, column 1 ("a"): expected a number, found "n/a"; 3 4=1; 5 6=1; )");
+        QCOMPARE(with("oops,2,0"),
+                 R"(1 2=0; line 5, column 1 ("a"): expected a number, found "oops"; 3 4=1; 5 6=1; )");
         VERIFY_CONTAINS(with("(3),2,0"), "expected a plain number");
         VERIFY_CONTAINS(with("1e39,2,0"), "float32");
-        VERIFY_CONTAINS(with("1,2,"), R"(line 5, column 3 ("label"): expected a label)");
         VERIFY_CONTAINS(with("1,5,2,0"), "line 5: expected 3 cells, found 4");
         VERIFY_CONTAINS(with("1,2"), "line 5: expected 3 cells, found 2");
         VERIFY_CONTAINS(with("nan,-inf,0"), "nan -inf=0");
@@ -123,11 +117,15 @@ private Q_SLOTS:
                  {"a;b\n1,5;1.200\n", R"(line 2, column 1 has "1,5" but line 2, column 2 has "1.200")"},
                  {"a,b\n1,12%\n2,14%\n", "no row can be read; line 2, column 2"},
                  {"a\n1,5\n2,5\n", "line 1 names 1 column, but the rows below it have 2"},
-                 {"a,label\n1,x\n2,caf\xE9\n", "line 3, column 2: expected text in UTF-8"},
-                 {"a,label\n1,x\0\n"s, "line 2, column 2: expected text in UTF-8, found a null byte"},
+                 {"a,label\n1,x\n2,caf\xE9\n", "line 3: expected text in UTF-8"},
+                 {"1,\n3,4\n5,6\n", "line 1, column 2: expected a number, found an empty cell"},
+                 {"a,label\n1,2\n2,\n", R"(line 3, column 2 ("label"): expected a label)"},
+                 {"a,label\n1,2\n2,10\n3,l\n", R"(has numbers, but also "l")"},
+                 {"a,label\n1,cat\n2,Cat.\n", R"("Cat." and "cat", which may be one class or two)"},
+                 {"a,label\n1,x\0\n"s, "line 2: expected text in UTF-8, found a null byte"},
                  {"a,label\n1,x\n2,\"y\n3,z\n", "line 3, column 2: a quote is not closed"},
-                 {"a,label,LABEL\n1,2,3\n", "both have the label's name"},
-                 {"a b\n1 x\n", "expected a column of picture paths or columns of numbers"},
+                 {"a,label,LABEL\n1,2,3\n", "the label may be any of"},
+                 {"a,b\ny,x\n", "expected a column of picture paths or columns of numbers"},
              }) {
             const std::string reading = reading_of(file);
             QVERIFY2(reading.starts_with("refused"), reading.c_str());
@@ -158,7 +156,10 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::filesystem::path file = scratch / "t.bin";
         write_file(file, bytes_of(std::vector<std::uint32_t>(40, 700)));
-        VERIFY_CONTAINS(open_source({.path = file, .length = 2})->warnings().at(0), "look like uint32");
+        VERIFY_CONTAINS(open_source({.path = file, .dtype = "uint16", .length = 2})->warnings().at(0),
+                        "look like uint32");
+        QCOMPARE(one_by_one(*open_source({.path = file, .length = 1}), {0}),
+                 bytes_of<std::int64_t>({700, 700}));
         QVERIFY(open_source({.path = file, .dtype = "uint32", .length = 2})->warnings().empty());
         write_file(file, bytes_of(std::vector<std::uint16_t>(40, 700)));
         VERIFY_CONTAINS(open_source({.path = file, .dtype = "uint32", .length = 2})->warnings().at(0),
@@ -174,7 +175,8 @@ private Q_SLOTS:
     void textInAnotherEncodingIsNamed() {
         const Scratch scratch;
         write_file(scratch / "t.txt", "one\r\ncaf\xE9 two");
-        VERIFY_CONTAINS(refusal_of({.path = scratch / "t.txt", .length = 2}), "t.txt: line 2, byte 8");
+        VERIFY_CONTAINS(refusal_of({.path = scratch / "t.txt", .length = 2}),
+                        "t.txt: line 2: expected text in UTF-8");
     }
 
     void aPipelineFromWindowsIsReadOrExplained() {
