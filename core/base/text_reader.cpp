@@ -74,8 +74,8 @@ std::string_view TextReader::next() {
     state.line += std::ranges::count(sound, '\n');
     if (U_SUCCESS(status) && sound.size() == piece.size()) return piece;
     throw DataError(state.name,
-                    fmt::format("line {}: expected text in UTF-8, found {}; save it with that encoding",
-                                state.line, U_SUCCESS(status) ? "a null byte" : "another encoding"));
+                    fmt::format("line {}: expected text in UTF-8, found {}; save it as UTF-8", state.line,
+                                U_SUCCESS(status) ? "a null byte" : "another encoding"));
 }
 
 bool TextReader::is_utf8() const noexcept {

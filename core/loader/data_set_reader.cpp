@@ -86,9 +86,13 @@ protected:
         }
         for (std::size_t i = 0; i < found.size(); ++i) {
             if (found[i] == types_[i]) continue;
-            throw LayoutError(fmt::format("field {} is {} in sample {}, but {} in sample 0",
-                                          layout_.fields[i].name, found[i].to_string(), sample,
-                                          types_[i].to_string()));
+            const bool mixes_modes = found[i].shape.rank() == 3 && types_[i].shape.rank() == 3 &&
+                                     found[i].shape[0] != types_[i].shape[0] &&
+                                     std::max(found[i].shape[0], types_[i].shape[0]) <= 4;
+            throw LayoutError(
+                fmt::format("field {} is {} in sample {}, but {} in sample 0{}", layout_.fields[i].name,
+                            found[i].to_string(), sample, types_[i].to_string(),
+                            mixes_modes ? R"(; call convert("RGB") on each picture in the dataset)" : ""));
         }
     }
 

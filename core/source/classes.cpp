@@ -28,7 +28,8 @@ bool are_alike(const fs::path& one, const fs::path& other) {
 std::vector<fs::path> training_beside(const fs::path& part, const fs::path& own) {
     const std::string name = part.filename();
     std::vector<fs::path> found;
-    std::vector<fs::path> namesakes;
+    std::vector<fs::path> namesakes;  // iris_train.csv, for iris_val.csv
+    std::vector<fs::path> plain;
     for (const std::string& other : names_in(part.parent_path())) {
         if (other == name || split_of(other) != Split::Training) continue;
         if (split_of(name) == Split::Training && lower_case(fs::path(other).stem().native()) != "train")
@@ -42,9 +43,11 @@ std::vector<fs::path> training_beside(const fs::path& part, const fs::path& own)
         }
         if (!are_alike(split, own)) continue;
         found.push_back(split);
+        if (without_split(fs::path(other).stem().native()).empty()) plain.push_back(split);
         if (without_split(other) == without_split(name)) namesakes.push_back(split);
     }
-    return namesakes.empty() ? found : namesakes;
+    if (!namesakes.empty()) return namesakes;
+    return plain.empty() ? found : plain;
 }
 
 std::vector<fs::path> training_candidates(const fs::path& own) {

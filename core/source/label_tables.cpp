@@ -86,8 +86,11 @@ public:
         constexpr std::int64_t kLookedAt = 200;
         Reading reading{{.path = file}};
         const Table first = Table::read(reading, kLookedAt);
-        for (const std::size_t column :
-             first.columns.size() > 1 ? possible_picture_columns(first) : std::vector<std::size_t>()) {
+        const auto says_more = [](const TableColumn& each) {
+            return each.holds == Holds::Numbers || each.holds == Holds::Text;
+        };
+        if (first.columns.size() < 2 || std::ranges::none_of(first.columns, says_more)) return std::nullopt;
+        for (const std::size_t column : possible_picture_columns(first)) {
             if (!index_) index_ = PictureIndex::within(root_);
             // It may list another split first.
             if (first.columns[column].holds != Holds::Pictures &&

@@ -129,8 +129,11 @@ void find_masks(Reading& reading, int levels, const std::vector<fs::path>& known
     // Beside a folder with a name of its own, the masks may be another dataset's.
     const bool is_part =
         !known.empty() || named_as_pictures(root.filename().native()) || split_of_path(root) != Split::None;
-    if (!is_part)
-        std::erase_if(found, [&](const auto& each) { return 2 * each.second < std::ssize(pictures); });
+    for (const fs::path& folder : candidates) add_innermost(folder, root, pictures, found);
+    std::erase_if(found, [&](const auto& each) {
+        return !is_part &&
+               (2 * each.second < std::ssize(pictures) || std::ranges::count(candidates, each.first) == 0);
+    });
     if (!is_part && found.empty()) return;
 
     const std::string without =

@@ -92,8 +92,7 @@ Columns without_copies(const Table& table, const Columns& columns) {
 bool holds_categories(const TableColumn& column) {
     if (column.holds != Holds::Text || column[0] == kNestedJson) return false;
     const bool may_be_date = column[0].find_first_of("0123456789") == 0 && column[0].size() >= 8;
-    return !may_be_date && Spread(column).distinct < column.size() * 9 / 10 + 1 &&
-           Spread(column).commonest > 1;
+    return !may_be_date && 3 * Spread(column).distinct <= 2 * column.size();
 }
 
 bool holds_captions(const TableColumn& column) {
@@ -180,6 +179,11 @@ Columns own_features(Reading& reading, const Table& table, std::optional<std::si
         const bool is_copy = label && copies_label(column, table.columns[*label], spread);
         (is_copy ? copies : named_as_id(column.name) ? ids : features).push_back(i);
     }
+    if (features.empty() && !copies.empty()) {
+        reading.warn("it has no other features than these, which give the label away: " +
+                     some_names(names_of(table, copies)));
+        std::swap(features, copies);
+    }
     if (!ids.empty()) reading.note("left out, for being ids: " + some_names(names_of(table, ids)));
     if (!copies.empty())
         reading.note("left out, for giving the label away: " + some_names(names_of(table, copies)));
@@ -223,8 +227,7 @@ std::optional<std::size_t> choose_label(Reading& reading, const Table& table,
 
     const std::string doubt = "the label may be any of " + some_names(names_of(table, possible));
     if (reading.is_draft && named.empty() && pictures.empty()) return choose(std::nullopt, doubt);
-    reading.refuse(fmt::format(R"({}; set source.label = {}, or another column, or "none")", doubt,
-                               in_quotes(table.columns[possible[0]].name)));
+    reading.refuse(doubt + R"(; set source.label to one of them, to another column, or to "none")");
 }
 
 Columns choose_features(Reading& reading, const Table& table, std::span<const std::size_t> pictures,

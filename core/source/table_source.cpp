@@ -66,6 +66,14 @@ std::vector<std::size_t> columns_of(const std::vector<PictureColumn>& pictures) 
     return columns;
 }
 
+// Tables of different things may well have the same header.
+bool has_labels_of(const Table& table, const Training& training) {
+    const std::optional<std::size_t> label = table.find(training.label);
+    if (!label) return false;
+    const Training own = LabelCells(table.columns[*label].cells()).as_training();
+    return own.classes.empty() ? training.classes.empty() : are_related(own.classes, training.classes, false);
+}
+
 // Its pictures need not be there.
 std::optional<Training> read_training(const Reading& reading, const Table& own,
                                       const ChosenColumns& own_chosen, const fs::path& split,
@@ -95,6 +103,7 @@ std::optional<Training> read_training(const Reading& reading, const Table& own,
             cells[row] = table.is_whole(row) ? cells[row] : "";
         training = LabelCells(cells).as_training();
         training.label = table.columns[*label].name;
+        if (!is_certain && !has_labels_of(own, training)) return std::nullopt;
     } else if (pictures.size() == 1) {
         std::set<std::string> folders;
         for (std::size_t row = 0; row < table.size(); ++row) {
@@ -105,7 +114,7 @@ std::optional<Training> read_training(const Reading& reading, const Table& own,
         }
         if (folders.size() > 1) training.classes.assign(folders.begin(), folders.end());
     }
-    if (!own_chosen.pictures.empty()) return training;
+    if (!own_chosen.pictures.empty()) return training == Training() ? std::nullopt : std::optional(training);
     other.settings.columns = reading.settings.columns;
     const std::vector<std::size_t> features = choose_features(other, table, {}, label, {});
     training.columns = other.settings.columns;

@@ -35,7 +35,7 @@ struct TextScan {
     explicit TextScan(const std::string& file) {
         TextReader text(file);
         if (!text.is_utf8())
-            throw DataError(file, "expected text in UTF-8, found another encoding; save it with that one");
+            throw DataError(file, "expected text in UTF-8, found another encoding; save it as UTF-8");
         std::vector<bool> occurs(kCodePoints);
         std::string piece;
         for (std::int64_t offset = text.start(), at = 0;; offset += at, piece.erase(0, at)) {

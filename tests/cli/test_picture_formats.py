@@ -175,6 +175,11 @@ def test_mixed_sizes_come_in_batches_of_one(package, settings):
             assert np.array_equal(batch["mask"], [expected[..., 0] % 4])
 
 
+def test_a_dataset_of_mixed_modes_is_told_to_convert(package):
+    with pytest.raises(package.Error, match='convert."RGB".'):
+        list(package.Loader([(RGB, 0), (RGB.convert("L"), 1)], False, batch_size=2))
+
+
 def test_mixed_sizes_run_and_are_viewed_but_make_no_dump(feedscope, photos):
     settings = {"transform": "[]", "loader__batch_size": 1}
     assert feedscope.json("run", "photos", "-o", "s.feedscope", **settings)["violations"] == []

@@ -62,7 +62,7 @@ def test_init_spells_out_what_a_data_path_is_refused_for(
     feedscope, delivered, refused, frame, label, columns
 ):
     frame.to_csv("t.csv", index=False, na_rep="NA" if frame is BIRDS else "")
-    assert ('source.label = "region"' if frame is HOMES else "source.missing") in refused("t.csv")
+    assert ('"region", "value"; set source.label' if frame is HOMES else "source.missing") in refused("t.csv")
     feedscope("init", "t.csv", "-o", "p.toml")
     source = tomllib.loads((feedscope.folder / "p.toml").read_text())["source"]
     assert (source["label"], source["columns"], source["missing"]) == (label, columns, "skip")
@@ -200,6 +200,12 @@ def test_another_split_has_the_columns_and_classes_of_training(delivered, refuse
         assert_reads_as(delivered(other), rest[["a", "b"]])
         rest[["label", "b"]].to_csv(other, index=False)
         assert 'lacks "a" of the training split' in refused(other)
+
+
+def test_another_table_with_the_same_header_is_no_split(delivered, tmp_path):
+    (tmp_path / "train.csv").write_text("x,label\n1,ant\n2,bee\n")
+    (tmp_path / "cars.csv").write_text("x,label\n1,van\n2,bus\n")
+    assert delivered("cars.csv")["label"].tolist() == [1, 0]
 
 
 def test_a_folder_of_tables_stands_for_its_training_split(delivered, tmp_path):
