@@ -179,6 +179,9 @@ bool Prefetcher::settles_within(std::chrono::milliseconds patience) {
 void Prefetcher::forget_samples() {
     cancel();
     planner_.forget_extents();
+    // What was read ahead was read across the change, and is never delivered.
+    std::erase_if(carried_.violations,
+                  [](const Violation& violation) { return violation.guard == "purity"; });
 }
 
 Findings Prefetcher::take_undelivered() {

@@ -1,17 +1,23 @@
 feedscope_folder(source
-    SOURCES archive_reader.cpp array_choice.cpp array_format.cpp array_rows.cpp arrays_source.cpp
-            avif_decoder.cpp bmp_decoder.cpp channels.cpp cifar_source.cpp classes.cpp csv_reader.cpp
-            data_files.cpp data_names.cpp decode_picture.cpp fixed_stride_records.cpp gif_decoder.cpp
-            idx_source.cpp images_source.cpp jpeg_decoder.cpp json_fields.cpp label_tables.cpp labels.cpp
-            listed_source.cpp mask_files.cpp mask_folders.cpp netpbm_decoder.cpp npy_format.cpp npz_format.cpp
-            open_source.cpp orientation.cpp other_data.cpp own_files.cpp picture.cpp picture_decoder.cpp
-            picture_files.cpp picture_folder.cpp picture_survey.cpp png_decoder.cpp raster_decoder.cpp
-            reading.cpp records_source.cpp row_reader.cpp safetensors_format.cpp sample_layout.cpp
-            sample_reader.cpp scratch_file.cpp shard_fields.cpp shard_index.cpp shard_labels.cpp
-            shard_paths.cpp shards_source.cpp split_planes.cpp summary_rows.cpp synthetic_source.cpp table.cpp
-            table_cells.cpp table_columns.cpp table_head.cpp table_pictures.cpp table_source.cpp
-            table_values.cpp text_source.cpp tiff_decoder.cpp token_file.cpp tokens_source.cpp
-            unicode_text.cpp webp_decoder.cpp window_source.cpp
+    SOURCES channels.cpp classes.cpp data_files.cpp data_names.cpp fixed_stride_records.cpp labels.cpp
+            listed_source.cpp open_source.cpp other_data.cpp own_files.cpp picture.cpp reading.cpp
+            row_reader.cpp sample_layout.cpp sample_reader.cpp scratch_file.cpp unicode_text.cpp
+            codec/avif_decoder.cpp codec/bmp_decoder.cpp codec/decode_picture.cpp codec/gif_decoder.cpp
+            codec/jpeg_decoder.cpp codec/netpbm_decoder.cpp codec/orientation.cpp codec/picture_decoder.cpp
+            codec/png_decoder.cpp codec/raster_decoder.cpp codec/split_planes.cpp codec/tiff_decoder.cpp
+            codec/webp_decoder.cpp
+            images/images_source.cpp images/label_tables.cpp images/mask_files.cpp images/mask_folders.cpp
+            images/picture_files.cpp images/picture_folder.cpp images/picture_survey.cpp
+            table/csv_reader.cpp table/json_fields.cpp table/summary_rows.cpp table/table.cpp
+            table/table_cells.cpp table/table_columns.cpp table/table_head.cpp table/table_pictures.cpp
+            table/table_source.cpp table/table_values.cpp
+            shards/archive_reader.cpp shards/shard_fields.cpp shards/shard_index.cpp shards/shard_labels.cpp
+            shards/shard_paths.cpp shards/shards_source.cpp
+            arrays/array_choice.cpp arrays/array_format.cpp arrays/array_rows.cpp arrays/arrays_source.cpp
+            arrays/npy_format.cpp arrays/npz_format.cpp arrays/safetensors_format.cpp
+            tokens/text_source.cpp tokens/token_file.cpp tokens/tokens_source.cpp tokens/window_source.cpp
+            records/cifar_source.cpp records/idx_source.cpp records/records_source.cpp
+            records/synthetic_source.cpp
     USES base block pick pipeline resample
     PRIVATE GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::Avif PkgConfig::Exif PkgConfig::Highway PkgConfig::Spng
             PkgConfig::Stb PkgConfig::Webp PkgConfig::Archive nlohmann_json::nlohmann_json ZLIB::ZLIB

@@ -10,6 +10,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/source/data_files.h"
 #include "feedscope/source/data_names.h"
+#include "feedscope/source/images/picture_folder.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/unicode_text.h"
 
@@ -50,15 +51,6 @@ std::vector<fs::path> training_beside(const fs::path& part, const fs::path& own)
     return plain.empty() ? found : plain;
 }
 
-std::vector<fs::path> training_candidates(const fs::path& own) {
-    fs::path part = own;
-    for (int level = 0; level < 3 && part.has_filename(); ++level, part = part.parent_path()) {
-        if (std::vector<fs::path> found = training_beside(part, own); !found.empty()) return found;
-        if (split_of_path(part.filename()) == Split::Training) break;
-    }
-    return {};
-}
-
 Training training_at(const fs::path& split, const fs::path& own, const TrainingReader& read) {
     try {
         if (const std::optional<Training> found = are_alike(split, own) ? read(split, true) : std::nullopt)
@@ -72,7 +64,66 @@ Training training_at(const fs::path& split, const fs::path& own, const TrainingR
     throw ConfigError(fmt::format("source.classes: {} has no classes", split.string()));
 }
 
+// A folder that is just called "train", beside `own` or the folder that it lies in; for a folder, such a
+// table.
+fs::path training_of_another_kind(const fs::path& own) {
+    for (const fs::path& part : {own, own.parent_path()}) {
+        if (part != own && split_of(part.filename().native()) == Split::None) break;
+        for (const std::string& name : names_in(part.parent_path())) {
+            const fs::path split = part.parent_path() / name;
+            if (split_of(name) != Split::Training || !without_split(split.stem().native()).empty()) continue;
+            if (is_folder(own) ? kind_by_name(name) == "table" : is_folder(split)) return split;
+        }
+    }
+    return {};
+}
+
+std::vector<std::string> as_names(const Training& training) {
+    constexpr std::int64_t kMostClasses = 100'000;
+    std::vector<std::string> names = training.classes;
+    if (names.empty() && training.class_count <= kMostClasses) {
+        while (std::ssize(names) < training.class_count) names.push_back(std::to_string(names.size()));
+    }
+    return names;
+}
+
 }  // namespace
+
+std::vector<fs::path> training_candidates(const fs::path& own) {
+    fs::path part = own;
+    for (int level = 0; level < 3 && part.has_filename(); ++level, part = part.parent_path()) {
+        if (std::vector<fs::path> found = training_beside(part, own); !found.empty()) return found;
+        if (split_of_path(part.filename()) == Split::Training) break;
+    }
+    return {};
+}
+
+std::optional<Training> or_of_another_kind(Reading& reading, std::span<const std::string> own,
+                                           std::optional<Training> training) {
+    const fs::path& path = reading.settings.path;
+    if (training && is_folder(path)) training->classes = as_names(*training);
+    if ((training && (!training->is_inferred || is_folder(path))) || split_of_path(path) == Split::Training)
+        return training;
+    const fs::path split = training_of_another_kind(path);
+    Training other;
+    try {
+        if (!split.empty())
+            other.classes =
+                is_folder(split) ? classes_of_split(split) : as_names(training_at(split, path, {}));
+    } catch (const Error&) {
+        return training;  // it has no classes
+    }
+    if (!are_related(own, other.classes, split_of_path(path) > Split::Training)) return training;
+    if (training && !training->label.empty()) {
+        if (as_names(*training) == other.classes) return training;
+        reading.refuse(fmt::format(
+            "{} and {} number its classes differently; set source.classes to the one that you train on",
+            split.string(), reading.settings.classes_of.string()));
+    }
+    reading.settings.classes_of = split;
+    reading.chose("classes", "the training split, which this one follows");
+    return other;
+}
 
 std::optional<Training> find_training(Reading& reading, const fs::path& own, const TrainingReader& read) {
     SourceSettings& settings = reading.settings;
@@ -110,6 +161,7 @@ std::optional<Training> find_training(Reading& reading, const fs::path& own, con
         reading.chose("classes");
     } else if (found) {
         settings.classes_of = place;
+        found->is_inferred = true;
         reading.chose("classes", "the training split, which this one follows");
     }
     return found;

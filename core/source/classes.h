@@ -17,6 +17,8 @@ struct Training {
     std::vector<std::string> columns;
     bool has_wide_numbers = false;
 
+    bool is_inferred = false;  // and not named by `source.classes`
+
     bool operator==(const Training&) const = default;
 };
 
@@ -29,6 +31,14 @@ using TrainingReader =
 // there is neither. Refuses where several disagree.
 std::optional<Training> find_training(Reading& reading, const std::filesystem::path& own,
                                       const TrainingReader& read);
+
+// The files or folders of its own kind that may be its training split.
+std::vector<std::filesystem::path> training_candidates(const std::filesystem::path& own);
+
+// Where training is class folders and this split is a table or shards, or the other way round, it has the
+// numbers of `own` classes. Refuses if `training` numbers them otherwise.
+std::optional<Training> or_of_another_kind(Reading& reading, std::span<const std::string> own,
+                                           std::optional<Training> training);
 
 // For a TrainingReader: whether the two have enough names in common to be of one dataset.
 bool are_related(std::span<const std::string> own, std::span<const std::string> trained, bool is_certain);

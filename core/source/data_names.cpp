@@ -6,7 +6,7 @@
 #include <array>
 
 #include "feedscope/base/text.h"
-#include "feedscope/source/shard_paths.h"
+#include "feedscope/source/shards/shard_paths.h"
 
 namespace feedscope {
 namespace {
@@ -91,6 +91,13 @@ std::vector<std::string> training_splits_among(std::span<const std::string> name
     }
     if (names.size() > 1 && (held_out == 0 || 2 * (held_out + std::ssize(training)) < std::ssize(names)))
         return {};
+    // Beside a beaker, a test_tube is a class too.
+    const auto pairs_up = [&](const std::string& name) {
+        return split_of(name) > Split::Training &&
+               std::ranges::count(training, without_split(name), without_split) > 0;
+    };
+    if (held_out + std::ssize(training) < std::ssize(names) && std::ranges::none_of(names, pairs_up))
+        return {};
     for (const std::string& name : training) {
         if (lower_case(name.substr(0, name.find('.'))) == "train") return {name};
     }
@@ -111,6 +118,10 @@ bool named_as_pictures(std::string_view folder) {
     return is_among(words, {"image", "images", "img", "imgs", "pictures", "photos", "jpegimages", "jpg",
                             "jpeg", "png"}) ||
            words.ends_with("_images");
+}
+
+bool is_named_as_part(const std::filesystem::path& folder) {
+    return named_as_pictures(folder.filename().native()) || split_of_path(folder) != Split::None;
 }
 
 bool named_as_id(std::string_view column) {

@@ -31,6 +31,8 @@ std::vector<std::string> training_splits_among(std::span<const std::string> name
 
 bool named_as_masks(std::string_view name);
 bool named_as_pictures(std::string_view folder);
+// As a dataset's pictures or one of its splits, and not as a dataset.
+bool is_named_as_part(const std::filesystem::path& folder);
 bool named_as_id(std::string_view column);
 
 // The places of the names that say "label", the plainest first.

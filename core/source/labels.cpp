@@ -7,10 +7,11 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "feedscope/base/text.h"
-#include "feedscope/source/table_cells.h"
+#include "feedscope/source/table/table_cells.h"
 #include "feedscope/source/unicode_text.h"
 
 namespace feedscope {
@@ -84,13 +85,22 @@ Training LabelCells::as_training() const {
 void LabelCells::refuse_doubts(const Reading& reading, const std::vector<std::string>& names,
                                const std::string& what) const {
     const auto refuse = [&](const std::string& doubt) {
-        reading.refuse(fmt::format(
-            "{} has {}; mend the cells, or say which classes there are, as in source.classes = [{}]", what,
-            doubt, some_names(names)));
+        reading.refuse(
+            fmt::format("{} has {}; mend the cells, or list the classes in source.classes, or set that to "
+                        "this file's path to take each of {} as one",
+                        what, doubt, some_names(names)));
     };
     const auto is_number = [](const std::string& name) { return number_in(name).has_value(); };
     if (2 * std::ranges::count_if(names, is_number) >= std::ssize(names))
         refuse("numbers, but also " + in_quotes(*std::ranges::find_if_not(names, is_number)));
+    std::set<std::string> words;
+    for (const std::string& name : names) {
+        for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1)
+            words.insert(
+                name.substr(start, (end = std::min(name.find_first_of(" |,;", start), name.size())) - start));
+    }
+    if (names.size() > words.size() + 1)
+        refuse(fmt::format("lists of {} tags, and a sample has one label", words.size()));
     std::map<std::string, std::string> spellings;
     for (const std::string& name : names) {
         const auto [other, is_new] = spellings.try_emplace(gist_of(name), name);
@@ -100,13 +110,15 @@ void LabelCells::refuse_doubts(const Reading& reading, const std::vector<std::st
     }
 }
 
-Labels LabelCells::numbered(Reading& reading, const std::optional<Training>& training,
+Labels LabelCells::numbered(Reading& reading, const std::optional<Training>& of_its_kind,
                             const std::string& what) const {
     const std::vector<std::string>& listed = reading.settings.class_names;
+    const Training own = as_training();
+    const std::optional<Training> training =
+        own.has_measures ? of_its_kind : or_of_another_kind(reading, present({}), of_its_kind);
     const Training trained = training.value_or(Training());
     std::vector<std::string> names = present(trained.classes);
     const bool is_named = has_text_ || are_related(names, trained.classes, true);
-    const Training own = as_training();
     Labels labels{
         .class_count = std::max({own.class_count, trained.class_count, std::ssize(trained.classes)}),
         .names = trained.classes};

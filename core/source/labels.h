@@ -30,7 +30,8 @@ public:
     bool is_missing(std::int64_t sample, const std::vector<std::string>& listed) const;
 
     // `what` is for messages: column 3 ("kind"). A missing label gives 0.
-    Labels numbered(Reading& reading, const std::optional<Training>& training, const std::string& what) const;
+    Labels numbered(Reading& reading, const std::optional<Training>& of_its_kind,
+                    const std::string& what) const;
 
 private:
     bool says_nothing(const std::string& label, const std::vector<std::string>& listed) const;

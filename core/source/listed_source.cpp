@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "feedscope/base/error.h"
-#include "feedscope/source/decode_picture.h"
+#include "feedscope/source/codec/decode_picture.h"
+#include "feedscope/source/images/picture_files.h"
+#include "feedscope/source/images/picture_survey.h"
 #include "feedscope/source/path_spellings.h"
-#include "feedscope/source/picture_files.h"
-#include "feedscope/source/picture_survey.h"
 #include "feedscope/source/source_format.h"
 
 namespace feedscope {

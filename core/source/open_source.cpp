@@ -7,10 +7,10 @@
 #include "feedscope/base/error.h"
 #include "feedscope/pipeline/source_keys.h"
 #include "feedscope/source/data_files.h"
+#include "feedscope/source/images/picture_folder.h"
 #include "feedscope/source/other_data.h"
 #include "feedscope/source/path_spellings.h"
-#include "feedscope/source/picture_folder.h"
-#include "feedscope/source/shard_paths.h"
+#include "feedscope/source/shards/shard_paths.h"
 #include "feedscope/source/source_format.h"
 
 namespace feedscope {

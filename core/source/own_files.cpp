@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/text.h"
+#include "feedscope/source/data_names.h"
+#include "feedscope/source/images/picture_files.h"
 #include "feedscope/source/open_source.h"
-#include "feedscope/source/picture_files.h"
-#include "feedscope/source/shard_paths.h"
+#include "feedscope/source/shards/shard_paths.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
 
 bool named_as_arrays(const fs::path& file) {
-    const std::string extension = lower_case(file.extension().native());
-    return extension == ".npy" || extension == ".npz" || extension == ".safetensors";
+    return kind_by_name(file.native()) == "arrays";
 }
 
 // Empty unless a listing of the folder would come to the file; it passes over what is hidden.

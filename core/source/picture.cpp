@@ -8,7 +8,7 @@
 #include <new>
 
 #include "feedscope/base/error.h"
-#include "feedscope/source/jpeg_errors.h"
+#include "feedscope/source/codec/jpeg_errors.h"
 
 namespace feedscope {
 namespace {

@@ -70,7 +70,7 @@ def test_arrays_with_several_readings_are_refused(delivered, refused):
 def test_no_flipped_bit_in_an_npz_is_trusted(refused, save):
     save("a.npz", data=RNG.random((200, 16)))
     whole = Path("a.npz").read_bytes()
-    for at in RNG.integers(200, len(whole) - 200, 10):
+    for at in [whole.index(b"data.npy"), *RNG.integers(200, len(whole) - 200, 10)]:
         Path("a.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
         assert "damaged" in refused("a.npz")
 
@@ -117,6 +117,13 @@ def test_each_picture_of_a_plain_tar_is_a_sample(delivered, tmp_path, name):
     members = {name.format(kind=("cat", "dog")[n % 2], n=n): picture(pixels(n)) for n in range(10)}
     write_shard(tmp_path / "a.tar", members)
     assert np.array_equal(delivered("a.tar")["image"].transpose(0, 2, 3, 1), [pixels(n) for n in range(10)])
+
+
+def test_numbered_pictures_keep_their_labels_and_masks_are_named(delivered, refused, tmp_path):
+    write_shard(tmp_path / "a.tar", {f"cat.{name}": content for name, content in labelled(0, 1, 2).items()})
+    assert delivered("a.tar")["label"].tolist() == [0, 1, 2]
+    write_shard(tmp_path / "a.tar", {name: picture(pixels(0)) for name in ("0.png", "0_mask.png")})
+    assert "seems to be a mask" in refused("a.tar")
 
 
 def test_numbered_frames_are_fields_when_asked(delivered, tmp_path):

@@ -242,6 +242,80 @@ def test_a_class_has_the_number_that_it_has_in_training(delivered, training, oth
     assert delivered("moved", classes=f"set/{training}")["label"].tolist() == [1, 2]
 
 
+def test_a_table_follows_class_folders_and_they_follow_a_table(delivered, refused):
+    pictures("set/train/{kind}/{n}.png")
+    pictures("set/val/{n}.png", count=2)
+    Path("set/val.txt").write_text("val/0.png cat\nval/1.png dog\n")
+    assert delivered("set/val.txt")["label"].tolist() == delivered("set/val")["label"].tolist() == [1, 2]
+
+    for number in (2, 10):
+        pictures(f"signs/Train/{number}/{{n}}.png", count=1)
+        pictures(f"signs/Test/{number}.png", count=1)
+    Path("signs/Test.csv").write_text("ClassId,Path\n2,Test/2.png\n10,Test/10.png\n")
+    assert delivered("signs/Test.csv")["label"].tolist() == [1, 0]
+    Path("signs/Train.csv").write_text("ClassId,Path\n2,Train/2/0.png\n10,Train/10/0.png\n")
+    assert "number its classes differently" in refused("signs/Test.csv")
+    assert delivered("signs/Test.csv", classes="signs/Train.csv")["label"].tolist() == [2, 10]
+    Path("signs/Train").rename("signs/val")
+    assert delivered("signs/val", kind="images")["label"].tolist() == [10, 2]
+
+
+@pytest.mark.parametrize(
+    ("row", "header", "settings"),
+    [
+        ("{n}.png {label}", "", {}),
+        ("{n} {kind}", "", {}),
+        ("{n}.png 1 {label}", "8\nBald Male", {"label": "Male"}),
+    ],
+)
+def test_lists_of_both_splits_give_labels(delivered, row, header, settings):
+    pictures("set/images/{n}.png")
+    for split in ("train", "val"):
+        rows(list_file := Path(f"set/{split}.txt"), row, header)
+        list_file.write_text(list_file.read_text().replace("dog", "dog of war"))
+        assert delivered(list_file, **settings)["label"].tolist() == NUMBERS
+
+
+@pytest.mark.parametrize("names", ["{n}", "v{n}"])
+def test_rows_of_another_split_are_left_out(delivered, names):
+    pictures("set/train/{n}.png")
+    pictures(f"set/test/{names}.png", first=100)
+    rows("set/labels.csv", f"{{n}}.png,{{label}},train\n{names}.png,7,test", "file,label,split")
+    assert delivered("set")["label"].tolist() == NUMBERS
+    assert delivered("set/test")["label"].tolist() == [7] * COUNT
+
+
+def test_tables_that_are_no_classification_are_refused(refused):
+    pictures("set/{n}.png")
+    rows("boxes.csv", "set/{n}.png,cat,1\nset/{n}.png,dog,5", "filename,class,xmin")
+    assert "a row for each box" in refused("boxes.csv")
+    tags = ["haze", "road", "water", "haze road", "haze water", "road water"]
+    Path("tags.csv").write_text("file,tags\n" + "".join(f"set/{n}.png,{tag}\n" for n, tag in enumerate(tags)))
+    assert "lists of 3 tags" in refused("tags.csv")
+    pictures("home/holiday/{n}.png")
+    rows("home/iris.csv", "{n},{kind}", "Id,Species")
+    assert "iris.csv may have labels" in refused("home/holiday")
+
+
+def test_masks_among_the_pictures_are_told_by_their_content(delivered, refused):
+    pictures("twins/{n}.jpg")
+    masks("twins/{n}.png")
+    assert np.array_equal(delivered("twins")["mask"], [mask(number) for number in range(COUNT)])
+    pictures("eyes/{n}L.jpg")
+    masks("eyes/{n}L_1stHO.png")
+    masks("eyes/{n}L_2ndHO.png", first=50)
+    assert '"_1stHO", "_2ndHO" seem to be masks' in refused("eyes")
+    assert np.array_equal(delivered("eyes", mask_suffix="_2ndHO")["mask"][1], mask(51))
+    assert len(delivered("eyes", mask_suffix="none")["image"]) == 3 * COUNT
+
+
+def test_255_is_ignored_in_validation_if_it_is_in_training(delivered):
+    for split, levels in (("train", [0, 1, 255]), ("val", [0, 255])):
+        pictures(f"set/{split}/images/{{n}}.png", count=1)
+        save(f"set/{split}/masks/0.png", np.resize(np.uint8(levels), (12, 12)))
+    assert delivered("set/val")["mask"].max() == 255
+
+
 def test_a_class_that_training_lacks_comes_last(delivered):
     pictures("set/train/{kind}/{n}.png")
     pictures("set/val/Dog/{n}.png", count=1)

@@ -173,7 +173,7 @@ def test_a_data_folder_stands_for_a_pipeline(feedscope, photos):
     ("words", "message"),
     [
         (["run", "absent"], "absent"),
-        (["run", "absent.toml"], "absent.toml: No such file"),
+        (["run", "absent.toml"], "absent.toml: cannot open it: No such file"),
         (["run", "photos.toml", "--set", "source.path=gone"], "gone"),
         (["run", "photos.toml", "--set", "loader.worker=2"], 'did you mean "workers"'),
         (["run", "photos.toml", "--set", "transform=[]"], "a batch needs one size"),

@@ -148,6 +148,8 @@ def test_numbers_above_the_columns_are_their_names(delivered, names):
     frame.to_csv("t.csv", index=False)
     assert_reads_as(delivered("t.csv"), frame)
     assert_reads_as(delivered("t.csv", header=False), pd.read_csv("t.csv", header=None))
+    frame.to_csv("t.csv")
+    assert_reads_as(delivered("t.csv"), frame)
     frame.to_csv("t.csv", index=False, header=False)
     assert_reads_as(delivered("t.csv"), frame)
 

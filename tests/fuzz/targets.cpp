@@ -18,9 +18,9 @@
 #include "feedscope/session/database.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/session_reader.h"
-#include "feedscope/source/decode_picture.h"
+#include "feedscope/source/codec/decode_picture.h"
 #include "feedscope/source/open_source.h"
-#include "feedscope/source/shard_paths.h"
+#include "feedscope/source/shards/shard_paths.h"
 #include "feedscope/tier/staged_source.h"
 
 namespace feedscope::test {

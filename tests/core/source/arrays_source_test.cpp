@@ -111,7 +111,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(of_array("U8", "[4]", "[2,6]"), "cut short: it ends 2 bytes before");
 
         scratch.write("b.npz", "");
-        VERIFY_CONTAINS(refusal_of({.path = scratch.path()}), "found 2; name one");
+        VERIFY_CONTAINS(refusal_of({.path = scratch.path()}), R"("b.npz"; set source.path to one)");
     }
 
     void aFolderGivesAFieldForEachFile() {

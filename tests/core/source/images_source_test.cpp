@@ -3,7 +3,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/pick/rng.h"
-#include "feedscope/source/decode_picture.h"
+#include "feedscope/source/codec/decode_picture.h"
 #include "feedscope/source/open_source.h"
 #include "support/helpers.h"
 #include "support/pictures.h"

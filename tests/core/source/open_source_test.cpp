@@ -58,11 +58,11 @@ private Q_SLOTS:
         for (const char* kind : {"auto", "images", "idx"}) {
             VERIFY_CONTAINS(failure_of({.path = scratch / "gone", .kind = kind}),
                             "gone: there is no such file");
-            VERIFY_CONTAINS(failure_of({.path = scratch.path(), .kind = kind}),
-                            scratch.path().string() + ": ");
+            VERIFY_CONTAINS(failure_of({.path = scratch.path(), .kind = kind}), scratch.path().string());
         }
-        VERIFY_CONTAINS(failure_of({.path = scratch / "rows.parquet"}), "rows.parquet: found no data");
-        VERIFY_CONTAINS(failure_of({.path = scratch / "rows.parquet"}), "the kinds are idx");
+        VERIFY_CONTAINS(failure_of({.path = scratch / "rows.parquet"}), "rows.parquet: this is Parquet");
+        scratch.write("rows.xyz", "");
+        VERIFY_CONTAINS(failure_of({.path = scratch / "rows.xyz"}), "the kinds are idx");
         VERIFY_CONTAINS(message_of<ConfigError>([] { open_source({.kind = "video"}); }), "found \"video\"");
     }
 
