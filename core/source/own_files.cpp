@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
+#include "feedscope/source/codec/picture_decoder.h"
 #include "feedscope/source/data_names.h"
 #include "feedscope/source/images/picture_files.h"
 #include "feedscope/source/open_source.h"
@@ -56,6 +57,10 @@ bool is_data_file(const SourceSettings& source, const fs::path& file) {
         if (kind == "arrays" && named_as_arrays(file) &&
             equivalent(absolute(file).parent_path(), source.path, absent))
             return true;
+        // Comparing it with every picture takes seconds.
+        std::vector<std::byte> start;
+        if (kind == "images" && is_there && !starts_as_picture(read_data_file(file, start, kKiB)))
+            return false;
         return is_there && std::ranges::any_of(files_read(source, kind), is_it);
     } catch (const Error&) {
         // The data is not on this machine, or no longer opens.

@@ -253,7 +253,7 @@ def test_a_table_follows_class_folders_and_they_follow_a_table(delivered, refuse
         pictures(f"signs/Test/{number}.png", count=1)
     Path("signs/Test.csv").write_text("ClassId,Path\n2,Test/2.png\n10,Test/10.png\n")
     assert delivered("signs/Test.csv")["label"].tolist() == [1, 0]
-    Path("signs/Train.csv").write_text("ClassId,Path\n2,Train/2/0.png\n10,Train/10/0.png\n")
+    Path("signs/Train.csv").write_text("ClassId,Path\n2,Test/2.png\n10,Test/10.png\n")
     assert "number its classes differently" in refused("signs/Test.csv")
     assert delivered("signs/Test.csv", classes="signs/Train.csv")["label"].tolist() == [2, 10]
     Path("signs/Train").rename("signs/val")

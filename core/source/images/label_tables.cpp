@@ -119,13 +119,15 @@ public:
 
 private:
     static std::size_t named(const std::vector<std::string>& folders) {
-        return folders.size() - std::ranges::count(folders, "");
+        return (folders.size() - std::ranges::count(folders, "")) * stride_for(folders.size());
     }
+    // Of a long table, a few thousand rows say enough.
+    static std::size_t stride_for(std::size_t rows) { return rows / 4000 + 1; }
 
     // The first part of the way to each row's picture; empty if it has none.
     std::vector<std::string> folders_of_rows(const TableColumn& column) const {
         std::vector<std::string> folders(column.size());
-        for (std::size_t row = 0; row < column.size() && index_; ++row) {
+        for (std::size_t row = 0; row < column.size() && index_; row += stride_for(column.size())) {
             const std::vector<std::string> matches = index_->find(column[row], Split::None);
             if (!matches.empty()) folders[row] = *fs::path(matches[0]).lexically_relative(root_).begin();
         }

@@ -149,12 +149,16 @@ void read_json_lines(const Reading& reading, std::size_t most_rows, Table& table
 
 // A slip or two among numbers makes unreadable rows; more make a column of text, as ticket numbers are.
 Holds content_of(const Table& table, const TableColumn& column) {
+    constexpr std::size_t kEnoughRows = 10'000;
     std::array<std::size_t, 4> counts{};
-    for (std::size_t row = 0; row < table.size(); ++row) {
+    const auto& [nothing, numbers, pictures, text] = counts;
+    // A long column that is all numbers so far is sampled from there on.
+    for (std::size_t row = 0;
+         row<table.size(); row += numbers> kEnoughRows && pictures + text == 0 ? 97 : 1) {
         if (table.faults.empty() || table.is_whole(row))
             ++counts[static_cast<std::size_t>(holds_of(column[row]))];
     }
-    const auto [nothing, numbers, pictures, text] = counts;
+
     if (pictures > 0 && pictures >= std::max(numbers, text)) return Holds::Pictures;
     if (numbers > text + pictures && text + pictures <= 1 + numbers / 100) return Holds::Numbers;
     return text + pictures > 0 ? Holds::Text : Holds::Nothing;

@@ -160,9 +160,10 @@ private:
 
 PictureIndex::PictureIndex(const fs::path& root, Paths paths)
     : root_parts_(parts_of(root.native()).size()), paths_(std::move(paths)) {
-    std::ranges::sort(paths_);
+    places_.reserve(2 * paths_.size());
     for (std::size_t place = 0; place < paths_.size(); ++place) {
-        const Paths parts = parts_of(paths_[place]);
+        const std::string_view path = paths_[place];
+        const Paths parts = parts_of(path.substr(path.rfind('/', path.rfind('/') - 1) + 1));
         if (!parts.empty()) places_.emplace(parts[0], place);
         if (parts.size() > 1) places_.emplace(parts[1] + "/" + parts[0], place);
     }
