@@ -128,6 +128,7 @@ Labels LabelCells::numbered(Reading& reading, const std::optional<Training>& of_
         return {.measures = std::move(labels.measures)};
     }
     std::vector<std::int64_t> numbers;
+    numbers.reserve(distinct_.size());
     for (const std::string& label : distinct_) numbers.push_back(whole_number_in(label).value_or(0));
     if (is_named) {
         if (trained.classes.empty()) refuse_doubts(reading, names, what);

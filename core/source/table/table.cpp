@@ -35,7 +35,8 @@ public:
         }
         table_.places.push_back(std::ssize(table_.lines));
         table_.lines.push_back(line);
-        if (fits && (bytes_ += 4 * kUpkeep) <= most_bytes_) return;
+        bytes_ += 4 * kUpkeep;
+        if (fits && bytes_ <= most_bytes_) return;
         reading_.refuse(
             fmt::format("line {}: a table may take half of the available memory, {}, and this one needs "
                         "more; save it as .npy, which is read where it lies",
