@@ -34,6 +34,17 @@ PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, co
     }
 }
 
+// Data with several readings opens with just its path, so that there is a place for the key that chooses.
+PipelineDocument dataDocument(const fs::path& data, const Overrides& overrides, std::string& doubt) {
+    try {
+        return open_document(data, overrides);
+    } catch (const DataError& error) {
+        if (error.reason().find("source.") == std::string::npos) throw;
+        doubt = error.what();
+        return PipelineDocument(with_overrides({.name = data.stem(), .source = {.path = data}}, overrides));
+    }
+}
+
 // Whether `edited` is the session's source under other paths, and nothing is left at the one that it
 // recorded.
 bool isWhereItMoved(const SourceSettings& edited, SourceSettings recorded, const RunInfo& info) {
@@ -107,9 +118,10 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
         const auto overview = is_session ? std::make_shared<const Overview>(follower->refresh()) : nullptr;
         const bool is_text = is_pipeline_file(file);
         const std::string text = is_text ? read_pipeline_text(file) : "";
+        std::string doubt;
         const PipelineDocument document = is_text      ? PipelineDocument::of_file(text, file, overrides)
                                           : is_session ? storedDocument(file, overview->info, overrides)
-                                                       : open_document(file, overrides);
+                                                       : dataDocument(file, overrides, doubt);
         const auto show = [=, this] {
             if (isRunning()) return;
             draft_.reset(document, text, overrides);
@@ -120,7 +132,9 @@ void Workspace::open(const fs::path& path, const Overrides& overrides, bool then
             follow(follower);
             emit movedOn();
             emit changed();
-            if (then_run) run();
+            if (!doubt.empty())
+                emit announced({Level::Error, "Choose under [source], on the TOML tab", doubt});
+            if (then_run && doubt.empty()) run();
         };
         return [this, show] { draft_.mayLeave(show) ? show() : emit changed(); };
     };

@@ -238,6 +238,9 @@ Inspection inspect_run(const SessionReader& session) {
         facts_section("Data", {fact("Kind", {info.is_watched() ? info.watched.dataset : info.source_kind}),
                                fact("Samples", count_if_known(info.samples))});
     if (!info.source_path.empty()) data.listing.rows.push_back(fact("Path", {info.source_path}));
+    for (const Decision& decision : session.decisions()) {
+        if (decision.topic == Decision::kData) data.text += (data.text.empty() ? "" : "\n") + decision.reason;
+    }
     inspection.sections.push_back(std::move(data));
     std::vector run{
         info.has_own_loop() ? fact("Script", {script_name(info)}) : fact("Workload", {info.workload}),

@@ -66,6 +66,11 @@ std::vector<std::pair<std::string, std::string>> lines_of(const Pipeline& pipeli
     return lines;
 }
 
+// A key of one kind of source, which the defaults lack.
+bool is_open(const std::string& table, const std::string& line) {
+    return table == "[source]" && (line.ends_with(R"( = "")") || line.ends_with(R"( = "auto")"));
+}
+
 std::string settings_text(const Pipeline& pipeline, bool has_pictures) {
     const auto usual = lines_of({});
     const std::set defaults(usual.begin(), usual.end());
@@ -76,7 +81,8 @@ std::string settings_text(const Pipeline& pipeline, bool has_pictures) {
         const std::string_view remark = key == "short_side" && !has_pictures ? "" : remark_on(table, key);
         if (!remark.empty()) {
             text += fmt::format("{:<22}  # {}\n", line, remark);
-        } else if (equals == std::string::npos || !defaults.contains({table, line})) {
+        } else if (equals == std::string::npos ||
+                   !(defaults.contains({table, line}) || is_open(table, line))) {
             text += line + '\n';
         }
     }

@@ -107,6 +107,23 @@ class PipelinePanelTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aTableShowsItsChoicesAndOneWithSeveralReadingsOpensForEditing() {
+        Author user;
+        const Scratch scratch;
+        scratch.write("two.csv", "x,label,target\n1,0,5\n2,1,5\n3,1,6\n");
+        user.open(scratch / "two.csv");
+        EVENTUALLY(user.messages().contains(R"(the label may be any of "label", "target")"));
+        QCOMPARE(user.pipeline().source.path, scratch / "two.csv");
+
+        scratch.write("gaps.csv", "x,y,label\n1,,0\n2,4,1\n3,9,1\n");
+        user.open(scratch / "gaps.csv");
+        QCOMPARE(user.field("source.missing"), "skip");
+        user.enter("source.missing", "-1");
+        user.enter("source.columns", "y, x");
+        QCOMPARE(user.pipeline().source.missing, "-1");
+        QCOMPARE(user.pipeline().source.columns, (std::vector<std::string>{"y", "x"}));
+    }
+
     void droppedPhotosGetACropAndAreSteppedThrough() {
         Author user;
         QVERIFY(user.find<QWidget>("noPipeline")->isVisible());

@@ -234,9 +234,10 @@ std::optional<std::size_t> choose_label(Reading& reading, const Table& table,
     if (possible.empty())
         return pictures.empty() ? choose(std::nullopt, "no column is named as a label") : std::nullopt;
 
-    const std::string doubt = "the label may be any of " + some_names(names_of(table, possible));
-    if (reading.is_draft && named.empty() && pictures.empty()) return choose(std::nullopt, doubt);
-    reading.refuse(doubt + R"(; set source.label to one of them, to another column, or to "none")");
+    const std::string doubt = "may be any of " + some_names(names_of(table, possible));
+    if (reading.is_draft && named.empty() && pictures.empty()) return choose(std::nullopt, "it " + doubt);
+    reading.refuse("the label " + doubt +
+                   R"(; set source.label to one of them, to another column, or to "none")");
 }
 
 Columns choose_features(Reading& reading, const Table& table, std::span<const std::size_t> pictures,
