@@ -61,6 +61,8 @@ def test_what_if_refuses_what_it_cannot_predict(feedscope, slow_run, change, rea
 
 def test_where_no_setting_helps_the_limit_is_named(feedscope, synthetic):
     settings = {"source__shape": [400_000], "transform": '[{op="expression", value="log2(exp(x) + 1)"}]'}
+    # With many steps, the wait for an epoch's first batch is a small part of all.
+    settings["loader__batch_size"] = 2
     verdict = feedscope.json("run", synthetic, "--set=loader.workers=auto", source__samples=64, **settings)[
         "verdict"
     ]

@@ -309,6 +309,13 @@ def test_masks_among_the_pictures_are_told_by_their_content(delivered, refused):
     assert len(delivered("eyes", mask_suffix="none")["image"]) == 3 * COUNT
 
 
+def test_one_pair_among_the_pictures_makes_no_masks(delivered):
+    pictures("set/{n}.jpg")
+    for name in ("0.png", "1_mask.png"):
+        save(f"set/{name}", mask(0))
+    assert {name: len(rows) for name, rows in delivered("set").items()} == {"image": COUNT + 2}
+
+
 def test_255_is_ignored_in_validation_if_it_is_in_training(delivered):
     for split, levels in (("train", [0, 1, 255]), ("val", [0, 255])):
         pictures(f"set/{split}/images/{{n}}.png", count=1)

@@ -167,7 +167,12 @@ std::vector<std::string> mask_suffixes_among(Paths pictures) {
     }
     std::vector<std::string> suffixes;
     for (const auto& [suffix, is_of_masks] : kinds) {
-        if (is_of_masks) suffixes.push_back(suffix);
+        // One pair is chance.
+        const auto ends_so = [&suffix = suffix](const std::string& path) {
+            return extension_of(path) == suffix || stem_of(path).ends_with(suffix);
+        };
+        if (is_of_masks && 5 * std::ranges::count_if(first, ends_so) >= std::ssize(first))
+            suffixes.push_back(suffix);
     }
     return suffixes;
 }
@@ -212,6 +217,7 @@ void add_masks(Reading& reading, const std::string& root, SampleList& list) {
                                     masks.empty() ? "no pictures" : "only others, such as " + masks.front()));
     }
     list.masks.resize(list.size);
+    const std::string& suffix = reading.settings.mask_suffix;
     for (const auto& [key, match] : chosen_kind(reading, by_suffix)) {
         for (const std::int64_t picture : match.pictures) {
             const auto is_other = [&](std::int64_t other) {
@@ -234,8 +240,9 @@ void add_masks(Reading& reading, const std::string& root, SampleList& list) {
         list.faults.emplace(
             picture,
             fmt::format(
-                R"(it has no mask: expected {}{}.png in {}; source.on_error = "skip" leaves such pictures out)",
-                stem_of(list.pictures[picture]), reading.settings.mask_suffix, folder));
+                R"(it has no mask: expected {}{} in {}; source.on_error = "skip" leaves such pictures out)",
+                stem_of(list.pictures[picture]), named_as_picture(suffix) ? suffix : suffix + ".png",
+                folder));
     }
     reading.chose("masks",
                   by_suffix.size() > 1
