@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "feedscope/base/error.h"
@@ -144,6 +145,7 @@ std::vector<std::string> mask_suffixes_among(Paths pictures) {
     constexpr std::size_t kMostDecoded = 4;
     const Paths first = pictures.first(std::min(pictures.size(), kLookedAt));
     std::map<std::string, bool> kinds;
+    std::map<std::string, std::set<std::int64_t>> paired;
     for (std::int64_t mask = 0; mask < std::ssize(first); ++mask) {
         const std::string_view whole = without_extension(first[mask]);
         const std::string_view word = last_word_of(stem_of(first[mask]));
@@ -156,7 +158,9 @@ std::vector<std::string> mask_suffixes_among(Paths pictures) {
                 (other == whole || other == before ||
                  (!word.empty() && other.starts_with(before) && other.substr(before.size()) == its_word));
             const std::string suffix = other == whole ? extension_of(first[mask]) : std::string(word);
-            if (!is_twin || named_as_masks(its_word) || kinds.contains(suffix)) continue;
+            if (!is_twin || named_as_masks(its_word)) continue;
+            paired[suffix].insert(mask);
+            if (kinds.contains(suffix)) continue;
             if (named_as_masks(suffix)) kinds[suffix] = true;
             if (named_as_masks(suffix) || kinds.size() >= kMostDecoded) continue;
             const std::optional<PictureLook> look = look_of(PictureFiles::at(first), mask);
@@ -168,11 +172,7 @@ std::vector<std::string> mask_suffixes_among(Paths pictures) {
     std::vector<std::string> suffixes;
     for (const auto& [suffix, is_of_masks] : kinds) {
         // One pair is chance.
-        const auto ends_so = [&suffix = suffix](const std::string& path) {
-            return extension_of(path) == suffix || stem_of(path).ends_with(suffix);
-        };
-        if (is_of_masks && 5 * std::ranges::count_if(first, ends_so) >= std::ssize(first))
-            suffixes.push_back(suffix);
+        if (is_of_masks && 5 * paired[suffix].size() >= first.size()) suffixes.push_back(suffix);
     }
     return suffixes;
 }
