@@ -20,6 +20,11 @@ void Reading::refuse(const std::string& reason) const {
     throw DataError(settings.path.string(), reason);
 }
 
+void Reading::refuse_labels(std::span<const std::string> possible) const {
+    refuse(fmt::format(R"(the label may be any of {}; set source.label to one, or to "none")",
+                       some_names(possible)));
+}
+
 std::string in_quotes(std::string_view text) {
     constexpr std::size_t kLongest = 60;
     if (text.size() <= kLongest) return fmt::format("{:?}", text);

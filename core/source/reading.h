@@ -22,6 +22,8 @@ struct Reading {
     void warn(const std::string& text) { notes.warnings.push_back(settings.path.string() + ": " + text); }
     [[noreturn]] void refuse(const std::string& reason) const;
 
+    [[noreturn]] void refuse_labels(std::span<const std::string> possible) const;
+
     bool wants_label() const { return settings.label != SourceSettings::kNoLabel; }
 };
 

@@ -43,9 +43,7 @@ void choose_label(Reading& reading, const std::vector<StoredArray>& arrays) {
     if (arrays.size() < 2 || (reading.settings.arrays.empty() && !reading.is_draft)) return;
     Names named;
     for (const std::size_t place : named_as_labels(names)) named.push_back(names[place]);
-    if (named.size() > 1)
-        reading.refuse(fmt::format(R"(the label may be any of {}; set source.label to one, or to "none")",
-                                   some_names(named)));
+    if (named.size() > 1) reading.refuse_labels(named);
     if (named.size() == 1) reading.settings.label = named[0];
 }
 

@@ -32,7 +32,7 @@ bool pictures_look(const fs::path& folder, Test test) {
     }
 }
 
-bool has_pictures(const fs::path& folder) {
+bool has_readable_pictures(const fs::path& folder) {
     return pictures_look(folder, [](const PictureLook& /*look*/) { return true; });
 }
 
@@ -75,7 +75,8 @@ std::vector<fs::path> candidates_for(const fs::path& root, int levels, const std
             const fs::path same_way = level == 0 ? folder : folder / root.lexically_relative(part);
             const bool is_known = std::ranges::count(known, folder) > 0;
             if (!is_known && (!named_as_masks(name) || !leads_through_splits)) continue;
-            const bool is_plain = named_as_pictures(part.filename().native()) && has_pictures(folder);
+            const bool is_plain =
+                named_as_pictures(part.filename().native()) && has_readable_pictures(folder);
             if (is_known || is_plain || looks_like_masks(folder))
                 candidates.push_back(is_folder(same_way) ? same_way : folder);
         }
@@ -103,7 +104,7 @@ std::vector<std::string> mask_folders_among(const fs::path& parent, const std::v
                    are_masks_by_content(parent / name, parent / other);
         };
         if (named_as_masks(name)
-                ? looks_like_masks(parent / name) || (has_plain_name && has_pictures(parent / name))
+                ? looks_like_masks(parent / name) || (has_plain_name && has_readable_pictures(parent / name))
                 : folders.size() <= kMostUnnamed && std::ranges::any_of(folders, outlines))
             masks.push_back(name);
     }
@@ -116,6 +117,9 @@ void find_masks(Reading& reading, int levels, const std::vector<fs::path>& known
     const fs::path root = reading.settings.path;
     const std::vector<fs::path> candidates = candidates_for(root, levels, known);
     if (candidates.empty()) return;
+    // Beside a folder with a name of its own, the masks may be another dataset's.
+    const bool is_part = !known.empty() || is_named_as_part(root);
+    if (!is_part && std::ranges::any_of(subfolders_of(root.parent_path()), named_as_pictures)) return;
     std::vector<std::string> pictures = pictures_below(root);
     std::erase_if(pictures, [&](const std::string& path) {
         return std::ranges::any_of(
@@ -123,9 +127,6 @@ void find_masks(Reading& reading, int levels, const std::vector<fs::path>& known
     });
     std::vector<std::pair<fs::path, std::int64_t>> found;
 
-    // Beside a folder with a name of its own, the masks may be another dataset's.
-    const bool is_part = !known.empty() || is_named_as_part(root);
-    if (!is_part && std::ranges::any_of(subfolders_of(root.parent_path()), named_as_pictures)) return;
     for (const fs::path& folder : candidates) add_innermost(folder, root, pictures, found);
     std::erase_if(found, [&](const auto& each) {
         return !is_part &&

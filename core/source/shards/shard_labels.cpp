@@ -102,9 +102,7 @@ std::string choose_place(const Reading& reading, const Places& places) {
         if (std::ranges::count(possible, "label") > 0 && std::ranges::count(possible, "target") == 0)
             return "label";
     }
-    if (possible.size() > 1)
-        reading.refuse(fmt::format(R"(the label may be any of {}; set source.label to one, or to "none")",
-                                   some_names(possible)));
+    if (possible.size() > 1) reading.refuse_labels(possible);
     return possible.empty() ? "" : possible.front();
 }
 

@@ -218,6 +218,13 @@ Table Table::read(Reading& reading, std::int64_t most_rows) {
     return table;
 }
 
+std::vector<std::string_view> Table::of_whole_rows(std::vector<std::string_view> cells) const {
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+        if (!is_whole(row)) cells[row] = "";
+    }
+    return cells;
+}
+
 std::vector<std::string> Table::names() const {
     std::vector<std::string> names(columns.size());
     std::ranges::transform(columns, names.begin(), &TableColumn::name);

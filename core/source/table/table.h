@@ -41,6 +41,8 @@ struct Table {
 
     std::size_t size() const noexcept { return lines.size(); }
     bool is_whole(std::size_t row) const { return !faults.contains(places[row]); }
+    // These cells, one for each row, with those of the other rows empty.
+    std::vector<std::string_view> of_whole_rows(std::vector<std::string_view> cells) const;
     std::vector<std::string> names() const;
     // In any letter case, unless one has just that name.
     std::optional<std::size_t> find(const std::string& name) const;

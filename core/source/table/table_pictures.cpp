@@ -18,12 +18,6 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
-std::string with_slashes(std::string_view cell) {
-    std::string path(cell);
-    std::ranges::replace(path, '\\', '/');
-    return path;
-}
-
 // From the stem upwards, and in a form that letter case does not change.
 Paths parts_of(std::string_view path) {
     const std::string_view stem = without_extension(path);
@@ -157,6 +151,12 @@ private:
 };
 
 }  // namespace
+
+std::string with_slashes(std::string_view cell) {
+    std::string path(cell);
+    std::ranges::replace(path, '\\', '/');
+    return path;
+}
 
 PictureIndex::PictureIndex(const fs::path& root, Paths paths)
     : root_parts_(parts_of(root.native()).size()), paths_(std::move(paths)) {

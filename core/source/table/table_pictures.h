@@ -7,6 +7,9 @@
 // Which files a table's names or ids stand for.
 namespace feedscope {
 
+// A path as Windows writes it has backslashes.
+std::string with_slashes(std::string_view cell);
+
 // The pictures in a folder and below it, by name.
 class PictureIndex {
 public:

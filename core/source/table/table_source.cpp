@@ -99,19 +99,14 @@ std::optional<Training> read_training(const Reading& reading, const Table& own,
     const std::optional<std::size_t> label = choose_label(other, table, pictures, {});
     Training training;
     if (label) {
-        std::vector<std::string_view> cells = table.columns[*label].cells();
-        for (std::size_t row = 0; row < cells.size(); ++row)
-            cells[row] = table.is_whole(row) ? cells[row] : "";
-        training = LabelCells(cells).as_training();
+        training = LabelCells(table.of_whole_rows(table.columns[*label].cells())).as_training();
         training.label = table.columns[*label].name;
         if (!is_certain && !has_labels_of(own, training)) return std::nullopt;
     } else if (pictures.size() == 1) {
         std::set<std::string> folders;
         for (std::size_t row = 0; row < table.size(); ++row) {
-            std::string path(table.columns[pictures[0]][row]);
-            std::ranges::replace(path, '\\', '/');
-            if (const fs::path folder = fs::path(path).parent_path(); folder.has_filename())
-                folders.insert(folder.filename());
+            const fs::path folder = fs::path(with_slashes(table.columns[pictures[0]][row])).parent_path();
+            if (folder.has_filename()) folders.insert(folder.filename());
         }
         if (folders.size() > 1) training.classes.assign(folders.begin(), folders.end());
     }

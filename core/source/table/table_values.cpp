@@ -26,11 +26,8 @@ public:
         list_.features.reserve(table.size() * list_.feature_type.bytes());
         if (!chosen.label && !chosen.has_label_in_path) return;
 
-        std::vector<std::string_view> cells =
-            chosen.label ? table.columns[*chosen.label].cells() : folders_of(chosen.pictures[0].paths);
-        for (std::size_t row = 0; row < cells.size(); ++row) {
-            if (!table.is_whole(row)) cells[row] = "";
-        }
+        const std::vector<std::string_view> cells = table.of_whole_rows(
+            chosen.label ? table.columns[*chosen.label].cells() : folders_of(chosen.pictures[0].paths));
         // Over all rows, so that leaving some out renumbers nothing.
         label_cells_.emplace(cells);
         all_labels_ = label_cells_->numbered(reading, training,
