@@ -61,6 +61,8 @@ def test_arrays_with_several_readings_are_refused(delivered, refused):
 
     np.savez("two.npz", x=levels(4, 2), labels=levels(4), target=levels(4))
     assert "set source.label" in refused("two.npz")
+    np.savez("volumes.npz", *levels(5, 1, 2, 4, 4))
+    assert "np.stack" in refused("volumes.npz")
     np.savez("each.npz", *levels(5, 4, 4))
     assert "np.stack" in refused("each.npz")
     assert list(delivered("each.npz", arrays=["arr_3", "arr_1"])) == ["arr_3", "arr_1"]

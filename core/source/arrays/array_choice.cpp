@@ -18,7 +18,7 @@ bool has_one_number_a_row(const StoredArray& array) {
     return shape.rank() == 0 || shape.element_count() == shape[0];
 }
 
-// Arrays of one type that are many, or are numbered. Four dimensions are a stack of pictures already.
+// Arrays of one type that are many, or are numbered.
 bool look_like_samples(const std::vector<StoredArray>& arrays) {
     constexpr std::ptrdiff_t kFewestNumbered = 4;
     constexpr std::ptrdiff_t kFewestNamed = 16;
@@ -29,8 +29,7 @@ bool look_like_samples(const std::vector<StoredArray>& arrays) {
         ++alike;
         numbered += array.name.find_first_of("0123456789") != std::string::npos ? 1 : 0;
     }
-    return arrays.front().format.type.shape.rank() < 4 &&
-           (numbered >= kFewestNumbered || alike >= kFewestNamed);
+    return numbered >= kFewestNumbered || alike >= kFewestNamed;
 }
 
 // A pipeline file that names no arrays gets them all under their own names.
@@ -83,11 +82,14 @@ void arrange_as_fields(Reading& reading, std::vector<StoredArray>& arrays) {
     const SourceSettings& settings = reading.settings;
     if (arrays.empty()) reading.refuse("expected arrays in it, found none");
     if (settings.arrays.empty() && look_like_samples(arrays)) {
-        reading.refuse(
-            fmt::format("its {} arrays may be one for each sample, or each a field of all; save samples as "
-                        "one array, with "
-                        "np.stack(), or as members of a tar file, or list the fields in source.arrays",
-                        arrays.size()));
+        const std::string doubt = fmt::format(
+            "its {} arrays may be one for each sample, or each a field of all; save samples as one array, "
+            "with "
+            "np.stack(), or as members of a tar file, or list the fields in source.arrays",
+            arrays.size());
+        // A pipeline file may well have stacks of pictures as fields, and name them in its transforms.
+        if (reading.is_draft || arrays.front().format.type.shape.rank() < 4) reading.refuse(doubt);
+        reading.warn(doubt);
     }
     if (settings.label.empty()) choose_label(reading, arrays);
     if (!settings.label.empty() && reading.wants_label()) {
