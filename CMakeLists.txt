@@ -13,6 +13,8 @@ option(FEEDSCOPE_GUI "Build the window (needs Qt 6 and QCustomPlot)" ON)
 option(FEEDSCOPE_PYTHON_MODULE "Build the Python package (needs Python's headers)" ON)
 option(FEEDSCOPE_TESTS "Build the tests (needs Qt Test)" ON)
 option(FEEDSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+option(FEEDSCOPE_UNITY "Compile each directory as one file; OFF is quicker after a small edit" ON)
+option(FEEDSCOPE_PORTABLE "Link so that a wheel suits older systems than this one" OFF)
 option(FEEDSCOPE_DEB "Configure for cpack to make a .deb, with LibTorch inside" OFF)
 set(FEEDSCOPE_SANITIZE "" CACHE STRING "What to give -fsanitize=, such as address,undefined")
 
@@ -25,7 +27,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Fused multiply-adds round differently, and a key must give the same bytes on every path.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>;-ffp-contract=off>")
+# So that the plug-in and the Python module keep only what they use of the core.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
 if(FEEDSCOPE_WERROR)
     add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
@@ -38,6 +42,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/LibTorch.cmake)
 include(cmake/CoreFolder.cmake)
 

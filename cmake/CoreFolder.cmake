@@ -1,28 +1,45 @@
-# feedscope_folder(NAME SOURCES ... [USES folders...] [PUBLIC libraries...] [PRIVATE libraries...])
-#
-# Makes the library feedscope::NAME from the current folder, whose headers are included as
-# "feedscope/NAME/header.h". Each folder has an include root of its own, so a header is visible only
-# through USES, and USES accepts only folders that were added before this one.
-function(feedscope_folder name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PUBLIC;PRIVATE")
-    set(root ${PROJECT_BINARY_DIR}/include/${name})
-    file(MAKE_DIRECTORY ${root}/feedscope)
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/feedscope/${name} SYMBOLIC)
-
-    add_library(feedscope_${name} STATIC ${arg_SOURCES})
-    add_library(feedscope::${name} ALIAS feedscope_${name})
-    target_include_directories(feedscope_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
-    target_link_libraries(feedscope_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-    foreach(used IN LISTS arg_USES)
-        if(NOT TARGET feedscope_${used})
-            message(FATAL_ERROR "${name} may not use ${used}, which comes after it in core/CMakeLists.txt")
+# Compiles the sources of each directory as one, which halves the time of a build. So names that are private to
+# a file must still be unique in its directory. Files with flags of their own, and those that Highway includes
+# once for each instruction set, stay apart.
+function(feedscope_unite target)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH directory)
+        cmake_path(GET directory FILENAME group)
+        file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
+        if(source MATCHES "[.]cpp$" AND NOT includes_itself)
+            set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
         endif()
-        target_link_libraries(feedscope_${name} PUBLIC feedscope_${used})
     endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${FEEDSCOPE_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
 
-    set_target_properties(feedscope_${name} PROPERTIES EXPORT_NAME ${name})
-    install(TARGETS feedscope_${name} EXPORT Feedscope COMPONENT library
-        DESTINATION ${CMAKE_INSTALL_LIBDIR} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/feedscope/${name} COMPONENT library
-        FILES_MATCHING PATTERN *.h)
+# feedscope_wing(NAME [USES wings...] FOLDERS folders...)
+#
+# Makes the library feedscope_FOLDER from each core/NAME/FOLDER, and feedscope::NAME from them all. Headers are
+# included as "feedscope/FOLDER/name.h". Each folder has an include root of its own, and is given only those of the
+# folders before it and of the wings in USES, so any other include fails to compile.
+function(feedscope_wing wing)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;FOLDERS")
+    list(TRANSFORM arg_USES PREPEND feedscope:: OUTPUT_VARIABLE used)
+    foreach(folder IN LISTS arg_FOLDERS)
+        set(directory ${PROJECT_SOURCE_DIR}/core/${wing}/${folder})
+        set(root ${PROJECT_BINARY_DIR}/include/${folder})
+        file(MAKE_DIRECTORY ${root}/feedscope)
+        file(CREATE_LINK ${directory} ${root}/feedscope/${folder} SYMBOLIC)
+
+        file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+        if(NOT FEEDSCOPE_HAS_CUDA)
+            list(FILTER sources EXCLUDE REGEX "/device/cuda/[^/]*$")
+        endif()
+        set(target feedscope_${folder})
+        add_library(${target} STATIC ${sources})
+        feedscope_unite(${target})
+        target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+        target_link_libraries(${target} PUBLIC ${used})
+        set_target_properties(${target} PROPERTIES EXPORT_NAME ${folder})
+        set_property(GLOBAL APPEND PROPERTY FEEDSCOPE_FOLDERS ${folder})
+        set(used ${target})
+    endforeach()
+    add_library(feedscope::${wing} ALIAS ${target})
 endfunction()

@@ -1,5 +1,5 @@
 # Has cpack make the .deb from the component `programs`. Debian's LibTorch is too old, so the package carries
-# the CPU libraries of the torch that it was built against.
+# the CPU libraries of the torch that it was built against, for the built-in models.
 if(FEEDSCOPE_HAS_CUDA OR NOT FEEDSCOPE_GUI)
     message(FATAL_ERROR "The .deb needs FEEDSCOPE_CUDA=OFF and FEEDSCOPE_GUI=ON; packaging/package.sh deb sets both.")
 endif()
@@ -8,15 +8,15 @@ set(documents ${CMAKE_INSTALL_DATADIR}/doc/feedscope)
 set(carried ${torch_dir}/lib/libtorch_cpu.so ${torch_dir}/lib/libc10.so)
 file(GLOB torch_notices ${torch_dir}-${torch_version}*.dist-info/licenses/*)
 install(FILES ${torch_notices} DESTINATION ${documents}/pytorch COMPONENT programs)
-if(torch_cuda_major)
-    # Even the CPU library of a CUDA build links these two. Neither needs a driver.
-    feedscope_find_beside_torch(cuda_runtime ${torch_dir} cudart)
-    feedscope_find_beside_torch(cuda_profiler ${torch_dir} cupti)
-    list(APPEND carried ${cuda_runtime} ${cuda_profiler})
+# Even the CPU library of a CUDA build links these two. Neither needs a driver.
+file(GLOB from_nvidia ${torch_dir}/../nvidia/*/lib/libcudart.so.* ${torch_dir}/../nvidia/*/lib/libcupti.so.*)
+if(from_nvidia AND EXISTS ${torch_dir}/lib/libtorch_cuda.so)
+    list(APPEND carried ${from_nvidia})
     file(GLOB nvidia_notices ${torch_dir}/../nvidia_cuda_runtime*.dist-info/licenses/*)
     install(FILES ${nvidia_notices} DESTINATION ${documents}/nvidia COMPONENT programs)
 endif()
-install(FILES ${carried} DESTINATION ${private_libraries} COMPONENT programs)
+install(FILES ${carried} DESTINATION lib/feedscope/torch/lib COMPONENT programs)
+install(FILES ${torch_dir}/version.py DESTINATION lib/feedscope/torch COMPONENT programs)
 
 configure_file(packaging/copyright.in package/copyright @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/copyright README.md DESTINATION ${documents} COMPONENT programs)

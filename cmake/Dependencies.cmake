@@ -1,4 +1,9 @@
 include(${CMAKE_CURRENT_LIST_DIR}/CoreLibraries.cmake)
+if(FEEDSCOPE_PORTABLE AND Archive_FOUND)
+    # Its writers, which we do not use, need glibc 2.36.
+    list(TRANSFORM Archive_STATIC_LIBRARIES REPLACE ^archive$ -l:libarchive.a)
+    set_property(TARGET PkgConfig::Archive PROPERTY INTERFACE_LINK_LIBRARIES ${Archive_STATIC_LIBRARIES})
+endif()
 feedscope_find(libcli11-dev CLI11)
 if(FEEDSCOPE_GUI)
     feedscope_find(qt6-base-dev Qt6 COMPONENTS Widgets PrintSupport)

@@ -13,18 +13,8 @@ if(FEEDSCOPE_GUI)
         COMPONENT programs)
 endif()
 
-if(FEEDSCOPE_DEB)
-    set(private_libraries lib/feedscope)
-    # The older kind of search path comes before LD_LIBRARY_PATH, which may lead to another LibTorch.
-    set_target_properties(${programs} PROPERTIES
-        INSTALL_RPATH $ORIGIN/../${private_libraries} LINK_OPTIONS LINKER:--disable-new-dtags)
-    include(${CMAKE_CURRENT_LIST_DIR}/Deb.cmake)
-else()
-    # Installed where they were built, they go on using that torch.
-    set(torch_libraries ${torch_dir}/lib)
-    if(FEEDSCOPE_HAS_CUDA)
-        list(APPEND torch_libraries ${CUDAToolkit_LIBRARY_DIR})
-    endif()
-    set_target_properties(${programs} PROPERTIES INSTALL_RPATH "${torch_libraries}")
-endif()
 install(TARGETS ${programs} COMPONENT programs)
+install(TARGETS feedscope_plug_in DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/feedscope COMPONENT programs)
+if(FEEDSCOPE_DEB)
+    include(${CMAKE_CURRENT_LIST_DIR}/Deb.cmake)
+endif()

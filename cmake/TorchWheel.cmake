@@ -2,8 +2,8 @@
 # The wheel is linked by path: its own CMake package fails without a toolkit and overrides the CUDA
 # architectures.
 
-# Sets torch_dir (empty if that Python has no torch), torch_version (such as 2.11.0) and torch_cuda_major
-# (empty for a CPU build). It does not import torch, which takes seconds.
+# Sets torch_dir (empty if that Python has no torch) and torch_version (such as 2.11.0). It does not import
+# torch, which takes seconds.
 function(feedscope_locate_torch python)
     execute_process(
         COMMAND ${python} -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
@@ -13,37 +13,26 @@ function(feedscope_locate_torch python)
         return()
     endif()
     file(STRINGS ${folder}/version.py version REGEX "^__version__")
-    file(STRINGS ${folder}/version.py cuda REGEX "^cuda")
-    string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
-    string(REGEX MATCH "[0-9]+" cuda "${cuda}")
+    string(REGEX MATCH "[0-9][^+'\"]*" version "${version}")
     set(torch_dir ${folder} PARENT_SCOPE)
     set(torch_version "${version}" PARENT_SCOPE)
-    set(torch_cuda_major "${cuda}" PARENT_SCOPE)
-endfunction()
-
-# Sets `result` to the CUDA library of this name, such as cudart, that was installed with that torch.
-function(feedscope_find_beside_torch result torch_dir name)
-    file(GLOB found ${torch_dir}/../nvidia/*/lib/lib${name}.so.* ${torch_dir}/lib/lib${name}.so.*)
-    list(POP_BACK found last)
-    cmake_path(NORMAL_PATH last)
-    set(${result} "${last}" PARENT_SCOPE)
 endfunction()
 
 # These targets are imported so that the installed package names them, and holds none of their paths.
-function(feedscope_import_torch torch_dir)
-    add_library(feedscope_torch INTERFACE IMPORTED GLOBAL)
+function(feedscope_import_torch torch_dir with_cuda)
+    add_library(feedscope_torch_headers INTERFACE IMPORTED GLOBAL)
     # The wheel bundles headers of other libraries, fmt among them; searched last, they cannot hide the system's.
     foreach(headers ${torch_dir}/include ${torch_dir}/include/torch/csrc/api/include)
-        target_compile_options(feedscope_torch INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-idirafter \"${headers}\">")
+        target_compile_options(feedscope_torch_headers INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-idirafter \"${headers}\">")
     endforeach()
-    target_compile_definitions(feedscope_torch INTERFACE AT_PER_OPERATOR_HEADERS)
-    target_link_libraries(feedscope_torch INTERFACE ${torch_dir}/lib/libtorch_cpu.so ${torch_dir}/lib/libc10.so)
-endfunction()
+    target_compile_definitions(feedscope_torch_headers INTERFACE AT_PER_OPERATOR_HEADERS)
 
-function(feedscope_import_torch_cuda torch_dir cuda_runtime)
-    add_library(feedscope_torch_cuda INTERFACE IMPORTED GLOBAL)
-    # Nothing names a symbol of libtorch_cuda's operators, so the linker would drop it and CUDA would look absent.
-    target_link_libraries(feedscope_torch_cuda INTERFACE
-        -Wl,--push-state,--no-as-needed ${torch_dir}/lib/libtorch_cuda.so -Wl,--pop-state
-        ${torch_dir}/lib/libc10_cuda.so ${cuda_runtime} feedscope_torch)
+    add_library(feedscope_libtorch INTERFACE IMPORTED GLOBAL)
+    target_link_libraries(feedscope_libtorch INTERFACE ${torch_dir}/lib/libtorch_cpu.so ${torch_dir}/lib/libc10.so)
+    if(with_cuda AND EXISTS ${torch_dir}/lib/libtorch_cuda.so)
+        # Nothing names a symbol of its operators, so the linker would drop it and CUDA would look absent.
+        target_link_libraries(feedscope_libtorch INTERFACE
+            -Wl,--push-state,--no-as-needed ${torch_dir}/lib/libtorch_cuda.so -Wl,--pop-state
+            ${torch_dir}/lib/libc10_cuda.so)
+    endif()
 endfunction()

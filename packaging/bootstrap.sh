@@ -33,7 +33,7 @@ debian_packages=(
 )
 # These go with the torch that is linked: pip must not replace a user's own.
 torch_packages=(torch==2.11.0 numpy)
-tool_packages=()
+tool_packages=('nanobind>=3,<4' nanobind-backend)
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() {
@@ -87,6 +87,8 @@ build() {
         local packages
         packages=$("$venv_python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
         echo "$root/build/python" >"$packages/feedscope.pth"
+    elif ! PYTHONPATH=$root/build/python "$torch_python" -c 'import nanobind_backend' 2>/dev/null; then
+        "$venv_python" -m pip --python "$torch_python" install --quiet --target "$root/build/python" nanobind-backend
     fi
 }
 
@@ -125,7 +127,7 @@ lint)
 bench)
     torch_packages+=(torchvision==0.26.0)
     set_up
-    build feedscope feedscope_python library_bench loader_bench window_bench
+    build feedscope feedscope-gui feedscope_python library_bench loader_bench window_bench
     missed=0
     "$root/build/tests/library_bench" || missed=1
     "$root/build/tests/window_bench" || missed=1
@@ -133,7 +135,7 @@ bench)
     "$torch_python" "$root/tests/bench/diagnosis.py" "${1:-}" || missed=1
     PYTHONPATH=$root/build/python "$torch_python" "$root/tests/bench/script.py" "${1:-}" || missed=1
     "$torch_python" "$root/tests/bench/overhead.py" "${1:-}" || missed=1
-    if [[ -f $root/build/core/device/kernels.fatbin ]]; then
+    if [[ -f $root/build/core/kernels.fatbin ]]; then
         "$torch_python" "$root/tests/bench/kernel_instructions.py" || missed=1
     fi
     "$torch_python" "$root/tests/bench/bench.py" "$@"

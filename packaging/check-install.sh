@@ -6,13 +6,17 @@ usage() {
     cat <<'END'
 usage: packaging/check-install.sh [--reuse-torch] [wheel] [git] [deb] [library]
 
-  wheel          the built wheel, in a new environment, runs the example and writes a report
-  git            so does `pip install git+file://...`
+  wheel          one built wheel is installed beside torch 2.6, 2.11 and the newest; with each, it runs the
+                 example, writes a report and passes the package's tests
+  git            `pip install git+file://...` builds without torch, and runs the example
   deb            the .deb is installed with apt, opens the window under Xvfb, and is removed
   library        a CMake project trains with the installed library
 
-  --reuse-torch  lend the new environments the torch of .venv (or of FEEDSCOPE_PYTHON) and build without
-                 isolation, instead of installing 5 GB three times
+  --reuse-torch  lend the environment of `git` the torch of .venv (or of FEEDSCOPE_PYTHON), instead of
+                 installing 5 GB
+
+  FEEDSCOPE_WHEEL_PYTHONS="PYTHON..."   try the wheel beside the torch of each of these, instead of
+                                        installing the three; they need what tests/python imports
 
 With none named, it checks all four. Run `packaging/bootstrap.sh build` first. `deb` needs root or sudo, and
 Debian's dpkg-dev, file, xvfb, xauth and xdotool.
@@ -48,56 +52,89 @@ make_wrong_torch() {
     printf 'from . import version\nfrom .version import __version__\n' >wrong/torch/__init__.py
 }
 
+# make_environment PYTHON [lend]
 make_environment() {
-    "$FEEDSCOPE_PYTHON" -m venv env
-    [[ $reuse_torch ]] || return 0
+    rm -rf env
+    "$1" -m venv env
+    [[ ${2:-} ]] || return 0
     local find_packages='import sysconfig; print(sysconfig.get_path("platlib"))'
-    "$FEEDSCOPE_PYTHON" -c "$find_packages" >"$(env/bin/python -c "$find_packages")/lent.pth"
+    "$1" -c "$find_packages" >"$(env/bin/python -c "$find_packages")/lent.pth"
 }
 
+torch_of() { "$1" -c 'from importlib.metadata import version; print(version("torch").partition("+")[0])'; }
+
+# use_environment VERSION: of the torch that the built-in models were built for, if any.
 use_environment() {
     local package
     package=$(env/bin/python -c 'import feedscope; print(feedscope.__path__[0])')
     [[ $package == "$PWD"/env/* ]] || fail "feedscope was imported from $package"
     [[ -f $package/py.typed && -f $package/_native.pyi ]] || fail "the type stubs are missing"
     local headers
-    headers=$(readelf --dynamic "$package/bin/feedscope" "$package"/_native*.so)
-    if grep -E 'libQt|PATH.*[:[]/' <<<"$headers"; then fail "it needs Qt, or has a path of this machine"; fi
+    headers=$(find "$package" -type f \( -name '*.so' -o -name feedscope \) -exec readelf --dynamic {} +)
+    if grep -E 'libQt|libtorch|libc10|PATH.*[:[]/' <<<"$headers"; then
+        fail "it links Qt or torch, or has a path of this machine"
+    fi
 
     env/bin/python -m feedscope -o script.feedscope "$package/examples/train.py"
-    env/bin/feedscope report script.feedscope -o script.html
+    env/bin/feedscope report script.feedscope --force -o script.html
     env/bin/feedscope summary script.feedscope --json | grep '"status": "finished"' >/dev/null ||
         fail "the example's session is not finished"
-    env/bin/feedscope run "$package/examples/planted-nan.toml" --set run.epochs=1 --set run.steps=20 \
-        -o pipeline.feedscope --report pipeline.html
+    local run=(env/bin/feedscope run "$package/examples/planted-nan.toml" --set run.epochs=1 --set run.steps=20
+        --force -o pipeline.feedscope --report pipeline.html)
+    if [[ $(torch_of env/bin/python) == "$1" ]]; then
+        "${run[@]}"
+    else
+        refuses "the built-in models are unavailable" "${run[@]}"
+        "${run[@]}" --set workload.kind=fixed
+    fi
     grep -q '<svg' script.html && grep -q '<svg' pipeline.html || fail "a report has no chart"
 
     refuses "packaging/package.sh deb" env DISPLAY=:0 PATH=/nowhere env/bin/feedscope gui
     make_wrong_torch
-    refuses "torch 2.4.1" env PYTHONPATH=wrong env/bin/feedscope --version
+    PYTHONPATH=wrong env/bin/feedscope --version
     refuses "torch 2.4.1" env PYTHONPATH=wrong env/bin/python -c 'import feedscope'
+}
+
+try_wheel() {
+    env/bin/pip install --quiet ./*.whl
+    say "The wheel, beside torch $(torch_of env/bin/python) and $(env/bin/python --version)"
+    use_environment "$(torch_of "$FEEDSCOPE_PYTHON")"
+    (cd suite && FEEDSCOPE_PROGRAM=$PWD/../env/bin/feedscope ../env/bin/python -m pytest -q -rs tests/python)
 }
 
 check_wheel() {
     clone
     source/packaging/package.sh wheel
+    mkdir suite
     mv source/dist/*.whl .
+    mv source/{tests,resources,pyproject.toml} suite
     rm -rf source
     du -h ./*.whl
-    make_environment
-    env/bin/pip install --quiet ./*.whl
-    use_environment
+    local python torch
+    for python in ${FEEDSCOPE_WHEEL_PYTHONS:-}; do
+        make_environment "$python" lend
+        try_wheel
+    done
+    [[ -z ${FEEDSCOPE_WHEEL_PYTHONS:-} ]] || return 0
+    for torch in 'torch==2.6.*' 'torch==2.11.*' torch; do
+        make_environment "$FEEDSCOPE_PYTHON"
+        env/bin/pip install --quiet "$torch" torchvision pytest pillow
+        try_wheel
+    done
 }
 
+# The build does not see a torch that comes after it.
 check_git() {
-    make_environment
-    local options=()
-    if [[ $reuse_torch ]]; then
-        env/bin/pip install --quiet scikit-build-core
-        options=(--no-build-isolation)
-    fi
-    env/bin/pip install --quiet "${options[@]}" "git+file://$root@$(git -C "$root" rev-parse HEAD)"
-    use_environment
+    make_environment "$FEEDSCOPE_PYTHON"
+    env/bin/pip wheel --quiet --no-deps --no-cache-dir "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+    make_environment "$FEEDSCOPE_PYTHON" "$reuse_torch"
+    env/bin/pip install --quiet ./*.whl
+    use_environment none
+
+    say "Again, now that there is a torch to build the built-in models for"
+    env/bin/pip install --quiet --force-reinstall --no-deps --no-cache-dir \
+        "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+    use_environment "$(torch_of env/bin/python)"
 }
 
 # Runs under Xvfb.
@@ -106,11 +143,13 @@ use_window() {
     window=$!
     trap 'kill "$window"' EXIT
     timeout 120 xdotool search --sync --onlyvisible --name 'planted-nan.*Feedscope' >/dev/null
-    grep -q /usr/lib/feedscope/libtorch_cpu.so "/proc/$window/maps"
     for _ in {1..120}; do
         sleep 1
         if feedscope summary "$XDG_DATA_HOME"/feedscope/sessions/*.feedscope --json |
-            grep '"status": "finished"'; then return; fi
+            grep '"status": "finished"'; then
+            grep -q /usr/lib/feedscope/torch/lib/libtorch_cpu.so "/proc/$window/maps"
+            return
+        fi
     done
     return 1
 }

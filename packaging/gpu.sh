@@ -12,7 +12,6 @@ usage: packaging/gpu.sh simulate COMMAND...
 
   STANDIN_CARDS=N, STANDIN_MIB=N   the simulated cards, 1 by default, and the memory of each, 16384
   FEEDSCOPE_BUILD=FOLDER           in place of build/
-  FEEDSCOPE_PACK_PYTHON=PATH       the Python 3.12 whose headers the pack is built with
 END
 }
 
@@ -36,12 +35,12 @@ simulate)
     (($#)) || fail "name the command to run"
     stand_in=$build/tests/stand_in/libcuda.so.1
     # It has its own copy of the kernels, which must be as new as the library's.
-    [[ -f $stand_in && ! $build/core/device/kernels.fatbin -nt $stand_in ]] || build stand_in
+    [[ -f $stand_in && ! $build/core/kernels.fatbin -nt $stand_in ]] || build stand_in
     [[ $stand_in != *[\ :]* ]] || fail "a library cannot be preloaded from a path with a space or a colon: $stand_in"
     LD_PRELOAD=$stand_in${LD_PRELOAD:+:$LD_PRELOAD} exec "$@"
     ;;
 pack)
-    build feedscope torch_tests loader_bench stand_in
+    build feedscope feedscope_python torch_tests loader_bench stand_in
     exec "$root/.venv/bin/python" "$root/packaging/gpu_check/pack.py" "$build" "$root/dist/gpu-check"
     ;;
 -h | --help | help)

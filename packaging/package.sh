@@ -6,10 +6,10 @@ usage() {
     cat <<'END'
 usage: packaging/package.sh wheel|deb
 
-  wheel   the Python package and the command, with every library but torch's inside
+  wheel   the Python package and the command, for any torch and Python, with its libraries inside
   deb     the window and the command, with LibTorch's CPU libraries inside
 
-  FEEDSCOPE_PYTHON=PATH   build for this Python and its torch, instead of .venv's
+  FEEDSCOPE_PYTHON=PATH   build the built-in models for this Python's torch, instead of .venv's
   FEEDSCOPE_CUDA=ON|OFF   insist on the wheel's CUDA path, or leave it out
 END
 }
@@ -28,14 +28,14 @@ need() {
 make_wheel() {
     # The tools stay out of the environment whose torch is used.
     local tools=$root/build-tools
-    [[ -d $tools ]] || "$python" -m pip install --quiet --target "$tools" scikit-build-core 'auditwheel>=6.2' patchelf
+    [[ -d $tools/nanobind ]] || "$python" -m pip install --quiet --target "$tools" scikit-build-core 'nanobind>=3,<4' 'auditwheel>=6.2' patchelf
     export PYTHONPATH=$tools PATH=$tools/bin:$PATH
     plain=$(mktemp -d)
     trap 'rm -rf "$plain"' EXIT
-    "$python" -m pip wheel --no-deps --no-build-isolation --wheel-dir "$plain" "$root"
-    # OpenMP must be the one that torch brings, or a process would have two pools of threads.
-    "$python" -m auditwheel repair --wheel-dir "$root/dist" --exclude 'libtorch*' --exclude 'libc10*' \
-        --exclude 'libcudart*' --exclude 'libgomp*' "$plain"/*.whl
+    "$python" -m pip wheel --no-deps --no-build-isolation --wheel-dir "$plain" "$root" \
+        --config-settings cmake.define.FEEDSCOPE_PORTABLE=ON
+    # The tag is that of Ubuntu 22.04, and auditwheel refuses a wheel that needs anything newer.
+    "$python" -m auditwheel repair --wheel-dir "$root/dist" --plat "manylinux_2_35_$(uname -m)" "$plain"/*.whl
 }
 
 make_deb() {

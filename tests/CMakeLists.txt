@@ -1,6 +1,6 @@
 add_library(test_support STATIC support/test_registry.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC Qt6::Test feedscope::base)
+target_link_libraries(test_support PUBLIC Qt6::Test feedscope_base)
 
 # feedscope_test(NAME SOURCES ... LIBRARIES ...): one executable for many test classes.
 function(feedscope_test name)
@@ -11,13 +11,14 @@ function(feedscope_test name)
     # Tests spend their time in the libraries, so optimising them would only slow the build.
     target_compile_options(${name} PRIVATE -O0)
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=PASSIVE")
 endfunction()
 
-if(FEEDSCOPE_HAS_CUDA)
+# The stand-in for a card runs torch's CUDA build.
+if(FEEDSCOPE_HAS_CUDA AND EXISTS ${torch_dir}/lib/libtorch_cuda.so)
     add_subdirectory(stand_in)
 endif()
-add_subdirectory(bench)
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 add_subdirectory(fuzz)
 add_subdirectory(core)
 include(library_example.cmake)
@@ -25,19 +26,22 @@ if(FEEDSCOPE_GUI)
     add_subdirectory(widgets)
 endif()
 
-# The command line is tested from outside, against NumPy, Pillow and torchvision.
+# The command and the package are tested from outside, against NumPy, Pillow and torchvision.
 set(pytest_python ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 if(NOT EXISTS ${pytest_python})
     set(pytest_python ${FEEDSCOPE_TORCH_PYTHON})
 endif()
-add_test(NAME cli_tests COMMAND ${pytest_python} -m pytest -q -rs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(cli_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
-                     "FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+foreach(folder cli python)
+    add_test(NAME ${folder}_tests COMMAND ${pytest_python} -m pytest -q -rs tests/${folder}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${folder}_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
+                         "FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()
 
-if(FEEDSCOPE_HAS_CUDA)
+if(TARGET stand_in)
     set(simulate ${PROJECT_SOURCE_DIR}/packaging/gpu.sh simulate)
     add_test(NAME simulated_torch_tests COMMAND ${simulate} $<TARGET_FILE:torch_tests>)
     add_test(NAME cuda_tests COMMAND ${pytest_python} -m pytest -q tests/cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(simulated_torch_tests cuda_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
-                         "FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;FEEDSCOPE_BUILD=${PROJECT_BINARY_DIR}")
+                         "OMP_WAIT_POLICY=PASSIVE;FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;FEEDSCOPE_BUILD=${PROJECT_BINARY_DIR}")
 endif()

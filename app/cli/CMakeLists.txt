@@ -1,3 +1,7 @@
-add_executable(feedscope compare_command.cpp data_commands.cpp doctor_command.cpp gui_command.cpp main.cpp pipeline_commands.cpp run_command.cpp stress_command.cpp terminal.cpp
-    audit_command.cpp diagnosis_commands.cpp session_names.cpp)
-target_link_libraries(feedscope PRIVATE feedscope::core feedscope_passive_openmp CLI11::CLI11)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(feedscope ${sources})
+feedscope_unite(feedscope)
+target_link_libraries(feedscope PRIVATE feedscope::job CLI11::CLI11)
+if(NOT SKBUILD)
+    add_dependencies(feedscope feedscope_plug_in)
+endif()

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "commands.h"
-#include "feedscope/analysis/audit.h"
 #include "feedscope/analysis/summary.h"
+#include "feedscope/audit/audit.h"
 #include "feedscope/base/error.h"
 #include "feedscope/report/audit_report.h"
 #include "terminal.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "feedscope/job/stress.h"
 #include "feedscope/pipeline/pipeline_file.h"
+#include "feedscope/selftest/stress.h"
 
 namespace feedscope::cli {
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "commands.h"
+#include "feedscope/output/export.h"
 #include "feedscope/report/comparison_report.h"
-#include "feedscope/report/export.h"
 #include "terminal.h"
 
 namespace feedscope::cli {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "commands.h"
-#include "feedscope/job/check.h"
-#include "feedscope/job/init.h"
-#include "feedscope/job/open_pipeline.h"
 #include "feedscope/report/check_report.h"
 #include "feedscope/report/json_text.h"
+#include "feedscope/setup/check.h"
+#include "feedscope/setup/init.h"
+#include "feedscope/setup/open_pipeline.h"
 #include "feedscope/source/open_source.h"
 #include "terminal.h"
 

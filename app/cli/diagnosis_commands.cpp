@@ -4,12 +4,12 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/output_file.h"
-#include "feedscope/job/init.h"
-#include "feedscope/job/open_pipeline.h"
-#include "feedscope/job/tune.h"
 #include "feedscope/report/prediction_report.h"
 #include "feedscope/report/tuning_report.h"
-#include "feedscope/source/own_files.h"
+#include "feedscope/setup/init.h"
+#include "feedscope/setup/open_pipeline.h"
+#include "feedscope/setup/tune.h"
+#include "feedscope/source/files/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {

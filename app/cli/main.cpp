@@ -6,11 +6,12 @@
 
 #include "commands.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/explain.h"
 #include "feedscope/base/machine.h"
 #include "feedscope/base/text.h"
 #include "feedscope/guard/guard_error.h"
 #include "feedscope/report/json_text.h"
-#include "feedscope/run/explain.h"
+#include "feedscope/run/built_in_models.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -63,7 +64,7 @@ public:
         dump->add_option("--steps", arguments_.steps, "Stop after this many steps")->check(count);
 
         CLI::App* view =
-            add_for_pipeline("view", "Recompute one pick, and print what each step drew", view_command);
+            add_for_pipeline("view", "Recompute one pick, and print what each transform drew", view_command);
         view->add_option("--key", arguments_.key, "SAMPLE:REPEAT:EPOCH")->required();
         view->add_option("-o,--output", arguments_.output, "A .png or .npy file")->required();
         add_force(*view);
@@ -137,7 +138,7 @@ private:
         add_force(*tune);
         tune->add_option("--memory", arguments_.memory,
                          "The most for the RAM cache and the batches in flight, such as 8GiB or 25%");
-        tune->add_option("--disk", arguments_.disk, "The most for the disk stage");
+        tune->add_option("--disk", arguments_.disk, "The most for the disk cache");
     }
 
     void add_stress() {
@@ -240,6 +241,7 @@ ExitStatus report_failure(const std::exception& error, const Words& words) {
 // NOLINTNEXTLINE(bugprone-exception-escape): what escapes is a failure to print the failure.
 int main(int argc, char** argv) {
     using namespace feedscope::cli;
+    feedscope::let_torch_threads_sleep();
     const Words words(argv + 1, argv + argc);
     try {
         return static_cast<int>(CommandLine().execute(words));

@@ -4,14 +4,14 @@
 
 #include "commands.h"
 #include "feedscope/base/error.h"
-#include "feedscope/job/dump.h"
-#include "feedscope/job/open_pipeline.h"
-#include "feedscope/job/view.h"
-#include "feedscope/report/export.h"
+#include "feedscope/inspect/view.h"
+#include "feedscope/output/dump.h"
+#include "feedscope/output/export.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/kept_batch_export.h"
 #include "feedscope/session/session_reader.h"
-#include "feedscope/source/own_files.h"
+#include "feedscope/setup/open_pipeline.h"
+#include "feedscope/source/files/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -26,7 +26,7 @@ Json to_json(const DumpOutcome& outcome) {
 
 Json to_json(const View& view) {
     Json steps = Json::array();
-    for (const DrawnStep& step : view.steps) {
+    for (const DrawnTransform& step : view.transforms) {
         Json drawn = Json::object();
         for (const auto& [name, value] : step.parameters) drawn[name] = value;
         steps.push_back(
@@ -43,7 +43,7 @@ Json to_json(const View& view) {
 std::string to_text(const View& view) {
     std::string text = fmt::format("Key {}, seed {}: {}\n  {:<21} {}\n", view.key.to_string(), view.key.seed,
                                    view.origin, view.field + ", as stored", view.stored.to_string());
-    for (const DrawnStep& step : view.steps) {
+    for (const DrawnTransform& step : view.transforms) {
         std::vector<std::string> drawn;
         drawn.reserve(step.parameters.size());
         for (const auto& [name, value] : step.parameters) drawn.push_back(fmt::format("{} {}", name, value));
@@ -101,7 +101,7 @@ void dump_kept_batch(const std::vector<std::filesystem::path>& sessions, const A
 
 ExitStatus dump_command(const Arguments& arguments) {
     if (const std::vector sessions = sessions_named({arguments.input});
-        SessionReader::is_session(sessions[0]) && SessionReader(sessions[0]).info().is_watched()) {
+        SessionReader::is_session(sessions[0]) && !SessionReader(sessions[0]).info().offers().replay) {
         dump_kept_batch(sessions, arguments);
         return ExitStatus::Ok;
     }
@@ -128,7 +128,7 @@ ExitStatus dump_command(const Arguments& arguments) {
                           fmt::join(outcome.files, ", ")));
         if (outcome.left_over > 0)
             print(fmt::format("loader.drop_last or run.steps leaves {} out of each epoch\n",
-                              format_counted(outcome.left_over, "pick")));
+                              format_counted(outcome.left_over, "sample")));
     }
     return ExitStatus::Ok;
 }

@@ -6,14 +6,14 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/sleep.h"
-#include "feedscope/job/open_pipeline.h"
-#include "feedscope/report/export.h"
+#include "feedscope/output/export.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/summary_json.h"
 #include "feedscope/report/summary_text.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/session/snapshot.h"
-#include "feedscope/source/own_files.h"
+#include "feedscope/setup/open_pipeline.h"
+#include "feedscope/source/files/own_files.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -25,7 +25,7 @@ std::string progress_line(const SessionReader& session) {
     if (epochs.empty()) return "waiting for the first batch";
     const RunInfo info = session.info();
     const EpochRecord& epoch = epochs.back();
-    return fmt::format("epoch {} ({} of {}), step {} of {}, {} picks/s, waiting {:.0f}%{}", epoch.epoch,
+    return fmt::format("epoch {} ({} of {}), step {} of {}, {} samples/s, waiting {:.0f}%{}", epoch.epoch,
                        epoch.epoch + 1, info.epochs, epoch.steps, info.steps_per_epoch,
                        format_figure(epoch.picks_per_s), epoch.wait_share * 100,
                        epoch.loss ? ", loss " + format_wide_figure(*epoch.loss) : "");

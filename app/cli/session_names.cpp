@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "feedscope/analysis/ranks.h"
+#include "feedscope/verdict/ranks.h"
 
 namespace feedscope::cli {
 namespace fs = std::filesystem;

@@ -30,7 +30,7 @@ std::string to_text(const StressOutcome& outcome, std::uint64_t seed) {
         "Seed {}: {}, of which {} failed\n{} equal the reference (VRAM {}, RAM {}, disk {}, source {})\n"
         "Slowest: {} ms, {}\nThe process grew by {}\n",
         seed, format_counted(outcome.cycles, "cycle"), outcome.failures.size(),
-        format_counted(outcome.served.sum(), "pick"), served(Tier::Vram), served(Tier::Ram),
+        format_counted(outcome.served.sum(), "sample"), served(Tier::Vram), served(Tier::Ram),
         served(Tier::Disk), served(Tier::Source), format_figure(outcome.slowest_ms),
         outcome.slowest_operation, format_bytes(outcome.memory_bytes));
     for (const StressFailure& failure : outcome.failures) {

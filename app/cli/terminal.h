@@ -2,7 +2,7 @@
 #include <chrono>
 #include <string_view>
 
-#include "feedscope/run/run_control.h"
+#include "feedscope/base/run_control.h"
 
 namespace feedscope::cli {
 

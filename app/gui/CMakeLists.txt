@@ -1,5 +1,6 @@
 add_executable(feedscope-gui main.cpp)
-target_link_libraries(feedscope-gui PRIVATE feedscope::widgets feedscope_passive_openmp)
+target_link_libraries(feedscope-gui PRIVATE feedscope::widgets)
+add_dependencies(feedscope-gui feedscope_plug_in)
 
 # The window finds its examples relative to itself, so the build folder gets a link where they will be installed.
 file(RELATIVE_PATH data_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/feedscope)

@@ -11,7 +11,8 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/program.h"
 #include "feedscope/base/text.h"
-#include "widgets/main_window.h"
+#include "feedscope/run/built_in_models.h"
+#include "widgets/shell/main_window.h"
 
 namespace {
 
@@ -49,6 +50,7 @@ void exitSoon(int status) {
 }  // namespace
 
 int main(int argc, char** argv) {
+    feedscope::let_torch_threads_sleep();
     try {
         feedscope::require_display();
     } catch (const feedscope::Error& error) {

@@ -1,39 +1,35 @@
-# The package is put together in build/python, from links to its sources, so that it can be imported there.
 find_program(module_python ${FEEDSCOPE_TORCH_PYTHON} REQUIRED NO_CACHE)
 set(Python_EXECUTABLE ${module_python})
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+foreach(python ${module_python} ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+    if(NOT nanobind_ROOT)
+        execute_process(COMMAND ${python} -m nanobind --cmake_dir
+            OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    endif()
+endforeach()
+find_package(nanobind 3 CONFIG QUIET)
+if(NOT nanobind_FOUND)
+    message(FATAL_ERROR "The Python package needs nanobind. Run packaging/bootstrap.sh build, or:\n"
+                        "  ${module_python} -m pip install 'nanobind>=3,<4' nanobind-backend\n")
+endif()
 
+# The package is put together in build/python, from links to its sources, so that it can be imported there.
 set(package ${PROJECT_BINARY_DIR}/python/feedscope)
-file(GLOB python_sources CONFIGURE_DEPENDS feedscope/*.py feedscope/*.pyi feedscope/py.typed)
+file(GLOB python_sources CONFIGURE_DEPENDS feedscope/*)
+list(FILTER python_sources EXCLUDE REGEX "__pycache__$")
 file(MAKE_DIRECTORY ${package})
 foreach(source IN LISTS python_sources)
     cmake_path(GET source FILENAME name)
     file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
 
-file(CONFIGURE OUTPUT ${package}/_build.py CONTENT
-     "VERSION = \"@PROJECT_VERSION@\"\nTORCH_VERSION = \"@torch_version@\"\nCUDA_MAJOR = \"@built_cuda_major@\"\n" @ONLY)
-
-# pybind11 is the one in torch's wheel, with which it shares its internals.
-function(feedscope_extension target folder)
-    target_sources(${target} PRIVATE native/loader_bindings.cpp native/module.cpp native/python_data.cpp
-                   native/session_bindings.cpp native/tensors.cpp)
-    target_link_libraries(${target} PRIVATE feedscope::core feedscope::script ${torch_dir}/lib/libtorch_python.so)
-    target_link_options(${target} PRIVATE -fopenmp -Wl,--exclude-libs,ALL)
-    set_target_properties(${target} PROPERTIES
-        PREFIX "" OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${folder} CXX_VISIBILITY_PRESET hidden)
-endfunction()
-
-Python_add_library(feedscope_python MODULE WITH_SOABI)
-feedscope_extension(feedscope_python ${package})
-
-# The GPU check goes to a machine with another version of Python.
-if(FEEDSCOPE_PACK_HEADERS)
-    add_library(feedscope_python_for_pack MODULE EXCLUDE_FROM_ALL)
-    target_include_directories(feedscope_python_for_pack SYSTEM PRIVATE ${FEEDSCOPE_PACK_HEADERS})
-    set_target_properties(feedscope_python_for_pack PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    feedscope_extension(feedscope_python_for_pack ${PROJECT_BINARY_DIR}/pack)
-endif()
+# With nanobind's own part in a package apart, the module keeps to the stable ABI of Python 3.10.
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(feedscope_python BACKEND_MODULE nanobind_backend NB_DOMAIN feedscope NB_SUPPRESS_WARNINGS ${sources})
+feedscope_unite(feedscope_python)
+target_link_libraries(feedscope_python PRIVATE feedscope::job)
+target_link_options(feedscope_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(feedscope_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 
 install(TARGETS feedscope_python DESTINATION feedscope COMPONENT python EXCLUDE_FROM_ALL)
-install(FILES ${python_sources} ${package}/_build.py DESTINATION feedscope COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY feedscope DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)

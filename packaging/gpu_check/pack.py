@@ -26,6 +26,8 @@ SOURCES = [
 ]
 PROGRAMS = [
     "bin/feedscope",
+    "lib/feedscope/models.so",
+    "python/feedscope/_native.abi3.so",
     "tests/torch_tests",
     "tests/loader_bench",
     "tests/stand_in/libcuda.so.1",
@@ -35,23 +37,6 @@ PROGRAMS = [
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def python_headers() -> str:
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv").glob(
-        f"versions/{PYTHON}*/bin/python"
-    )
-    ask = f"import sysconfig as s; print(s.get_path('include') * (s.get_python_version() == '{PYTHON}'))"
-    for python in filter(
-        None, (os.environ.get("FEEDSCOPE_PACK_PYTHON"), shutil.which(f"python{PYTHON}"), *pyenv)
-    ):
-        folder = subprocess.run([python, "-c", ask], capture_output=True, text=True).stdout.strip()
-        if folder and Path(folder, "Python.h").is_file():
-            return folder
-    sys.exit(
-        f"gpu: the pack needs the headers of Python {PYTHON}. Name one in FEEDSCOPE_PACK_PYTHON, such as "
-        f"that of `micromamba create -p FOLDER -c conda-forge python={PYTHON}`"
-    )
 
 
 def copy(source: Path, target: Path) -> Path:
@@ -89,7 +74,8 @@ def add_tools(tools: Path, payload: Path, cuda: str) -> None:
         "--no-compile",
         "--target",
     ]
-    output_of(*install, payload / "site", "--python-version", PYTHON, "--only-binary=:all:", "pytest")
+    for folder, package in (("site", "pytest"), ("build/python", "nanobind-backend")):
+        output_of(*install, payload / folder, "--python-version", PYTHON, "--only-binary=:all:", package)
     output_of(*install, tools, "patchelf", f"nvidia-cuda-sanitizer-api=={cuda}.*")
     # It looks for its libraries beside itself.
     for file in (*tools.glob("nvidia/*/bin/*"), *tools.glob("nvidia/*/lib/*")):
@@ -98,8 +84,6 @@ def add_tools(tools: Path, payload: Path, cuda: str) -> None:
 
 def main() -> None:
     build, folder = (Path(each).resolve() for each in sys.argv[1:])
-    output_of("cmake", "--log-level=NOTICE", f"-DFEEDSCOPE_PACK_HEADERS={python_headers()}", build)
-    subprocess.run(["cmake", "--build", build, "--target", "feedscope_python_for_pack"], check=True)
     compiler = re.findall(r"CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text())[0]
     cuda = re.findall(r"release (\d+\.\d+)", output_of(compiler, "--version"))[0]
 
@@ -109,10 +93,9 @@ def main() -> None:
         # As in a checkout, so that the tests and benchmarks find each other.
         for source in (*(ROOT / name for name in SOURCES), *ROOT.glob("tests/cuda/*.py")):
             copy(source, payload / source.relative_to(ROOT))
-        for source in build.glob("python/feedscope/*.py"):
-            copy(source, payload / "build" / source.relative_to(build))
+        for source in ROOT.glob("app/python/feedscope/**/*.py"):
+            copy(source, payload / "build" / source.relative_to(ROOT / "app"))
         programs = {build / name: payload / "build" / name for name in PROGRAMS}
-        programs[build / "pack/_native.so"] = payload / "build/python/feedscope/_native.so"
         add_programs(programs, payload / "build/lib", tools / "bin/patchelf")
 
         shutil.rmtree(folder, ignore_errors=True)

@@ -63,6 +63,7 @@ def environment_for(payload: Path, is_simulated: bool) -> dict[str, str]:
         **before("LD_PRELOAD", [payload / "build/tests/stand_in/libcuda.so.1"] if is_simulated else []),
         "XDG_DATA_HOME": str(payload / "data"),
         "XDG_CACHE_HOME": str(payload / "cache"),
+        "FEEDSCOPE_TORCH": str(torch),
         "OMP_WAIT_POLICY": "PASSIVE",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTHONUNBUFFERED": "1",

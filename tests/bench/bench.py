@@ -175,7 +175,7 @@ class Contest:
 
         return [
             self.from_ram,
-            beside_ram("Photos from the disk stage", "disk", 0.6, "tiers.ram=0", "tiers.disk=1GiB"),
+            beside_ram("Photos from the disk cache", "disk", 0.6, "tiers.ram=0", "tiers.disk=1GiB"),
             beside_ram("From RAM as bfloat16", "ram", None, "loader.output_dtype=bfloat16"),
             beside_ram(
                 "From RAM as float16, channels last",
@@ -189,7 +189,8 @@ class Contest:
 
 def print_ratios(cases: list[Case]) -> bool:
     print(
-        "| Workload | Feedscope, picks/s (range) | Against (workers or threads) | Picks/s | Ratio | Target |"
+        "| Workload | Feedscope, samples/s (range) | Against (workers or threads) "
+        "| Samples/s | Ratio | Target |"
     )
     print("|---|--:|---|--:|--:|--:|")
     all_met = True

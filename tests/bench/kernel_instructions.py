@@ -13,7 +13,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-KERNELS = Path(__file__).resolve().parents[2] / "build/core/device/kernels.fatbin"
+KERNELS = Path(__file__).resolve().parents[2] / "build/core/kernels.fatbin"
 SIDE = 224
 MOST_FROM_256 = 200
 PIXELS_IN_A_VECTOR = 4

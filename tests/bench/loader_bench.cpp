@@ -21,9 +21,11 @@
 #include <jpeglib.h>
 
 #include "feedscope/base/files.h"
-#include "feedscope/job/open_pipeline.h"
-#include "feedscope/run/train.h"
-#include "feedscope/source/data_files.h"
+#include "feedscope/prefetch/array_loader.h"
+#include "feedscope/run/built_in_models.h"
+#include "feedscope/run/run_loop.h"
+#include "feedscope/setup/open_pipeline.h"
+#include "feedscope/source/files/data_files.h"
 
 namespace feedscope::bench {
 namespace {
@@ -128,22 +130,21 @@ double write(std::int64_t row_bytes, std::int64_t rows, int threads) {
     return std::max(plain, streamed) * static_cast<double>(rows);
 }
 
-class Counted final : public Workload {
+class Counted final : public LoopModel {
 public:
-    Counted(Workload& inner, const std::string& counter)
+    Counted(LoopModel& inner, const std::string& counter)
         : inner_(inner),
           steps_(static_cast<std::int64_t*>(mmap(nullptr, sizeof *steps_, PROT_WRITE | PROT_READ, MAP_SHARED,
                                                  open(counter.c_str(), O_RDWR), 0))) {}
 
-    std::vector<Parameter> parameters() const override { return inner_.parameters(); }
     std::int64_t classes(std::string_view field) const override { return inner_.classes(field); }
-    at::Tensor step(const Batch& batch) override {
-        if (batch.keys().front().epoch > 0) ++*steps_;
-        return inner_.step(batch);
+    std::unique_ptr<ModelStep> step(ArrayBatch& batch, Guarding guarding) override {
+        if (batch.keys.front().epoch > 0) ++*steps_;
+        return inner_.step(batch, guarding);
     }
 
 private:
-    Workload& inner_;
+    LoopModel& inner_;
     std::int64_t* steps_;
 };
 
@@ -151,17 +152,19 @@ void feed(std::span<const std::string> words) {
     constexpr std::int64_t kEpochs = 1'000'000;
     Pipeline pipeline = open_pipeline(words[0], {words.begin() + 3, words.end()});
     pipeline.run.epochs = kEpochs;
-    const DataLoader::Builder builder = DataLoader::from_pipeline(pipeline);
+    LoaderParts parts = LoaderParts::of(pipeline);
     const RunControl control;
-    const std::unique_ptr<Workload> model = make_workload(builder, builder.recipe(), control);
+    const std::unique_ptr<LoopModel> model = make_loop_model(parts, parts.recipe(), control);
     Counted counted(*model, words[1]);
     if (!words[2].empty()) {
-        train(builder, {.epochs = kEpochs, .model = &counted, .session = words[2], .overwrite = true});
+        run_loop([&] { return parts; },
+                 {.epochs = kEpochs, .model = &counted, .session = words[2], .overwrite = true}, control);
         return;
     }
-    DataLoader loader = builder.build();
+    ArrayLoader loader(parts);
     for (std::int64_t epoch = 0; epoch < kEpochs; ++epoch) {
-        for (const Batch& batch : loader.epoch(epoch)) counted.step(batch);
+        for (ArrayLoader::Epoch batches = loader.epoch(epoch); auto batch = batches.next();)
+            counted.step(*batch, {});
     }
 }
 
@@ -170,6 +173,7 @@ void feed(std::span<const std::string> words) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a benchmark that throws has nothing to report.
 int main(int argc, char** argv) {
+    feedscope::let_torch_threads_sleep();
     namespace bench = feedscope::bench;
     const std::vector<std::string> words(argv + 1, argv + argc);
     if (words.size() == 3 && words[0] == "decode") {

@@ -128,7 +128,7 @@ def recording(bench: Bench) -> Iterator[Figure]:
 def session_size(bench: Bench) -> Iterator[Figure]:
     for title, data, overrides in (
         ("photos from RAM", bench.photos, [*CACHED_PHOTOS, "run.epochs=100"]),
-        ("photos from the disk stage", bench.photos, [*CACHED_PHOTOS, "run.epochs=100", "tiers.ram=0"]),
+        ("photos from the disk cache", bench.photos, [*CACHED_PHOTOS, "run.epochs=100", "tiers.ram=0"]),
         ("Fashion-MNIST", FASHION_FILE, [*FASHION.overrides(), "run.epochs=20"]),
     ):
         epochs = bench.run(data, overrides)[0]["epochs"]

@@ -14,10 +14,10 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomllib
 from bench import CACHED_PHOTOS, NO_TIERS, PROGRAM, Case, link_photos, output_of
 from workloads import PHOTOS
 
@@ -125,7 +125,7 @@ def watching(photos: Path, scratch: Path, program: Path) -> bool:
     pace = len(list(photos.glob("*/*"))) / statistics.median(plain_seconds)
     print(
         f"watch() cost {cost:+.1%} (±{error:.1%}) over {len(logs)} pairs of epochs, "
-        f"at {pace:,.0f} picks/s.{'' if cost < 0.02 else ' MISSED'}"
+        f"at {pace:,.0f} samples/s.{'' if cost < 0.02 else ' MISSED'}"
     )
     return cost < 0.02
 
@@ -146,7 +146,7 @@ def loading(photos: Path, scratch: Path, program: Path) -> bool:
         met &= ratio >= 0.9
         print(
             f"{case.title}: Loader ran at {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}) times "
-            f"the pace of `feedscope run`, {statistics.median(paces):,.0f} picks/s."
+            f"the pace of `feedscope run`, {statistics.median(paces):,.0f} samples/s."
             f"{'' if ratio >= 0.9 else ' MISSED'}"
         )
     return met

@@ -13,6 +13,7 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/machine.h"
 #include "feedscope/base/statistics.h"
+#include "feedscope/run/built_in_models.h"
 #include "window_driver.h"
 
 namespace feedscope::bench {
@@ -99,6 +100,7 @@ bool soak(const fs::path& folder, double seconds) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): what escapes is a failure to print the failure.
 int main(int argc, char** argv) {
+    feedscope::let_torch_threads_sleep();
     const QTemporaryDir folder;
     for (const char* variable : {"XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"})
         qputenv(variable, folder.path().toLocal8Bit());

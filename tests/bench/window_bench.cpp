@@ -12,8 +12,9 @@
 #include "feedscope/analysis/summary.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/statistics.h"
-#include "widgets/chart_view.h"
-#include "widgets/page_tabs.h"
+#include "feedscope/run/built_in_models.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/shell/page_tabs.h"
 #include "widgets/timeline/lane_view.h"
 #include "window_driver.h"
 
@@ -299,6 +300,7 @@ int run(QStringList parts) {
 }  // namespace feedscope::bench
 
 int main(int argc, char** argv) {
+    feedscope::let_torch_threads_sleep();
     if ((qgetenv("DISPLAY") + qgetenv("WAYLAND_DISPLAY") + qgetenv("QT_QPA_PLATFORM")).isEmpty())
         qputenv("QT_QPA_PLATFORM", "offscreen");
     const feedscope::bench::Application application(argc, argv);

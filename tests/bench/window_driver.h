@@ -11,8 +11,8 @@
 #include <ctime>
 
 #include "feedscope/base/units.h"
-#include "widgets/chart_view.h"
-#include "widgets/main_window.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/shell/main_window.h"
 
 // What window_bench drives and times the window with. Whatever goes wrong is thrown.
 namespace feedscope::bench {

@@ -1,7 +1,7 @@
 import signal
-import tomllib
 
 import pytest
+import tomllib
 
 SLOW = {
     "source__read_ms": 4,
@@ -36,7 +36,7 @@ def test_what_if_predicts_and_states_its_assumptions(feedscope, slow_run):
         "what-if", "s.feedscope", tiers__disk=72 * 32, loader__augment=2, tiers__policy="fill"
     )
     assert answer["served"] == {"vram": 0, "ram": 0, "disk": 64, "source": 192}
-    assert any("disk stage was not measured" in each for each in answer["assumptions"])
+    assert any("disk cache was not measured" in each for each in answer["assumptions"])
     assert answer["measured"]["served_share"]["source"] == 1
 
     slow_model = feedscope.json("what-if", "s.feedscope", workload__step_ms=1000)

@@ -250,7 +250,7 @@ def test_a_stage_whose_disk_fills_up_warns_once(feedscope, tmp_path, kept):
     summary = json.loads(result.stdout)
     assert summary["status"] == "finished" and not summary["violations"]
     [warning] = summary["warnings"]
-    assert "disk stage" in warning and "No space left" in warning
+    assert "disk cache" in warning and "No space left" in warning
 
 
 @needs_mounts

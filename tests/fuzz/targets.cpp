@@ -7,21 +7,21 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "feedscope/analysis/audit.h"
-#include "feedscope/analysis/what_if.h"
+#include "feedscope/audit/audit.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
+#include "feedscope/output/export.h"
 #include "feedscope/pick/pick_key.h"
 #include "feedscope/pipeline/formula.h"
 #include "feedscope/pipeline/pipeline_document.h"
-#include "feedscope/report/export.h"
+#include "feedscope/predict/what_if.h"
 #include "feedscope/session/database.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/session_reader.h"
-#include "feedscope/source/codec/decode_picture.h"
+#include "feedscope/source/decode_picture.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/shards/shard_paths.h"
-#include "feedscope/tier/staged_source.h"
+#include "feedscope/tier/cached_source.h"
 
 namespace feedscope::test {
 namespace fs = std::filesystem;
@@ -59,7 +59,7 @@ void parse_pipeline_text(std::string_view text, const fs::path& scratch) {
     try_too([&] { with_overrides({}, {std::string(text)}); });
     const PipelineDocument document(std::string(text), scratch / "p.toml", "p");
     try_too([&] { document.with({"loader.batch_size=7", "tiers.ram=1GiB"}); });
-    try_too([&] { document.with_step_moved(0, 1).without_step(0); });
+    try_too([&] { document.with_transform_moved(0, 1).without_transform(0); });
     const std::string spelled_out = to_toml(parse_pipeline(text, scratch / "p.toml"));
     try {
         parse_pipeline(spelled_out, scratch / "p.toml");
@@ -135,9 +135,9 @@ void parse_shard(std::string_view bytes, const fs::path& scratch) {
 // Random bytes would never pass a record's checksum, so they say which bytes of a sound index to overwrite.
 void parse_stage(std::string_view edits, const fs::path& scratch) {
     static const auto source = open_source({.path = FEEDSCOPE_FIXTURES "/seeds/picture"});
-    const KeptStage::Options options{scratch / "stage", Budget::bytes(kMiB)};
+    const DiskCache::Options options{scratch / "stage", Budget::bytes(kMiB)};
     const auto read_all = [&] {
-        const StagedSource staged(source, options);
+        const CachedSource staged(source, options);
         SampleBuffer buffer;
         for (std::int64_t sample = 0; sample < staged.size(); ++sample) {
             staged.extent(sample);
@@ -147,12 +147,12 @@ void parse_stage(std::string_view edits, const fs::path& scratch) {
     fs::remove_all(options.folder);
     read_all();
     {
-        const StageSegment segment(SegmentFiles::list(options.folder).at(0), StageFile::Open::Existing);
+        const CacheSegment segment(SegmentFiles::list(options.folder).at(0), DiskSlots::Open::Existing);
         std::int64_t damaged = 0;
         auto records = segment.read_records(damaged);
         while (!edits.empty()) {
             const int number = take<std::uint8_t>(edits) % std::ssize(records);
-            StageRecord record = records[number].value_or(StageRecord());
+            CacheRecord record = records[number].value_or(CacheRecord());
             const std::size_t word = take<std::uint8_t>(edits) % (sizeof record / sizeof(std::int64_t));
             const auto value = take<std::int64_t>(edits);
             std::memcpy(reinterpret_cast<char*>(&record) + word * sizeof value, &value, sizeof value);

@@ -12,11 +12,11 @@ target_link_libraries(stand_in PRIVATE ${CMAKE_DL_LIBS})
 # The compiler then reports each load and store of a kernel to kernel_run.cpp. No sanitizer's library is linked.
 set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS "-fsanitize=thread,alignment")
 
-set_property(SOURCE kernels.cpp PROPERTY OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/core/device/kernels.fatbin)
+set_property(SOURCE kernels.cpp PROPERTY OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/core/kernels.fatbin)
 add_dependencies(stand_in feedscope_device)
 
 add_library(stand_in_operators MODULE operators.cpp)
 set_target_properties(stand_in_operators PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
 target_include_directories(stand_in_operators PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(stand_in_operators PRIVATE feedscope_torch_cuda)
+target_link_libraries(stand_in_operators PRIVATE feedscope_torch_headers feedscope_libtorch CUDA::cudart)
 add_dependencies(stand_in stand_in_operators)

@@ -160,6 +160,12 @@ STAND_IN_EXPORT CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std
     });
 }
 
+STAND_IN_EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    return on_card([&](Machine& machine) {
+        return machine.copy(pointer_to(to), pointer_to(from), bytes, machine.stream(stream));
+    });
+}
+
 STAND_IN_EXPORT CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int /*priority*/) {
     return on_card([&](Machine& machine) {
         *stream = reinterpret_cast<CUstream>(&machine.new_stream());

@@ -1,7 +1,7 @@
 // Feedscope's kernels, compiled for the host.
 #include "stand_in/kernel_run.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-suspicious-include): these are CUDA's names.
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
 #undef __global__
 #undef __device__
 #define __global__
@@ -10,8 +10,8 @@
 #define blockIdx stand_in::block_index()
 #define blockDim stand_in::block_size()
 #define gridDim stand_in::grid_size()
-#include "feedscope/device/cuda_kernels.cu"
-// NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include)
+#include "feedscope/device/cuda/cuda_kernels.cu"
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace stand_in {
 
@@ -20,6 +20,8 @@ const KernelEntry* find_kernel(std::string_view name) {
     {#entry, [](const void* rows) { entry(static_cast<const feedscope::KernelRow*>(rows)); }},
     static constexpr KernelEntry kEntries[] = {
         {"copy_rows", [](const void* rows) { copy_rows(static_cast<const feedscope::CopyRow*>(rows)); }},
+        {"scan_rows",
+         [](const void* rows) { scan_rows(static_cast<feedscope::ScanRow*>(const_cast<void*>(rows))); }},
         FEEDSCOPE_PASS_KERNELS(STAND_IN_ENTRY)};
     for (const KernelEntry& entry : kEntries) {
         if (name == entry.name) return &entry;

@@ -6,8 +6,9 @@
 #include <atomic>
 
 #include "feedscope/base/error.h"
-#include "feedscope/job/reference_check.h"
 #include "feedscope/loader/data_loader.h"
+#include "feedscope/selftest/reference_check.h"
+#include "feedscope/tensor/tensors.h"
 
 // Data for the loader's tests.
 namespace feedscope::test {
@@ -74,9 +75,9 @@ inline const std::vector<StepSettings> kTwoPasses{
 
 // Reads the source again.
 inline bool equals_reference(const Recipe& recipe, const Batch& batch) {
-    const std::vector<at::Tensor> expected = reference_rows(recipe, batch.keys());
+    const std::vector<StridedArray> expected = reference_rows(recipe, batch.keys());
     for (std::size_t field = 0; field < batch.size(); ++field) {
-        if (!batch[field].cpu().equal(expected[field])) return false;
+        if (!batch[field].cpu().equal(tensor_over(expected[field]))) return false;
     }
     return true;
 }

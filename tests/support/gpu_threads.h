@@ -1,5 +1,5 @@
 #pragma once
-#include "feedscope/augment/kernel_rows.h"
+#include "feedscope/augment/kernels/kernel_rows.h"
 
 namespace feedscope::test {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "feedscope/source/picture.h"
+#include "feedscope/codec/picture.h"
 
 namespace feedscope::test {
 

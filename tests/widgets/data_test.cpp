@@ -86,24 +86,24 @@ source = {path = "images", masks = "masks"})");
         EVENTUALLY(user.can("run"));
         user.showPage(PageId::Views);
         const auto* pane = user.find<SamplePane>();
-        EVENTUALLY(pane->study() && pane->study()->steps.back().array);
+        EVENTUALLY(pane->study() && pane->study()->transforms.back().array);
         const auto tinted_rows = [&](std::size_t step) {
             const std::vector<std::uint8_t>& pixels =
-                pane->study()->steps.at(step).array->sight.masked.pixels;
+                pane->study()->transforms.at(step).array->sight.masked.pixels;
             std::string rows;
             for (std::size_t at = 0; at < pixels.size(); at += 3)
                 rows += pixels[at] != 100 ? std::to_string(at / 24) : "";
             return rows;
         };
         QCOMPARE(tinted_rows(0) + tinted_rows(1), "07");
-        for (const StepView& step : std::span(pane->study()->steps).subspan(1))
+        for (const TransformView& step : std::span(pane->study()->transforms).subspan(1))
             QVERIFY2(!step.drawn.empty() && step.drawn[0].first != "minimum", step.title.c_str());
-        QCOMPARE(pane->study()->steps[3].drawn.at(0).first, "blur_sigma");
+        QCOMPARE(pane->study()->transforms[3].drawn.at(0).first, "blur_sigma");
         QCOMPARE(user.find<QLineEdit>("card.3.center")->text(), "middle");
 
         user.choose("viewField", "mask");
         EVENTUALLY(pane->study()->field == "mask");
-        QCOMPARE(pane->study()->steps.size(), 3U);
+        QCOMPARE(pane->study()->transforms.size(), 3U);
         QCOMPARE(tinted_rows(0), "");
     }
 

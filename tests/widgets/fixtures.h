@@ -1,8 +1,8 @@
 #pragma once
 #include <fmt/format.h>
 
-#include "feedscope/job/open_pipeline.h"
 #include "feedscope/run/runner.h"
+#include "feedscope/setup/open_pipeline.h"
 #include "support/helpers.h"
 #include "support/pictures.h"
 

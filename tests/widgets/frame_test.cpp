@@ -2,10 +2,10 @@
 #include <QProcess>
 #include <QSettings>
 
-#include "feedscope/analysis/deliveries.h"
+#include "feedscope/history/deliveries.h"
 #include "fixtures.h"
 #include "support/test_registry.h"
-#include "widgets/view_strip.h"
+#include "widgets/overview/view_strip.h"
 #include "window_user.h"
 
 namespace feedscope {
@@ -73,7 +73,7 @@ private slots:
         EVENTUALLY(user.find<ListingView>("Request to delivery"));
         QCOMPARE(user.find<QTabBar>("pageTabs")->currentIndex(), static_cast<int>(PageId::Timeline));
 
-        user.clickRow("Missed picks", 0);
+        user.clickRow("Missed samples", 0);
         EVENTUALLY(inspects(user, "Pick 5:0:1"));
         QCOMPARE(valueOf(user, "facts", "File"), "cats/05.jpg");
         QCOMPARE(valueOf(user, "facts", "Missed"), "too large");

@@ -1,7 +1,7 @@
 #include <QTableView>
 
-#include "feedscope/analysis/guard_advice.h"
-#include "feedscope/analysis/guard_log.h"
+#include "feedscope/pages/guards/guard_advice.h"
+#include "feedscope/pages/guards/guard_log.h"
 #include "feedscope/session/database.h"
 #include "feedscope/source/open_source.h"
 #include "fixtures.h"
@@ -167,7 +167,7 @@ private slots:
         user.click("run");
         EVENTUALLY(user.sees("state", "Running"));
         user.showPage(PageId::Guards);
-        EVENTUALLY(user.sees("auditAdvice", "No step is random"));
+        EVENTUALLY(user.sees("auditAdvice", "No transform is random"));
         const auto cell = [&](int row) { return user.rows("auditFindings").at(row).cells.at(1); };
         QCOMPARE(cell(0).text, "Each sample comes as 2 identical copies");
         QCOMPARE(cell(1).text, "No pick is missing");

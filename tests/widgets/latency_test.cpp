@@ -183,7 +183,7 @@ private slots:
         const LatencyView resident =
             look(recorded(pipeline, {"loader.mode=resident"}), {{}, Measure::SampleRead});
         QVERIFY(resident.slowest.rows.empty());
-        VERIFY_CONTAINS(resident.histogram.why_empty, "No pick");
+        VERIFY_CONTAINS(resident.histogram.why_empty, "No sample");
     }
 };
 

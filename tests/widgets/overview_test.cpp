@@ -1,4 +1,4 @@
-#include "feedscope/analysis/overview.h"
+#include "feedscope/pages/overview/overview.h"
 
 #include <QRegularExpression>
 #include <cmath>
@@ -137,7 +137,7 @@ private slots:
         for (const Figure& each : overview.figures)
             figures += each.value + " " + each.unit + ", " + each.was + "; ";
         QCOMPARE(figures,
-                 "200 picks/s, was 100; 50.0 %, was 75.0 %; 10.0 ms, was 30.0 ms; 25.0 %, was 25.0 %; ");
+                 "200 samples/s, was 100; 50.0 %, was 75.0 %; 10.0 ms, was 30.0 ms; 25.0 %, was 25.0 %; ");
         QCOMPARE(overview.progress.epoch, "Epoch 1 (2nd of 2)");
         QCOMPARE(overview.progress.time_left, "");
     }
@@ -203,7 +203,7 @@ private slots:
         const Overview overview = on_cpu.finish();
         std::string gauges;
         for (const Gauge& gauge : overview.tiers.gauges) gauges += gauge.usage + "|" + gauge.served + "|";
-        QCOMPARE(gauges, "no CUDA device||1.00 of 4.00 MiB|25.0%|off||picks that no tier had|75.0%|");
+        QCOMPARE(gauges, "no CUDA device||1.00 of 4.00 MiB|25.0%|off||samples that no tier had|75.0%|");
         VERIFY_CONTAINS(overview.status.memory, "no CUDA device");
 
         RunInfo info = run_of(1, 3);

@@ -68,7 +68,7 @@ public:
     void key(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
         QTest::keyClick(window.windowHandle(), key, modifiers);
     }
-    void addStep(const QString& op) {
+    void addTransform(const QString& op) {
         const std::size_t before = pipeline().transform.size();
         click("transform:add");
         auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
@@ -128,7 +128,7 @@ private slots:
         Author user;
         QVERIFY(user.find<QWidget>("noPipeline")->isVisible());
         user.open(test::photos(user.folder));
-        user.addStep("center_crop");
+        user.addTransform("center_crop");
         QCOMPARE(user.pipeline().transform.at(1).op, "center_crop");
         QCOMPARE(user.field("transform.1.size"), "224");
         user.enter("transform.1.size", "48");
@@ -178,7 +178,7 @@ private slots:
         QCOMPARE(user.pipeline().transform.at(0).op, "horizontal_flip");
         user.click("transform.1:fold");
         user.key(Qt::Key_Delete);
-        user.addStep("random_crop");
+        user.addTransform("random_crop");
         QCOMPARE(user.pipeline().transform.at(0).parameters.at("size").at(0), 8);
 
         const std::string edited = user.toml();

@@ -2,9 +2,9 @@
 #include <QSpinBox>
 #include <numeric>
 
-#include "feedscope/analysis/tier_memory.h"
 #include "feedscope/block/npy_writer.h"
-#include "feedscope/job/view_batch.h"
+#include "feedscope/inspect/view_batch.h"
+#include "feedscope/pages/tiers/tier_memory.h"
 #include "feedscope/session/database.h"
 #include "fixtures.h"
 #include "script_session.h"
@@ -146,8 +146,8 @@ private slots:
         QCOMPARE(epochs.at(3).label, "Epoch 10");
         QCOMPARE(epochs.at(3).x, 34);
         user.clickChart("steps", 35.5);
-        EVENTUALLY(cellsOf(user, "Missed picks").startsWith("7:0:10|"));
-        user.clickRow("Missed picks", 0);
+        EVENTUALLY(cellsOf(user, "Missed samples").startsWith("7:0:10|"));
+        user.clickRow("Missed samples", 0);
         EVENTUALLY(cellsOf(user, "Its picks") ==
                    "7:0:8|4|tier off|\n7:0:10|35|tier off|\n7:0:11|65|tier off|\n");
 

@@ -2,7 +2,7 @@
 #include <QSlider>
 #include <set>
 
-#include "feedscope/analysis/tier_follower.h"
+#include "feedscope/pages/tiers/tier_follower.h"
 #include "feedscope/session/session_writer.h"
 #include "fixtures.h"
 #include "support/test_registry.h"

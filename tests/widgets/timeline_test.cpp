@@ -3,8 +3,8 @@
 #include <QScrollBar>
 #include <set>
 
-#include "feedscope/analysis/timeline_text.h"
 #include "feedscope/base/units.h"
+#include "feedscope/pages/timeline/timeline_text.h"
 #include "feedscope/session/database.h"
 #include "feedscope/session/session_writer.h"
 #include "fixtures.h"
@@ -239,7 +239,7 @@ private slots:
         QCOMPARE(user.colourAt(span), colour(Ink::Decode));
         const QString hover = user.hoverAt(user.pointAt(plan.lane_of(0), asked_at(1235) + 0.0005));
         for (const char* part :
-             {"part 1 of 2", "2 picks, 1 from the source", "read 750 µs (75%)", "order is not recorded"})
+             {"part 1 of 2", "2 samples, 1 from the source", "read 750 µs (75%)", "order is not recorded"})
             QVERIFY2(hover.contains(QString::fromUtf8(part)), qPrintable(hover));
 
         // The longer part comes first, and leads to its slowest pick.

@@ -4,12 +4,12 @@
 #include <numeric>
 
 #include "feedscope/block/npy_writer.h"
-#include "feedscope/job/dump.h"
+#include "feedscope/output/dump.h"
 #include "fixtures.h"
 #include "support/test_registry.h"
 #include "widgets/views/probe_panel.h"
 #include "widgets/views/sample_pane.h"
-#include "widgets/views/step_cards.h"
+#include "widgets/views/transform_cards.h"
 #include "widgets/views/view_sheet.h"
 #include "window_user.h"
 
@@ -85,7 +85,7 @@ public:
     }
     ViewSheet* grid() const { return find<ViewSheet>("viewGrid"); }
     ViewSheet* batch() const { return find<ViewSheet>("batchSheet"); }
-    StepCard* card(std::size_t step) const { return find<StepCards>()->cards().at(step); }
+    TransformCard* card(std::size_t step) const { return find<TransformCards>()->cards().at(step); }
     bool isTold(const QString& start) const { return sees("viewNotice", start); }
     QString probed() const { return find<QWidget>("probeValues")->accessibleName(); }
     std::string drawn(std::size_t step, const std::string& name) const {
@@ -160,10 +160,10 @@ private slots:
         QCOMPARE(user.selection(), Selection::of_pick(key, worst.step));
         EVENTUALLY(user.shows(key.to_string()));
         const View view = make_view(open_pipeline(pipeline, {}), key);
-        std::map window(view.steps[0].parameters.begin(), view.steps[0].parameters.end());
+        std::map window(view.transforms[0].parameters.begin(), view.transforms[0].parameters.end());
         QCOMPARE(user.drawn(1, "left, top"), window["left"] + ", " + window["top"]);
         QCOMPARE(user.drawn(1, "width, height"), window["width"] + ", " + window["height"]);
-        QCOMPARE(user.drawn(2, "flipped"), view.steps[1].parameters[0].second);
+        QCOMPARE(user.drawn(2, "flipped"), view.transforms[1].parameters[0].second);
         QCOMPARE(user.card(2)->view().array->sight.type.to_string(), "3×16×16 uint8");
         QVERIFY(user.card(3)->isVisible() && user.card(3)->view().array->bytes == view.bytes);
 
@@ -278,7 +278,7 @@ private slots:
         QVERIFY(padded > 0);
 
         user.probe(2, {10.5 / 60, 20.5 / 40});
-        QVERIFY2(user.probed().startsWith("Before this step 197 81 255\nAfter it 197 81 255"),
+        QVERIFY2(user.probed().startsWith("Before this transform 197 81 255\nAfter it 197 81 255"),
                  qPrintable(user.probed()));
         QTest::keyClick(user.card(2), Qt::Key_Right);
         QVERIFY(user.probed().contains("After it 193 81 255"));

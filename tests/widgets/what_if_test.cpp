@@ -1,13 +1,13 @@
 #include <QPushButton>
 #include <QSlider>
 
-#include "feedscope/analysis/prediction_record.h"
-#include "feedscope/report/export.h"
+#include "feedscope/output/export.h"
+#include "feedscope/pages/what_if/prediction_record.h"
 #include "feedscope/report/summary_text.h"
 #include "feedscope/session/database.h"
 #include "fixtures.h"
 #include "support/test_registry.h"
-#include "widgets/overview_page.h"
+#include "widgets/overview/overview_page.h"
 #include "widgets/what_if/what_if_page.h"
 #include "window_user.h"
 
@@ -189,7 +189,7 @@ private slots:
 
         type(user, "workload.step_ms", "2000");
         QCOMPARE(options(user), "--set workload.kind=fixed --set workload.step_ms=2000");
-        EVENTUALLY(result(user, "Picks/s").value(1) == "16.0");
+        EVENTUALLY(result(user, "Samples/s").value(1) == "16.0");
         QVERIFY(user.text("forecast").contains("slower"));
         type(user, "workload.step_ms", "");
         QCOMPARE(options(user), "");

@@ -8,9 +8,9 @@
 #include "feedscope/run/runner.h"
 #include "fixtures.h"
 #include "support/test_registry.h"
-#include "widgets/chart_view.h"
-#include "widgets/overview_page.h"
-#include "widgets/view_strip.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/overview/overview_page.h"
+#include "widgets/overview/view_strip.h"
 #include "window_user.h"
 
 namespace feedscope {
@@ -307,6 +307,34 @@ private slots:
         VERIFY_CONTAINS(test::message_of<FileError>(
                             [&] { check_output(data / "odd/7.png", user.window.workspace().outputRules()); }),
                         "is part of the data");
+    }
+
+    void helpOpensTheManualAndEachOfItsLinksLeadsSomewhere() {
+        WindowUser user;
+        user.press(Qt::Key_F1);
+        auto* const manual = user.window.findChild<QTextBrowser*>("manual");
+        QVERIFY(manual != nullptr && QTest::qWaitForWindowExposed(manual));
+        QTest::keyClick(manual, Qt::Key_Tab);
+        QTest::keyClick(manual, Qt::Key_Return);
+        QVERIFY(manual->source().fileName() != "README.md" && !manual->toPlainText().isEmpty());
+
+        QSet<QUrl> links;
+        for (const QString& name : QDir(":/docs").entryList({"*.md"})) {
+            QFile page(":/docs/" + name);
+            QVERIFY(page.open(QIODevice::ReadOnly));
+            for (const QRegularExpressionMatch& link :
+                 QRegularExpression(R"(\]\(([\w-]+\.md)?(#[\w-]+)?\))").globalMatch(QString(page.readAll())))
+                links.insert(QUrl("qrc:/docs/" + (link.captured(1).isEmpty() ? name : link.captured(1)) +
+                                  link.captured(2)));
+        }
+        QVERIFY(!links.isEmpty());
+        for (const QUrl& link : links) {
+            QVERIFY2(QFile::exists(":" + link.path()), qPrintable(link.toString()));
+            manual->setSource(QUrl("qrc:/docs/README.md"));
+            manual->setSource(link);
+            QVERIFY2(!link.hasFragment() || manual->textCursor().blockNumber() > 0,
+                     qPrintable(link.toString()));
+        }
     }
 
     void closingMidRunLeavesAFinishedFile() {

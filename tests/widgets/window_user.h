@@ -14,11 +14,11 @@
 #include <QToolBar>
 #include <QToolTip>
 
-#include "widgets/chart_view.h"
-#include "widgets/listing_view.h"
-#include "widgets/main_window.h"
-#include "widgets/message_bar.h"
-#include "widgets/theme.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/theme.h"
+#include "widgets/shell/main_window.h"
+#include "widgets/shell/message_bar.h"
 
 namespace feedscope::test {
 

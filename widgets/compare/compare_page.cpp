@@ -4,14 +4,14 @@
 #include <QPainter>
 #include <QPushButton>
 
-#include "feedscope/analysis/comparison_charts.h"
 #include "feedscope/base/units.h"
-#include "widgets/chart_view.h"
+#include "feedscope/pages/compare/comparison_charts.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/file_dialogs.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 #include "widgets/compare/session_chooser.h"
-#include "widgets/file_dialogs.h"
-#include "widgets/icons.h"
-#include "widgets/listing_view.h"
-#include "widgets/paragraph.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -117,12 +117,12 @@ ComparePage::ComparePage(WindowContext& context)
     rows->addStretch();
     explain({}, {});
 
-    next_look_.setSingleShot(true);
+    next_check_.setSingleShot(true);
     const auto look_again = [this] {
         is_stale_ = true;
         if (isVisible()) refresh();
     };
-    connect(&next_look_, &QTimer::timeout, this, look_again);
+    connect(&next_check_, &QTimer::timeout, this, look_again);
     connect(&library_, &SessionLibrary::changed, this, look_again);
     connect(&library_, &SessionLibrary::comparisonAsked, this, [this](const fs::path& with) {
         choose({with, workspace().session()});
@@ -207,12 +207,12 @@ void ComparePage::choose(const Files& files) {
 void ComparePage::refresh() {
     if (const Files files = filesToCompare(); std::exchange(files_, files) != files) {
         query_.cancel();
-        next_look_.stop();
+        next_check_.stop();
         is_stale_ = true;
         explain(tr("Comparing…"), tr("Reading the steps of both sessions."));
     }
     highlightSteps();
-    if (!is_stale_ || next_look_.isActive()) return;
+    if (!is_stale_ || next_check_.isActive()) return;
     is_stale_ = false;
     for (const std::size_t side : {0, 1}) choosers_[side]->present(files_[side]);
     compare();
@@ -220,7 +220,7 @@ void ComparePage::refresh() {
 
 void ComparePage::forget() {
     query_.cancel();
-    next_look_.stop();
+    next_check_.stop();
     chosen_.reset();
     files_ = {};
     is_stale_ = true;
@@ -251,7 +251,7 @@ void ComparePage::compare() {
                 // The first look reads everything, and says nothing of the cost of the next.
                 const qint64 rest = std::max(kLeastRestMs, comparison_ ? ms * kRestPerWork : 0);
                 for (const Comparison::Side& side : comparison->sides) {
-                    if (side.summary.state.is_live()) next_look_.start(static_cast<int>(rest));
+                    if (side.summary.state.is_live()) next_check_.start(static_cast<int>(rest));
                     if (!comparison_ && !library_.find(side.session)) library_.remember(side.session);
                 }
                 present(comparison);

@@ -1,8 +1,8 @@
 #pragma once
 #include <QTimer>
 
-#include "feedscope/analysis/comparison.h"
-#include "widgets/page.h"
+#include "feedscope/pages/compare/comparison.h"
+#include "widgets/common/page.h"
 
 class QPushButton;
 
@@ -59,7 +59,7 @@ private:
     bool is_stale_ = true;
     std::shared_ptr<const Comparison> comparison_;
     std::shared_ptr<ComparisonFollower> follower_ = std::make_shared<ComparisonFollower>();
-    QTimer next_look_;
+    QTimer next_check_;
     Query query_;
     Background exporter_;
 };

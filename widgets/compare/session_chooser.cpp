@@ -3,8 +3,8 @@
 #include <QAbstractItemView>
 
 #include "feedscope/base/clock.h"
-#include "widgets/file_dialogs.h"
-#include "widgets/theme.h"
+#include "widgets/common/file_dialogs.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 namespace {

@@ -6,11 +6,11 @@
 #include <QProgressBar>
 #include <QPushButton>
 
-#include "feedscope/analysis/data_panels.h"
-#include "feedscope/job/check.h"
-#include "feedscope/job/view_tiles.h"
+#include "feedscope/inspect/view_tiles.h"
+#include "feedscope/pages/data/data_panels.h"
+#include "feedscope/setup/check.h"
+#include "widgets/common/listing_view.h"
 #include "widgets/data/sample_grid.h"
-#include "widgets/listing_view.h"
 
 namespace feedscope {
 namespace {
@@ -170,7 +170,7 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
                 emit workspace().announced(
                     {Notice::Level::Warning, "Warning", fmt::to_string(fmt::join(warnings, "\n"))});
             grid_heading_->present(
-                {"Samples", format_count(static_cast<double>(samples)) + " as stored, before any step"});
+                {"Samples", format_count(static_cast<double>(samples)) + " as stored, before any transform"});
             grid_->present(data, samples, "");
         };
     });
@@ -277,7 +277,7 @@ void DataPage::useLevels() {
         for (const auto& [name, values] : step.parameters)
             levels.push_back(fmt::format("transform.{}.{}=[{:.4g}]", index, name, fmt::join(values, ", ")));
         PipelineDocument changed =
-            (index < std::ssize(steps) ? document : document.with_step(index, step)).with(levels);
+            (index < std::ssize(steps) ? document : document.with_transform(index, step)).with(levels);
         // This throws if an earlier step leaves other channels than were measured.
         const SampleLayout& layout = data_->reader()->layout();
         chain_of(changed.pipeline()->transform, layout, layout.main_field());

@@ -5,10 +5,10 @@
 #include <QScrollBar>
 #include <QToolTip>
 
-#include "feedscope/analysis/data_panels.h"
-#include "feedscope/job/run_data.h"
-#include "widgets/parts.h"
-#include "widgets/sample_cards.h"
+#include "feedscope/inspect/run_data.h"
+#include "feedscope/pages/data/data_panels.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/sample_cards.h"
 #include "widgets/views/sight_painter.h"
 
 namespace feedscope {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "widgets/query.h"
+#include "widgets/common/query.h"
 
 namespace feedscope {
 

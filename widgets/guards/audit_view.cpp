@@ -1,7 +1,7 @@
 #include "widgets/guards/audit_view.h"
 
-#include "widgets/listing_view.h"
-#include "widgets/paragraph.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 
 namespace feedscope {
 

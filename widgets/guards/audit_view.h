@@ -1,6 +1,6 @@
 #pragma once
-#include "feedscope/analysis/audit_panel.h"
-#include "widgets/parts.h"
+#include "feedscope/pages/guards/audit_panel.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 

@@ -5,9 +5,9 @@
 #include <QGuiApplication>
 #include <QPushButton>
 
-#include "feedscope/analysis/overview.h"
+#include "feedscope/pages/overview/overview.h"
+#include "widgets/common/paragraph.h"
 #include "widgets/guards/evidence_view.h"
-#include "widgets/paragraph.h"
 
 namespace feedscope {
 

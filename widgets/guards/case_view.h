@@ -1,7 +1,7 @@
 #pragma once
-#include "feedscope/analysis/guard_case.h"
-#include "widgets/navigator.h"
-#include "widgets/parts.h"
+#include "feedscope/pages/guards/guard_case.h"
+#include "widgets/common/navigator.h"
+#include "widgets/common/parts.h"
 
 class QPushButton;
 

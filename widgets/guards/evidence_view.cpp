@@ -10,9 +10,9 @@
 #include <QToolTip>
 
 #include "feedscope/base/units.h"
-#include "widgets/icons.h"
-#include "widgets/parts.h"
-#include "widgets/sample_cards.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/sample_cards.h"
 
 namespace feedscope {
 

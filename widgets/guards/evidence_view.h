@@ -2,7 +2,7 @@
 #include <QImage>
 #include <QWidget>
 
-#include "feedscope/analysis/guard_case.h"
+#include "feedscope/pages/guards/guard_case.h"
 
 class QBoxLayout;
 class QComboBox;

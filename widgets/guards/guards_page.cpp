@@ -3,12 +3,12 @@
 #include <QComboBox>
 #include <QLineEdit>
 
-#include "feedscope/analysis/guard_audit.h"
 #include "feedscope/base/units.h"
-#include "widgets/chart_view.h"
+#include "feedscope/pages/guards/guard_audit.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/listing_view.h"
 #include "widgets/guards/audit_view.h"
 #include "widgets/guards/case_view.h"
-#include "widgets/listing_view.h"
 
 namespace feedscope {
 namespace {

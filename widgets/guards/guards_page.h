@@ -1,6 +1,6 @@
 #pragma once
-#include "feedscope/analysis/guard_log.h"
-#include "widgets/page.h"
+#include "feedscope/pages/guards/guard_log.h"
+#include "widgets/common/page.h"
 
 class QComboBox;
 class QLineEdit;

@@ -7,8 +7,8 @@
 #include <QScrollBar>
 #include <QUrl>
 
-#include "feedscope/job/sample_inspection.h"
-#include "widgets/listing_view.h"
+#include "feedscope/inspect/sample_inspection.h"
+#include "widgets/common/listing_view.h"
 
 namespace feedscope {
 namespace {
@@ -211,7 +211,7 @@ void Inspector::inspect() {
         presentSample({}, {});
         return present(
             {"Nothing is selected", "",
-             "Once there is a run, click any mark to see its step, its picks and their pixels here."});
+             "Once there is a run, click any mark to see its step, its samples and their pixels here."});
     }
     // These pages show the open pipeline's samples, which need not be the session's.
     const bool is_of_session =

@@ -1,7 +1,7 @@
 #pragma once
 #include <QElapsedTimer>
 
-#include "widgets/page.h"
+#include "widgets/common/page.h"
 
 class QPushButton;
 class QScrollArea;

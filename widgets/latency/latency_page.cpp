@@ -5,8 +5,8 @@
 #include <QStandardItemModel>
 #include <limits>
 
-#include "widgets/chart_view.h"
-#include "widgets/listing_view.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/listing_view.h"
 
 namespace feedscope {
 namespace {

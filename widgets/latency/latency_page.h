@@ -1,6 +1,6 @@
 #pragma once
-#include "feedscope/analysis/latency_follower.h"
-#include "widgets/page.h"
+#include "feedscope/pages/latency/latency_follower.h"
+#include "widgets/common/page.h"
 
 class QComboBox;
 class QSpinBox;

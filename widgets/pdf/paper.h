@@ -3,8 +3,8 @@
 #include <QPainter>
 #include <QPdfWriter>
 
-#include "feedscope/analysis/chart.h"
-#include "widgets/theme.h"
+#include "feedscope/chart/chart.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 

@@ -1,12 +1,10 @@
 #include "widgets/pdf/pdf_report.h"
 
-#include <ranges>
-
 #include "feedscope/base/output_file.h"
-#include "feedscope/report/report_content.h"
-#include "widgets/parts.h"
+#include "feedscope/report/report_layout.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/sample_cards.h"
 #include "widgets/pdf/paper.h"
-#include "widgets/sample_cards.h"
 
 namespace feedscope {
 namespace {
@@ -14,7 +12,6 @@ namespace {
 constexpr double kEvidenceHeight = 60;
 constexpr double kCharacterWidth = 7.4;
 constexpr std::size_t kViewsAcross = 8;
-constexpr int kMostCurves = 8;
 
 // A viewer would blur a small picture as it enlarges it.
 void place(Paper& paper, const QRectF& area, const std::string& file) {
@@ -24,34 +21,18 @@ void place(Paper& paper, const QRectF& area, const std::string& file) {
                 picture.isNull() ? picture : picture.scaled(picture.size() * zoom));
 }
 
-void masthead(Paper& paper, const ReportContent& report) {
+void printMasthead(Paper& paper, const ReportContent& report) {
     const Overview& overview = report.overview;
     paper.paragraph(qt(overview.info.name), fontOf(Type::Figure));
     QStringList byline{qt(overview.status.state)};
     for (const std::string& part : report.byline) byline << qt(part);
     paper.paragraph(byline.join("   ·   "), fontOf(Type::Caption), Ink::Secondary);
-    if (!overview.info.notes.empty()) paper.paragraph(qt(overview.info.notes), fontOf(Type::Body));
-    if (const auto& ending = report.ending) {
-        const bool is_error = ending->level == Notice::Level::Error;
-        paper.paragraph(qt(is_error ? ending->title + ": " + ending->text : ending->text), fontOf(Type::Body),
-                        is_error ? Ink::Violation : Ink::Text);
-    }
-    for (const std::string& warning : report.warnings)
-        paper.paragraph(qt("Warning: " + warning), fontOf(Type::Body));
 }
 
-void verdict(Paper& paper, const Overview& overview) {
-    paper.take(12);
-    paper.paragraph(qt(overview.verdict.text), fontOf(Type::Verdict));
-    paper.paragraph(qt(overview.verdict.detail), fontOf(Type::Body), Ink::Secondary);
-    if (overview.trial) paper.paragraph(qt(overview.trial->to_string()), fontOf(Type::Body));
-    for (const std::string& note : overview.verdict.notes) paper.paragraph(qt(note), fontOf(Type::Body));
-}
-
-void figures(Paper& paper, const Overview& overview) {
+void printFigures(Paper& paper, std::span<const Figure> figures) {
     QRectF tile = paper.take(80).adjusted(0, 14, 0, 0);
-    tile.setWidth(tile.width() / static_cast<double>(overview.figures.size()));
-    for (const Figure& figure : overview.figures) {
+    tile.setWidth(tile.width() / static_cast<double>(figures.size()));
+    for (const Figure& figure : figures) {
         paper.write(tile, qt(figure.title), fontOf(Type::Heading), Ink::Text);
         paper.write(tile.adjusted(0, 17, 0, 0), qt(figure.value), fontOf(Type::Figure), Ink::Text);
         const double after = paper.painter().fontMetrics().horizontalAdvance(qt(figure.value)) + 5;
@@ -63,7 +44,7 @@ void figures(Paper& paper, const Overview& overview) {
     }
 }
 
-void tiers(Paper& paper, const TierPanel& panel) {
+void printTiers(Paper& paper, const TierPanel& panel) {
     paper.heading(panel.heading, 80, qt(panel.served_caption));
     for (const Gauge& gauge : panel.gauges) {
         const QRectF row = paper.take(20);
@@ -79,7 +60,7 @@ void tiers(Paper& paper, const TierPanel& panel) {
     }
 }
 
-void views(Paper& paper, const ViewPanel& panel, bool has_pictures) {
+void printViews(Paper& paper, const ViewPanel& panel, bool has_pictures) {
     const double pitch = paper.width() / kViewsAcross;
     const double side = has_pictures ? pitch - 6 : 0;
     paper.heading(panel.heading, panel.views.empty() ? 20 : side + 22);
@@ -118,7 +99,7 @@ std::vector<double> widthsOf(const Listing& listing, double whole) {
     return widths;
 }
 
-void table(Paper& paper, const ReportTable& table) {
+void printTable(Paper& paper, const ReportTable& table) {
     const Listing& listing = table.listing;
     paper.heading(listing.heading, listing.rows.empty() ? 0 : 40 + kEvidenceHeight);
     const std::vector<double> widths = widthsOf(listing, paper.width());
@@ -158,19 +139,45 @@ void table(Paper& paper, const ReportTable& table) {
     if (!table.footnote.empty()) paper.paragraph(qt(table.footnote), fontOf(Type::Caption), Ink::Secondary);
 }
 
-void setup(Paper& paper, const ReportContent& report) {
-    paper.heading({"Machine"}, 80);
-    for (const auto& [name, value] : report.machine) {
-        const QRectF row =
-            paper.take(paper.heightOf(qt(value), fontOf(Type::Caption), paper.width() - 90) + 4);
-        paper.write(row, qt(name), fontOf(Type::Caption), Ink::Secondary);
-        paper.write(row.adjusted(90, 0, 0, 0), qt(value), fontOf(Type::Caption), Ink::Text);
+struct PdfPage final : ReportPage {
+    explicit PdfPage(const QString& title) : paper(title) {}
+
+    void masthead(const ReportContent& report) override { printMasthead(paper, report); }
+    void notice(const Notice& notice) override {
+        const std::string title = notice.level == Notice::Level::Warning ? "Warning" : notice.title;
+        paper.paragraph(qt(title.empty() ? notice.text : title + ": " + notice.text), fontOf(Type::Body),
+                        notice.level == Notice::Level::Error ? Ink::Violation : Ink::Text);
     }
-    paper.heading(report.settings_heading, 80);
-    QFont code("monospace");
-    code.setPixelSize(10);
-    paper.paragraph(qt(report.settings).trimmed(), code);
-}
+    void verdict(Ink /*ink*/, const std::string& sentence, const std::string& detail) override {
+        paper.take(12);
+        paper.paragraph(qt(sentence), fontOf(Type::Verdict));
+        paper.paragraph(qt(detail), fontOf(Type::Body), Ink::Secondary);
+    }
+    void figures(std::span<const Figure> figures) override { printFigures(paper, figures); }
+    void chart(const Chart& chart, Height height) override {
+        paper.chart(chart, height == Height::Tall ? 170 : 115);
+    }
+    void tiers(const TierPanel& panel) override { printTiers(paper, panel); }
+    void views(const ViewPanel& panel, bool has_pictures) override { printViews(paper, panel, has_pictures); }
+    void table(const ReportTable& table) override { printTable(paper, table); }
+    void code(const Heading& heading, const std::string& text) override {
+        QFont font("monospace");
+        font.setPixelSize(10);
+        paper.heading(heading, 80);
+        paper.paragraph(qt(text).trimmed(), font);
+    }
+    void facts(const Heading& heading, std::span<const std::pair<std::string, std::string>> facts) override {
+        paper.heading(heading, 80);
+        for (const auto& [name, value] : facts) {
+            const QRectF row =
+                paper.take(paper.heightOf(qt(value), fontOf(Type::Caption), paper.width() - 90) + 4);
+            paper.write(row, qt(name), fontOf(Type::Caption), Ink::Secondary);
+            paper.write(row.adjusted(90, 0, 0, 0), qt(value), fontOf(Type::Caption), Ink::Text);
+        }
+    }
+
+    Paper paper;
+};
 
 }  // namespace
 
@@ -178,35 +185,10 @@ void exportPdf(std::span<const std::filesystem::path> sessions, const std::files
                const ReportOptions& options) {
     const SessionReader::Withholding withholding(!options.images);
     const ReportContent report = job_report_content(sessions, options.images);
-    const Overview& overview = report.overview;
-    Paper paper(qt(overview.info.name));
-    masthead(paper, report);
-    if (report.job) {
-        paper.take(12);
-        paper.paragraph(qt(report.job->text), fontOf(Type::Verdict));
-        paper.paragraph(QObject::tr("But for the ranks and the audit, this report is about rank %1.")
-                            .arg(overview.info.rank),
-                        fontOf(Type::Body), Ink::Secondary);
-        table(paper, report.ranks);
-    }
-    verdict(paper, overview);
-    if (!report.advice.listing.rows.empty()) table(paper, report.advice);
-    figures(paper, overview);
-    paper.chart(overview.charts.steps, 170);
-    paper.chart(overview.charts.loss, 120);
-    for (const auto& [name, curve] : overview.curves.by_name | std::views::take(kMostCurves))
-        paper.chart(curve_chart(curve, overview.charts.steps), 100);
-    if (!overview.info.is_watched()) {
-        tiers(paper, overview.tiers);
-        paper.chart(report.occupancy, 120);
-    }
-    paper.chart(overview.charts.latency, 120);
-    paper.chart(overview.charts.queue, 90);
-    views(paper, overview.views, report.has_pictures);
-    for (const ReportTable& each : report.tables) table(paper, each);
-    setup(paper, report);
+    PdfPage page(qt(report.overview.info.name));
+    lay_out(report, page);
     write_output(file, rules_for_export(sessions, options.force),
-                 options.images ? Readers::Owner : Readers::Anyone, paper.finish().toStdString());
+                 options.images ? Readers::Owner : Readers::Anyone, page.paper.finish().toStdString());
 }
 
 }  // namespace feedscope

@@ -1,7 +1,7 @@
 #pragma once
 #include <filesystem>
 
-#include "feedscope/report/export.h"
+#include "feedscope/output/export.h"
 
 namespace feedscope {
 

@@ -9,8 +9,8 @@
 #include <QPainter>
 #include <QToolButton>
 
-#include "widgets/file_dialogs.h"
-#include "widgets/parts.h"
+#include "widgets/common/file_dialogs.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {

@@ -4,13 +4,13 @@
 #include <QCheckBox>
 #include <QPainter>
 
-#include "widgets/parts.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {
 
 constexpr int kIndent = 24;
-constexpr int kStepIndent = 44;
+constexpr int kTransformIndent = 44;
 
 bool showsFocus(const QWidget* widget) {
     return widget->hasFocus() && widget->window()->testAttribute(Qt::WA_KeyboardFocusChange);
@@ -159,16 +159,17 @@ void SectionBox::showRows() {
     more_->setVisible(has_more && fold_->isChecked());
 }
 
-StepBox::StepBox(const FormStep& step, std::size_t index, std::size_t count, const FieldRow::Commit& commit)
-    : op_(step.op),
+TransformBox::TransformBox(const FormTransform& transform, std::size_t index, std::size_t count,
+                           const FieldRow::Commit& commit)
+    : op_(transform.op),
       name_(QString("transform.%1").arg(index)),
       enabled_(new QCheckBox),
-      fold_(new FoldRow(name_ + ":fold", qt(step.op), Type::Body)) {
+      fold_(new FoldRow(name_ + ":fold", qt(transform.op), Type::Body)) {
     enabled_->setObjectName(name_ + ".enabled");
-    enabled_->setAccessibleName(qt(step.op));
-    enabled_->setToolTip(tr("Switching a step off leaves the other steps' draws as they are"));
-    enabled_->setFixedWidth(kStepIndent - kIndent);
-    connect(enabled_, &QCheckBox::clicked, this, &StepBox::switched);
+    enabled_->setAccessibleName(qt(transform.op));
+    enabled_->setToolTip(tr("Switching a transform off leaves the other transforms' draws as they are"));
+    enabled_->setFixedWidth(kTransformIndent - kIndent);
+    connect(enabled_, &QCheckBox::clicked, this, &TransformBox::switched);
     setFocusProxy(fold_);
     auto* heading = new QHBoxLayout;
     heading->setContentsMargins(kIndent, 0, kPadding, 0);
@@ -189,8 +190,8 @@ StepBox::StepBox(const FormStep& step, std::size_t index, std::size_t count, con
     auto* body = new QVBoxLayout;
     body->setContentsMargins(0, 2, 0, 2);
     body->setSpacing(0);
-    for (const FormField& field : step.fields)
-        body->addWidget(rows_.emplace_back(new FieldRow(field, commit, kStepIndent)));
+    for (const FormField& field : transform.fields)
+        body->addWidget(rows_.emplace_back(new FieldRow(field, commit, kTransformIndent)));
     body->addLayout(commands);
     QWidget* contents = holding(body);
 
@@ -205,8 +206,8 @@ StepBox::StepBox(const FormStep& step, std::size_t index, std::size_t count, con
 }
 
 // It is also in the row's context menu, and has `keys` while the row has the keyboard.
-LinkButton* StepBox::addCommand(const char* name, const QString& text, const QString& keys, bool enabled,
-                                const std::function<void()>& command) {
+LinkButton* TransformBox::addCommand(const char* name, const QString& text, const QString& keys, bool enabled,
+                                     const std::function<void()>& command) {
     QAction* action = fold_->addAction(text, keys, this, command);
     action->setShortcutContext(Qt::WidgetShortcut);
     action->setEnabled(enabled);
@@ -216,24 +217,26 @@ LinkButton* StepBox::addCommand(const char* name, const QString& text, const QSt
     return button;
 }
 
-bool StepBox::isOpen() const {
+bool TransformBox::isOpen() const {
     return fold_->isChecked();
 }
 
-void StepBox::setOpen(bool open) {
+void TransformBox::setOpen(bool open) {
     fold_->setChecked(open);
 }
 
-void StepBox::present(const FormStep& step, const SettingFault& fault) {
+void TransformBox::present(const FormTransform& transform, const SettingFault& fault) {
     const bool is_blamed = (fault.setting + ".").starts_with(name_.toStdString() + ".");
-    enabled_->setChecked(step.enabled);
-    fold_->present(qt(step.summary), is_blamed ? Ink::Violation : step.enabled ? Ink::Text : Ink::Secondary);
+    enabled_->setChecked(transform.enabled);
+    fold_->present(qt(transform.summary), is_blamed           ? Ink::Violation
+                                          : transform.enabled ? Ink::Text
+                                                              : Ink::Secondary);
     for (std::size_t i = 0; i < rows_.size(); ++i)
-        rows_[i]->present(step.fields[i], reasonFor(step.fields[i], fault));
+        rows_[i]->present(transform.fields[i], reasonFor(transform.fields[i], fault));
     if (std::exchange(blamed_, fault.setting) != fault.setting && is_blamed) setOpen(true);
 }
 
-void StepBox::paintEvent(QPaintEvent*) {
+void TransformBox::paintEvent(QPaintEvent*) {
     if (!isOpen()) return;
     QPainter painter(this);
     painter.fillRect(rect(), colour(Ink::Selection, 0.3F));

@@ -48,14 +48,15 @@ private:
     std::string blamed_;
 };
 
-// A step's row, which opens on its parameters.
-class StepBox : public QWidget {
+// A transform's row, which opens on its parameters.
+class TransformBox : public QWidget {
     Q_OBJECT
 
 public:
-    StepBox(const FormStep& step, std::size_t index, std::size_t count, const FieldRow::Commit& commit);
+    TransformBox(const FormTransform& transform, std::size_t index, std::size_t count,
+                 const FieldRow::Commit& commit);
 
-    void present(const FormStep& step, const SettingFault& fault);
+    void present(const FormTransform& transform, const SettingFault& fault);
     const std::string& op() const { return op_; }
     bool isOpen() const;
     void setOpen(bool open);

@@ -3,10 +3,10 @@
 #include <QEvent>
 #include <QMenu>
 
-#include "feedscope/job/open_pipeline.h"
-#include "feedscope/pipeline/new_step.h"
-#include "feedscope/pipeline/step_schema.h"
-#include "widgets/parts.h"
+#include "feedscope/pipeline/new_transform.h"
+#include "feedscope/pipeline/transform_schema.h"
+#include "feedscope/setup/open_pipeline.h"
+#include "widgets/common/parts.h"
 #include "widgets/pipeline/form_boxes.h"
 
 namespace feedscope {
@@ -39,10 +39,10 @@ FormView::FormView(Workspace& workspace)
     : workspace_(workspace),
       commit_(
           [this](const std::string& setting, const std::string& typed) { return commit(setting, typed); }),
-      step_column_(new QVBoxLayout),
-      no_steps_(
+      transform_column_(new QVBoxLayout),
+      no_transforms_(
           holding(panel({new TextLine(Type::Caption, Ink::Secondary, tr("None: samples stay as stored."))}))),
-      step_error_(new ErrorNote("transform:error")) {
+      transform_error_(new ErrorNote("transform:error")) {
     auto* sheet = new Patch(Ink::Page);
     outlineInTheDark(sheet);
     auto* column = new QVBoxLayout(sheet);
@@ -53,17 +53,17 @@ FormView::FormView(Workspace& workspace)
         column->addWidget(box);
         if (section.table != "transform") continue;
         open = false;
-        auto* add = new LinkButton("transform:add", tr("Add…"), tr("Add a step"));
-        connect(add, &QAbstractButton::clicked, this, [this, add] { offerSteps(add); });
+        auto* add = new LinkButton("transform:add", tr("Add…"), tr("Add a transform"));
+        connect(add, &QAbstractButton::clicked, this, [this, add] { offerTransforms(add); });
         connect(add, &QAbstractButton::clicked, box, &SectionBox::open);
         box->addToHeading(add);
-        box->body()->addLayout(step_column_);
-        box->body()->addWidget(no_steps_);
-        box->body()->addWidget(step_error_);
+        box->body()->addLayout(transform_column_);
+        box->body()->addWidget(no_transforms_);
+        box->body()->addWidget(transform_error_);
     }
     column->addStretch();
-    no_steps_->layout()->setContentsMargins(2 * kPadding, 0, kPadding, 2);
-    step_error_->setContentsMargins(2 * kPadding, 2, kPadding, 0);
+    no_transforms_->layout()->setContentsMargins(2 * kPadding, 0, kPadding, 2);
+    transform_error_->setContentsMargins(2 * kPadding, 2, kPadding, 0);
     setFrameShape(NoFrame);
     setFocusPolicy(Qt::NoFocus);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -72,10 +72,10 @@ FormView::FormView(Workspace& workspace)
 
     const PipelineDraft* draft = &workspace.draft();
     connect(&workspace, &Workspace::changed, this, &FormView::present);
-    connect(draft, &PipelineDraft::changed, step_error_, [this] { step_error_->present({}); });
+    connect(draft, &PipelineDraft::changed, transform_error_, [this] { transform_error_->present({}); });
     connect(draft, &PipelineDraft::replaced, this, [this] {
         sizer_.discard();
-        step_error_->present({});
+        transform_error_->present({});
         for (FieldRow* row : findChildren<FieldRow*>()) row->dropTyping();
     });
     connect(draft, &PipelineDraft::finishingTyping, this, [this](std::string& refusal) {
@@ -93,43 +93,48 @@ void FormView::present() {
         form_of(*document.pipeline(), document.file().parent_path(), findingsOf(workspace_));
     for (std::size_t i = 0; i < form.size(); ++i) {
         sections_[i]->present(form[i], fault);
-        if (form[i].table == "transform") presentSteps(form[i].steps, fault);
+        if (form[i].table == "transform") presentTransforms(form[i].transforms, fault);
     }
 }
 
-void FormView::presentSteps(const std::vector<FormStep>& steps, const SettingFault& fault) {
-    const auto is_same = [](const FormStep& step, const StepBox* box) { return step.op == box->op(); };
-    if (!std::equal(steps.begin(), steps.end(), steps_.begin(), steps_.end(), is_same)) {
-        for (StepBox* old : std::exchange(steps_, {})) {
-            // Its fields go by position, so what is typed in them is now about another step.
+void FormView::presentTransforms(const std::vector<FormTransform>& transforms, const SettingFault& fault) {
+    const auto is_same = [](const FormTransform& transform, const TransformBox* box) {
+        return transform.op == box->op();
+    };
+    if (!std::equal(transforms.begin(), transforms.end(), steps_.begin(), steps_.end(), is_same)) {
+        for (TransformBox* old : std::exchange(steps_, {})) {
+            // Its fields go by position, so what is typed in them is now about another transform.
             for (FieldRow* row : old->findChildren<FieldRow*>()) row->dropTyping();
             old->setParent(nullptr);
             old->deleteLater();
         }
-        for (std::size_t i = 0; i < steps.size(); ++i)
-            step_column_->addWidget(steps_.emplace_back(makeStep(steps[i], i, steps.size())));
+        for (std::size_t i = 0; i < transforms.size(); ++i)
+            transform_column_->addWidget(
+                steps_.emplace_back(makeTransform(transforms[i], i, transforms.size())));
         QWidget* last = nullptr;
         orderTabs(widget()->layout(), last);
     }
-    for (std::size_t i = 0; i < steps.size(); ++i) steps_[i]->present(steps[i], fault);
-    no_steps_->setVisible(steps.empty());
+    for (std::size_t i = 0; i < transforms.size(); ++i) steps_[i]->present(transforms[i], fault);
+    no_transforms_->setVisible(transforms.empty());
 }
 
-StepBox* FormView::makeStep(const FormStep& step, std::size_t index, std::size_t count) {
-    auto* box = new StepBox(step, index, count, commit_);
-    connect(box, &StepBox::switched, this, [this, index](bool on) {
-        step_error_->present(
+TransformBox* FormView::makeTransform(const FormTransform& transform, std::size_t index, std::size_t count) {
+    auto* box = new TransformBox(transform, index, count, commit_);
+    connect(box, &TransformBox::switched, this, [this, index](bool on) {
+        transform_error_->present(
             workspace_.edit("transform." + std::to_string(index) + ".enabled", on ? "true" : "false"));
         present();
     });
-    connect(box, &StepBox::moveWanted, this, [this, box, index](int by) {
-        changeSteps(
-            [&](const PipelineDocument& document) { return document.with_step_moved(index, index + by); },
+    connect(box, &TransformBox::moveWanted, this, [this, box, index](int by) {
+        changeTransforms(
+            [&](const PipelineDocument& document) {
+                return document.with_transform_moved(index, index + by);
+            },
             index + by, box->isOpen());
     });
-    connect(box, &StepBox::removalWanted, this, [this, index] {
-        changeSteps([&](const PipelineDocument& document) { return document.without_step(index); }, index,
-                    false);
+    connect(box, &TransformBox::removalWanted, this, [this, index] {
+        changeTransforms([&](const PipelineDocument& document) { return document.without_transform(index); },
+                         index, false);
     });
     return box;
 }
@@ -141,45 +146,45 @@ std::string FormView::commit(const std::string& setting, const std::string& type
     });
 }
 
-void FormView::offerSteps(QWidget* button) {
+void FormView::offerTransforms(QWidget* button) {
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    for (const StepSpec& spec : step_specs()) {
-        menu->addAction(qt(spec.op), this, [this, op = std::string(spec.op)] { chooseStep(op); })
+    for (const TransformSpec& spec : transform_specs()) {
+        menu->addAction(qt(spec.op), this, [this, op = std::string(spec.op)] { chooseTransform(op); })
             ->setObjectName(qt(spec.op));
     }
     menu->popup(button->mapToGlobal(QPoint(0, button->height())));
 }
 
-void FormView::chooseStep(const std::string& op) {
+void FormView::chooseTransform(const std::string& op) {
     const Pipeline* pipeline = workspace_.pipeline();
     if (!pipeline) return;
-    if (!needs_picture_side(*pipeline, op)) return addStep(op, 0);
+    if (!needs_picture_side(*pipeline, op)) return addTransform(op, 0);
     std::shared_ptr<const RunData> data = workspace_.recordedData();
     if (!data || data->source() != pipeline->source) data = std::make_shared<const RunData>(pipeline->source);
     sizer_.start(
         [this, op, data]() -> Background::Reply {
-            return [this, op, side = crop_side_for(*data)] { addStep(op, side); };
+            return [this, op, side = crop_side_for(*data)] { addTransform(op, side); };
         },
-        [this](const std::string& reason) { step_error_->present(reason); });
+        [this](const std::string& reason) { transform_error_->present(reason); });
 }
 
-void FormView::addStep(const std::string& op, std::int64_t picture_side) {
-    const std::size_t place = place_for_step(*workspace_.pipeline(), op);
-    changeSteps(
+void FormView::addTransform(const std::string& op, std::int64_t picture_side) {
+    const std::size_t place = place_for_transform(*workspace_.pipeline(), op);
+    changeTransforms(
         [&](const PipelineDocument& document) {
-            return document.with_step(place, new_step(*document.pipeline(), op, picture_side));
+            return document.with_transform(place, new_transform(*document.pipeline(), op, picture_side));
         },
         place, true);
 }
 
-void FormView::changeSteps(const PipelineDraft::Change& change, std::size_t focus, bool open) {
+void FormView::changeTransforms(const PipelineDraft::Change& change, std::size_t focus, bool open) {
     workspace_.draft().finishTyping();
     const std::string refusal = workspace_.draft().change(change);
-    step_error_->present(refusal);
+    transform_error_->present(refusal);
     if (!refusal.empty() || steps_.empty()) return;
-    for (StepBox* box : steps_) box->setOpen(false);
-    StepBox* box = steps_[std::min(focus, steps_.size() - 1)];
+    for (TransformBox* box : steps_) box->setOpen(false);
+    TransformBox* box = steps_[std::min(focus, steps_.size() - 1)];
     box->setOpen(open);
     box->show();
     box->setFocus();

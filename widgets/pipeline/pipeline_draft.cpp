@@ -2,7 +2,7 @@
 
 #include "feedscope/base/files.h"
 #include "feedscope/base/output_file.h"
-#include "widgets/theme.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -15,13 +15,13 @@ using Reply = Background::Reply;
 constexpr std::size_t kLongestHistory = 500;
 constexpr auto kTypingPause = 1s;
 // Looking, unlike being notified, also works on a cluster's network file system.
-constexpr auto kLookInterval = 1s;
+constexpr auto kCheckInterval = 1s;
 
 }  // namespace
 
 PipelineDraft::PipelineDraft() {
     connect(&look_at_file_, &QTimer::timeout, this, &PipelineDraft::reload);
-    look_at_file_.start(kLookInterval);
+    look_at_file_.start(kCheckInterval);
 }
 
 void PipelineDraft::reset(std::optional<PipelineDocument> document, std::string file_text,

@@ -3,9 +3,9 @@
 #include <QTimer>
 #include <deque>
 
-#include "feedscope/analysis/overview.h"
+#include "feedscope/pages/overview/overview.h"
 #include "feedscope/pipeline/pipeline_document.h"
-#include "widgets/background.h"
+#include "widgets/common/background.h"
 
 namespace feedscope {
 

@@ -7,8 +7,8 @@
 #include <QStackedWidget>
 
 #include "feedscope/analysis/script_terms.h"
-#include "widgets/file_dialogs.h"
-#include "widgets/flat_tab_bar.h"
+#include "widgets/common/file_dialogs.h"
+#include "widgets/common/flat_tab_bar.h"
 #include "widgets/pipeline/form_boxes.h"
 #include "widgets/pipeline/form_view.h"
 #include "widgets/pipeline/script_view.h"

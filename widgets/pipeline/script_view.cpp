@@ -3,9 +3,9 @@
 #include <QVBoxLayout>
 
 #include "feedscope/analysis/script_terms.h"
-#include "widgets/listing_view.h"
-#include "widgets/paragraph.h"
-#include "widgets/titled_listing.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
+#include "widgets/common/titled_listing.h"
 
 namespace feedscope {
 

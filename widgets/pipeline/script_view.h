@@ -2,7 +2,7 @@
 #include <QScrollArea>
 #include <array>
 
-#include "widgets/page.h"
+#include "widgets/common/page.h"
 
 namespace feedscope {
 

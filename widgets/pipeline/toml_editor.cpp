@@ -6,7 +6,7 @@
 #include <QSyntaxHighlighter>
 #include <QTextBlock>
 
-#include "widgets/theme.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "feedscope/run/runner.h"
 #include "feedscope/session/session_edits.h"
-#include "widgets/theme.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;

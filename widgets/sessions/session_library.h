@@ -1,9 +1,9 @@
 #pragma once
 #include <QTimer>
 
-#include "feedscope/analysis/session_catalog.h"
-#include "widgets/query.h"
-#include "widgets/workspace.h"
+#include "feedscope/pages/sessions/session_catalog.h"
+#include "widgets/common/query.h"
+#include "widgets/common/workspace.h"
 
 namespace feedscope {
 

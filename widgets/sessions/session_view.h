@@ -1,7 +1,7 @@
 #pragma once
 #include <QListView>
 
-#include "widgets/page.h"
+#include "widgets/common/page.h"
 #include "widgets/sessions/session_library.h"
 
 namespace feedscope {

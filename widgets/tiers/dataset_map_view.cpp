@@ -4,7 +4,7 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "widgets/parts.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/analysis/dataset_map.h"
+#include "feedscope/pages/tiers/dataset_map.h"
 
 namespace feedscope {
 

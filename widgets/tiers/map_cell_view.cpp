@@ -3,10 +3,10 @@
 #include <QPainter>
 #include <QToolButton>
 
-#include "widgets/icons.h"
-#include "widgets/listing_view.h"
-#include "widgets/navigator.h"
-#include "widgets/parts.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/navigator.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 

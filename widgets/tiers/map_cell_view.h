@@ -1,7 +1,7 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/analysis/tier_follower.h"
+#include "feedscope/pages/tiers/tier_follower.h"
 
 class QLabel;
 class QToolButton;

@@ -2,10 +2,10 @@
 
 #include <QVBoxLayout>
 
-#include "feedscope/analysis/tier_memory.h"
-#include "widgets/chart_view.h"
-#include "widgets/paragraph.h"
-#include "widgets/titled_listing.h"
+#include "feedscope/pages/tiers/tier_memory.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/paragraph.h"
+#include "widgets/common/titled_listing.h"
 
 namespace feedscope {
 

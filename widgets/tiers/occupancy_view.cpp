@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "widgets/parts.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {
@@ -11,7 +11,7 @@ constexpr int kLabelWidth = 126;
 constexpr int kTickRoom = 54;
 constexpr int kEpochRoom = 12;
 constexpr int kAxisRoom = 16;
-constexpr int kGap = 8;  // above each plot, for half of its top tick
+constexpr int kLaneGap = 8;  // above each plot, for half of its top tick
 constexpr int kLineHeight = 17;
 constexpr int kFigureHeight = 13;
 
@@ -59,7 +59,7 @@ void OccupancyView::arrange() {
         const int above = placed == 0 ? kEpochRoom : 0;
         const int below = ++placed == plots ? kAxisRoom : 0;
         ChartView* chart = charts_[labels_.size()];
-        chart->setRoom({kTickRoom, kGap + above, 14, 1 + below});
+        chart->setRoom({kTickRoom, kLaneGap + above, 14, 1 + below});
         chart->setGeometry(kLabelWidth, top, width() - kLabelWidth, above + each + below);
         labels_.emplace_back(0, top + above, kLabelWidth, each);
         top += above + each + below;

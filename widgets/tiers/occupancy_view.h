@@ -1,8 +1,8 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/analysis/tier_lanes.h"
-#include "widgets/chart_view.h"
+#include "feedscope/pages/tiers/tier_lanes.h"
+#include "widgets/common/chart_view.h"
 
 namespace feedscope {
 

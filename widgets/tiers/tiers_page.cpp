@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "widgets/listing_view.h"
+#include "widgets/common/listing_view.h"
 #include "widgets/tiers/dataset_map_view.h"
 #include "widgets/tiers/map_cell_view.h"
 #include "widgets/tiers/memory_pane.h"
@@ -107,10 +107,10 @@ QWidget* TiersPage::inspectorPanel() {
 
 void TiersPage::refresh() {
     if (!isVisible() || !workspace().overview()) return;
-    const bool is_watched = workspace().overview()->info.is_watched();
-    tiers_->setVisible(!is_watched);
-    memory_->setVisible(is_watched);
-    if (is_watched) return memory_->refresh(workspace().session(), *workspace().overview());
+    const bool has_tiers = workspace().overview()->info.offers().tiers;
+    tiers_->setVisible(has_tiers);
+    memory_->setVisible(!has_tiers);
+    if (!has_tiers) return memory_->refresh(workspace().session(), *workspace().overview());
 
     if (!follower_ || follower_->session() != workspace().session()) {
         query_.cancel();

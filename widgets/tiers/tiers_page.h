@@ -1,7 +1,7 @@
 #pragma once
 #include <QPointer>
 
-#include "widgets/page.h"
+#include "widgets/common/page.h"
 
 class QComboBox;
 

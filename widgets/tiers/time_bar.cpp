@@ -3,10 +3,10 @@
 #include <QCheckBox>
 #include <QToolButton>
 
-#include "widgets/icons.h"
-#include "widgets/navigator.h"
-#include "widgets/parts.h"
-#include "widgets/tick_slider.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/navigator.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/tick_slider.h"
 
 namespace feedscope {
 namespace {

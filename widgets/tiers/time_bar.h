@@ -2,7 +2,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "feedscope/analysis/tier_follower.h"
+#include "feedscope/pages/tiers/tier_follower.h"
 
 class QCheckBox;
 class QToolButton;

@@ -1,7 +1,7 @@
 #include <QPainter>
 
-#include "feedscope/analysis/timeline_text.h"
-#include "widgets/parts.h"
+#include "feedscope/pages/timeline/timeline_text.h"
+#include "widgets/common/parts.h"
 #include "widgets/timeline/lane_scene.h"
 
 namespace feedscope {

@@ -1,7 +1,7 @@
 #pragma once
 #include <QRect>
 
-#include "feedscope/analysis/timeline_focus.h"
+#include "feedscope/pages/timeline/timeline_focus.h"
 
 class QPainter;
 

@@ -6,8 +6,8 @@
 #include <QToolTip>
 #include <cmath>
 
-#include "feedscope/analysis/timeline_text.h"
-#include "widgets/parts.h"
+#include "feedscope/pages/timeline/timeline_text.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {

@@ -4,7 +4,7 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "widgets/parts.h"
+#include "widgets/common/parts.h"
 #include "widgets/timeline/lane_scene.h"
 
 namespace feedscope {
@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kLabelRoom = 16;
 constexpr int kNarrowestFrame = 5;
-constexpr int kReach = 2;
+constexpr int kHandleReach = 2;
 
 }  // namespace
 
@@ -61,15 +61,15 @@ std::optional<Column> RunMap::targetAt(const QPoint& point) const {
             return Column{mark.x, mark.x, mark.detail, mark.link};
     }
     for (const Mark& mark : chart_.marks) {
-        if (mark.kind == Mark::Kind::Pause && xAt(mark.x) + kReach < point.x() &&
-            point.x() < xAt(mark.x + mark.length) - kReach)
+        if (mark.kind == Mark::Kind::Pause && xAt(mark.x) + kHandleReach < point.x() &&
+            point.x() < xAt(mark.x + mark.length) - kHandleReach)
             return Column{mark.x, mark.x + mark.length, mark.detail};
     }
     std::optional<std::size_t> tallest;
     for (std::size_t i = 0; i < chart_.columns.size(); ++i) {
         const auto& heights = chart_.series.front().values;
-        if (xAt(chart_.columns[i].to) + kReach < point.x() ||
-            xAt(chart_.columns[i].from) - kReach > point.x())
+        if (xAt(chart_.columns[i].to) + kHandleReach < point.x() ||
+            xAt(chart_.columns[i].from) - kHandleReach > point.x())
             continue;
         if (!tallest || heights[i] > heights[*tallest]) tallest = i;
     }
@@ -165,7 +165,7 @@ void RunMap::mousePressEvent(QMouseEvent* event) {
 
 void RunMap::mouseMoveEvent(QMouseEvent* event) {
     if (grip_) {
-        grip_->moved |= std::abs(event->pos().x() - grip_->x) > kReach;
+        grip_->moved |= std::abs(event->pos().x() - grip_->x) > kHandleReach;
         if (!grip_->moved) return;
         QToolTip::hideText();
         return emit dragged(timeAt(event->pos().x()) - grip_->into_frame);

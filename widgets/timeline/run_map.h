@@ -1,8 +1,8 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/analysis/chart.h"
-#include "feedscope/analysis/timeline_lane.h"
+#include "feedscope/chart/chart.h"
+#include "feedscope/pages/timeline/timeline_lane.h"
 
 namespace feedscope {
 

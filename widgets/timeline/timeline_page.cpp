@@ -7,8 +7,8 @@
 #include <QSplitter>
 #include <cmath>
 
-#include "feedscope/analysis/timeline_text.h"
-#include "widgets/listing_view.h"
+#include "feedscope/pages/timeline/timeline_text.h"
+#include "widgets/common/listing_view.h"
 #include "widgets/timeline/lane_view.h"
 #include "widgets/timeline/run_map.h"
 

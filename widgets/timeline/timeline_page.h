@@ -1,6 +1,6 @@
 #pragma once
-#include "feedscope/analysis/timeline_focus.h"
-#include "widgets/page.h"
+#include "feedscope/pages/timeline/timeline_focus.h"
+#include "widgets/common/page.h"
 
 class QCheckBox;
 class QProgressBar;

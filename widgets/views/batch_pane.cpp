@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "feedscope/report/kept_batch_export.h"
-#include "widgets/file_dialogs.h"
+#include "widgets/common/file_dialogs.h"
 #include "widgets/views/probe_panel.h"
 #include "widgets/views/view_sheet.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 #include <QPointer>
 
-#include "feedscope/job/view_batch.h"
-#include "widgets/page.h"
+#include "feedscope/inspect/view_batch.h"
+#include "widgets/common/page.h"
 
 class QPushButton;
 

@@ -5,9 +5,9 @@
 #include <QPushButton>
 #include <QToolTip>
 
-#include "feedscope/analysis/overview.h"
-#include "widgets/parts.h"
-#include "widgets/sample_cards.h"
+#include "feedscope/pages/overview/overview.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/sample_cards.h"
 
 namespace feedscope {
 namespace {
@@ -200,9 +200,9 @@ ProbePanel::ProbePanel()
     presentNothing({}, false);
 }
 
-void ProbePanel::present(const std::vector<StepView>& views, const ProbePoint& point) {
+void ProbePanel::present(const std::vector<TransformView>& views, const ProbePoint& point) {
     const PixelProbe probe = probe_at(views, point);
-    const ViewHistogram& histogram = views[point.step].array->histogram;
+    const ViewHistogram& histogram = views[point.transform].array->histogram;
     probe_heading_->present({probe.magnified.pixels.empty() ? "Probe" : "Pixel probe", probe.caption});
     magnifier_->present(probe);
     values_->present(probe.table);

@@ -1,7 +1,7 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/job/view_steps.h"
+#include "feedscope/inspect/view_transforms.h"
 
 class QPushButton;
 
@@ -31,7 +31,7 @@ public:
     ProbePanel();
 
     // The point's step has an array.
-    void present(const std::vector<StepView>& views, const ProbePoint& point);
+    void present(const std::vector<TransformView>& views, const ProbePoint& point);
     void presentNothing(const QString& why, bool has_key);
 
 signals:

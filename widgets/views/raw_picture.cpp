@@ -3,7 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
-#include "widgets/parts.h"
+#include "widgets/common/parts.h"
 
 namespace feedscope {
 namespace {
@@ -19,7 +19,7 @@ RawPicture::RawPicture() {
 }
 
 void RawPicture::present(const SampleStudy& study, Boxes boxes) {
-    const StepView& raw = study.steps.front();
+    const TransformView& raw = study.transforms.front();
     const ViewTile& selected = study.tiles[study.chosen];
     picture_.set(raw.array ? std::shared_ptr<const Sight>(raw.array, &raw.array->sight) : nullptr,
                  selected.record ? selected.record->thumbnail : "");

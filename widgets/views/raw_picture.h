@@ -1,7 +1,7 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/job/view_sample.h"
+#include "feedscope/inspect/view_sample.h"
 #include "widgets/views/sight_painter.h"
 
 namespace feedscope {

@@ -3,10 +3,10 @@
 #include <QStackedLayout>
 #include <QToolButton>
 
-#include "widgets/chart_view.h"
-#include "widgets/parts.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/parts.h"
 #include "widgets/views/probe_panel.h"
-#include "widgets/views/step_cards.h"
+#include "widgets/views/transform_cards.h"
 #include "widgets/views/view_sheet.h"
 
 namespace feedscope {
@@ -28,8 +28,8 @@ SamplePane::SamplePane()
       grid_heading_(new HeadingLine),
       earlier_(arrowButton("earlierEpochs", Qt::LeftArrow, tr("Earlier epochs"))),
       grid_(named("viewGrid", new ViewSheet)),
-      steps_heading_(new HeadingLine),
-      steps_(new StepCards) {
+      transforms_heading_(new HeadingLine),
+      steps_(new TransformCards) {
     setFocusProxy(grid_);
     raw_plot_->setHeadingShown(false);
     raw_forms_->addWidget(raw_);
@@ -56,14 +56,14 @@ SamplePane::SamplePane()
     steps_->setMinimumHeight(200);
     for (QWidget* half : std::initializer_list<QWidget*>{top, steps_})
         half->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
-    QVBoxLayout* steps_title = panel({steps_heading_});
-    steps_title->setContentsMargins(kPadding, 5, kPadding, 2);
+    QVBoxLayout* transforms_title = panel({transforms_heading_});
+    transforms_title->setContentsMargins(kPadding, 5, kPadding, 2);
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 0, 0);
     rows->setSpacing(0);
     rows->addWidget(top, 53);
     rows->addWidget(Patch::rule(Qt::Horizontal));
-    rows->addLayout(steps_title);
+    rows->addLayout(transforms_title);
     rows->addWidget(steps_, 47);
 
     connect(earlier_, &QToolButton::clicked, this, [this] { turnEpochs(-1); });
@@ -74,9 +74,9 @@ SamplePane::SamplePane()
         hover(share ? std::optional(ProbePoint{0, share->x(), share->y()}) : std::nullopt);
     });
     connect(raw_, &RawPicture::clicked, this, [this](const QPointF& at) { pin({0, at.x(), at.y()}); });
-    connect(steps_, &StepCards::hovered, this, &SamplePane::hover);
-    connect(steps_, &StepCards::clicked, this, &SamplePane::pin);
-    connect(steps_, &StepCards::edited, this, &SamplePane::edited);
+    connect(steps_, &TransformCards::hovered, this, &SamplePane::hover);
+    connect(steps_, &TransformCards::clicked, this, &SamplePane::pin);
+    connect(steps_, &TransformCards::edited, this, &SamplePane::edited);
 }
 
 void SamplePane::probeInto(ProbePanel* panel) {
@@ -86,7 +86,7 @@ void SamplePane::probeInto(ProbePanel* panel) {
 void SamplePane::present(std::shared_ptr<const SampleStudy> study, bool editable) {
     study_ = std::move(study);
     if (!study_) return showProbe();
-    const StepArray* raw = study_->steps.front().array.get();
+    const TransformArray* raw = study_->transforms.front().array.get();
     const bool is_plot = raw && raw->sight.form == Sight::Form::Plot;
     raw_heading_->present(study_->raw_heading);
     raw_->present(*study_, boxes_);
@@ -96,11 +96,11 @@ void SamplePane::present(std::shared_ptr<const SampleStudy> study, bool editable
     earlier_->setEnabled(study_->key.epoch >= study_->epochs_shown);
     grid_->present(study_->tiles, {SampleStudy::kColumns, study_->column_titles, study_->row_titles},
                    study_->key);
-    const bool has_steps = study_->steps.size() > 1;
-    const QString hint = !has_steps ? tr("No step acts on this field")
-                         : editable ? tr("Edit or switch off a step to redraw")
-                                    : tr("As recorded");
-    steps_heading_->present(study_->steps_heading, raw ? hint : "");
+    const bool has_transforms = study_->transforms.size() > 1;
+    const QString hint = !has_transforms ? tr("No transform acts on this field")
+                         : editable      ? tr("Edit or switch off a transform to redraw")
+                                         : tr("As recorded");
+    transforms_heading_->present(study_->transforms_heading, raw ? hint : "");
     steps_->present(*study_, editable);
     showProbe();
 }
@@ -135,16 +135,17 @@ void SamplePane::pin(const ProbePoint& point) {
 void SamplePane::showProbe() {
     if (!probe_ || !isVisible()) return;
     if (!study_) return probe_->presentNothing({}, false);
-    const std::vector<StepView>& views = study_->steps;
-    // Where the chosen step has no array, the nearest before it that has one stands in.
+    const std::vector<TransformView>& views = study_->transforms;
+    // Where the chosen transform has no array, the nearest before it that has one stands in.
     const auto shown = [&](ProbePoint point) {
-        point.step = std::min(point.step, views.size() - 1);
-        while (point.step > 0 && !views[point.step].array) --point.step;
+        point.transform = std::min(point.transform, views.size() - 1);
+        while (point.transform > 0 && !views[point.transform].array) --point.transform;
         return point;
     };
     const ProbePoint pinned = shown(pinned_.value_or(ProbePoint{views.size()}));
     steps_->setProbed(pinned);
-    raw_->setMarked(pinned_ && pinned.step == 0 ? std::optional(QPointF(pinned.x, pinned.y)) : std::nullopt);
+    raw_->setMarked(pinned_ && pinned.transform == 0 ? std::optional(QPointF(pinned.x, pinned.y))
+                                                     : std::nullopt);
     if (!views.front().array) return probe_->presentNothing(tr("The probe needs the sample's data."), true);
     probe_->present(views, hovered_ ? shown(*hovered_) : pinned);
 }

@@ -12,13 +12,13 @@ namespace feedscope {
 class ChartView;
 class HeadingLine;
 class ProbePanel;
-class StepCards;
+class TransformCards;
 class ViewSheet;
 
 // A small button for going to the one before or after.
 QToolButton* arrowButton(const char* name, Qt::ArrowType way, const QString& tip);
 
-// "One sample": the raw sample, the grid of its views, and one key after each step.
+// "One sample": the raw sample, the grid of its views, and one key after each transform.
 class SamplePane : public QWidget {
     Q_OBJECT
 
@@ -61,8 +61,8 @@ private:
     HeadingLine* grid_heading_;
     QToolButton* earlier_;
     ViewSheet* grid_;
-    HeadingLine* steps_heading_;
-    StepCards* steps_;
+    HeadingLine* transforms_heading_;
+    TransformCards* steps_;
     QPointer<ProbePanel> probe_;
 };
 

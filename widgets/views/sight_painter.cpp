@@ -4,8 +4,8 @@
 #include <QPainterPath>
 #include <QStyle>
 
-#include "widgets/sample_cards.h"
-#include "widgets/theme.h"
+#include "widgets/common/sample_cards.h"
+#include "widgets/common/theme.h"
 
 namespace feedscope {
 

@@ -2,7 +2,7 @@
 #include <QImage>
 #include <memory>
 
-#include "feedscope/job/view_sight.h"
+#include "feedscope/inspect/view_sight.h"
 
 class QPainter;
 

@@ -4,8 +4,8 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "widgets/parts.h"
-#include "widgets/sample_cards.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/sample_cards.h"
 
 namespace feedscope {
 namespace {

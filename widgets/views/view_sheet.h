@@ -1,7 +1,7 @@
 #pragma once
 #include <QWidget>
 
-#include "feedscope/job/view_tiles.h"
+#include "feedscope/inspect/view_tiles.h"
 #include "widgets/views/sight_painter.h"
 
 namespace feedscope {

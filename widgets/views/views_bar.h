@@ -1,6 +1,6 @@
 #pragma once
-#include "feedscope/job/view_tiles.h"
-#include "widgets/parts.h"
+#include "feedscope/inspect/view_tiles.h"
+#include "widgets/common/parts.h"
 #include "widgets/views/raw_picture.h"
 
 class QComboBox;

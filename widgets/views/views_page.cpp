@@ -6,7 +6,7 @@
 #include <QStackedLayout>
 
 #include "feedscope/base/error.h"
-#include "widgets/file_dialogs.h"
+#include "widgets/common/file_dialogs.h"
 #include "widgets/views/batch_pane.h"
 #include "widgets/views/probe_panel.h"
 #include "widgets/views/sample_pane.h"
@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 enum Pane { kBlankPane, kSamplePane, kBatchPane };
 
 // Between looks at a live run for what it has delivered since.
-constexpr auto kLookInterval = 1s;
+constexpr auto kCheckInterval = 1s;
 // Between redraws of a batch that is being filled.
 constexpr auto kFillInterval = 120ms;
 
@@ -44,8 +44,8 @@ ViewsPage::ViewsPage(WindowContext& context)
     panes_->addWidget(sample_);
     panes_->addWidget(batch_);
 
-    next_look_.setSingleShot(true);
-    connect(&next_look_, &QTimer::timeout, this, &ViewsPage::followRun);
+    next_check_.setSingleShot(true);
+    connect(&next_check_, &QTimer::timeout, this, &ViewsPage::followRun);
     connect(bar_, &ViewsBar::keyTyped, this, &ViewsPage::goToKey);
     connect(bar_, &ViewsBar::turned, this, &ViewsPage::turn);
     connect(bar_, &ViewsBar::boxesChosen, sample_, &SamplePane::setBoxes);
@@ -99,7 +99,7 @@ ViewSetup ViewsPage::recordedSetup() const {
                     .field = field_,
                     .session = workspace().session()};
     if (const Pipeline* recorded = workspace().recordedPipeline()) {
-        setup.steps = recorded->transform;
+        setup.transforms = recorded->transform;
         setup.repeats = recorded->loader.views();
         setup.output_dtype = recorded->loader.output_dtype;
     }
@@ -112,7 +112,7 @@ ViewSetup ViewsPage::sampleSetup() {
     const bool has_session = workspace().overview() != nullptr;
     ViewSetup setup = has_session ? recordedSetup() : ViewSetup{.field = field_};
     if (!open || set_aside_ || workspace().needsItsScript()) return setup;
-    setup.steps = open->transform;
+    setup.transforms = open->transform;
     setup.seed = open->run.seed;
     setup.repeats = std::max(setup.repeats, open->loader.views());
     setup.edits = edits();
@@ -152,7 +152,7 @@ void ViewsPage::refresh() {
         asked_ = next;
         if (next.is_kept) last_key_ = navigator().selection().pick;
         refusal_.clear();
-        next_look_.stop();
+        next_check_.stop();
         progress_ = workspace().overview() ? workspace().overview()->progress.steps : "";
         if (next.step) {
             askForBatch(std::make_shared<BatchLab>(next.setup, *next.step));
@@ -168,7 +168,7 @@ void ViewsPage::refresh() {
 
 void ViewsPage::forget() {
     query_.cancel();
-    next_look_.stop();
+    next_check_.stop();
     asked_.reset();
     set_aside_.reset();
     last_key_.reset();
@@ -183,7 +183,7 @@ void ViewsPage::forget() {
 // The data may have changed by the time that the page is shown again.
 void ViewsPage::hideEvent(QHideEvent*) {
     query_.cancel();
-    next_look_.stop();
+    next_check_.stop();
     asked_.reset();
 }
 
@@ -197,7 +197,7 @@ void ViewsPage::askForSample(const Question& question) {
             sample_->present(study, editable && workspace().pipeline() && !workspace().needsItsScript());
             bar_->presentFields(study->fields, study->field);
             presentBar();
-            if (study->awaits_deliveries) next_look_.start(kLookInterval);
+            if (study->awaits_deliveries) next_check_.start(kCheckInterval);
         };
     });
 }
@@ -207,7 +207,7 @@ void ViewsPage::askForBatch(const std::shared_ptr<BatchLab>& lab) {
         return [this, lab, batch = lab->advance(kFillInterval, stop)] {
             presentBatch(batch);
             if (batch.pending > 0) askForBatch(lab);
-            if (batch.awaits_rows) next_look_.start(kLookInterval);
+            if (batch.awaits_rows) next_check_.start(kCheckInterval);
         };
     });
 }
@@ -216,7 +216,7 @@ void ViewsPage::followRun() {
     const Overview* overview = workspace().overview();
     if (!asked_ || !overview) return;
     if (std::exchange(progress_, overview->progress.steps) == overview->progress.steps) {
-        if (overview->state.is_live()) next_look_.start(kLookInterval);
+        if (overview->state.is_live()) next_check_.start(kCheckInterval);
     } else if (asked_->step) {
         askForBatch(std::make_shared<BatchLab>(asked_->setup, *asked_->step));
     } else {
@@ -335,13 +335,13 @@ std::optional<PickKey> ViewsPage::probedKey() const {
 void ViewsPage::saveView() {
     const std::optional<PickKey> probed = probedKey();
     if (!probed) return;
-    const std::vector<StepView>& views =
-        batch_->isVisible() ? batch_->probed()->views : sample_->study()->steps;
-    const StepArray* array = last_array(views);
+    const std::vector<TransformView>& views =
+        batch_->isVisible() ? batch_->probed()->views : sample_->study()->transforms;
+    const TransformArray* array = last_array(views);
     if (!array) return;
-    const auto save = [this, steps = views, key = *probed](const std::filesystem::path& file) {
-        saver_.ask([this, steps, key, file, rules = workspace().outputRules()](const std::stop_token&) {
-            save_view(view_of(*last_array(steps), key), file, rules);
+    const auto save = [this, transforms = views, key = *probed](const std::filesystem::path& file) {
+        saver_.ask([this, transforms, key, file, rules = workspace().outputRules()](const std::stop_token&) {
+            save_view(view_of(*last_array(transforms), key), file, rules);
             return [this, file] {
                 emit workspace().announced({Notice::Level::Note, "Saved", shortPath(file).toStdString()});
             };

@@ -2,9 +2,9 @@
 #include <QPointer>
 #include <QTimer>
 
-#include "feedscope/job/view_batch.h"
-#include "feedscope/job/view_sample.h"
-#include "widgets/page.h"
+#include "feedscope/inspect/view_batch.h"
+#include "feedscope/inspect/view_sample.h"
+#include "widgets/common/page.h"
 
 class QStackedLayout;
 
@@ -74,7 +74,7 @@ private:
     ViewNotice notice_{.text = "Opening the data…"};
     std::string refusal_;
     std::shared_ptr<SampleLab> lab_ = std::make_shared<SampleLab>();
-    QTimer next_look_;
+    QTimer next_check_;
 
     ViewsBar* bar_;
     SamplePane* sample_;

@@ -1,6 +1,6 @@
 #include "widgets/what_if/forecaster.h"
 
-#include "feedscope/analysis/what_if_knobs.h"
+#include "feedscope/pages/what_if/what_if_knobs.h"
 
 namespace feedscope {
 namespace {

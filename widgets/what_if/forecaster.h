@@ -2,8 +2,8 @@
 #include <QElapsedTimer>
 #include <QTimer>
 
-#include "feedscope/analysis/what_if_panels.h"
-#include "widgets/query.h"
+#include "feedscope/pages/what_if/what_if_panels.h"
+#include "widgets/common/query.h"
 
 namespace feedscope {
 

@@ -3,11 +3,11 @@
 #include <QAbstractSpinBox>
 #include <QPainter>
 
-#include "feedscope/analysis/what_if_knobs.h"
 #include "feedscope/base/error.h"
-#include "widgets/parts.h"
+#include "feedscope/pages/what_if/what_if_knobs.h"
+#include "widgets/common/parts.h"
+#include "widgets/common/tick_slider.h"
 #include "widgets/pipeline/field_row.h"
-#include "widgets/tick_slider.h"
 #include "widgets/what_if/forecaster.h"
 
 namespace feedscope {

@@ -6,13 +6,13 @@
 #include <QLineEdit>
 #include <QPushButton>
 
-#include "feedscope/analysis/prediction_record.h"
-#include "feedscope/analysis/what_if_knobs.h"
 #include "feedscope/base/clock.h"
 #include "feedscope/base/error.h"
-#include "widgets/chart_view.h"
-#include "widgets/listing_view.h"
-#include "widgets/paragraph.h"
+#include "feedscope/pages/what_if/prediction_record.h"
+#include "feedscope/pages/what_if/what_if_knobs.h"
+#include "widgets/common/chart_view.h"
+#include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 #include "widgets/sessions/session_library.h"
 #include "widgets/what_if/knob_panel.h"
 
@@ -210,7 +210,7 @@ void WhatIfPage::connectChanges() {
 }
 
 void WhatIfPage::refresh() {
-    if (!workspace().overview()->info.is_watched())
+    if (workspace().overview()->info.offers().what_if)
         forecaster_.follow(workspace().session(), workspace().overview()->state);
     present();
 }
@@ -229,13 +229,13 @@ void WhatIfPage::present() {
     for (QWidget* part : std::initializer_list<QWidget*>{reset_, options_, copy_, body_})
         part->setVisible(can_predict);
     // A script's change is made in the script, so it can only be copied.
-    try_->setVisible(can_predict && !workspace().overview()->info.has_own_loop());
+    try_->setVisible(can_predict && workspace().overview()->info.offers().trials);
     apply_->setVisible(can_predict && !workspace().needsItsScript());
     why_not_->setVisible(!can_predict);
     if (can_predict) return presentForecast();
     const std::string& why = forecaster_.whyNoPredictor();
     accent_->setInk(Ink::Compute);
-    if (workspace().overview()->info.is_watched()) {
+    if (!workspace().overview()->info.offers().what_if) {
         headline_->setText(tr("What if cannot replay a PyTorch DataLoader."));
         return why_not_->present(
             tr("It models Feedscope's own loader. The Overview has advice for this one: make the change in "

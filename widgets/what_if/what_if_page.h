@@ -1,5 +1,5 @@
 #pragma once
-#include "widgets/page.h"
+#include "widgets/common/page.h"
 #include "widgets/what_if/forecaster.h"
 
 class QComboBox;

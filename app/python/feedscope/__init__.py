@@ -1,15 +1,17 @@
 """Feedscope in a PyTorch script: watch() its DataLoader or use a Loader, and log() the loss."""
 
-# isort: off
-from . import _torch_check  # noqa: F401 (it must run before the extension is loaded)
+import torch
 
-# isort: on
+# Older ones lack much that the hooks and DLPack need.
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 6):
+    raise ImportError(f"Feedscope needs torch 2.6 or later, and this is torch {torch.__version__}.")
+
 from ._batch import Batch, PickKey
-from ._build import VERSION as __version__
 from ._errors import ConfigError, DataError, Error, FeedscopeWarning, GuardError
-from ._loader import Loader
-from ._process import finish, log, pause
-from ._watch import watch
+from ._loading.loader import Loader
+from ._native import VERSION as __version__
+from ._recording.process import finish, log, pause
+from ._watching.watch import watch
 
 __all__ = [
     "Batch",

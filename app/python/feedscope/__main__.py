@@ -7,10 +7,10 @@ import sys
 import types
 from pathlib import Path
 
-from . import _process
 from ._errors import tell
-from ._places import wanted_place
-from ._watch import watch_everything
+from ._recording import process
+from ._recording.places import wanted_place
+from ._watching.watch import watch_everything
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -39,7 +39,7 @@ def run(script: str, is_module: bool) -> None:
     if is_module:
         runpy.run_module(script, run_name="__main__", alter_sys=True)
         return
-    if not sys.flags.safe_path:
+    if not getattr(sys.flags, "safe_path", sys.flags.isolated):
         sys.path[0] = os.path.dirname(os.path.realpath(script))
     if os.path.isdir(script):
         runpy.run_path(script, run_name="__main__")
@@ -57,9 +57,9 @@ def main() -> None:
     try:
         run(options.command[0], options.is_module)
     except SystemExit as request:
-        _process.note_exit(request)
+        process.note_exit(request)
         raise
-    if not _process.has_recorded():
+    if not process.has_recorded():
         tell("nothing was recorded, because this process took no batch from a DataLoader")
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from ._hooks import hook
+
 # Where Feedscope's loader puts its batches, which need not be the current device.
 _followed: torch.device | None = None
 _failure: str | None = None
@@ -26,9 +28,15 @@ def gpu_in_use() -> torch.device | None:
     if _followed:
         return _followed
     indices = (torch.cuda.current_device(), *range(torch.cuda.device_count()))
-    return next(
-        (torch.device("cuda", index) for index in indices if torch._C._cuda_hasPrimaryContext(index)), None
-    )
+    return next((torch.device("cuda", index) for index in indices if has_context(index)), None)
+
+
+def has_context(card: int) -> bool:
+    """Whether this process has used the card."""
+    try:
+        return bool(torch._C._cuda_hasPrimaryContext(card))
+    except AttributeError:
+        return bool(torch.cuda.memory_reserved(card))
 
 
 def is_capturing() -> bool:
@@ -83,7 +91,7 @@ def hook_record_stream(listener: Callable[[int, int], None]) -> None:
     torch.Tensor.record_stream = record_stream
 
 
-@functools.cache
+@hook("A peak of the model's memory may be missed")
 def hook_peak_resets(before: Callable[[], None]) -> None:
     """Scripts that log their peak memory reset the counter from which the model's peak is read."""
 
@@ -94,5 +102,6 @@ def hook_peak_resets(before: Callable[[], None]) -> None:
 
         return reset
 
-    for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
-        setattr(torch._C, name, hooked(getattr(torch._C, name)))
+    torch._C._cuda_resetPeakMemoryStats = hooked(torch._C._cuda_resetPeakMemoryStats)
+    if hasattr(getattr(torch, "accelerator", None), "reset_peak_memory_stats"):
+        torch._C._accelerator_resetPeakStats = hooked(torch._C._accelerator_resetPeakStats)

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import signal
+from collections.abc import Iterable
 from time import monotonic_ns
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SHARED_MEMORY = "/dev/shm"
 SIGNS_OF_FULL_SHARED_MEMORY = ("Bus error", "shared memory", "/torch_")
+BUS_ERROR = "_feedscope_saw_bus_error"
 
 
 class MemoryUse(NamedTuple):
@@ -50,11 +53,17 @@ def shared_memory_total() -> int:
     return shutil.disk_usage(SHARED_MEMORY).total if os.path.isdir(SHARED_MEMORY) else 0
 
 
+def note_bus_error(error: BaseException, workers: Iterable[Any]) -> None:
+    """torch may say only that a worker has exited."""
+    if any(worker.exitcode == -signal.SIGBUS for worker in workers):
+        vars(error)[BUS_ERROR] = True
+
+
 def shared_memory_advice(error: BaseException) -> str:
     """Empty unless the error is how a DataLoader fails for want of shared memory."""
     if (
         not isinstance(error, RuntimeError | OSError)
-        or not any(sign in str(error) for sign in SIGNS_OF_FULL_SHARED_MEMORY)
+        or not (BUS_ERROR in vars(error) or any(sign in str(error) for sign in SIGNS_OF_FULL_SHARED_MEMORY))
         or not shared_memory_total()
     ):
         return ""

@@ -1,36 +1,41 @@
 #pragma once
-#include <ATen/core/Tensor.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
-#include <memory>
-#include <vector>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "feedscope/script/fork_safe_delete.h"
 
 // The module feedscope._native; _native.pyi lists what it has.
 namespace feedscope::python {
 
-namespace py = pybind11;
+namespace py = nanobind;
+using namespace nanobind::literals;
 
+void bind_arrays(py::module_& module);
 void bind_session(py::module_& module);
 void bind_loader(py::module_& module);
 
-// These need the GIL. tensors_from() throws TypeError for anything but tensors, and detaches them.
-std::vector<at::Tensor> tensors_from(const py::iterable& tensors);
-py::list to_python(const std::vector<at::Tensor>& tensors);
+// A reference that any thread may drop without waiting for the GIL. It is only released by the next
+// release_dropped(), which needs the GIL, as share() does.
+using SharedObject = std::shared_ptr<PyObject>;
+SharedObject share(py::object object);
+void release_dropped();
 
-// For what joins threads that may need the GIL.
+// Owns what joins threads that may need the GIL.
 template <class Object>
-struct DeleteWithoutGil : DeleteUnlessForked<Object> {
-    void operator()(Object* object) const {
-        const py::gil_scoped_release released;
-        DeleteUnlessForked<Object>::operator()(object);
-    }
-};
-
-template <class Object>
-using Threaded = std::unique_ptr<Object, DeleteWithoutGil<Object>>;
+std::shared_ptr<Object> threaded(Object* object) {
+    return {object, [destroy = DeleteUnlessForked<Object>()](Object* owned) {
+                {
+                    const py::gil_scoped_release released;
+                    destroy(owned);
+                }
+                release_dropped();
+            }};
+}
 
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 

@@ -3,18 +3,16 @@
 
 #include "bindings.h"
 #include "feedscope/base/machine.h"
-#include "feedscope/job/open_pipeline.h"
+#include "feedscope/dataset/array_reader.h"
+#include "feedscope/dataset/picture_reader.h"
 #include "feedscope/pipeline/schema.h"
-#include "feedscope/script/picture_reader.h"
 #include "feedscope/script/script_loader.h"
-#include "feedscope/tensor/tensors.h"
+#include "feedscope/setup/open_pipeline.h"
 #include "python_data.h"
 #include "text.h"
 
 namespace feedscope::python {
 namespace {
-
-using namespace pybind11::literals;
 
 // A Python dataset's threads share the GIL with the training loop, so more of them mostly slow that down.
 constexpr int kMostPythonWorkers = 4;
@@ -24,21 +22,25 @@ struct Keys {
     std::vector<PickKey> keys;
 };
 
-Threaded<ScriptLoader> build(const std::function<DataLoader::Builder()>& open, const py::object& transform) {
+std::shared_ptr<ScriptLoader> build(const std::function<LoaderParts()>& open, const py::object& torch,
+                                    const py::object& transform, bool has_dataset) {
     const Nanoseconds begun = now();
-    const Transform own = transform.is_none() ? Transform() : transform_of(transform);
+    const ArrayTransform own = transform.is_none() ? ArrayTransform() : transform_of(transform);
+    const Framework framework = framework_of(torch, has_dataset || own);
     const py::gil_scoped_release released;
-    return Threaded<ScriptLoader>(new ScriptLoader(open().transform(own), begun));
+    LoaderParts parts = open();
+    parts.transform = own;
+    parts.framework = framework;
+    return threaded(new ScriptLoader(parts, begun));
 }
 
-Threaded<ScriptLoader> open_path(const Text& path, const std::vector<Text>& overrides,
-                                 const py::object& transform) {
+std::shared_ptr<ScriptLoader> open_path(const Text& path, const std::vector<Text>& overrides,
+                                        const py::object& torch, const py::object& transform) {
     return build(
         [&] {
-            return DataLoader::from_pipeline(
-                open_pipeline(path.c_str(), {overrides.begin(), overrides.end()}));
+            return LoaderParts::of(open_pipeline(path.c_str(), {overrides.begin(), overrides.end()}));
         },
-        transform);
+        torch, transform, false);
 }
 
 Trust trust_in_dataset(const std::vector<Text>& overrides, bool is_known) {
@@ -69,36 +71,37 @@ Pipeline settings_for_dataset(const std::vector<Text>& overrides, Trust trust) {
     return pipeline;
 }
 
-Threaded<ScriptLoader> open_dataset(const py::object& samples, const std::vector<std::string>& names,
-                                    bool has_pictures, bool is_known, const std::vector<Text>& overrides,
-                                    const py::object& transform) {
+std::shared_ptr<ScriptLoader> open_dataset(const py::object& samples, const std::vector<std::string>& names,
+                                           bool has_pictures, bool is_known,
+                                           const std::vector<Text>& overrides, const py::object& torch,
+                                           const py::object& transform) {
     const Trust trust = trust_in_dataset(overrides, is_known);
     const Pipeline pipeline = settings_for_dataset(overrides, trust);
-    const std::shared_ptr<const DataSet> data =
+    const std::shared_ptr<const ArrayData> data =
         dataset_of(samples, pipeline.source.on_error == OnError::Skip);
     return build(
         [&] {
             const bool sizes_may_vary = has_pictures && !pipeline.transform.empty();
-            return (sizes_may_vary ? DataLoader::from_reader(picture_reader_of(data, names))
-                                   : DataLoader::from_dataset(data).names(names))
-                .settings(pipeline)
-                .trust(trust);
+            return LoaderParts{.reader = (sizes_may_vary ? picture_reader_of : reader_of)(data, names),
+                               .settings = pipeline,
+                               .trust = trust};
         },
-        transform);
+        torch, transform, true);
 }
 
-py::object next_batch(ScriptLoader& loader, const py::function& while_waiting) {
+py::object next_batch(ScriptLoader& loader, const py::callable& while_waiting) {
     std::optional<ScriptLoader::Taken> taken;
     {
         const py::gil_scoped_release released;
         taken = loader.next([&] {
             const py::gil_scoped_acquire acquired;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            if (PyErr_CheckSignals() != 0) throw py::python_error();
             while_waiting();
         });
     }
+    release_dropped();
     if (!taken) return py::none();
-    return py::make_tuple(to_python(taken->batch.tensors), Keys{std::move(taken->batch.keys)},
+    return py::make_tuple(std::move(taken->batch.fields), Keys{std::move(taken->batch.keys)},
                           std::move(taken->delivery));
 }
 
@@ -121,10 +124,10 @@ void bind_loader(py::module_& module) {
     py::class_<Keys>(module, "Keys")
         .def("__len__", [](const Keys& self) { return self.keys.size(); })
         .def("tuples", [](const Keys& self) { return to_python(self.keys); });
-    py::class_<ScriptLoader, Threaded<ScriptLoader>>(module, "Loader")
-        .def_static("of_path", open_path, "path"_a, "overrides"_a, "transform"_a)
+    py::class_<ScriptLoader>(module, "Loader")
+        .def_static("of_path", open_path, "path"_a, "overrides"_a, "torch"_a, "transform"_a.none())
         .def_static("of_dataset", open_dataset, "samples"_a, "names"_a, "has_pictures"_a, "is_known"_a,
-                    "overrides"_a, "transform"_a)
+                    "overrides"_a, "torch"_a, "transform"_a.none())
         .def("info", [](const ScriptLoader& self) { return self.info(); })
         .def("names", field_names)
         .def("warnings",
@@ -173,9 +176,6 @@ void bind_loader(py::module_& module) {
             "release_vram", [](ScriptLoader& self) { self.loader()->release_vram(); }, WithoutGil())
         .def(
             "make_room", [](ScriptLoader& self) { return self.loader()->make_room(); }, WithoutGil());
-    module.def("can_be_stored", [](const py::object& tensor) {
-        return can_be_stored(tensors_from(py::make_tuple(tensor)).front());
-    });
     module.def("setting_names", setting_names);
 }
 

@@ -2,10 +2,11 @@
 
 #include "bindings.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/explain.h"
+#include "feedscope/base/machine.h"
 #include "feedscope/base/text.h"
 #include "feedscope/guard/guard_error.h"
 #include "feedscope/pick/pick_key.h"
-#include "feedscope/run/explain.h"
 #include "text.h"
 
 namespace feedscope::python {
@@ -17,15 +18,14 @@ std::string printable(std::string_view message) {
 
 void raise(const char* name, const std::exception& error) {
     // A message may hold a file's name, which need not be UTF-8.
-    const auto message =
-        py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(printable(explain(error)).c_str()));
-    py::set_error(py::module_::import("feedscope._errors").attr(name), message);
+    const py::object message = py::cast(Text{printable(explain(error))});
+    const py::object type = py::module_::import_("feedscope._errors").attr(name);
+    PyErr_SetObject(type.ptr(), message.ptr());
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
-void translate(std::exception_ptr thrown) {
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     try {
-        std::rethrow_exception(std::move(thrown));
+        std::rethrow_exception(thrown);
     } catch (const GuardError& error) {
         raise("GuardError", error);
     } catch (const ConfigError& error) {
@@ -33,8 +33,6 @@ void translate(std::exception_ptr thrown) {
     } catch (const DataError& error) {
         raise("DataError", error);
     } catch (const Error& error) {
-        raise("Error", error);
-    } catch (const c10::Error& error) {
         raise("Error", error);
     }
 }
@@ -60,11 +58,15 @@ void bind_keys(py::module_& module) {
 }  // namespace
 }  // namespace feedscope::python
 
-PYBIND11_MODULE(_native, module) {
+NB_MODULE(_native, module) {
     using namespace feedscope::python;
-    py::register_local_exception_translator(translate);
+    py::register_exception_translator(translate);
+    // A loader whose read never returns is left behind on purpose.
+    py::set_leak_warnings(false);
     module.def("printable", [](const Text& message) { return Text{printable(message)}; });
+    module.attr("VERSION") = std::string(feedscope::version());
     bind_keys(module);
+    bind_arrays(module);
     bind_session(module);
     bind_loader(module);
 }

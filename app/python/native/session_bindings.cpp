@@ -4,13 +4,11 @@
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
 #include "feedscope/script/watched_loader.h"
-#include "feedscope/tensor/tensors.h"
 #include "text.h"
 
 namespace feedscope::python {
 namespace {
 
-using namespace pybind11::literals;
 using KeyTuple = std::tuple<std::int64_t, std::int64_t, std::uint64_t, std::uint64_t>;
 using WallAndCpu = std::pair<Nanoseconds, Nanoseconds>;
 
@@ -21,40 +19,41 @@ void set_text(RunInfo& info, const Text& text) {
 
 void bind_info(py::module_& module) {
     py::class_<WatchedLoader>(module, "WatchedLoader")
-        .def_readwrite("dataset", &WatchedLoader::dataset)
-        .def_readwrite("sampler", &WatchedLoader::sampler)
-        .def_readwrite("has_indices", &WatchedLoader::has_indices)
-        .def_readwrite("num_workers", &WatchedLoader::num_workers)
-        .def_readwrite("prefetch_factor", &WatchedLoader::prefetch_factor)
-        .def_readwrite("pin_memory", &WatchedLoader::pin_memory)
-        .def_readwrite("persistent_workers", &WatchedLoader::persistent_workers)
-        .def_readwrite("start_method", &WatchedLoader::start_method);
+        .def_rw("dataset", &WatchedLoader::dataset)
+        .def_rw("sampler", &WatchedLoader::sampler)
+        .def_rw("has_indices", &WatchedLoader::has_indices)
+        .def_rw("num_workers", &WatchedLoader::num_workers)
+        .def_rw("prefetch_factor", &WatchedLoader::prefetch_factor)
+        .def_rw("pin_memory", &WatchedLoader::pin_memory)
+        .def_rw("persistent_workers", &WatchedLoader::persistent_workers)
+        .def_rw("start_method", &WatchedLoader::start_method);
     py::class_<RunInfo>(module, "RunInfo")
         .def("set_name", set_text<&RunInfo::name>)
         .def("set_script", set_text<&RunInfo::script>)
         .def("set_source_path", set_text<&RunInfo::source_path>)
-        .def_readwrite("job_id", &RunInfo::job_id)
-        .def_readwrite("device", &RunInfo::device)
-        .def_readwrite("device_model", &RunInfo::device_model)
-        .def_readwrite("device_memory_bytes", &RunInfo::device_memory_bytes)
-        .def_readwrite("samples", &RunInfo::samples)
-        .def_readwrite("steps_per_epoch", &RunInfo::steps_per_epoch)
-        .def_readwrite("sampler_picks", &RunInfo::sampler_picks)
-        .def_readwrite("left_over", &RunInfo::left_over)
-        .def_readwrite("padding", &RunInfo::padding)
-        .def_readwrite("draws_freely", &RunInfo::draws_freely)
-        .def_readwrite("workers", &RunInfo::workers)
-        .def_readwrite("prefetch", &RunInfo::prefetch)
-        .def_readwrite("row_bytes", &RunInfo::row_bytes)
-        .def_readwrite("random_steps", &RunInfo::random_steps)
-        .def_readwrite("same_view_chance", &RunInfo::same_view_chance)
-        .def_readwrite("watched", &RunInfo::watched)
-        .def_readonly("seed", &RunInfo::seed)
-        .def_readonly("rank", &RunInfo::rank)
-        .def_readonly("world_size", &RunInfo::world_size)
-        .def_readonly("batch_size", &RunInfo::batch_size)
-        .def_readonly("shuffles", &RunInfo::shuffles)
-        .def_readonly("drop_last", &RunInfo::drop_last);
+        .def_rw("torch_version", &RunInfo::torch_version)
+        .def_rw("job_id", &RunInfo::job_id)
+        .def_rw("device", &RunInfo::device)
+        .def_rw("device_model", &RunInfo::device_model)
+        .def_rw("device_memory_bytes", &RunInfo::device_memory_bytes)
+        .def_rw("samples", &RunInfo::samples)
+        .def_rw("steps_per_epoch", &RunInfo::steps_per_epoch)
+        .def_rw("sampler_picks", &RunInfo::sampler_picks)
+        .def_rw("left_over", &RunInfo::left_over)
+        .def_rw("padding", &RunInfo::padding)
+        .def_rw("draws_freely", &RunInfo::draws_freely)
+        .def_rw("workers", &RunInfo::workers)
+        .def_rw("prefetch", &RunInfo::prefetch)
+        .def_rw("row_bytes", &RunInfo::row_bytes)
+        .def_rw("random_steps", &RunInfo::random_steps)
+        .def_rw("same_view_chance", &RunInfo::same_view_chance)
+        .def_rw("watched", &RunInfo::watched)
+        .def_ro("seed", &RunInfo::seed)
+        .def_ro("rank", &RunInfo::rank)
+        .def_ro("world_size", &RunInfo::world_size)
+        .def_ro("batch_size", &RunInfo::batch_size)
+        .def_ro("shuffles", &RunInfo::shuffles)
+        .def_ro("drop_last", &RunInfo::drop_last);
     module.def(
         "describe_watched",
         [](const Text& script, std::int64_t batch_size, bool shuffle, bool drop_last, std::uint64_t seed,
@@ -73,17 +72,17 @@ void bind_info(py::module_& module) {
 // From a _probe.Report, and what the training loop adds to it.
 Fetch fetch_from(const py::handle& report) {
     const auto time = [&](const char* name) {
-        const auto [wall, cpu] = report.attr(name).cast<WallAndCpu>();
+        const auto [wall, cpu] = py::cast<WallAndCpu>(report.attr(name));
         return WorkTime{wall, cpu};
     };
-    const auto [pin_start, pin_end] = report.attr("pinning").cast<WallAndCpu>();
-    return {.worker = report.attr("worker").cast<std::int32_t>(),
-            .start = report.attr("start").cast<Nanoseconds>(),
-            .sample_times = report.attr("sample_times").cast<std::vector<Nanoseconds>>(),
+    const auto [pin_start, pin_end] = py::cast<WallAndCpu>(report.attr("pinning"));
+    return {.worker = py::cast<std::int32_t>(report.attr("worker")),
+            .start = py::cast<Nanoseconds>(report.attr("start")),
+            .sample_times = py::cast<std::vector<Nanoseconds>>(report.attr("sample_times")),
             .read = time("read"),
             .transform = time("transform"),
             .collate = time("collate"),
-            .queued = report.attr("queued").cast<Nanoseconds>(),
+            .queued = py::cast<Nanoseconds>(report.attr("queued")),
             .pin_start = pin_start,
             .pin_end = pin_end};
 }
@@ -92,9 +91,9 @@ void bind_watching(py::module_& module) {
     py::class_<WatchedBatches>(module, "WatchedBatches")
         .def(py::init<const RunInfo&>())
         .def(
-            "look_at",
+            "snapshot",
             [](WatchedBatches& batches, const py::object& report, std::vector<std::int64_t> samples,
-               const py::iterable& fields, const py::function& origin_of, std::int64_t step,
+               const py::callable& rows_of, const py::callable& origin_of, std::int64_t step,
                std::int64_t epoch, Nanoseconds asked, Nanoseconds delivered, std::int32_t ready,
                std::int64_t duplicates) {
                 Fetch fetch = fetch_from(report);
@@ -103,17 +102,21 @@ void bind_watching(py::module_& module) {
                 fetch.delivered = delivered;
                 fetch.ready_when_asked = ready;
                 fetch.duplicates = duplicates;
-                return batches.look_at(
-                    fetch, tensors_from(fields), step, epoch,
-                    [&](std::int64_t sample) -> std::string { return origin_of(sample).cast<Text>(); });
+                return batches.snapshot(
+                    fetch,
+                    [&](std::int64_t first, std::int64_t count, bool only_shown) {
+                        return py::cast<std::vector<StridedArray>>(rows_of(first, count, only_shown));
+                    },
+                    step, epoch,
+                    [&](std::int64_t sample) -> std::string { return py::cast<Text>(origin_of(sample)); });
             },
-            "report"_a, "samples"_a, "fields"_a, "origin_of"_a, "step"_a, "epoch"_a, "asked"_a, "delivered"_a,
-            "ready"_a, "duplicates"_a);
+            "report"_a, "samples"_a, "rows_of"_a, "origin_of"_a, "step"_a, "epoch"_a, "asked"_a,
+            "delivered"_a, "ready"_a, "duplicates"_a);
 }
 
-Threaded<ScriptSession> open_session(const Text& file, const RunInfo& info, Nanoseconds begun,
-                                     const ScriptLoader* loader) {
-    return Threaded<ScriptSession>(
+std::shared_ptr<ScriptSession> open_session(const Text& file, const RunInfo& info, Nanoseconds begun,
+                                            const ScriptLoader* loader) {
+    return threaded(
         new ScriptSession(file.c_str(), info, begun, loader != nullptr ? loader->loader() : nullptr));
 }
 
@@ -124,29 +127,29 @@ void add_record(ScriptSession& session, std::vector<Record> LoopRecords::*list, 
     session.recorder().add_loop_records(std::move(records));
 }
 
-Batch batch_from(const std::vector<KeyTuple>& keys, const std::vector<Text>& names,
-                 const py::iterable& fields) {
-    Batch::Parts parts{tensors_from(fields), {names.begin(), names.end()}};
+ArrayBatch batch_from(const std::vector<KeyTuple>& keys, const std::vector<Text>& names,
+                      const std::vector<StridedArray>& fields) {
+    ArrayBatch batch{fields, {names.begin(), names.end()}};
     for (const auto& [sample, repeat, epoch, seed] : keys)
-        parts.keys.push_back({sample, repeat, epoch, seed});
-    return Batch(std::move(parts));
+        batch.keys.push_back({sample, repeat, epoch, seed});
+    return batch;
 }
 
 Text keep_batch(ScriptSession& session, const Violation& violation, const std::vector<KeyTuple>& keys,
                 const std::vector<Text>& origins, const std::vector<Text>& names,
-                const py::iterable& fields) {
+                const std::vector<StridedArray>& fields) {
     return {session.keep_batch(violation, batch_from(keys, names, fields),
                                std::vector<std::string>(origins.begin(), origins.end()))};
 }
 
 void keep_unfinished(ScriptSession& session, std::int64_t step, const std::vector<KeyTuple>& keys,
                      const std::vector<Text>& origins, const std::vector<Text>& names,
-                     const py::iterable& fields) {
+                     const std::vector<StridedArray>& fields) {
     session.keep_unfinished(step, batch_from(keys, names, fields),
                             std::vector<std::string>(origins.begin(), origins.end()));
 }
 
-void bind_loop_records(py::class_<ScriptSession, Threaded<ScriptSession>>& session) {
+void bind_loop_records(py::class_<ScriptSession>& session) {
     session
         .def("add_metric",
              [](ScriptSession& self, std::int64_t step, const Text& name, double value) {
@@ -170,9 +173,9 @@ void bind_loop_records(py::class_<ScriptSession, Threaded<ScriptSession>>& sessi
         });
 }
 
-void bind_findings(py::module_& module, py::class_<ScriptSession, Threaded<ScriptSession>>& session) {
+void bind_findings(py::module_& module, py::class_<ScriptSession>& session) {
     py::class_<Violation>(module, "Violation")
-        .def(py::init([](const std::string& guard, const std::string& context, std::int64_t step,
+        .def(py::new_([](const std::string& guard, const std::string& context, std::int64_t step,
                          std::int64_t epoch, const Text& message, const Text& field) {
                  return Violation{.guard = guard,
                                   .context = context,
@@ -211,20 +214,17 @@ void bind_session(py::module_& module) {
     bind_info(module);
     bind_watching(module);
     py::class_<Delivery>(module, "Delivery").def("forget_pixels", [](Delivery& self) {
-        self.witness_rows.clear();
+        self.checksum_rows.clear();
         self.views = nullptr;
-    });
-    module.def("copy_to_host_async", [](const py::object& tensor) -> py::object {
-        return to_python({copy_to_host_async(tensors_from(py::make_tuple(tensor)).front())})[0];
     });
     py::enum_<RunStatus>(module, "RunStatus")
         .value("FINISHED", RunStatus::Finished)
         .value("STOPPED", RunStatus::Stopped)
         .value("FAILED", RunStatus::Failed);
-    module.attr("STOPPED_BY_USER") = kStoppedByUser;
+    module.attr("STOPPED_BY_USER") = std::string(kStoppedByUser);
 
-    py::class_<ScriptSession, Threaded<ScriptSession>> session(module, "Session");
-    session.def(py::init(&open_session), "file"_a, "info"_a, "begun"_a, "loader"_a)
+    py::class_<ScriptSession> session(module, "Session");
+    session.def(py::new_(&open_session), "file"_a, "info"_a, "begun"_a, "loader"_a.none())
         .def("has_failed", &ScriptSession::has_failed)
         .def("flush", &ScriptSession::flush, WithoutGil())
         .def("restart_meter", &ScriptSession::restart_meter)
@@ -235,8 +235,10 @@ void bind_session(py::module_& module) {
                std::optional<double> loss) {
                 self.add_step({step, epoch, asked, wait, compute, wall, loss, false, sync},
                               std::move(delivery));
+                release_dropped();
             },
-            "delivery"_a, "step"_a, "epoch"_a, "asked"_a, "wait"_a, "compute"_a, "wall"_a, "sync"_a, "loss"_a)
+            "delivery"_a, "step"_a, "epoch"_a, "asked"_a, "wait"_a, "compute"_a, "wall"_a, "sync"_a,
+            "loss"_a.none())
         .def(
             "finish",
             [](ScriptSession& self, RunStatus status, const Text& message) { self.finish(status, message); },

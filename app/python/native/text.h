@@ -11,17 +11,21 @@ struct Text : std::string {};
 }  // namespace feedscope::python
 
 template <>
-struct pybind11::detail::type_caster<feedscope::python::Text> {
-    PYBIND11_TYPE_CASTER(feedscope::python::Text, const_name("str"));
+struct nanobind::detail::type_caster<feedscope::python::Text> {
+    NB_TYPE_CASTER(feedscope::python::Text, const_name("str"))
 
-    bool load(handle source, bool /*convert*/) {
+    bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
         PyObject* encoded = nullptr;
-        if (PyUnicode_FSConverter(source.ptr(), static_cast<void*>(&encoded)) == 0) throw error_already_set();
-        value.assign(std::string(reinterpret_steal<bytes>(encoded)));
+        if (PyUnicode_FSConverter(source.ptr(), static_cast<void*>(&encoded)) == 0) {
+            PyErr_Clear();
+            return false;
+        }
+        value.assign(steal<bytes>(encoded).c_str());
         return true;
     }
 
-    static handle cast(const std::string& text, return_value_policy /*policy*/, handle /*parent*/) {
+    static handle from_cpp(const std::string& text, rv_policy /*policy*/,
+                           cleanup_list* /*cleanup*/) noexcept {
         return PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text));
     }
 };

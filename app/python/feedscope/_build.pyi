@@ -1,3 +1,0 @@
-VERSION: str
-TORCH_VERSION: str
-CUDA_MAJOR: str

@@ -1,0 +1,1 @@
+"""Feedscope's own loader, in a script."""

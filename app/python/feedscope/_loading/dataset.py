@@ -1,0 +1,175 @@
+"""A map-style dataset and a Python transform, as the loader's threads call them."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch.utils.data import IterableDataset
+
+from .._arrays import array_of, tensor_over
+from .._batch import PickKey
+from .._errors import ConfigError, warn
+from .._fields import MOST_FIELDS, Fields, origin_in, with_usual_names
+from .._generators import Generators
+from .._native import Array
+from .known import stamp_of
+from .values import class_numbers_of, colours_of, is_pil, parts_of, tensor_of
+
+Transform = Callable[[Fields, list[PickKey]], Mapping[str, torch.Tensor] | None]
+
+LONG_READ_SECONDS = 5
+
+
+def long_read_warning(origin: str) -> str:
+    guess = "its storage may have stopped answering"
+    return f"reading {origin} has taken {LONG_READ_SECONDS} seconds so far; {guess}"
+
+
+class Samples:
+    """Gives the loader each sample's tensors, and holds its other parts, such as text, for the batch."""
+
+    def __init__(self, dataset: Any) -> None:
+        if isinstance(dataset, IterableDataset) or not (
+            hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")
+        ):
+            raise ConfigError(
+                f"expected a pipeline, a data path or a map-style dataset, found {type(dataset).__name__}; "
+                "for an iterable dataset, watch() its DataLoader"
+            )
+        if len(dataset) == 0:
+            raise ConfigError("the dataset is empty")
+        self._dataset = dataset
+        self._length = len(dataset)
+        self._stamp = stamp_of(dataset)
+        self.is_known = self._stamp is not None
+        generators = Generators(dataset)
+        alarm = threading.Timer(LONG_READ_SECONDS, warn, [long_read_warning(self.origin(0))])
+        alarm.start()
+        try:
+            parts = parts_of(dataset[0])
+        finally:
+            alarm.cancel()
+            alarm.join()
+        self.draws = bool(generators.drawn())
+        fields = {name: tensor for name, part in parts.items() if (tensor := tensor_of(part)) is not None}
+        if not fields:
+            raise ConfigError("sample 0 has no tensor, array, picture or number")
+        if len(fields) > MOST_FIELDS:
+            raise ConfigError(
+                f"a sample may have {MOST_FIELDS} fields, and {list(fields)[MOST_FIELDS]} is one more; "
+                "stack them in a tensor"
+            )
+        numbers = {
+            name: plane for name in ("1", "mask") if (plane := class_numbers_of(parts.get(name))) is not None
+        }
+        named = with_usual_names(fields | numbers, leading=0)
+        names = dict(zip(fields, named, strict=True))
+        if names.get("0") == "data" and is_pil(parts["0"]):
+            names["0"] = "image"
+        if clash := {*names.values()} & (parts.keys() - fields.keys()):
+            raise ConfigError(f"two parts of a sample would both be the field {clash.pop()}; rename one")
+        self.names = list(names.values())
+        named = dict(zip(self.names, named.values(), strict=True))
+        self._all_names = {part: names.get(part, part) for part in parts}
+        self._readers: dict[str, Callable[[Any], torch.Tensor | None]] = {}
+        for part, name in names.items():
+            if name == "mask" and part in numbers:
+                self._readers[part] = class_numbers_of
+            elif name == "image" or (part == "0" and "image" not in self.names):
+                self._readers[part] = colours_of
+            else:
+                self._readers[part] = tensor_of
+        self._others: dict[int, dict[str, Any]] = {}
+        sides = named["image"].shape[-2:] if "image" in named else None
+        # These look as if they should move with the picture, and will not.
+        self.unmoved = [
+            name for name in named if name not in ("image", "mask") and named[name].shape[-2:] == sides
+        ]
+        self.has_pictures = (
+            "image" in named and named["image"].dim() == 3 and named["image"].dtype == torch.uint8
+        )
+
+    def __len__(self) -> int:
+        return self._length
+
+    def arrays(self, index: int) -> list[Array]:
+        with torch.no_grad():
+            return [array_of(tensor) for tensor in self._tensors(index)]
+
+    def _tensors(self, index: int) -> list[torch.Tensor]:
+        parts = parts_of(self._dataset[index])
+        if odd := parts.keys() ^ self._all_names.keys():
+            part = min(odd, key=len)
+            raise ConfigError(
+                f"the field {self._all_names.get(part, part)} is not the same in {self.origin(index)} as in "
+                "sample 0: one lacks it, or it has another length or kind"
+            )
+        tensors = []
+        for part, read in self._readers.items():
+            if (tensor := read(parts.pop(part))) is None:
+                raise ConfigError(
+                    f"{self.origin(index)} has no tensor for the field {self._all_names[part]}, "
+                    "which sample 0 has"
+                )
+            tensors.append(tensor)
+        if parts:
+            self._others[index] = parts
+        return tensors
+
+    @property
+    def has_others(self) -> bool:
+        return len(self._all_names) > len(self._readers)
+
+    def with_others(self, fields: Fields, samples: list[int], are_needed_again: bool) -> dict[str, Any]:
+        """Each as a list, at its place in the sample."""
+        rows = [self._others[sample] if are_needed_again else self._others.pop(sample) for sample in samples]
+        return {
+            name: fields[name] if part in self._readers else [row[part] for row in rows]
+            for part, name in self._all_names.items()
+        } | fields
+
+    def has_changed(self) -> bool:
+        """Since the last call, as far as can be known."""
+        if len(self._dataset) != self._length:
+            raise ConfigError(
+                f"the dataset had {self._length} samples and now has {len(self._dataset)}; make a new Loader"
+            )
+        if not self.is_known:
+            return False
+        before, self._stamp = self._stamp, stamp_of(self._dataset)
+        if self._stamp is None:
+            raise ConfigError(
+                "the dataset has been given code that Feedscope cannot see into, such as a random transform; "
+                "make a new Loader"
+            )
+        return bool(before != self._stamp)
+
+    def origin(self, index: int) -> str:
+        return origin_in(self._dataset, index)
+
+
+class KeyedTransform:
+    """Between the loader's lists of arrays and the transform's dicts."""
+
+    def __init__(self, function: Transform) -> None:
+        self._function = function
+        self.given: list[str] = []
+        self.added: list[str] = []
+
+    def __call__(self, arrays: list[Array], keys: list[tuple[int, int, int, int]]) -> list[Array]:
+        fields = dict(zip(self.given, map(tensor_over, arrays), strict=True))
+        with torch.no_grad():
+            changed = self._function(fields, list(map(PickKey._make, keys)))
+        if changed is not None and not isinstance(changed, Mapping):
+            raise ConfigError(
+                f"expected a dict of tensors from the transform, or None, found {type(changed).__name__}"
+            )
+        fields |= changed or {}
+        added = [name for name in fields if name not in self.given]
+        if self.added and added != self.added:
+            raise ConfigError(
+                f"the transform must always add the same fields, but added {self.added} and then {added}"
+            )
+        self.added = added
+        return [array_of(fields[name], arrays[0].card) for name in self.given + added]

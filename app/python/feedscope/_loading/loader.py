@@ -1,0 +1,339 @@
+"""Feedscope's own loader, in a script's loop."""
+
+import os
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import torch
+
+from .. import _native
+from .._arrays import tensor_over
+from .._batch import Batch
+from .._card import follow, hook_peak_resets, hook_record_stream, is_capturing, lasting_error
+from .._errors import ConfigError, Error, GuardError, warn
+from .._fields import is_dense
+from .._recording import process
+from .._recording.clock import Mark
+from .._recording.keeper import DEFAULT_KEEP_BYTES, HeldBatch
+from .._recording.places import wanted_place
+from .._recording.recording import Recording
+from .._recording.steps import Stretch
+from .dataset import LONG_READ_SECONDS, KeyedTransform, Samples, Transform, long_read_warning
+from .framework import Torch
+from .settings import overrides_of
+
+MOST_NAMED_READS = 8
+POLL_MS = 50
+# For the reads that are under way when a pass is left.
+PATIENCE_MS = 1000
+
+Transforms = Sequence[Mapping[str, Any] | Transform]
+
+_open: "weakref.WeakSet[Loader]" = weakref.WeakSet()
+
+
+class Loader:
+    """Delivers batches of `source`: a pipeline file, a data path, or a map-style dataset.
+
+    Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` is a list of
+    built-in transforms as dicts, a function, or such a list that ends in one, and replaces the source's own
+    transforms. The function takes a batch's fields as a dict and its keys, returns the fields that it
+    replaces or adds, and draws only from the keys.
+    `session`, `model` and `keep_bytes` are as for watch(); session=False records nothing.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        session: str | os.PathLike[str] | Literal[False] | None = None,
+        *,
+        transform: Transform | Transforms | None = None,
+        model: torch.nn.Module | None = None,
+        keep_bytes: int = DEFAULT_KEEP_BYTES,
+        **settings: Any,
+    ) -> None:
+        self._loader: _native.Loader | None = None
+        self._recording: Recording | None = None
+        self._samples: Samples | None = None
+        self._named_reads: set[int] = set()
+        self._pid = os.getpid()
+        transforms = [transform] if callable(transform) else list(transform or ())
+        self._transform = (
+            KeyedTransform(transforms.pop()) if transforms and callable(transforms[-1]) else None
+        )  # type: ignore[arg-type]
+        if not all(isinstance(step, Mapping) for step in transforms):
+            raise ConfigError("expected built-in transforms as dicts, and at most one function after them")
+        self._loader = loader = self._build(
+            source, settings | ({} if transform is None else {"transform": transforms})
+        )
+        self._info = loader.info()
+        self._is_on_gpu = self._info.device.startswith("cuda")
+        if self._is_on_gpu:
+            follow(torch.device(self._info.device))
+            hook_record_stream(_hand_over)
+            hook_peak_resets(_look_at_cards)
+        self._names = loader.names()
+        if self._transform:
+            self._transform.given = self._names
+        for warning in loader.warnings():
+            warn(warning)
+
+        self._epoch = 0
+        self._step = 0
+        self._is_begun = False  # whether a pass has been at this epoch, so that a plain iter() moves on
+        self._passes = 0
+        if session is not False:
+            wanted = wanted_place(session) if session is not None else None
+            self._recording = process.add_recording(Recording(wanted, keep_bytes, model))
+            weakref.finalize(self, self._recording.finish, *process.end_of(None)).atexit = False
+        _open.add(self)
+        process.at_exit(_close_all)
+
+    def _build(self, source: Any, settings: dict[str, Any]) -> _native.Loader:
+        if isinstance(source, str | os.PathLike):
+            return _native.Loader.of_path(
+                os.path.expanduser(source), overrides_of(settings), Torch(), self._transform
+            )
+        overrides = overrides_of(settings)
+        self._samples = samples = Samples(source)
+        if samples.unmoved and settings.get("transform"):
+            warn(
+                f"{', '.join(samples.unmoved)} has the picture's size, but crops and flips will not move it; "
+                'to have it moved, give dicts with the keys "image" and "mask"'
+            )
+        loader = _native.Loader.of_dataset(
+            samples,
+            samples.names,
+            samples.has_pictures,
+            samples.is_known,
+            overrides,
+            Torch(),
+            self._transform,
+        )
+        if not samples.is_known and not loader.keeps_samples():
+            loader.add_decision(
+                "dataset",
+                "random" if samples.draws else "not cached",
+                "its __getitem__ draws random numbers"
+                if samples.draws
+                else "its __getitem__ may give other values each time, and no tier was asked for",
+            )
+        if samples.draws:
+            loader.probe_purity()
+        return loader
+
+    def _opened(self) -> _native.Loader:
+        if self._loader is None or self._pid != os.getpid():
+            raise Error("the loader is closed, or belongs to the process that this one was forked from")
+        return self._loader
+
+    def __len__(self) -> int:
+        """The steps of an epoch, on this rank."""
+        return self._info.steps_per_epoch
+
+    def __iter__(self) -> Iterator[Batch]:
+        """The next epoch, or the rest of the one that load_state_dict() named."""
+        return self.epoch(self._epoch + self._is_begun)
+
+    def set_epoch(self, epoch: int) -> None:
+        """For the next iter(). Nothing needs it: each pass has an order of its own."""
+        if epoch != self._epoch or self._is_begun:
+            self._epoch, self._step, self._is_begun = epoch, 0, False
+
+    def epoch(self, epoch: int, first_step: int | None = None) -> Iterator[Batch]:
+        """From its start, or from where load_state_dict() left this epoch. It ends any pass before it."""
+        if epoch < 0:
+            raise ConfigError(f"expected an epoch of 0 or more, found {epoch}")
+        self.set_epoch(epoch)
+        step = self._step if first_step is None else first_step
+        recorded = self._recorded_number(epoch)
+        self._end_pass()
+        if recording := self._recording:
+            if recording.tag is None:
+                process.give_tag(recording, self._is_validating())
+            process.hook_ranks()
+            recording.open(lambda: self._info, self._opened())
+        while not self._opened().settles_within(POLL_MS):
+            self._name_long_reads()
+        if self._samples and self._samples.has_changed():
+            self._opened().forget_samples()
+        self._opened().start(epoch, step, recorded)
+        self._step = step
+        self._passes += 1
+        return self._batches(self._passes, recorded)
+
+    def _is_validating(self) -> bool:
+        return not torch.is_grad_enabled() or not self._info.shuffles
+
+    def _recorded_number(self, epoch: int) -> int:
+        recording = self._recording
+        if recording is None or epoch > recording.epoch:
+            return epoch
+        if recording.session and recording.epoch == epoch:
+            recording.session.add_warning(
+                f"Epoch {epoch} was taken again, so from there on the session's epochs are numbered "
+                "apart from the keys', and Views does not replay what was delivered."
+            )
+        return recording.epoch + 1
+
+    def _batches(self, number: int, recorded: int) -> Iterator[Batch]:
+        recording, begun, batches, is_whole = self._recording, Mark(), 0, False
+        kind = "validation" if self._is_validating() else "another loader"
+        try:
+            if recording and number == self._passes:
+                recording.begin_pass(recorded, 0)
+            while not is_whole:
+                if number != self._passes:
+                    raise Error("a later pass over the loader has replaced this one")
+                batch = self._next(recorded)
+                if batch is None:
+                    is_whole = True
+                    self._epoch, self._step, self._is_begun = self._epoch + 1, 0, False
+                else:
+                    self._step, self._is_begun, batches = self._step + 1, True, batches + 1
+                    yield batch
+                    # Its memory can serve the batch that is requested next.
+                    del batch
+        finally:
+            if number == self._passes and self._loader is not None and self._pid == os.getpid():
+                self._end_pass()
+                if is_whole or batches > 1:
+                    process.add_pause(Stretch(begun, Mark(), kind), but_for=recording)
+
+    def _next(self, recorded: int) -> Batch | None:
+        loader, recording = self._opened(), self._recording
+        if self._is_on_gpu and is_capturing():
+            raise Error(
+                "a batch cannot be taken while a CUDA graph is being captured, since each replay would read "
+                "that one; take it before, and copy it into the graph's input"
+            )
+        if recording:
+            recording.ask()
+        try:
+            taken = loader.next(self._name_long_reads)
+        except Error:
+            # The script's next use of the card would have raised this.
+            if self._is_on_gpu and (own_error := lasting_error()):
+                raise own_error from None
+            raise
+        delivered = Mark()
+        self._take_findings(loader)
+        if taken is None:
+            if reason := loader.stop_reason():
+                error = GuardError(reason)
+                if recording:
+                    recording.finish(*process.end_of(error))
+                raise error
+            return None
+        arrays, keys, delivery = taken
+        fields = dict(
+            zip(
+                self._names + (self._transform.added if self._transform else []),
+                map(tensor_over, arrays),
+                strict=False,
+            )
+        )
+        if recording:
+            dense = {name: rows for name, rows in fields.items() if is_dense(rows)}
+            held = HeldBatch(recording.steps, recorded, dense, keys.tuples, loader.origin)
+            recording.deliver(delivery, held, delivered)
+        if (samples := self._samples) and samples.has_others:
+            again = samples.is_known or loader.keeps_samples() or self._info.sampler_picks != len(samples)
+            return Batch(samples.with_others(fields, [key[0] for key in keys.tuples()], again), keys)
+        return Batch(fields, keys)
+
+    def _name_long_reads(self) -> None:
+        for sample in set(self._opened().reads_longer_than(LONG_READ_SECONDS * 10**9)) - self._named_reads:
+            if len(self._named_reads) == MOST_NAMED_READS:
+                return
+            self._named_reads.add(sample)
+            message = long_read_warning(self.origin(sample))
+            if self._recording and self._recording.session:
+                self._recording.session.add_warning(message)
+            warn(message)
+
+    def _take_findings(self, loader: _native.Loader) -> None:
+        if self._recording and self._recording.session:
+            self._recording.session.take_findings(loader)
+        else:
+            loader.drop_findings()
+
+    def _end_pass(self) -> None:
+        if self._recording:
+            self._recording.end_pass()
+        self._opened().leave()
+        self._opened().settles_within(PATIENCE_MS)
+        if self._passes:
+            self._take_findings(self._opened())
+
+    def origin(self, sample: int) -> str:
+        """Where to find a sample: its file, or its row in one."""
+        return self._opened().origin(sample)
+
+    def _schedule(self) -> dict[str, int]:
+        info = self._info
+        return {
+            "seed": info.seed,
+            "picks": info.sampler_picks,
+            "batch_size": info.batch_size,
+            "world_size": info.world_size,
+            "shuffle": info.shuffles,
+        }
+
+    def state_dict(self) -> dict[str, int]:
+        """The place after the last batch taken, whatever has been prefetched. All ranks' are equal."""
+        return {"epoch": self._epoch, "step": self._step} | self._schedule()
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Refuses a state whose schedule differs, unless it is at the start of an epoch."""
+        if missing := [name for name in self.state_dict() if name not in state]:
+            raise ConfigError(f"this is not the state of a feedscope.Loader: it lacks {', '.join(missing)}")
+        for name, own in self._schedule().items():
+            if state[name] != own and state["step"] > 0:
+                raise ConfigError(f"cannot resume within an epoch: {name} was {state[name]} and is now {own}")
+        self._end_pass()
+        self._passes += 1
+        self._epoch, self._step, self._is_begun = state["epoch"], state["step"], False
+
+    def release_vram(self) -> None:
+        """Empties the VRAM pool, which fills again from the next batch on."""
+        self._opened().release_vram()
+
+    def make_room(self) -> bool:
+        """After torch.OutOfMemoryError: halves the pool and the prefetch depth. False if nothing was left."""
+        return self._opened().make_room()
+
+    def close(self) -> None:
+        """Finishes the session, stops the workers and frees the tiers. The script's exit does so too."""
+        if self._loader is None or self._pid != os.getpid():
+            return
+        if self._recording:
+            self._end_pass()
+            self._recording.finish(*process.end_of(None))
+        self._loader = self._samples = None
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._recording:
+            self._recording.finish(*process.end_of(error))
+        self.close()
+
+
+def _hand_over(memory: int, stream: int) -> None:
+    for loader in list(_open):
+        if native := loader._loader:
+            native.hand_over(memory, stream)
+
+
+def _look_at_cards() -> None:
+    for loader in list(_open):
+        if loader._loader and loader._pid == os.getpid():
+            loader._loader.look_at_card()
+
+
+def _close_all() -> None:
+    for loader in list(_open):
+        loader.close()

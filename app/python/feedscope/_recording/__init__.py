@@ -1,0 +1,1 @@
+"""Turns a script's loop into a session, whichever loader feeds it."""

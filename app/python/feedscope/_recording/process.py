@@ -1,0 +1,239 @@
+"""What the recordings of one process share: log(), pause(), the hooks into torch, and the script's end."""
+
+import atexit
+import contextlib
+import functools
+import multiprocessing.util
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+import torch
+
+from .. import _native
+from .._card import is_capturing, lasting_error
+from .._errors import Error, GuardError, tell, warn
+from .._memory import shared_memory_advice
+from .claims import claim
+from .clock import Mark
+from .collectives import hook_collectives, hook_data_parallel
+from .gradients import hook_optimizers
+from .places import ranks
+from .recording import Recording
+from .steps import Stretch
+
+# torch.save() also serves to pickle a tensor.
+SHORTEST_CHECKPOINT_NS = 2_000_000
+
+_recordings: list[Recording] = []
+_closers: list[Callable[[], None]] = []
+# A forked child must neither use nor close its parent's files, so it holds on to them.
+_inherited: list[object] = []
+_exit_requests: list[SystemExit] = []
+
+
+def recordings() -> list[Recording]:
+    return [recording for recording in _recordings if not recording.is_over]
+
+
+def add_recording(recording: Recording) -> Recording:
+    _recordings.append(recording)
+    _hook_exit(os.getpid())
+    _hook_checkpoints()
+    if recording.gradients:
+        hook_optimizers(_before_clipping, _after_optimizer_step)
+    return recording
+
+
+def give_tag(recording: Recording, is_validation: bool, stands_back: bool = False) -> None:
+    """The first loader to be used gets the plain name, unless it stands back for one that is yet to come."""
+    taken = {each.tag for each in recordings() if each.wanted == recording.wanted}
+    stem = "validation" if is_validation else "loader"
+    tags = [
+        "",
+        *([stem] if is_validation else []),
+        *(f"{stem}{number}" for number in range(2, len(taken) + 3)),
+    ]
+    recording.tag = next(tag for tag in tags[stands_back:] if tag not in taken)
+
+
+def at_exit(close: Callable[[], None]) -> None:
+    """Once the sessions are finished, while threads may still call Python."""
+    _hook_exit(os.getpid())
+    if close not in _closers:
+        _closers.append(close)
+
+
+def hook_ranks() -> None:
+    if ranks()[1] > 1:
+        hook_collectives(_add_sync)
+        hook_data_parallel(_add_sync)
+
+
+def log(**values: SupportsFloat) -> None:
+    """Adds a point to each named curve. `loss` also feeds the finite guard.
+
+    A tensor is read once the device has made it, so this never waits for a GPU. Of several elements, the
+    mean is taken. While a CUDA graph is being captured it does nothing.
+    """
+    candidates = [recording for recording in recordings() if recording.steps > 0]
+    stepping = [recording for recording in candidates if recording.is_in_step]
+    if not candidates or is_capturing():
+        return
+    # Within a validation pass, that loader's step is the innermost.
+    owner = (
+        stepping[-1]
+        if stepping and not torch.is_grad_enabled()
+        else min(stepping or candidates, key=lambda each: bool(each.tag))
+    )
+    owner.log(
+        [(name, number) for name, value in values.items() if (number := _number(name, value)) is not None]
+    )
+
+
+def _number(name: str, value: Any) -> Any:
+    try:
+        if isinstance(value, torch.Tensor):
+            value = value.detach() if value.numel() == 1 else value.detach().float().mean()
+            if not value.is_cpu:
+                return value
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        if not lasting_error():
+            _warn_of_value(name, type(value).__name__)
+        return None
+
+
+@functools.cache
+def _warn_of_value(name: str, kind: str) -> None:
+    warn(f"log() takes numbers and tensors, so it leaves out {name}, which is a {kind}")
+
+
+@contextlib.contextmanager
+def pause(kind: str = "pause") -> Iterator[None]:
+    """Shows the time of this block apart from the steps. Validation passes and torch.save() need none."""
+    start = Mark()
+    try:
+        yield
+    finally:
+        add_pause(Stretch(start, Mark(), kind))
+
+
+def add_pause(stretch: Stretch, but_for: Recording | None = None) -> None:
+    for recording in recordings():
+        if recording is not but_for:
+            recording.add_pause(stretch)
+
+
+def _add_sync(start: Mark, end: Mark) -> None:
+    for recording in recordings():
+        recording.add_sync(start, end)
+
+
+def _before_clipping(parameters: list[torch.Tensor]) -> None:
+    for recording in recordings():
+        recording.before_clipping(parameters)
+
+
+def _after_optimizer_step(optimizer: Any) -> None:
+    for recording in recordings():
+        recording.after_optimizer_step(optimizer)
+
+
+@functools.cache
+def _hook_checkpoints() -> None:
+    original = torch.save
+
+    @functools.wraps(original)
+    def save(*arguments: Any, **named: Any) -> Any:
+        start = Mark()
+        result = original(*arguments, **named)
+        end = Mark()
+        if end.host - start.host >= SHORTEST_CHECKPOINT_NS:
+            add_pause(Stretch(start, end, "checkpoint"))
+        return result
+
+    # Pickle looks a function up by the name that it claims.
+    torch.save = torch.serialization.save = save
+
+
+def end_of(error: BaseException | None) -> tuple[_native.RunStatus, str]:
+    if error is None or isinstance(error, SystemExit) and not error.code:
+        return _native.RunStatus.FINISHED, ""
+    if isinstance(error, KeyboardInterrupt):
+        return _native.RunStatus.STOPPED, _native.STOPPED_BY_USER
+    if isinstance(error, GuardError):
+        return _native.RunStatus.STOPPED, str(error)
+    last_line = str(error).strip().rpartition("\n")[2]
+    return _native.RunStatus.FAILED, shared_memory_advice(
+        error
+    ) or f"the script ended with {type(error).__name__}: {last_line}"
+
+
+def finish(error: BaseException | None = None) -> list[Path]:
+    """Ends this process's sessions, as its exit would, and returns their files. For a notebook, or a test."""
+    ending = list(_recordings)
+    _recordings.clear()
+    for recording in ending:
+        recording.finish(*end_of(error))
+    ending = [recording for recording in ending if recording.file]
+    for recording in ending:
+        if (
+            recording.file
+            and recording.wanted
+            and all(each.tag for each in ending if each.wanted == recording.wanted)
+        ):
+            with contextlib.suppress(OSError, Error), claim(recording.wanted) as (place, _):
+                recording.file, recording.tag = recording.file.rename(place), ""
+    return list(dict.fromkeys(recording.file for recording in ending if recording.file))
+
+
+def has_recorded() -> bool:
+    return any(recording.tag is not None for recording in _recordings)
+
+
+def note_exit(request: SystemExit) -> None:
+    """An atexit function cannot see it."""
+    _exit_requests.append(request)
+
+
+def _end_script(error: BaseException | None) -> None:
+    try:
+        if (
+            error
+            and (advice := shared_memory_advice(error))
+            and advice.partition(":")[0] not in "".join(getattr(error, "__notes__", []))
+        ):
+            tell(advice)
+        for file in finish(error):
+            with contextlib.suppress(Error):
+                tell(f"{file}: {_native.verdict_of(str(file))}")
+    finally:
+        for close in _closers:
+            close()
+
+
+@functools.cache
+def _hook_exit(pid: int) -> None:
+    def end() -> None:
+        if os.getpid() == pid:
+            # At a prompt, the last exception did not end anything.
+            _end_script(
+                None if hasattr(sys, "ps1") else next(iter(_exit_requests), getattr(sys, "last_value", None))
+            )
+
+    atexit.register(end)
+    # A process of multiprocessing's ends without atexit.
+    if multiprocessing.parent_process():
+        multiprocessing.util.Finalize(None, end, exitpriority=100)
+
+
+def _after_fork() -> None:
+    _inherited.extend(_recordings)
+    _recordings.clear()
+    _closers.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)

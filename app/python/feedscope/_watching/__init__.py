@@ -1,0 +1,1 @@
+"""Hooks into a script's own DataLoader, and measures it."""

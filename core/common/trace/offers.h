@@ -1,0 +1,20 @@
+#pragma once
+
+namespace feedscope {
+
+// What a session can show or do. RunInfo::offers() alone decides, and pages ask this, not whose loader or
+// loop it was.
+struct Offers {
+    bool tiers = true;     // which tier served each sample, why not a faster one, and what each holds
+    bool indices = true;   // a sample's number is its index in the dataset, and not just a count
+    bool replay = true;    // any view can be made again from its key
+    bool pipeline = true;  // its settings are a whole pipeline file, which --set can change
+    bool what_if = true;   // other settings can be predicted
+    bool trials = true;    // Feedscope can run it again
+    bool schedule = true;  // the number of its steps and each sample's next use are known ahead
+
+    bool script_figures = false;  // a script's pauses, curves and waits for other ranks
+    bool worker_memory = false;   // of each of a DataLoader's processes
+};
+
+}  // namespace feedscope

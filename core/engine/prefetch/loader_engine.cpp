@@ -1,0 +1,361 @@
+#include "feedscope/prefetch/loader_engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "feedscope/guard/guard_error.h"
+#include "feedscope/pipeline/schema.h"
+
+namespace feedscope {
+namespace {
+
+// A resident load reads about this much at a time.
+constexpr std::int64_t kLoadBytes = 16 * kMiB;
+constexpr std::int64_t kMostLoadRows = 4096;
+
+// Of the card, for an automatic pool, and again for the batches in flight, beside a model that we can neither
+// rehearse nor run again.
+constexpr std::int64_t kModestPercent = 5;
+constexpr Nanoseconds kBetweenChecks = 1'000'000'000;
+
+Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
+                     const std::optional<ExperimentSeed>& seeds, std::shared_ptr<const Sampler> sampler) {
+    const LoaderSettings& loader = settings.loader;
+    return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
+                     loader.drops_last(), settings.run.seed, settings.run.steps, loader.rank,
+                     loader.world_size, seeds ? std::optional(seeds->data_shuffle) : std::nullopt,
+                     std::move(sampler)});
+}
+
+bool is_derived(const ExperimentSeed& seeds) {
+    const ExperimentSeed derived = ExperimentSeed::from_master(seeds.master);
+    return seeds.data_shuffle == derived.data_shuffle && seeds.weight_init == derived.weight_init &&
+           seeds.dropout == derived.dropout;
+}
+
+std::int64_t load_rows(const Recipe& recipe, const Schedule& schedule) {
+    if (recipe.layout().varies_in_size()) return schedule.batch_size();
+    return std::clamp<std::int64_t>(kLoadBytes / std::max<std::int64_t>(recipe.sample_bytes(), 1), 1,
+                                    kMostLoadRows);
+}
+
+// The planner knows nothing of a kept disk cache, which is where a sample lives that has no slot.
+void add_disk_cache(const DiskCache& cache, const BatchJob& job, BatchTrace& trace) {
+    trace.used_bytes[Tier::Disk] = cache.used_bytes();
+    std::vector<Move> moves;
+    for (auto pick = trace.picks.begin(); const JobRow& row : job.rows) {
+        if (row.failure) continue;  // a skipped row has no pick
+        if (row.claim.placement.tier == Tier::Source) moves.push_back({pick->sample});
+        ++pick;
+    }
+    trace.moves.insert(trace.moves.begin(), moves.begin(), moves.end());
+    for (Move& move : trace.moves) {
+        if (move.to == Tier::Source && cache.find(move.sample) != nullptr) move.to = Tier::Disk;
+    }
+}
+
+}  // namespace
+
+ArrayLoader::Engine::Engine(Recipe recipe, const LoaderParts& parts)
+    : settings_(parts.settings),
+      framework_(parts.framework),
+      recipe_(std::move(recipe)),
+      cached_(dynamic_cast<const CachedSource*>(&recipe_.reader())),
+      schedule_(schedule_of(recipe_, settings_, parts.seeds, parts.sampler)),
+      device_(parts.opened_device()),
+      sizing_(size_loader(settings_.loader, recipe_, schedule_.rows_in(0), *device_)),
+      tiers_(planned_tiers(), schedule_, *device_, tiers_needs(parts)),
+      mode_(choose_mode(settings_.loader, recipe_, schedule_, data_size_, tiers_.own_tier(),
+                        tiers_.budgets()[tiers_.own_tier()])),
+      finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
+      give_up_(parts.give_up),
+      prefetcher_(recipe_, schedule_, tiers_, *device_, prefetch_options(parts)) {
+    explain_choices(parts);
+}
+
+TierSettings ArrayLoader::Engine::planned_tiers() {
+    TierSettings tiers = settings_.tiers;
+    if (recipe_.reader().reads_by_batch()) {
+        tiers.disk = {};
+        if (settings_.loader.mode != LoaderMode::Resident || device_->has_own_memory()) tiers.ram = {};
+    }
+    if (cached_ != nullptr) tiers.disk = {};
+    if (!tiers.disk.is_off() && !tiers.disk_dir.empty()) {
+        setup_.warnings.emplace_back(
+            "the disk cache lasts for this run only, because the data has no identity by which a later run "
+            "could know it");
+    }
+
+    std::string reason = "tiers.policy asks for it";
+    if (tiers.policy == Policy::NextUse && !schedule_.sees_ahead()) {
+        tiers.policy = Policy::Fill;
+        reason = "next-use needs to know where a pick comes, and the sampler's position_of cannot say";
+        setup_.warnings.push_back("the policy is fill: " + reason);
+    }
+    setup_.decisions.push_back({"policy", std::string(name_of(tiers.policy)), reason});
+    return tiers;
+}
+
+Tiers::Needs ArrayLoader::Engine::tiers_needs(const LoaderParts& parts) {
+    const HostShare host = share_of_host(settings_.loader);
+    const std::int64_t sharers = ranks_on_device(settings_.loader, device_->info());
+    const bool is_guest = device_->has_own_memory() && !parts.loop_makes_room;
+    const std::int64_t modest = is_guest ? device_->memory().total_bytes * kModestPercent / 100 / sharers : 0;
+    if (is_guest && !settings_.loader.prefetch)
+        sizing_.autotuner.lower_depth(
+            std::clamp<std::int64_t>(modest / sizing_.batch_bytes, 1, sizing_.autotuner.depth()));
+    Tiers::Needs needs{recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
+                       sizing_.prefetch_bytes(sizing_.autotuner.depth()), host.memory(), host.ranks(),
+                       sharers};
+    needs.host_memory_now = [host] { return host.memory(); };
+    if (!parts.loop_makes_room && (settings_.tiers.ram.is_automatic() || settings_.tiers.disk.is_automatic()))
+        needs.wanted_bytes = data_size_.ample_budget();
+    if (!is_guest || !settings_.tiers.vram.is_automatic() || settings_.loader.mode == LoaderMode::Resident)
+        return needs;
+    const bool fits = data_size_.fits_in(modest);
+    needs.largest_pool = fits ? modest : 0;
+    modest_pool_reason_ = fmt::format(
+        "in your own loop, \"auto\" uses the pool only for data that fits in {}% of the card{} ({}), "
+        "and {} {}",
+        kModestPercent, needs.device_sharers > 1 ? ", divided among its ranks" : "", format_bytes(modest),
+        data_size_.to_string(), fits ? "does" : "does not");
+    return needs;
+}
+
+Prefetcher::Options ArrayLoader::Engine::prefetch_options(const LoaderParts& parts) {
+    Prefetcher::Options options{sizing_.autotuner.workers(),
+                                sizing_.autotuner.depth(),
+                                parts.end_epoch,
+                                settings_.guards,
+                                cached_,
+                                parts.trust,
+                                parts.leaves_at_once};
+    options.prepare_worker = framework_.prepare_worker;
+    if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_, schedule_);
+    if (parts.transform && !device_->has_own_memory()) {
+        options.finish = [this](BatchJob& job, int worker) {
+            job.batch = std::make_shared<ArrayBatch>(finisher_.finish(job, worker));
+        };
+    }
+    return options;
+}
+
+void ArrayLoader::Engine::explain_choices(const LoaderParts& parts) {
+    if (!modest_pool_reason_.empty() && settings_.loader.mode == LoaderMode::Auto &&
+        tiers_.budgets()[Tier::Vram] == 0)
+        mode_.reason = modest_pool_reason_;
+    setup_.decisions.insert(setup_.decisions.begin(),
+                            {"mode", std::string(name_of(mode_.mode)), mode_.reason});
+    if (!modest_pool_reason_.empty())
+        setup_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), modest_pool_reason_});
+    if (parts.trust == Trust::Unshared)
+        setup_.decisions.push_back(
+            {"reading", "on demand",
+             "the script may use the dataset too, unless it gives workers or prefetch"});
+    Findings others = cached_ != nullptr ? cached_->cache().findings() : Findings();
+    others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
+    for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
+    for (const SourceChoice& choice : recipe_.reader().choices())
+        others.decisions.push_back({std::string(Decision::kData), choice.key, choice.to_string()});
+    setup_.take_from(others);
+
+    if (const auto& seeds = parts.seeds; seeds && !is_derived(*seeds)) {
+        setup_.decisions.push_back({"seeds", "given",
+                                    fmt::format("data_shuffle is {}, weight_init {} and dropout {}",
+                                                seeds->data_shuffle, seeds->weight_init, seeds->dropout)});
+    }
+    for (const Recipe::Expressions& expressions : recipe_.expressions(device_->info().kind))
+        setup_.decisions.push_back(
+            {"expression", std::string(name_of(expressions.backend)),
+             expressions.to_string() +
+                 (expressions.backend == Backend::Gpu ? "" : "; each worker runs its own rows")});
+    if (const std::int64_t views = settings_.loader.views();
+        parts.sampler && views > 1 && parts.sampler->size() == schedule_.samples()) {
+        setup_.warnings.push_back(
+            fmt::format("the sampler has as many picks as there are samples, but with augment {0} it chooses "
+                        "among {1} picks, of which pick p is sample p / {0}",
+                        views, views * schedule_.samples()));
+    }
+    if (const LoaderSettings& loader = settings_.loader;
+        !loader.drop_last && !loader.shuffle && loader.world_size > 1) {
+        const std::int64_t picks =
+            parts.sampler ? parts.sampler->size() : schedule_.samples() * loader.views();
+        const std::int64_t in_last_step = picks % (loader.batch_size * loader.world_size);
+        if (in_last_step > 0 && in_last_step < loader.world_size) {
+            setup_.warnings.push_back(
+                fmt::format("so that every sample is delivered once, the ranks from {} on take one step "
+                            "fewer, and a collective in "
+                            "each step would hang; reduce after the loop, or set loader.drop_last = true",
+                            in_last_step));
+        }
+    }
+    if (settings_.loader.device == "auto" && !parts.device) {
+        std::string warning = idle_card_warning();
+        if (device_->info().kind != DeviceKind::Cuda && cuda_cards() > 0)
+            warning =
+                "this machine has an NVIDIA card, but batches are on the CPU: " + framework_.why_no_cards();
+        if (!warning.empty()) setup_.warnings.push_back(std::move(warning));
+    }
+}
+
+std::optional<ArrayBatch> ArrayLoader::Engine::take(std::uint64_t epoch, std::int64_t step) {
+    const std::optional<DeviceLoad> load = check_device();
+    const auto number = static_cast<std::int64_t>(epoch) * schedule_.steps() + step;
+    const auto stop_for = [&](Violation violation) {
+        violation.step = number;
+        violation.epoch = static_cast<std::int64_t>(epoch);
+        return GuardError(std::move(violation));
+    };
+
+    const Nanoseconds asked = now();
+    std::optional<ArrayBatch> batch;
+    while (!batch) {
+        try {
+            prefetcher_.seek(epoch, step);
+            const std::unique_ptr<BatchJob> job = prefetcher_.take(give_up_);
+            if (!job) return std::nullopt;
+            batch = deliver(*job);
+        } catch (const OutOfDeviceMemory&) {
+            if (!reclaims_memory() && !make_room()) throw;
+        } catch (const GuardError& error) {
+            throw stop_for(error.violation());
+        } catch (const std::exception& error) {
+            if (!framework_.is_out_of_memory(error) || !make_room()) throw;
+        }
+    }
+    adapt(asked, batch->trace);
+    batch->trace.device = load;
+    batch->trace.pinned_bytes = device_->pinned_bytes();
+    for (Decision& decision : batch->trace.decisions) decision.step = number;
+    for (Violation& violation : batch->trace.violations) {
+        if (settings_.guards.action == GuardAction::Stop && !violation.was_healed())
+            throw stop_for(violation);
+        violation.step = number;
+        violation.epoch = static_cast<std::int64_t>(epoch);
+    }
+    ++batches_given_;
+    return batch;
+}
+
+void ArrayLoader::Engine::adapt(Nanoseconds asked, BatchTrace& trace) {
+    Autotuner& autotuner = sizing_.autotuner;
+    trace.workers = autotuner.workers();
+    trace.prefetch = autotuner.depth();
+    std::optional<Autotuner::Change> change = autotuner.observe(asked, now(), prefetcher_.effort());
+    if (!change) return;
+    trace.decisions.push_back({change->topic, std::to_string(change->count), std::move(change->reason)});
+    prefetcher_.set_workers(autotuner.workers());
+    prefetcher_.set_depth(autotuner.depth());
+}
+
+ArrayBatch ArrayLoader::Engine::deliver(BatchJob& job) {
+    ArrayBatch batch = job.batch ? std::move(*job.batch) : finisher_.finish(job, Span::kCopyStream);
+    BatchTrace& trace = batch.trace = std::move(job.trace);
+    if (job.spills || trace.evictions[tiers_.own_tier()] > 0) {
+        stream_instead(fmt::format("the data outgrew tiers.{} ({})", name_of(tiers_.own_tier()),
+                                   format_bytes(tiers_.budgets()[tiers_.own_tier()])));
+    }
+    if (cached_ != nullptr) add_disk_cache(cached_->cache(), job, trace);
+    trace.take_from(pending_);
+    return batch;
+}
+
+void ArrayLoader::Engine::stream_instead(std::string reason) {
+    if (mode_.mode == LoaderMode::Streaming) return;
+    mode_ = {LoaderMode::Streaming, std::move(reason)};
+    pending_.decisions.push_back({"mode", std::string(name_of(mode_.mode)), mode_.reason});
+    prefetcher_.stop_loading();
+}
+
+// Often at first, since a script may peek at a batch before its model has run, and then once a second.
+std::optional<DeviceLoad> ArrayLoader::Engine::check_device() {
+    if (!device_->has_own_memory() ||
+        (now() < next_check_at_ && !std::has_single_bit(static_cast<std::uint64_t>(batches_given_))))
+        return std::nullopt;
+    next_check_at_ = now() + kBetweenChecks;
+    if (batches_given_ > 0) fit_beside_model(tiers_.vram_available(device_->memory()));
+    return device_->info().kind == DeviceKind::Cuda ? std::optional(load_of_card()) : std::nullopt;
+}
+
+DeviceLoad ArrayLoader::Engine::load_of_card() {
+    DeviceMemory memory = device_->memory();
+    const std::int64_t used = memory.total_bytes - memory.free_bytes;
+    model_peak_bytes_ = std::max(model_peak_bytes_, used - memory.own_bytes + memory.released_bytes);
+    memory.free_bytes = memory.total_bytes - memory.own_bytes - model_peak_bytes_;
+    const std::int64_t room =
+        tiers_.vram_available(memory) - sizing_.prefetch_bytes(sizing_.autotuner.depth());
+    return DeviceLoad{used, device_->use(), model_peak_bytes_, std::max<std::int64_t>(room, 0)};
+}
+
+// LibTorch's allocator keeps what a step took, so what is free now is what the model's peak leaves.
+void ArrayLoader::Engine::fit_beside_model(std::int64_t available) {
+    const bool is_first = batches_given_ == 1;
+    const bool may_lower_depth = is_first && !settings_.loader.prefetch;
+    const std::int64_t left =
+        available - sizing_.prefetch_bytes(may_lower_depth ? 1 : sizing_.autotuner.depth());
+    const std::int64_t budget = std::min(tiers_.budgets()[Tier::Vram], settings_.tiers.vram.resolve(left));
+    std::int64_t depth = sizing_.autotuner.depth();
+    while (may_lower_depth && depth > 1 && sizing_.prefetch_bytes(depth) > available - budget) --depth;
+    if (tiers_.budgets()[Tier::Vram] - budget < (is_first ? 1 : Planner::kSlabBytes) &&
+        depth == sizing_.autotuner.depth())
+        return;
+
+    bool must_free = false;
+    prefetcher_.between_plans([&] {
+        must_free = tiers_.pool_exceeds(budget);
+        if (!must_free) tiers_.lower_pool_budget(budget);
+    });
+    if (must_free) {
+        prefetcher_.cancel();
+        tiers_.lower_pool_budget(budget);
+    }
+    sizing_.autotuner.lower_depth(depth);
+    note_limits(fmt::format("after {}, {} is left beside the model and its headroom",
+                            is_first ? "the first step" : format_counted(batches_given_, "step"),
+                            format_bytes(std::max<std::int64_t>(available, 0))));
+}
+
+// The model's allocator may be hoarding all that is free, which is no reason to give anything up.
+bool ArrayLoader::Engine::reclaims_memory() {
+    const std::int64_t before = device_->memory().free_bytes;
+    device_->reclaim();
+    return device_->memory().free_bytes > before;
+}
+
+bool ArrayLoader::Engine::make_room() {
+    if (!device_->has_own_memory()) return false;
+    prefetcher_.cancel();
+    if (tiers_.budgets()[Tier::Vram] == 0 && sizing_.autotuner.depth() == 1) {
+        // The batch that was in flight has just been freed, and may have been all that was missing.
+        device_->trim();
+        return std::exchange(last_try_at_, batches_given_) != batches_given_;
+    }
+    tiers_.lower_pool_budget(tiers_.pool_bytes() / 2 / Planner::kSlabBytes * Planner::kSlabBytes);
+    device_->trim();
+    sizing_.autotuner.lower_depth(std::max<std::int64_t>(sizing_.autotuner.depth() / 2, 1));
+
+    const std::string reason = device_->info().name + " ran out of memory";
+    stream_instead(reason);
+    note_limits(reason);
+    pending_.warnings.push_back(
+        fmt::format("{}; the run goes on with a VRAM pool of {} and a prefetch depth of {}", reason,
+                    format_bytes(tiers_.budgets()[Tier::Vram]), sizing_.autotuner.depth()));
+    return true;
+}
+
+void ArrayLoader::Engine::note_limits(const std::string& reason) {
+    prefetcher_.set_depth(sizing_.autotuner.depth());
+    pending_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), reason});
+    pending_.decisions.push_back({"prefetch", std::to_string(sizing_.autotuner.depth()), reason});
+}
+
+void ArrayLoader::Engine::release_vram() {
+    if (!device_->has_own_memory()) return;
+    prefetcher_.cancel();
+    tiers_.empty_pool();
+    device_->trim();
+}
+
+}  // namespace feedscope

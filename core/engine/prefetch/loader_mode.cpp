@@ -1,0 +1,107 @@
+#include "feedscope/prefetch/loader_mode.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/residency/planner.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kPicturesMeasured = 64;
+
+void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
+    const SampleReader& reader = recipe.reader();
+    PerTier<std::int64_t> budgets;
+    budgets[tier] = budget;
+    // A rehearsal with the planner itself counts padding exactly as the run will.
+    Planner planner(Schedule({.samples = reader.size(), .batch_size = 1}), {budgets, Policy::Fill});
+    for (std::int64_t sample = 0; sample < reader.size(); ++sample) {
+        try {
+            if (planner.place(sample, recipe.layout().bytes_at(reader.extent(sample)), 0, sample).fills())
+                continue;
+        } catch (const DataError&) {
+            if (recipe.on_error() == OnError::Stop) throw;
+            continue;
+        }
+        throw ConfigError(
+            fmt::format("loader.mode is \"resident\", but tiers.{} ({}) is full after {} of {}; raise it, or "
+                        "use \"streaming\"",
+                        name_of(tier), format_bytes(budget), format_count(static_cast<double>(sample)),
+                        format_counted(reader.size(), "sample")));
+    }
+}
+
+// Of pictures spread over the dataset, with the padding that size classes and slabs add on average.
+std::int64_t typical_bytes(const Recipe& recipe) {
+    const SampleReader& reader = recipe.reader();
+    const std::int64_t count = std::min(reader.size(), kPicturesMeasured);
+    std::int64_t bytes = 0;
+    bool all_equal = true;
+    for (std::int64_t i = 0; i < count; ++i) {
+        std::int64_t own = 0;
+        try {
+            own = recipe.layout().bytes_at(reader.extent(i * reader.size() / count));
+        } catch (const DataError&) {
+            own = recipe.sample_bytes();  // it is reported when its turn comes
+        }
+        bytes += own;
+        all_equal &= own == recipe.sample_bytes();
+    }
+    return (all_equal ? bytes : bytes + bytes / 16) / count;
+}
+
+}  // namespace
+
+std::int64_t DataSize::sample_bytes() {
+    if (!sample_bytes_)
+        sample_bytes_ = recipe_.layout().varies_in_size() ? typical_bytes(recipe_) : recipe_.sample_bytes();
+    return *sample_bytes_;
+}
+
+bool DataSize::fits_in(std::int64_t budget) {
+    return Planner::capacity(budget, sample_bytes()) >= recipe_.reader().size();
+}
+
+std::int64_t DataSize::ample_budget() {
+    // Sizes that vary are only estimated.
+    const double margin = recipe_.layout().varies_in_size() ? 2 : 1.1;
+    const double bytes =
+        margin * static_cast<double>(sample_bytes() + 8) * static_cast<double>(recipe_.reader().size());
+    return static_cast<std::int64_t>(std::min(bytes, 0x1p60)) + Planner::kSlabBytes;
+}
+
+std::string DataSize::to_string() {
+    return fmt::format("the data ({}{})", recipe_.layout().varies_in_size() ? "estimated at " : "",
+                       format_bytes(sample_bytes() * recipe_.reader().size()));
+}
+
+ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, const Schedule& schedule,
+                       DataSize& size, Tier tier, std::int64_t budget) {
+    const LoaderMode asked = settings.mode;
+    if (asked == LoaderMode::Streaming) return {asked, "loader.mode asks for it"};
+    if (asked == LoaderMode::Resident) {
+        require_resident(recipe, tier, budget);
+        return {asked, "loader.mode asks for it; the data is loaded before the first batch"};
+    }
+    if (tier == Tier::Ram && recipe.reader().reads_by_batch())
+        return {.reason = "a BatchDataSet bypasses the RAM cache"};
+    if (budget == 0) return {.reason = fmt::format("tiers.{} has no room", name_of(tier))};
+
+    const std::int64_t samples = recipe.reader().size();
+    const std::string data = size.to_string();
+    const std::string room = fmt::format("tiers.{} ({})", name_of(tier), format_bytes(budget));
+    if (!size.fits_in(budget)) return {.reason = fmt::format("{} does not fit in {}", data, room)};
+    // A rank's share, or a few steps, should not cost a load of everything.
+    if ((schedule.steps() + 1) * schedule.batch_size() <= samples * settings.views()) {
+        return {.reason = fmt::format(
+                    "{} fits in {}, but an epoch takes only part of it, so samples are kept as they are used",
+                    data, room)};
+    }
+    return {LoaderMode::Resident,
+            fmt::format("{} fits in {}; it is loaded as the first epoch goes", data, room)};
+}
+
+}  // namespace feedscope

@@ -1,0 +1,115 @@
+#include "feedscope/source/open_source.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "feedscope/base/error.h"
+#include "feedscope/pipeline/source_keys.h"
+#include "feedscope/source/files/data_files.h"
+#include "feedscope/source/files/other_data.h"
+#include "feedscope/source/files/path_spellings.h"
+#include "feedscope/source/images/picture_folder.h"
+#include "feedscope/source/shards/shard_paths.h"
+#include "feedscope/source/source_format.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+// "auto" takes the first that recognises the data.
+constexpr std::array kFormats{
+    &kIdxFormat,    &kCifarFormat,  &kImagesFormat, &kShardsFormat,
+    &kArraysFormat,  // after pictures, which often have an array beside them
+    &kTableFormat,  &kTokensFormat, &kTextFormat,   &kRecordsFormat, &kSyntheticFormat,
+};
+
+void check_exists(const fs::path& path) {
+    if (path.empty()) throw DataError("source.path", "expected the path of the data, found none");
+    std::error_code problem;
+    if (fs::exists(path, problem)) return;
+    if (is_path_pattern(path)) {
+        throw DataError(path.string(),
+                        "there is no such file or folder, and only shards take a pattern: one "
+                        "that ends in .tar, or any with kind = \"shards\"");
+    }
+    if (const std::string found = PathSpellings().find(path); found != path.native()) {
+        throw DataError(path.string(), "there is no such file or folder, but " + found +
+                                           " differs only in letter case or in how its accents are stored");
+    }
+    throw DataError(path.string(), problem ? problem.message() : "there is no such file or folder");
+}
+
+const SourceFormat& recognised_format(const fs::path& path) {
+    if (is_path_pattern(path) && named_as_tar(path.native())) return kShardsFormat;
+    check_exists(path);
+    std::vector<std::string> known;
+    for (const SourceFormat* format : kFormats) {
+        if (format->recognises == nullptr) continue;
+        if (format->recognises(path)) return *format;
+        known.push_back(fmt::format("{} ({})", format->kind, format->description));
+    }
+    refuse_known_data(path);
+    throw DataError(path.string(),
+                    fmt::format("found no data of a kind that Feedscope reads; the kinds are {}",
+                                fmt::join(known, ", ")));
+}
+
+const SourceFormat& format_of(const SourceSettings& settings) {
+    if (settings.kind == "auto") return recognised_format(settings.path);
+    std::vector<std::string_view> kinds{"auto"};
+    for (const SourceFormat* format : kFormats) {
+        if (format->kind == settings.kind) return *format;
+        kinds.push_back(format->kind);
+    }
+    throw ConfigError(
+        fmt::format("source.kind: expected one of {}, found \"{}\"", fmt::join(kinds, ", "), settings.kind));
+}
+
+// A folder may stand for something in it, of another kind.
+const SourceFormat& settle_kind(Reading& reading) {
+    SourceSettings& settings = reading.settings;
+    const SourceFormat* format = &format_of(settings);
+    // A list of numbers is a text too, if a text's length is asked for.
+    if (settings.kind == "auto" && format == &kTableFormat && settings.length != SourceSettings().length &&
+        kTextFormat.recognises(settings.path))
+        format = &kTextFormat;
+    const bool takes_pattern = format == &kShardsFormat && is_path_pattern(settings.path);
+    if (format->recognises != nullptr && !takes_pattern) check_exists(settings.path);
+    if (format != &kImagesFormat || !is_folder(settings.path)) return *format;
+    settle_picture_folder(reading);
+    return settings.kind == "table" ? kTableFormat : *format;
+}
+
+OpenedSource open(Reading reading) {
+    const SourceFormat& format = settle_kind(reading);
+    if (!reading.settings.masks.empty() && &format != &kImagesFormat && &format != &kTableFormat) {
+        throw ConfigError(fmt::format(
+            "source.masks needs a folder of pictures, but the data's kind is \"{}\"", format.kind));
+    }
+    check_keys_suit(reading.settings, format.kind);
+    // A kind whose keys are all needed is spelled out, so that they are shown.
+    if (&format == &kTableFormat || &format == &kTokensFormat || &format == &kTextFormat)
+        reading.settings.kind = format.kind;
+    const std::shared_ptr<SampleReader> reader = format.open(reading);
+    reader->set_notes(std::move(reading.notes));
+    return {reader, std::move(reading.settings)};
+}
+
+}  // namespace
+
+std::string source_kind(const SourceSettings& settings) {
+    if (settings.kind != "auto") return std::string(format_of(settings).kind);
+    Reading reading{settings};
+    return std::string(settle_kind(reading).kind);
+}
+
+std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
+    return open({settings}).reader;
+}
+
+OpenedSource draft_source(const SourceSettings& settings) {
+    return open({settings, true});
+}
+
+}  // namespace feedscope

@@ -1,0 +1,361 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
+#include "feedscope/pipeline/schema.h"
+#include "feedscope/source/arrays/npy_format.h"
+#include "feedscope/source/channels.h"
+#include "feedscope/source/decode_picture.h"
+#include "feedscope/source/files/data_names.h"
+#include "feedscope/source/files/other_data.h"
+#include "feedscope/source/images/picture_survey.h"
+#include "feedscope/source/row_reader.h"
+#include "feedscope/source/shards/shard_fields.h"
+#include "feedscope/source/shards/shard_labels.h"
+#include "feedscope/source/shards/shard_paths.h"
+#include "feedscope/source/source_format.h"
+
+namespace feedscope {
+namespace fs = std::filesystem;
+namespace {
+
+using Member = ShardIndex::Member;
+
+std::string listed_extensions(std::span<const std::string> extensions) {
+    constexpr std::size_t kMostNamed = 8;
+    return fmt::format(".{}{}", fmt::join(extensions.first(std::min(extensions.size(), kMostNamed)), ", ."),
+                       extensions.size() > kMostNamed ? " and more" : "");
+}
+
+// Samples are in the order of their shards, then of their first members.
+class ShardsSource final : public SampleReader, public DamagedFiles {
+public:
+    ShardsSource(Reading& reading, const std::vector<std::string>& shards)
+        : name_(reading.settings.path),
+          short_side_(static_cast<std::int32_t>(reading.settings.short_side)),
+          wanted_(reading.settings.columns),
+          index_(shards, reading),
+          usual_(usual_fields(index_, wanted_)) {
+        if (usual_.examples.empty()) refuse_as_empty();
+        // A key with neither a field nor a label, that of a README.md say, is no sample.
+        const auto is_read = [&](const Member& each) {
+            return index_.extension_of(each).kind <= MemberKind::Label;
+        };
+        for (std::int64_t sample = 0; sample < index_.size(); ++sample) {
+            if (std::ranges::any_of(index_.members_of(sample), is_read)) samples_.push_back(sample);
+        }
+        for (const NamedMember& named : members_of(usual_.examples.front())) add_field(reading, named);
+        labels_ = read_shard_labels(reading, index_, samples_);
+        label_place_ = reading.settings.label;
+        if (labels_.labels) layout_.fields.push_back(labels_.labels->field());
+        for (const DamagedFile& damaged : index_.damage())
+            reading.notes.warnings.push_back(damaged.warning());
+        tell_of_unread(reading);
+    }
+
+    std::int64_t size() const noexcept override { return std::ssize(samples_); }
+    const SampleLayout& layout() const noexcept override { return layout_; }
+    std::int64_t class_count() const noexcept override {
+        return labels_.labels ? labels_.labels->class_count : 0;
+    }
+    std::vector<std::string> class_names() const override {
+        return labels_.labels ? labels_.labels->names : std::vector<std::string>();
+    }
+
+    const std::vector<DamagedFile>& damaged_files() const noexcept override { return index_.damage(); }
+
+    std::string origin(std::int64_t index) const override { return origin_of(samples_[index]); }
+
+    Extent extent(std::int64_t index) const override {
+        if (pictures_.empty()) return {};
+        const std::int64_t sample = samples_[index];
+        std::optional<OpenFile> shard;
+        Extent extent;
+        const Member& member = *fields_of(sample)[pictures_.front()];
+        with_file(sample, member, shard, [&](const OpenFile& file) {
+            extent = picture_extent(file, member.range, name_, short_side_);
+        });
+        return extent;
+    }
+
+    void read(std::int64_t index, SampleBuffer& buffer) const override {
+        const std::int64_t sample = samples_[index];
+        const std::vector<const Member*> members = fields_of(sample);
+        std::optional<OpenFile> shard;
+        buffer.extent = {};
+        buffer.decode_time = 0;
+        Extent unshrunk;
+        for (std::size_t field = 0; field < members.size(); ++field) {
+            with_file(sample, *members[field], shard, [&](const OpenFile& file) {
+                read_field(field, file, members[field]->range, buffer, unshrunk);
+            });
+            end_field(&buffer.bytes[layout_.offset_of(field, buffer.extent)],
+                      layout_.fields[field].bytes_at(buffer.extent));
+        }
+        if (const auto fault = labels_.faults.find(index); fault != labels_.faults.end())
+            throw DataError(origin(index), fault->second);
+        if (labels_.labels)
+            labels_.labels->write(index, &buffer.bytes[layout_.offset_of(members.size(), buffer.extent)]);
+    }
+
+    SourceIdentity identity() const override {
+        std::string version = fmt::format("shards, short_side {}", short_side_);
+        for (const Field& field : layout_.fields)
+            version += fmt::format(", {} {}", field.name, field.type.to_string());
+        if (has_binary_masks_) version += ", binary masks";
+        if (std::ranges::count(is_moved_, 1) > 0)
+            version += fmt::format(", moved {}", fmt::join(is_moved_, " "));
+        if (!wanted_.empty()) version += fmt::format(", of {:?}", fmt::join(wanted_, " "));
+        if (labels_.labels && label_place_ != "cls") version += ", label " + label_place_;
+        return {name_, version};
+    }
+    std::string version_of(std::int64_t index) const override {
+        // A name may come twice in a shard, so the place counts too.
+        const std::int64_t sample = samples_[index];
+        // The number of a name depends on the other samples.
+        const bool is_named = labels_.labels && !labels_.labels->names.empty();
+        return fmt::format("{} {} {}{}", index_.shard_version_of(sample), origin_of(sample),
+                           index_.members_of(sample).front().range.offset,
+                           is_named ? fmt::format(" {}", labels_.labels->classes[index]) : "");
+    }
+
+private:
+    [[noreturn]] void refuse_as_empty() const {
+        throw DataError(
+            name_, fmt::format("expected members that are pictures or .npy arrays, found {}{}; if it is no "
+                               "WebDataset shard, unpack it",
+                               usual_.unread.empty() ? "none" : "only " + listed_extensions(usual_.unread),
+                               index_.damage().empty() ? "" : "; " + index_.damage().front().warning()));
+    }
+
+    std::vector<NamedMember> members_of(std::int64_t sample) const {
+        return named_members(index_, sample, wanted_);
+    }
+
+    void tell_of_unread(Reading& reading) const {
+        std::vector<std::string> unread = usual_.unread;
+        std::erase_if(unread, [&](const std::string& extension) {
+            return labels_.labels && lower_case(extension) == labels_.extension;
+        });
+        const auto table = std::ranges::find(
+            unread, "table", [](const std::string& extension) { return kind_by_name("." + extension); });
+        if (table != unread.end() && !labels_.labels && reading.wants_label()) {
+            reading.refuse(fmt::format(
+                R"(it has a .{} file, which may hold the labels; unpack it with tar -xf and read the folder, or set )"
+                R"(source.label = "none")",
+                *table));
+        }
+        if (std::erase(unread, "") > 0)
+            reading.note("left out: members without an extension that are no pictures");
+        if (!unread.empty() && wanted_.empty()) {
+            reading.warn(
+                fmt::format("members that end in {} are not delivered; the fields are the pictures, .npy "
+                            "arrays and the label that "
+                            "most samples have",
+                            listed_extensions(unread)));
+        }
+    }
+
+    // Of the samples that have it.
+    PictureFiles files_of(std::size_t field) const {
+        return {size(),
+                [this](std::int64_t index) { return origin(index).substr(0, origin(index).size() - 1); },
+                [this, field](std::int64_t index, std::vector<std::byte>& memory) {
+                    std::optional<OpenFile> shard;
+                    const Member& member = *fields_of(samples_[index])[field];
+                    return index_.file_of(samples_[index], member, shard).read(member.range, memory);
+                }};
+    }
+
+    void add_field(Reading& reading, const NamedMember& named) {
+        const std::string_view fault =
+            layout_.find(named.field) ? "another member gives it" : field_name_fault(named.field);
+        if (!fault.empty()) {
+            throw DataError(origin_of(usual_.examples.front()),
+                            fmt::format("a field cannot have the name {:?}: {}", named.field, fault));
+        }
+        if (named.kind == MemberKind::Picture || named.kind == MemberKind::Mask)
+            pictures_.push_back(layout_.fields.size());
+        kinds_.push_back(named.kind);
+        const std::size_t number = layout_.fields.size();
+        Field& field = layout_.fields.emplace_back(Field{named.field, {}, named.kind != MemberKind::Array});
+        if (named.kind == MemberKind::Picture) field.type = {settle_depth(reading, files_of(number)), {3}};
+        if (named.kind == MemberKind::Mask) {
+            field.type = {Dtype::UInt8, {}};
+            has_binary_masks_ = settle_binary_masks(reading, files_of(number));
+        }
+        if (named.kind == MemberKind::Array) field.type = usual_type(number);
+        stored_.push_back(field.type);
+        is_moved_.push_back(named.kind == MemberKind::Array && settle_channels(reading, field) ? 1 : 0);
+        if (is_moved_.back() != 0) field.type = with_channels_first(field.type);
+    }
+
+    // That of most of the first samples, so that one odd array among them does not condemn the rest.
+    ArrayType usual_type(std::size_t field) const {
+        std::vector<ArrayType> types;
+        for (const std::int64_t sample : usual_.examples) {
+            const Member& member = *members_of(sample)[field].member;
+            try {
+                std::optional<OpenFile> shard;
+                with_file(sample, member, shard, [&](const OpenFile& file) {
+                    types.push_back(read_array_format(file, member.range).type);
+                });
+            } catch (const DataError&) {
+                if (types.empty() && sample == usual_.examples.back()) throw;
+            }
+        }
+        const auto count = [&](const ArrayType& type) {
+            return std::count(types.begin(), types.end(), type);
+        };
+        return *std::max_element(types.begin(), types.end(),
+                                 [&](const ArrayType& a, const ArrayType& b) { return count(a) < count(b); });
+    }
+
+    std::string origin_of(std::int64_t sample) const {
+        const std::vector<NamedMember> named = members_of(sample);
+        return fmt::format("{}[{}]", index_.shard_of(sample),
+                           index_.name_of(sample, named.empty() ? index_.members_of(sample).front()
+                                                                : *named.front().member));
+    }
+
+    // Gives any fault the sample's origin and the member's name.
+    template <class Use>
+    void with_file(std::int64_t sample, const Member& member, std::optional<OpenFile>& shard,
+                   const Use& use) const {
+        try {
+            use(index_.file_of(sample, member, shard));
+        } catch (const DataError& error) {
+            throw DataError(origin_of(sample), index_.name_of(sample, member) + ": " + error.reason());
+        }
+    }
+
+    // The member of each field but the label.
+    std::vector<const Member*> fields_of(std::int64_t sample) const {
+        const std::vector<NamedMember> named = members_of(sample);
+        std::vector<const Member*> members;
+        for (const Field& field : std::span(layout_.fields).first(kinds_.size())) {
+            const auto found = std::find_if(named.begin(), named.end(), [&](const NamedMember& each) {
+                return each.field == field.name;
+            });
+            if (found == named.end()) refuse_as_lacking(sample, members.size());
+            members.push_back(found->member);
+        }
+        return members;
+    }
+
+    [[noreturn]] void refuse_as_lacking(std::int64_t sample, std::size_t field) const {
+        std::vector<std::string> names;
+        for (const Member& member : index_.members_of(sample))
+            names.push_back(index_.name_of(sample, member));
+        const Member& usual = *members_of(usual_.examples.front())[field].member;
+        throw DataError(origin_of(sample),
+                        fmt::format("expected a member with the extension {:?}, as other samples have, found "
+                                    "only {}; an extension starts at the first dot of the base name",
+                                    index_.extension_of(usual).text, fmt::join(names, ", ")));
+    }
+
+    void read_field(std::size_t field, const OpenFile& file, ByteRange range, SampleBuffer& buffer,
+                    Extent& unshrunk) const {
+        const auto place = [&] {
+            return buffer.reserve(layout_.bytes_at(buffer.extent)) + layout_.offset_of(field, buffer.extent);
+        };
+        if (kinds_[field] == MemberKind::Array) return read_array(field, file, range, buffer, place());
+
+        const std::span<const std::byte> bytes = file.read(range, buffer.encoded);
+        const Nanoseconds start = now();
+        const bool is_first = field == pictures_.front();
+        if (kinds_[field] == MemberKind::Mask) {
+            if (is_first) {
+                unshrunk = picture_extent(bytes, name_, 0);
+                buffer.extent = picture_extent(bytes, name_, short_side_);
+            }
+            decode_mask(bytes, name_, unshrunk, has_binary_masks_, buffer, place());
+        } else {
+            // No field before the first picture depends on the extent.
+            const std::int64_t offset = layout_.offset_of(field, buffer.extent);
+            const Extent found = stored_[field].dtype == Dtype::UInt16
+                                     ? decode_deep_picture(bytes, name_, short_side_, buffer, offset)
+                                     : decode_picture(bytes, name_, short_side_, buffer, field, offset);
+            if (!is_first && found != unshrunk) {
+                throw DataError(name_,
+                                fmt::format("expected {}×{}, as the sample's other pictures are, found {}×{}",
+                                            unshrunk.height, unshrunk.width, found.height, found.width));
+            }
+            unshrunk = found;
+            place();
+        }
+        buffer.decode_time += now() - start;
+    }
+
+    ArrayFormat read_array_format(const OpenFile& file, ByteRange range) const {
+        ArrayFormat format = read_npy_format(file, range, name_);
+        if (format.type.bytes() > 0 && format.type.bytes() <= RowReader::kLargestSample) return format;
+        throw DataError(name_, fmt::format("expected an array of 1 byte to {}, found {}",
+                                           format_bytes(RowReader::kLargestSample), format.type.to_string()));
+    }
+
+    void read_array(std::size_t field, const OpenFile& file, ByteRange range, SampleBuffer& buffer,
+                    std::byte* out) const {
+        const ArrayFormat format = read_array_format(file, range);
+        const ArrayType& type = stored_[field];
+        if (format.type != type) {
+            throw DataError(name_, fmt::format("expected an array of {}, as other samples have, found {}",
+                                               type.to_string(), format.type.to_string()));
+        }
+        const std::span elements =
+            file.read({range.offset + format.header_bytes, type.bytes()}, buffer.encoded);
+        check_array_bytes(type, std::ssize(elements), name_);
+        copy_in_native_form(format, elements.data(), out);
+        if (is_moved_[field] != 0) move_channels_first(type, out, buffer.decoded);
+    }
+
+    std::string name_;
+    std::int32_t short_side_;
+    std::vector<std::string> wanted_;  // extensions
+    ShardIndex index_;
+    UsualFields usual_;
+    std::vector<std::int64_t> samples_;  // their numbers in the index
+    ShardLabels labels_;
+    std::string label_place_;
+    SampleLayout layout_;
+    // These three are by field, but for the label.
+    std::vector<MemberKind> kinds_;
+    std::vector<ArrayType> stored_;
+    std::vector<int> is_moved_;  // its channels are stored last
+    bool has_binary_masks_ = false;
+    std::vector<std::size_t> pictures_;  // the fields that have an extent
+};
+
+bool recognises_shards(const fs::path& path) {
+    return is_folder(path) ? !tar_files_in(path.string()).empty() : named_as_tar(path.filename().native());
+}
+
+// A folder of train-000.tar and val-000.tar stands for the first kind.
+std::vector<std::string> shards_of_one_split(Reading& reading) {
+    std::vector<std::string> shards = shard_paths(reading.settings.path);
+    const auto split = [](const fs::path& shard) { return split_of(shard.filename().native()); };
+    const auto is_training = [&](const std::string& shard) { return split(shard) == Split::Training; };
+    const auto is_held_out = [&](const std::string& shard) { return split(shard) > Split::Training; };
+    if (!is_folder(reading.settings.path) || std::ranges::none_of(shards, is_training)) return shards;
+    if (const auto others = static_cast<std::int64_t>(std::erase_if(shards, is_held_out)); others > 0)
+        reading.note(
+            fmt::format("left out, for being named as validation or test data: {}; a pattern as source.path "
+                        "chooses others",
+                        format_counted(others, "shard")));
+    return shards;
+}
+
+std::shared_ptr<SampleReader> open_shards(Reading& reading) {
+    const auto source = std::make_shared<ShardsSource>(reading, shards_of_one_split(reading));
+    check_for_other_data(reading, reading.settings.path, "shards", source->layout().fields.size() > 1);
+    return source;
+}
+
+}  // namespace
+
+const SourceFormat kShardsFormat{"shards", "WebDataset tar files: one, a folder, a glob or a brace range",
+                                 recognises_shards, open_shards};
+
+}  // namespace feedscope

@@ -1,0 +1,47 @@
+#pragma once
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "feedscope/codec/picture.h"
+#include "feedscope/pipeline/pipeline.h"
+#include "feedscope/source/sample_reader.h"
+
+namespace feedscope {
+
+// The data behind a pipeline or a session, opened when it is first needed. Any thread may call it.
+class RunData {
+public:
+    explicit RunData(SourceSettings source) : source_(std::move(source)) {}
+
+    const SourceSettings& source() const noexcept { return source_; }
+    // Throws Error with the reason why the data is not at hand, and tries again at the next call.
+    std::shared_ptr<const SampleReader> reader() const;
+
+private:
+    const SourceSettings source_;
+    mutable std::mutex mutex_;
+    mutable std::shared_ptr<const SampleReader> reader_;
+};
+
+// What lets a person recognise a sample. A part that neither the session nor the data has is empty.
+struct SampleCard {
+    std::string origin;
+    std::string type;  // as stored: "3×375×500 uint8"
+    std::string label;
+    std::int64_t bytes = 0;
+    std::optional<Picture> picture;  // as stored, shrunk to `longest_side`
+    std::string stored_thumbnail;    // without the data: a PNG or JPEG of one of its views
+};
+
+// The session's word counts where the data now has another sample under that number.
+// `data` may be null, and `session` empty. Throws SessionError.
+SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
+                       int longest_side);
+
+// A line for each field: its name, shape, dtype and content id. Throws Error.
+std::string describe_blocks(const SampleReader& reader, std::int64_t sample);
+
+}  // namespace feedscope

@@ -1,0 +1,177 @@
+#include "feedscope/inspect/view_batch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/error.h"
+#include "feedscope/chart/listing.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::size_t kMostTiles = 2048;
+
+// The more there are, the smaller they are shown.
+int tile_side(std::size_t tiles) {
+    return tiles <= 64 ? 256 : tiles <= 256 ? 160 : 96;
+}
+
+std::string why_no_rows(const SessionReader& session, const RunInfo& run, std::int64_t step) {
+    if (!run.recorded)
+        return "Batches were not recorded: run.record is false. One sample works without them.";
+    if (step < session.step_count()) return "No row of this step is on record.";
+    return session.state().is_live() ? "Waiting for this step." : "The run ended before this step.";
+}
+
+}  // namespace
+
+const BatchSheet& BatchLab::advance(std::chrono::milliseconds patience, const std::stop_token& stop) {
+    if (!run_) {
+        read_session();
+    } else if (chain_ || sheet_.kept) {
+        const auto deadline = std::chrono::steady_clock::now() + patience;
+        while (sheet_.pending > 0 && !stop.stop_requested()) {
+            const std::size_t row = sheet_.tiles.size() - sheet_.pending--;
+            if (chain_) {
+                recompute(sheet_.tiles[row], *chain_);
+            } else {
+                sheet_.tiles[row].sight = sheet_.kept->sight(row, tile_side(sheet_.tiles.size()));
+            }
+            if (std::chrono::steady_clock::now() >= deadline) break;
+        }
+    }
+    if (chain_) sheet_.notice = notice();
+    return sheet_;
+}
+
+void BatchLab::read_session() {
+    data_ = open_data(setup_);
+    const SessionReader session(setup_.session);
+    const RunInfo& run = run_.emplace(session.info());
+    std::vector<Delivery> rows = deliveries_at(session, step_);
+    sheet_.heading.title = "Step " + format_count(static_cast<double>(step_));
+    if (std::optional<KeptBatch> kept = session.kept_batch(step_)) return show_kept(std::move(*kept), run);
+    if (rows.empty()) {
+        sheet_.why_empty = why_no_rows(session, run, step_);
+        sheet_.awaits_rows = run.recorded && step_ >= session.step_count() && session.state().is_live();
+        return;
+    }
+    std::string& caption = sheet_.heading.caption;
+    caption = fmt::format("epoch {} · {}{}", rows.front().key.epoch,
+                          rows.size() > kMostTiles ? "the first " + format_count(kMostTiles) + " of " : "",
+                          format_counted(std::ssize(rows), "row"));
+    if (const auto record = session.step(step_); record && record->loss)
+        caption += " · loss " + format_wide_figure(*record->loss);
+    caption += " · sample:repeat:epoch";
+    rows.resize(std::min(rows.size(), kMostTiles));
+
+    const bool is_main_field = !data_.reader || data_.field == data_.reader->layout().main_field();
+    bool has_thumbnails = false;
+    for (const Delivery& row : rows) {
+        ViewTile tile{.key = row.key, .delivery = row, .origin = session.origin(row.key.sample)};
+        // Thumbnails are of a step's first rows.
+        if (is_main_field && (row.row == 0 || sheet_.tiles.back().record))
+            tile.record = session.view(row.key);
+        // A sampler with replacement gives one key at several steps, each time with another view.
+        if (tile.record && !run.offers().replay && tile.record->step != step_) tile.record.reset();
+        has_thumbnails |= tile.record.has_value();
+        sheet_.tiles.push_back(std::move(tile));
+    }
+    if (run.offers().tiers) sheet_.heading.legend = tier_legend(sheet_.tiles);
+
+    try {
+        if (data_.reader) {
+            chain_ = chain_of(setup_.transforms, data_.reader->layout(), data_.field);
+            sheet_.fields = data_.fields;
+            sheet_.field = data_.shown;
+            sheet_.pending = sheet_.tiles.size();
+            return;
+        }
+    } catch (const ConfigError& error) {
+        data_.why_not = fmt::format("the data no longer suits the transforms ({})", error.what());
+    }
+    sheet_.notice = notice_without_data(data_.why_not, has_thumbnails, session, step_);
+    for (ViewTile& tile : sheet_.tiles) tile.origin = short_origin(tile.origin, run.source_path);
+}
+
+void BatchLab::show_kept(KeptBatch batch, const RunInfo& run) {
+    const KeptView& kept = *(sheet_.kept = std::make_shared<const KeptView>(std::move(batch), setup_.field));
+    sheet_.notice = kept.notice();
+    sheet_.fields = kept.fields();
+    sheet_.field = kept.field();
+    sheet_.why_empty = "No field of this batch has a row for each sample. Export it to see its values.";
+    sheet_.pending = std::min(kept.rows(), kMostTiles);
+    for (std::size_t row = 0; row < sheet_.pending; ++row)
+        sheet_.tiles.push_back(kept.tile(row, run.source_path));
+    if (sheet_.tiles.empty()) return;
+    sheet_.heading.caption =
+        fmt::format("epoch {} · {}{} · {}:repeat:epoch", sheet_.tiles.front().key.epoch,
+                    kept.rows() > kMostTiles ? "the first " + format_count(kMostTiles) + " of " : "",
+                    format_counted(static_cast<std::int64_t>(kept.rows()), "row"),
+                    run.watched.has_indices ? "index" : "place");
+}
+
+void BatchLab::recompute(ViewTile& tile, const Chain& chain) {
+    const SampleReader& reader = *data_.reader;
+    const std::string& folder = setup_.data->source().path.native();
+    if (run_) tile.doubt = doubt_about(reader, tile.key.sample, *run_, tile.origin);
+    const bool exists = tile.key.sample < reader.size();
+    tile.origin = short_origin(exists ? reader.origin(tile.key.sample) : tile.origin, folder);
+    try {
+        if (!exists) throw DataError(tile.origin, "the data no longer has this sample");
+        reader.read(tile.key.sample, sample_);
+        tile.label = label_of(reader.layout(), sample_);
+        tile.recompute(chain, reader.layout(), data_.field, sample_, setup_.output_dtype,
+                       tile_side(sheet_.tiles.size()));
+        if (tile.sight && data_.mask)
+            tile.sight =
+                std::make_shared<Sight>(data_.masked(*tile.sight, setup_.transforms, tile.key, sample_));
+    } catch (const DataError& error) {
+        tile.why_empty = "Unreadable: " + error.reason();
+    }
+    if (run_) tile.judge(*run_);
+}
+
+ViewNotice BatchLab::notice() const {
+    using Match = ViewTile::Match;
+    const std::vector<ViewTile>& tiles = sheet_.tiles;
+    const auto count = [&](Match match) { return std::ranges::count(tiles, match, &ViewTile::match); };
+    const auto since = [&](Match match) {
+        const std::string& doubt = std::ranges::find(tiles, match, &ViewTile::match)->doubt;
+        return doubt.empty() ? " The data has changed, or is not the same at every read."
+                             : fmt::format(" Since the run began, {}.", doubt);
+    };
+    const auto is_altered = [](const ViewTile& tile) {
+        return tile.match == Match::Transformed && tile.record;
+    };
+    if (sheet_.pending > 0) {
+        return {Ink::Secondary, fmt::format("Recomputing from the recorded keys: {} of {} rows.",
+                                            tiles.size() - sheet_.pending, tiles.size())};
+    }
+    if (const std::int64_t rows = count(Match::Differs)) {
+        return {Ink::Violation, fmt::format("Mismatch: the run recorded another checksum for {}.{}",
+                                            format_counted(rows, "row"), since(Match::Differs))};
+    }
+    if (const std::int64_t rows = count(Match::Doubtful)) {
+        return {Ink::Violation, fmt::format("{} may not be what the run saw.{}", format_counted(rows, "row"),
+                                            since(Match::Doubtful))};
+    }
+    if (const std::int64_t rows = std::ranges::count(tiles, nullptr, &ViewTile::sight)) {
+        const ViewTile& first = *std::ranges::find(tiles, nullptr, &ViewTile::sight);
+        return {Ink::Violation, fmt::format("{} cannot be recomputed. {}: {}", format_counted(rows, "row"),
+                                            first.origin, first.why_empty)};
+    }
+    if (count(Match::Transformed) > 0 &&
+        (count(Match::Verified) == 0 || std::ranges::any_of(tiles, is_altered)))
+        return notice_before_transform(std::ranges::any_of(tiles, is_altered));
+    if (const std::int64_t rows = count(Match::Verified)) {
+        return {Ink::Transform,
+                fmt::format("Verified: recomputed as the model saw them, and the {} with a recorded checksum "
+                            "had it again.",
+                            format_counted(rows, "row"))};
+    }
+    return {Ink::Secondary, "Recomputed from the recorded keys and pipeline. This step has no checksums."};
+}
+
+}  // namespace feedscope

@@ -1,0 +1,46 @@
+#pragma once
+#include <chrono>
+#include <stop_token>
+
+#include "feedscope/inspect/view_kept.h"
+
+namespace feedscope {
+
+// One step's rows as the model saw them.
+struct BatchSheet {
+    Heading heading;
+    ViewNotice notice;
+    std::string why_empty;
+    std::vector<std::string> fields;
+    std::string field;
+    std::vector<ViewTile> tiles;
+    std::size_t pending = 0;               // tiles at the end that are still to be recomputed
+    bool awaits_rows = false;              // the run has yet to record the step
+    std::shared_ptr<const KeptView> kept;  // if the tiles are its rows
+};
+
+// Fills a sheet a little at a time. One thread may use it at a time.
+class BatchLab {
+public:
+    // The setup is the recorded one, and has a session.
+    BatchLab(ViewSetup setup, std::int64_t step) : setup_(std::move(setup)), step_(step) {}
+
+    // The first call reads the session, and throws SessionError. Each later one recomputes at least one row.
+    const BatchSheet& advance(std::chrono::milliseconds patience, const std::stop_token& stop);
+
+private:
+    void read_session();
+    void show_kept(KeptBatch batch, const RunInfo& run);
+    void recompute(ViewTile& tile, const Chain& chain);
+    ViewNotice notice() const;
+
+    const ViewSetup setup_;
+    const std::int64_t step_;
+    std::optional<RunInfo> run_;
+    OpenedData data_;
+    std::optional<Chain> chain_;
+    SampleBuffer sample_;
+    BatchSheet sheet_;
+};
+
+}  // namespace feedscope

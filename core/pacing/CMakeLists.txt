@@ -1,1 +1,0 @@
-feedscope_folder(pacing SOURCES pacer.cpp USES base pipeline)

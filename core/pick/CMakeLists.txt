@@ -1,1 +1,0 @@
-feedscope_folder(pick SOURCES pick_key.cpp sampler.cpp schedule.cpp USES base)

@@ -1,0 +1,103 @@
+#include "feedscope/pages/overview/overview.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/diagnosis.h"
+#include "feedscope/analysis/summary.h"
+#include "feedscope/pages/overview/overview_panels.h"
+
+namespace feedscope {
+
+Overview OverviewFollower::refresh() {
+    return refresh(SessionReader(session_));
+}
+
+Overview OverviewFollower::refresh(const SessionReader& reader) {
+    RunFacts run{reader.info(), reader.state(), reader.epochs(), reader.latest_occupancy()};
+    run.mode = standing_decision(reader.decisions(), "mode").choice;
+    if (run.info.started_at != started_at_) {  // the first look, or another run has replaced the file
+        *this = OverviewFollower(session_);
+        started_at_ = run.info.started_at;
+    }
+    read_news(reader, run.info);
+    run.violations = std::ssize(violation_steps_);
+    if (run.info.offers().script_figures) {
+        run.loop = loop_.refresh(reader);
+        run.kept_steps = reader.kept_steps();
+    }
+
+    const Verdict verdict = verdict_on(reader, run);
+    const Ink verdict_ink = run.epochs.empty()        ? Ink::Compute
+                            : verdict.cause == "none" ? Ink::Accent
+                                                      : Ink::Wait;
+    StepCharts charts = step_charts(run.info, run.state, run.epochs, violation_steps_, pauses_, history_);
+    // A writer on another machine that seems interrupted may yet be heard from.
+    if (run.state.status != RunStatus::Running && run.state.status != RunStatus::Interrupted)
+        history_.release();
+    return {.info = run.info,
+            .state = run.state,
+            .notices = notices_of(run, reader.skipped(), reader.warnings()),
+            .verdict = verdict,
+            .verdict_ink = verdict_ink,
+            .figures = figures_of(run),
+            .charts = std::move(charts),
+            .tiers = tier_panel(run),
+            .views = view_panel(run, reader.latest_views()),
+            .violations = violation_panel(run, latest_violations_),
+            .progress = progress_of(run),
+            .status = status_of(run, reader.size_bytes()),
+            .trial = trial_of(reader),
+            .epochs = EpochIndex(run.epochs),
+            .loop = loop_panel(run),
+            .curves = curves_,
+            .kept_steps = run.kept_steps,
+            .ranks = ranks_.refresh(session_, run.info, run.state)};
+}
+
+Verdict OverviewFollower::verdict_on(const SessionReader& reader, const RunFacts& run) {
+    // Diagnosing takes a live run's cores, so it gets a fiftieth of the time.
+    constexpr Nanoseconds kShortestRest = 2'000'000'000;
+    constexpr int kRestOverWork = 50;
+    if (const Nanoseconds start = now();
+        run.state.is_live() ? start >= next_diagnosis_ : !is_diagnosis_final_) {
+        diagnosis_ = diagnose(reader);
+        next_diagnosis_ = now() + std::max(kShortestRest, kRestOverWork * (now() - start));
+        is_diagnosis_final_ = !run.state.is_live();
+    }
+    Verdict verdict = judge(reader, run.info, run.state, run.epochs);
+    if (verdict.cause != diagnosis_.cause) return verdict;
+    verdict.advice = diagnosis_.advice;
+    verdict.notes = diagnosis_.notes;
+    return verdict;
+}
+
+void OverviewFollower::read_news(const SessionReader& reader, const RunInfo& info) {
+    reader.for_each_step(history_.end(), [&](const StepRecord& step) { history_.append({&step, 1}); });
+
+    const std::vector<Violation> news = reader.violations(std::ssize(violation_steps_));
+    for (std::size_t left = news.size(); const Violation& violation : news) {
+        if (left-- <= kLatestViolations)
+            latest_violations_.insert(latest_violations_.begin(),
+                                      violation_row(violation, std::ssize(violation_steps_), info));
+        violation_steps_.push_back(violation.step);
+    }
+    latest_violations_.resize(std::min(latest_violations_.size(), kLatestViolations));
+    if (!info.offers().script_figures) return;
+
+    std::ranges::move(reader.pauses(std::ssize(pauses_)), std::back_inserter(pauses_));
+    for (const MetricRecord& point : reader.metrics(metrics_read_)) {
+        curves_.add(point);
+        ++metrics_read_;
+    }
+}
+
+Selection selection_of(const Violation& violation, std::int64_t number) {
+    Selection selection = violation.key ? Selection::of_pick(*violation.key, violation.step)
+                                        : Selection::of_step(violation.step);
+    selection.violation = number;
+    return selection;
+}
+
+}  // namespace feedscope

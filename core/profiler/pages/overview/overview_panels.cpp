@@ -1,0 +1,314 @@
+#include "feedscope/pages/overview/overview_panels.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/script_terms.h"
+#include "feedscope/analysis/summary.h"
+#include "feedscope/base/units.h"
+#include "feedscope/history/telling_epochs.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::size_t kMostWarnings = 3;
+
+bool stopped_by_guard(const RunFacts& run) {
+    return run.state.status == RunStatus::Stopped && run.violations > 0 &&
+           run.state.message != kStoppedByUser;
+}
+bool ended_badly(const RunFacts& run) {
+    return run.state.status == RunStatus::Failed || run.state.status == RunStatus::Interrupted ||
+           stopped_by_guard(run);
+}
+
+// "1.20 of 2.00 GiB", or "812 MiB of 2.00 GiB".
+std::string part_of(std::int64_t bytes, std::int64_t whole_bytes) {
+    std::string part = format_bytes(bytes);
+    const std::string whole = format_bytes(whole_bytes);
+    const std::string unit = whole.substr(whole.find(' '));
+    if (bytes == 0 || part.ends_with(unit)) part.erase(part.find(' '));
+    return part + " of " + whole;
+}
+
+std::string ordinal(std::int64_t number) {
+    const std::int64_t digit = number % 100 / 10 == 1 ? 0 : number % 10;
+    return fmt::format("{}{}", number, digit == 1 ? "st" : digit == 2 ? "nd" : digit == 3 ? "rd" : "th");
+}
+
+// `value_of` gives an epoch's figure, or nothing if it has none.
+template <class Value>
+Figure figure(const RunFacts& run, std::string title, std::string meaning, const std::string& unit,
+              Value value_of) {
+    Figure figure{std::move(title), std::move(meaning), "", "—"};
+    const std::span epochs = telling_epochs(run.epochs);
+    if (epochs.empty()) return figure;
+    figure.scope = fmt::format("epoch {}", epochs.back().epoch);
+    if (const std::string value = value_of(epochs.back()); !value.empty()) {
+        figure.value = value;
+        figure.unit = unit;
+    }
+    if (epochs.size() < 2) return figure;
+    if (const std::string before = value_of(epochs[epochs.size() - 2]); !before.empty()) {
+        figure.was = "was " + before + (unit == "samples/s" ? "" : " " + unit);
+    }
+    return figure;
+}
+
+Figure memory_figure(const MemoryFigures& memory) {
+    Figure figure{"Memory",
+                  "Of the training process and its workers together; a page that they share counts once.",
+                  "all processes", "—"};
+    if (memory.total_bytes == 0) return figure;
+    const std::string total = format_bytes(memory.total_bytes);
+    figure.value = total.substr(0, total.find(' '));
+    figure.unit = total.substr(total.find(' ') + 1);
+    figure.meaning += " Its peak was " + format_bytes(memory.peak_total_bytes) + ".";
+    return figure;
+}
+
+Gauge gauge_of(const RunFacts& run, Tier tier) {
+    Gauge gauge{tier};
+    const std::int64_t budget = run.info.budget_bytes[tier];
+    if (tier == Tier::Source) {
+        gauge.usage = "samples that no tier had";
+    } else if (budget > 0) {
+        const std::int64_t used = run.occupancy ? run.occupancy->used_bytes[tier] : 0;
+        gauge.usage = part_of(used, budget);
+        gauge.fill = std::clamp(static_cast<double>(used) / static_cast<double>(budget), 0.0, 1.0);
+    } else {
+        gauge.usage = tier == Tier::Vram && run.info.device == "cpu" ? "no CUDA device" : "off";
+    }
+    if (tier == Tier::Vram && run.info.device == "emulated") gauge.usage += " · emulated";
+    gauge.hover = fmt::format("{}: {}", title_of(tier), gauge.usage);
+
+    if (run.epochs.empty() || run.epochs.back().picks() == 0) return gauge;
+    const EpochRecord& epoch = run.epochs.back();
+    if (!gauge.fill && tier != Tier::Source && epoch.served[tier] == 0) return gauge;
+    const auto served = static_cast<double>(epoch.served[tier]);
+    gauge.served = format_percent(served / static_cast<double>(epoch.picks())) + "%";
+    gauge.hover += fmt::format("\nServed {} of {} in epoch {}", format_count(served),
+                               format_counted(epoch.picks(), "sample"), epoch.epoch);
+    if (gauge.fill) gauge.hover += "\n" + format_counted(epoch.evictions[tier], "eviction");
+    return gauge;
+}
+
+// At the pace of this epoch and the one before, so that a new epoch's first steps do not decide it.
+std::string time_left(const RunFacts& run, std::int64_t steps_left) {
+    double seconds = 0;
+    double steps = 0;
+    for (const EpochRecord& epoch : std::span(run.epochs).last(std::min<std::size_t>(run.epochs.size(), 2))) {
+        seconds += epoch.seconds;
+        steps += static_cast<double>(epoch.steps);
+    }
+    if (!run.state.is_live() || steps < 2) return "";
+    return format_clock(seconds / steps * static_cast<double>(steps_left)) + " left";
+}
+
+std::string state_name(const RunFacts& run) {
+    switch (run.state.status) {
+        case RunStatus::Running:
+            return !run.state.is_live() ? "Snapshot" : run.state.paused ? "Paused" : "Running";
+        case RunStatus::Finished: return "Finished";
+        case RunStatus::Stopped: return stopped_by_guard(run) ? "Stopped by a guard" : "Stopped";
+        case RunStatus::Failed: return "Failed";
+        case RunStatus::Interrupted: return "Interrupted";
+    }
+    return "";
+}
+
+std::string setup_of(const RunInfo& info) {
+    std::string loop = info.workload == "none" ? "Loader only" : workload_title(info);
+    if (info.has_own_loop()) loop = script_name(info);
+    const std::string rank =
+        info.has_own_loop() && info.world_size > 1 ? fmt::format(" · rank {}", info.rank) : "";
+    return fmt::format("{} on {} · {}{}", loop, info.device, format_counted(info.worker_count(), "worker"),
+                       rank);
+}
+
+// Nothing says how many epochs a script will take.
+Progress open_ended_progress(const RunFacts& run, std::int64_t done) {
+    Progress progress{.steps = format_counted(done, "step")};
+    if (run.epochs.empty()) return progress;
+    const EpochRecord& epoch = *std::ranges::max_element(run.epochs, {}, &EpochRecord::first_step);
+    progress.epoch = fmt::format("Epoch {}", epoch.epoch);
+    // Our own loader may have resumed in the middle of it.
+    if (run.info.is_watched() && run.state.is_live() && epoch.steps <= run.info.steps_per_epoch)
+        progress.epoch += fmt::format(", batch {} of {}", format_count(epoch.steps),
+                                      format_count(run.info.steps_per_epoch));
+    return progress;
+}
+
+// A kept batch is what there is to see of its violation.
+void lead_to_kept_batches(Listing& listing, const std::vector<std::int64_t>& kept_steps) {
+    if (kept_steps.empty()) return;
+    listing.columns.push_back({"", 96, true});
+    for (ListingRow& row : listing.rows) {
+        if (!row.link || row.cells[0].text != name_of(Guard::Finite) ||
+            !std::ranges::binary_search(kept_steps, row.link->selection.step().value_or(-1)))
+            continue;
+        row.link->page = PageId::Views;
+        row.cells.push_back({"Open batch", Ink::Accent});
+    }
+}
+
+std::string memory_of(const RunFacts& run) {
+    std::string device = "GPU memory not available";
+    if (run.info.device == "cpu") {
+        // A script may have chosen the CPU on a machine that has a GPU.
+        device = run.info.has_own_loop() ? "no GPU in use" : "no CUDA device";
+    } else if (run.info.device == "emulated") {
+        device = "emulated GPU";
+    } else if (run.occupancy && run.occupancy->device_bytes) {
+        device = "GPU memory " + part_of(*run.occupancy->device_bytes, run.info.device_memory_bytes);
+    }
+    if (!run.occupancy) return device;
+    return fmt::format("Process {} · {}", format_bytes(run.occupancy->process_bytes), device);
+}
+
+}  // namespace
+
+std::array<Figure, 4> figures_of(const RunFacts& run) {
+    // An epoch whose steps were all paused has no timings.
+    const auto timed = [](auto format) {
+        return [=](const EpochRecord& epoch) { return epoch.picks_per_s > 0 ? format(epoch) : ""; };
+    };
+    std::array figures{
+        figure(run, "Throughput", "Samples delivered to the training loop each second.", "samples/s",
+               timed([](const EpochRecord& epoch) {
+                   return epoch.picks_per_s < 10 ? format_figure(epoch.picks_per_s)
+                                                 : format_count(epoch.picks_per_s);
+               })),
+        figure(run, "Waiting share", "The part of the training loop's time spent waiting for a batch.", "%",
+               timed([](const EpochRecord& epoch) { return format_percent(epoch.wait_share); })),
+        figure(run, "Wait per step, p99", "99 steps in 100 waited no longer than this for their batch.", "ms",
+               timed([](const EpochRecord& epoch) { return format_figure(epoch.wait_p99_ms); })),
+        figure(run, "Hit rate", "The share of samples that a tier served, sparing a read from the source.",
+               "%", [](const EpochRecord& epoch) { return format_percent(hit_rate(epoch)); })};
+    if (!run.info.offers().tiers) {
+        figures[3] = memory_figure(run.loop.memory);
+    } else if (run.info.budget_bytes.sum() == 0 && (run.epochs.empty() || hit_rate(run.epochs.back()) == 0)) {
+        figures[3] = {figures[3].title, figures[3].meaning, "every tier", "off"};
+    }
+    return figures;
+}
+
+TierPanel tier_panel(const RunFacts& run) {
+    TierPanel panel{{"Tiers", run.mode}};
+    if (!run.epochs.empty())
+        panel.served_caption = fmt::format("served in epoch {}", run.epochs.back().epoch);
+    for (const Tier tier : kTiers) panel.gauges.push_back(gauge_of(run, tier));
+    return panel;
+}
+
+LoopPanel loop_panel(const RunFacts& run) {
+    LoopPanel panel;
+    if (run.info.offers().worker_memory) {
+        panel.work = work_listing(run.loop.work);
+        panel.memory = memory_listing(run.loop.memory);
+    }
+    if (run.info.offers().worker_memory || !run.loop.pauses.empty())
+        panel.pauses = pauses_listing(run.loop.pauses);
+    drop_column(panel.work, "Calls");
+    drop_column(panel.pauses, "Of the run");
+    set_widths(panel.work, {{"ms a call", 60}, {"Share", 66}});
+    set_widths(panel.memory, {{"Own pages", 72}, {"Grew by", 118}});
+    set_widths(panel.pauses, {{"Count", 44}, {"Seconds", 66}});
+    return panel;
+}
+
+ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
+    ViewPanel panel{{"Latest views"}};
+    if (!views.empty()) {
+        panel.heading.caption = fmt::format("step {} · sample:repeat:epoch",
+                                            format_count(static_cast<double>(views.front().step)));
+        for (const Tier tier : kTiers) {
+            if (run.info.offers().tiers)
+                panel.heading.legend.push_back({std::string(title_of(tier)), ink_of(tier)});
+        }
+    } else if (!run.info.recorded) {
+        panel.why_empty = "Views were not recorded: run.record is false.";
+    } else {
+        panel.why_empty =
+            run.state.is_live() ? "Waiting for the first batch." : "The run ended before any view was kept.";
+    }
+    panel.views = std::move(views);
+    return panel;
+}
+
+ListingRow violation_row(const Violation& violation, std::int64_t number, const RunInfo& info) {
+    return {
+        {{.text = violation.guard, .key = Ink::Violation},
+         {format_count(static_cast<double>(violation.step)), Ink::Accent},
+         {format_clock(violation.time_s), Ink::Secondary},
+         {violation.message},
+         {violation.origin.empty() ? "—" : short_origin(violation.origin, info.source_path), Ink::Secondary}},
+        Link{selection_of(violation, number), PageId::Guards}};
+}
+
+ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> latest) {
+    std::string caption = run.state.is_live() ? "none so far" : "none in this run";
+    if (run.violations > 0) {
+        caption = format_count(static_cast<double>(run.violations)) + " in this run";
+        if (stopped_by_guard(run)) caption += " · the guard stopped it";
+        if (run.info.guard_action != "stop")
+            caption += run.state.is_live() ? " · logged, the run goes on" : " · logged";
+    }
+    ViolationPanel panel{
+        run.violations,
+        {.heading = {"Latest violations", caption},
+         .columns = {{"Guard", 112}, {"Step", 68, true}, {"Time", 58, true}, {"Finding"}, {"Origin", 190}},
+         .rows = std::move(latest)}};
+    lead_to_kept_batches(panel.latest, run.kept_steps);
+    return panel;
+}
+
+Progress progress_of(const RunFacts& run) {
+    std::int64_t done = 0;
+    for (const EpochRecord& epoch : run.epochs) done += epoch.steps;
+    if (!run.info.offers().schedule) return open_ended_progress(run, done);
+    const std::int64_t planned = std::max(run.info.epochs * run.info.steps_per_epoch, done);
+    const std::int64_t epoch = run.epochs.empty() ? 0 : run.epochs.back().epoch;
+    return {.epoch = fmt::format("Epoch {} ({} of {})", epoch, ordinal(epoch + 1), run.info.epochs),
+            .epochs = run.info.epochs,
+            .done = planned > 0 ? static_cast<double>(done) / static_cast<double>(planned) : 0,
+            .steps = format_count(static_cast<double>(done)) + " / " + format_counted(planned, "step"),
+            .time_left = time_left(run, planned - done)};
+}
+
+StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
+    const Ink live_ink = run.state.paused ? Ink::Wait : Ink::Accent;
+    const Ink ended_ink = ended_badly(run) ? Ink::Violation : Ink::Secondary;
+    return {.ink = run.state.is_live() ? live_ink : ended_ink,
+            .state = state_name(run) + " · " + format_clock(run.state.elapsed_s),
+            .size = format_bytes(size_bytes),
+            .events_lost = format_counted(run.state.events_lost, "event") + " lost",
+            .violations = format_counted(run.violations, "violation"),
+            .setup = setup_of(run.info),
+            .memory = memory_of(run)};
+}
+
+std::vector<Notice> notices_of(const RunFacts& run, std::span<const SkippedSample> skipped,
+                               std::span<const std::string> warnings) {
+    using Level = Notice::Level;
+    std::vector<Notice> notices;
+    if (ended_badly(run)) notices.push_back({Level::Error, state_name(run), run.state.message});
+    if (!skipped.empty()) {
+        notices.push_back({Level::Warning,
+                           "Skipped " + format_counted(std::ssize(skipped), "unreadable sample"),
+                           fmt::format("{}: {}{}", skipped[0].origin, skipped[0].reason,
+                                       skipped.size() > 1 ? " (the exported report lists the others)" : "")});
+    }
+    for (const std::string& warning : warnings.first(std::min(warnings.size(), kMostWarnings))) {
+        notices.push_back({Level::Warning, "Warning", warning});
+    }
+    if (warnings.size() > kMostWarnings) {
+        const auto more = static_cast<std::int64_t>(warnings.size() - kMostWarnings);
+        notices.push_back(
+            {Level::Warning, format_counted(more, "more warning"), "The exported report lists them all."});
+    }
+    return notices;
+}
+
+}  // namespace feedscope

@@ -1,0 +1,68 @@
+#include "feedscope/pages/what_if/prediction_record.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "feedscope/base/units.h"
+#include "feedscope/pages/overview/overview.h"
+
+namespace feedscope {
+namespace {
+
+// Of an even count, the mean of the middle two: the lower one would flatter a short record.
+double median(std::vector<double> values) {
+    std::sort(values.begin(), values.end());
+    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+std::vector<Cell> cells_of(const SessionEntry& entry, const TrialRun& trial, double now) {
+    std::vector<Cell> cells{{entry.when(now), Ink::Secondary},
+                            {entry.name},
+                            {fmt::to_string(fmt::join(trial.changes(), ", "))},
+                            {format_figure(trial.predicted.pace.picks_per_s)}};
+    if (trial.is_live || !trial.outcome) {
+        cells.push_back({trial.is_live ? "running" : "no warm epoch", Ink::Secondary});
+        return cells;
+    }
+    cells.push_back({format_figure(trial.outcome->measured.picks_per_s)});
+    cells.push_back({fmt::format("{:+.1f}%", 100 * trial.outcome->error)});
+    cells.push_back({format_percent(trial.outcome->share_error) + " pts"});
+    return cells;
+}
+
+}  // namespace
+
+PastPredictions past_predictions(const std::vector<SessionEntry>& entries, const std::filesystem::path& open,
+                                 double now) {
+    PastPredictions past{{.heading = {"Past predictions"},
+                          .why_empty = "None has been tried yet. Try it runs a change, and records here how "
+                                       "far off its prediction was.",
+                          .columns = {{"When", 122},
+                                      {"Session", 110},
+                                      {"Changes"},
+                                      {"Predicted", 76, true},
+                                      {"Measured", 102, true},
+                                      {"Error", 62, true},
+                                      {"Tier shares", 80, true}}}};
+    std::vector<double> errors;
+    std::vector<double> share_errors;
+    for (const SessionEntry& entry : entries) {
+        if (!entry.trial) continue;
+        const TrialRun& trial = *entry.trial;
+        past.listing.rows.push_back({.cells = cells_of(entry, trial, now), .strong = entry.file == open});
+        past.sessions.push_back(entry.file);
+        if (trial.is_live || !trial.outcome) continue;
+        errors.push_back(std::abs(trial.outcome->error));
+        share_errors.push_back(trial.outcome->share_error);
+    }
+    if (errors.empty()) return past;
+    past.listing.heading.caption =
+        fmt::format("warm samples/s · median error over {}: {}% in throughput, {} points in tier shares",
+                    format_counted(std::ssize(errors), "trial"), format_percent(median(errors)),
+                    format_percent(median(share_errors)));
+    return past;
+}
+
+}  // namespace feedscope

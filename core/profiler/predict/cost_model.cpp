@@ -1,0 +1,226 @@
+#include "feedscope/predict/cost_model.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
+#include "feedscope/history/recorded_pipeline.h"
+#include "feedscope/history/warm_epochs.h"
+#include "feedscope/pick/rng.h"
+#include "feedscope/pipeline/transform_schema.h"
+#include "feedscope/residency/planner.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kMostSamplesTracked = 1 << 17;
+constexpr std::int64_t kMostPicksRead = 1 << 18;
+// Fewer than this in the warm epochs, and the first counts too.
+constexpr std::int64_t kEnoughToMeasure = 32;
+
+double ratio(std::int64_t part, std::int64_t whole) {
+    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+Pipeline pipeline_of(const RunInfo& info) {
+    try {
+        return recorded_pipeline(info);
+    } catch (const ConfigError& error) {
+        throw SessionError(std::string("the session's settings cannot be read: ") + error.what());
+    }
+}
+
+struct Sighting {
+    std::int64_t sample = -1;
+    std::int64_t source_us = 0;  // the least, since the machine only ever adds to it
+    std::int64_t decode_us = 0;
+    std::int64_t bytes = 0;
+};
+
+std::vector<Sighting> sightings_of(const SessionReader& session, const RunInfo& info) {
+    std::vector<Sighting> sightings(std::min(info.samples, kMostSamplesTracked));
+    session.for_each_picks(0, divide_up(kMostPicksRead, info.batch_size),
+                           [&](std::int64_t, const auto& picks) {
+                               for (const PickTrace& pick : picks) {
+                                   if (pick.served < Tier::Disk) continue;
+                                   Sighting& seen = sightings[pick.sample % sightings.size()];
+                                   if (seen.sample < 0) seen = {.sample = pick.sample, .bytes = pick.bytes};
+                                   if (seen.sample == pick.sample && pick.served == Tier::Source &&
+                                       (seen.source_us == 0 || pick.source_us() < seen.source_us))
+                                       seen = {pick.sample, pick.source_us(), pick.decode_us, pick.bytes};
+                               }
+                           });
+    return sightings;
+}
+
+void measure_samples(const SessionReader& session, const Cost& source, CostModel& model) {
+    const RunInfo& info = model.info;
+    const std::vector<Sighting> sightings = sightings_of(session, info);
+    std::vector<std::size_t> seen;
+    Sighting sum;
+    std::int64_t timed = 0;
+    for (std::size_t index = 0; index < sightings.size(); ++index) {
+        const Sighting& each = sightings[index];
+        if (each.sample < 0) continue;
+        seen.push_back(index);
+        timed += each.source_us > 0 ? 1 : 0;
+        sum = {0, sum.source_us + each.source_us, sum.decode_us + each.decode_us, sum.bytes + each.bytes};
+    }
+    model.samples_seen = std::ssize(seen);
+    model.source_decodes =
+        timed > 0 ? 2000 * ratio(sum.decode_us, timed) > ratio(source.cpu, source.count) : info.sizes_vary;
+    if (seen.empty()) {
+        model.samples = {{1, source.count > 0 ? source.bytes / source.count : info.sample_bytes}};
+        return;
+    }
+
+    // Where workers had to queue for cores, a sample's own time is mostly luck.
+    constexpr double kQuickestTellingUs = 20;
+    const bool times_tell =
+        source.queued < (source.cpu + source.asleep) / 4 && ratio(sum.source_us, timed) > kQuickestTellingUs;
+    Rng rng(info.seed);
+    for (const Sighting& own : sightings) {
+        const Sighting& each = own.sample >= 0 ? own : sightings[seen[rng.below(seen.size())]];
+        const double weight = times_tell && each.source_us > 0 ? ratio(each.source_us * timed, sum.source_us)
+                              : info.sizes_vary ? ratio(each.bytes * model.samples_seen, sum.bytes)
+                                                : 1;
+        model.samples.push_back(
+            {static_cast<float>(weight), info.sizes_vary ? each.bytes : info.sample_bytes});
+    }
+}
+
+// With the planner's padding, and a little more since that depends on the order in which sizes come.
+std::int64_t bytes_to_hold(const CostModel& model) {
+    const std::int64_t count = std::min(model.info.samples, kMostSamplesTracked);
+    PerTier<std::int64_t> budgets;
+    budgets[Tier::Ram] = std::int64_t{1} << 60;
+    Planner planner(Schedule({.samples = count, .batch_size = 1}), {budgets, Policy::Fill});
+    for (std::int64_t sample = 0; sample < count; ++sample)
+        planner.place(sample, model.sample(sample).bytes, 0, sample);
+    const double margin = model.info.sizes_vary ? 1.03 : count < model.info.samples ? 1.01 : 1;
+    return static_cast<std::int64_t>(margin * static_cast<double>(planner.used_bytes()[Tier::Ram]) *
+                                     ratio(model.info.samples, count));
+}
+
+bool crops_jpeg_files(const SessionReader& session, const CostModel& model) {
+    const std::vector<StepSettings>& steps = model.pipeline.transform;
+    const auto first = std::ranges::find_if(steps, &StepSettings::enabled);
+    if (first == steps.end() || !transform_spec(first->op).crops_any_area || model.has_own_memory())
+        return false;
+    const std::vector<ViewRecord> views = session.latest_views();
+    return !views.empty() && lower_case(views.front().origin).find(".jp") != std::string::npos;
+}
+
+void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostModel& model) {
+    for (std::size_t number = 0; number < kTaskCount; ++number) {
+        const auto task = static_cast<Task>(number);
+        const bool is_warm = warm[task].count >= std::min(kEnoughToMeasure, all[task].count / 4 + 1);
+        const PerTask<Cost>& costs = is_warm ? warm : all;
+        const Cost& cost = costs[task];
+        std::int64_t units = by_the_byte(task) ? cost.bytes : cost.count;
+        // A replay knows the samples' sizes, and not which part of each is uploaded.
+        if (task == Task::Upload) units = std::max(units, costs[Task::DeviceRow].bytes);
+        if (units == 0) continue;
+        Load load{ratio(cost.cpu, units), ratio(cost.asleep, units)};
+        if (task == Task::Source) {
+            model.source_was_cold = !is_warm;
+            if (model.cropped_reads && model.pipeline.tiers.disk_dir.empty())
+                model.cropped_reads =
+                    1 - ratio(costs[Task::RamFill].count + costs[Task::DiskFill].count, units);
+            // The samples that warm epochs miss tend to be the larger ones.
+            if (cost.bytes > 0)
+                load.cpu *= ratio(all[task].bytes, all[task].count) / ratio(cost.bytes, cost.count);
+        }
+        model.loads[task] = load;
+    }
+}
+
+// What the process spent beyond its workers and the loop's own thread went to the threads that help with a
+// step, as far as there are cores for them, and otherwise to the background.
+void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double seconds, CostModel& model) {
+    const RunInfo& info = model.info;
+    const auto cores = static_cast<double>(divide_up(info.cpus, info.ranks_on_host));
+    Nanoseconds others = all[Task::Process].cpu;
+    for (std::size_t task = 0; task + 1 < kTaskCount; ++task) others -= all.values[task].cpu;
+    const auto unexplained = static_cast<double>(std::max<Nanoseconds>(others, 0));
+    const auto own = static_cast<double>(all[Task::Loop].cpu);
+    const bool has_model = info.workload != "none" && info.workload != "fixed";
+    const double helping = has_model ? std::min(unexplained, own * (cores - 1)) : 0;
+    model.step_threads = own > 0 ? 1 + helping / own : 1;
+    model.cores = std::max(cores - (unexplained - helping) / 1e9 / seconds, cores / 2);
+
+    const PerTask<Cost>& costs = warm[Task::Loop].count > 0 ? warm : all;
+    const double cpu = ratio(costs[Task::Loop].cpu, costs[Task::Loop].count);
+    const double length = ratio(costs[Task::Step].asleep, costs[Task::Step].count);
+    // A thread that waits for a helper that waits for a core seems asleep.
+    const double queued = model.step_threads * ratio(costs[Task::Loop].queued, costs[Task::Loop].count);
+    const bool is_on_host = !info.device.starts_with("cuda");
+    // Under contention that hides the time for which threads wait for each other even when alone.
+    constexpr double kUsualImbalance = 0.15;
+    const double hidden = std::min(kUsualImbalance * cpu * std::min(model.step_threads - 1, 1.0), queued);
+    model.loads[Task::Step] = {cpu, !has_model   ? 0
+                                    : is_on_host ? std::max(length - cpu - queued, hidden)
+                                                 : std::max(length - cpu, 0.0)};
+}
+
+}  // namespace
+
+std::optional<Pace> measured_pace(std::span<const EpochRecord> epochs) {
+    Pace pace;
+    double seconds = 0;
+    const std::int64_t longest = longest_epoch(epochs);
+    for (const EpochRecord& epoch : epochs) {
+        if (epoch.first_step < longest || is_glance(epoch, longest) || epoch.picks_per_s <= 0) continue;
+        const double own = static_cast<double>(epoch.picks()) / epoch.picks_per_s;
+        seconds += own;
+        pace.wait_share += epoch.wait_share * own;
+        for (const Tier tier : kTiers) pace.served[tier] += static_cast<double>(epoch.served[tier]);
+    }
+    if (seconds == 0) return std::nullopt;
+    const double picks = pace.served.sum();
+    pace.picks_per_s = picks / seconds;
+    pace.wait_share /= seconds;
+    for (double& share : pace.served.values) share /= picks;
+    return pace;
+}
+
+CostModel measure_costs(const SessionReader& session) {
+    constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
+    const std::vector<EpochRecord> epochs = session.epochs();
+    CostModel model{.info = session.info(), .measured = measured_pace(epochs)};
+    const RunInfo& info = model.info;
+    if (!info.offers().what_if) {
+        throw SessionError(
+            "this session watched a PyTorch DataLoader, and only Feedscope's own loader can be replayed with "
+            "other settings; its summary has advice on num_workers, with the predicted gain");
+    }
+    model.reads_on_demand = std::ranges::count(session.decisions(), "reading", &Decision::topic) > 0;
+    const auto first_warm = std::ranges::find_if(
+        epochs,
+        [longest = longest_epoch(epochs)](const EpochRecord& epoch) { return epoch.first_step >= longest; });
+    const PerTask<Cost> all = session.costs(0, kNoEnd);
+    const PerTask<Cost> warm = session.costs(first_warm == epochs.end() ? kNoEnd : first_warm->epoch, kNoEnd);
+    if (std::min({info.samples, info.batch_size, info.cpus, info.ranks_on_host}) < 1)
+        throw SessionError("the session does not say how many samples, rows or cores its run had");
+    if (all[Task::Step].count < 2 || all[Task::Loop].count == 0)
+        throw SessionError(
+            "the session has measured fewer than two steps, so there is nothing to predict from");
+    model.pipeline = pipeline_of(model.info);
+
+    double seconds = 0;
+    for (const EpochRecord& epoch : epochs) {
+        seconds += epoch.seconds;
+        model.has_evicted |= epoch.evictions.sum() > 0;
+    }
+    if (const std::optional<Pace>& pace = model.measured; pace && pace->served[Tier::Vram] < 1)
+        model.rows_from_ram = pace->served[Tier::Ram] / (1 - pace->served[Tier::Vram]);
+    if (crops_jpeg_files(session, model)) model.cropped_reads = 0;
+    measure_loads(all, warm, model);
+    measure_step(all, warm, seconds, model);
+    measure_samples(session, all[Task::Source], model);
+    model.data_bytes = bytes_to_hold(model);
+    return model;
+}
+
+}  // namespace feedscope

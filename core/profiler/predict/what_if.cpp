@@ -1,0 +1,255 @@
+#include "feedscope/predict/what_if.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "feedscope/base/error.h"
+#include "feedscope/predict/price_list.h"
+#include "feedscope/verdict/verdict.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::int64_t kMostPicksReplayed = 1 << 17;
+constexpr std::int64_t kMostPicksEstimated = 1 << 13;
+// The first epoch only sets the queue and the autotuner going.
+constexpr std::int64_t kColdStepsSimulated = 64;
+constexpr std::int64_t kCurvePoints = 16;
+
+void refuse_what_was_not_measured(const CostModel& costs, const Pipeline& changed) {
+    const Pipeline& own = costs.pipeline;
+    const auto refuse = [](std::string_view what) {
+        throw ConfigError(fmt::format(
+            "the session has not measured {}; run it once with that change, and predict from that session",
+            what));
+    };
+    if (changed.source != own.source) refuse("other settings of [source]");
+    if (changed.transform != own.transform) refuse("other transforms");
+    if (changed.loader.device != own.loader.device && changed.loader.device != costs.info.device)
+        refuse("another device");
+    if (changed.loader.output_dtype != own.loader.output_dtype ||
+        changed.loader.channels_last != own.loader.channels_last)
+        refuse("another format of output");
+    if (changed.guards.finite != own.guards.finite) refuse("the loop with guards.finite switched");
+    const std::string& kind = changed.workload.kind;
+    if (kind != own.workload.kind && kind != "none" && kind != "fixed") refuse("the workload " + kind);
+    if (changed.workload.step_ms != own.workload.step_ms && kind != "fixed")
+        throw ConfigError("workload.step_ms counts only for a simulated step; add --set workload.kind=fixed");
+}
+
+Pipeline changed_pipeline(const CostModel& costs, const Overrides& changes) {
+    Pipeline pipeline = with_overrides(costs.pipeline, changes);
+    refuse_what_was_not_measured(costs, pipeline);
+    return pipeline;
+}
+
+const Budget& budget_of(const TierSettings& tiers, Tier tier) {
+    return tier == Tier::Vram ? tiers.vram : tier == Tier::Ram ? tiers.ram : tiers.disk;
+}
+
+// A size above what the machine had stands, so that a user can ask about a larger one.
+PerTier<std::int64_t> budgets_for(const CostModel& costs, const Pipeline& pipeline,
+                                  std::vector<std::string>& assumptions) {
+    const RunInfo& info = costs.info;
+    PerTier<std::int64_t> budgets;
+    for (const Tier tier : kKeepingTiers) {
+        const Budget& budget = budget_of(pipeline.tiers, tier);
+        if (tier == Tier::Vram ? !costs.has_own_memory()
+                               : info.reads_by_batch && pipeline.loader.mode != LoaderMode::Resident)
+            continue;
+        if (budget == budget_of(costs.pipeline.tiers, tier)) {
+            budgets[tier] = info.budget_bytes[tier];
+        } else if (budget.exceeds(info.available_bytes[tier])) {
+            budgets[tier] = budget.resolve(std::int64_t{1} << 60);
+            assumptions.push_back(fmt::format(
+                "tiers.{} is more than the {} that was available; a machine that has it is assumed.",
+                name_of(tier), format_bytes(info.available_bytes[tier])));
+        } else {
+            budgets[tier] = budget.resolve(info.available_bytes[tier]);
+        }
+    }
+    return budgets;
+}
+
+bool sets(const Overrides& changes, std::string_view key) {
+    return std::ranges::any_of(changes, [&](const std::string& each) { return each.starts_with(key); });
+}
+
+Autotuner autotuner_for(const CostModel& costs, const Pipeline& pipeline, const Overrides& changes) {
+    const RunInfo& info = costs.info;
+    LoaderSettings loader = pipeline.loader;
+    if (costs.reads_on_demand && sets(changes, "loader.workers") && !sets(changes, "loader.prefetch"))
+        loader.prefetch.reset();
+    return {loader,
+            {divide_up(info.cpus, info.ranks_on_host),
+             std::max<std::int64_t>(pipeline.loader.batch_size * info.row_bytes, 1),
+             costs.has_own_memory() ? 0 : info.available_bytes[Tier::Ram]}};
+}
+
+struct Totals {
+    double picks = 0;
+    double time = 0;
+    double waited = 0;
+    double workers_busy = 0;
+};
+
+Totals warm_totals(const std::vector<BatchWork>& batches, const std::vector<double>& weights,
+                   const std::vector<SimulatedStep>& steps, const Crew& crew) {
+    Totals totals;
+    double cpu = 0;
+    double workers_time = 0;
+    for (std::size_t step = 1; step < steps.size(); ++step) {
+        totals.picks += weights[step] * static_cast<double>(batches[step].rows.size());
+        totals.time += weights[step] * (steps[step].ended - steps[step - 1].ended);
+        totals.waited += weights[step] * steps[step].waited;
+        totals.workers_busy += weights[step] * (steps[step].workers_busy - steps[step - 1].workers_busy);
+        const Load rows =
+            std::accumulate(batches[step].rows.begin(), batches[step].rows.end(), batches[step].finishing);
+        cpu += weights[step] * (rows.cpu + crew.step_threads * batches[step].step.cpu);
+        workers_time += weights[step] * rows.length();
+    }
+    // A deep queue lets a short run do much of its warm epochs' work in the first, which a long run cannot.
+    const auto workers = static_cast<double>(std::ranges::max(steps, {}, &SimulatedStep::workers).workers);
+    totals.time = std::max(totals.time, cpu / crew.cores);
+    totals.waited += std::max(workers_time / workers - totals.time, 0.0);
+    totals.time = std::max(totals.time, workers_time / workers);
+    return totals;
+}
+
+std::string limit_of(const Totals& totals, const StageWork& work, std::int64_t workers, double cores,
+                     bool has_model) {
+    constexpr double kIdleBelow = 0.75;
+    if (totals.waited < kNegligibleWait * totals.time) return has_model ? "the model" : "the training loop";
+    const PerStage<double> gains = gains_without(work, static_cast<double>(workers), cores);
+    const Stage stage = *std::ranges::max_element(kStages, {}, [&](Stage each) { return gains[each]; });
+    const bool workers_idle =
+        totals.workers_busy < kIdleBelow * totals.time && gains[stage] > 2 * work.copying[stage];
+    return fmt::format("{}{}", activity_of(stage), workers_idle ? ", and too short a queue" : "");
+}
+
+void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Replay& replay,
+                     Prediction& prediction) {
+    const RunInfo& info = costs.info;
+    std::vector<std::string>& sentences = prediction.assumptions;
+    if (!costs.measured)
+        sentences.emplace_back(
+            "Only the first epoch was measured; a row and a step are assumed to cost the same in later "
+            "ones.");
+    if (info.sizes_vary && 10 * costs.samples_seen < 9 * info.samples) {
+        sentences.push_back(
+            costs.samples_seen == 0
+                ? "No sample's size was recorded; all are assumed to have the mean size."
+                : fmt::format("The sizes of {} of {} are known; the others are assumed to be like them.",
+                              format_count(static_cast<double>(costs.samples_seen)),
+                              format_counted(info.samples, "sample")));
+    }
+    if (prediction.workers > info.workers) {
+        sentences.push_back(fmt::format(
+            "It ran with at most {}; storage and memory are assumed to serve each of {} as quickly.",
+            format_counted(info.workers, "worker"), prediction.workers));
+    }
+    if (info.ranks_on_host > 1 || pipeline.loader.world_size != info.world_size)
+        sentences.push_back(fmt::format("This rank is assumed to have {} to itself.",
+                                        format_counted(divide_up(info.cpus, info.ranks_on_host), "core")));
+    if (info.has_own_loop() && info.source_kind == "dataset" && prediction.workers > 1)
+        sentences.emplace_back(
+            "The dataset's Python code is assumed to run side by side in the workers, which it "
+            "does only while it has released the GIL.");
+    if (info.own_sampler)
+        sentences.emplace_back("The program's own sampler is assumed to behave as the built-in one does.");
+    if (!replay.has_settled())
+        sentences.push_back(fmt::format(
+            "An epoch takes only part of the data; after {}, the tiers are assumed to fill no further.",
+            format_counted(replay.epochs(), "epoch")));
+    if (replay.scale() < 1)
+        sentences.push_back(fmt::format("A copy with {}% of the samples and budgets stands for the dataset.",
+                                        format_figure(100 * replay.scale())));
+    if (info.device == "emulated")
+        sentences.emplace_back("The device is emulated, so its times say nothing about a GPU.");
+}
+
+Prediction over(const Prediction& unchanged, Prediction changed) {
+    changed.speedup = changed.pace.picks_per_s / unchanged.pace.picks_per_s;
+    return changed;
+}
+
+}  // namespace
+
+Predictor::Predictor(const SessionReader& session)
+    : costs_(std::make_shared<const CostModel>(measure_costs(session))),
+      unchanged_(predict({}, kMostPicksReplayed)),
+      unchanged_estimate_(predict({}, kMostPicksEstimated)) {}
+
+const RunInfo& Predictor::info() const noexcept {
+    return costs_->info;
+}
+const Pipeline& Predictor::pipeline() const noexcept {
+    return costs_->pipeline;
+}
+const std::optional<Pace>& Predictor::measured() const noexcept {
+    return costs_->measured;
+}
+std::int64_t Predictor::data_bytes() const noexcept {
+    return costs_->data_bytes;
+}
+
+Prediction Predictor::predict(const Overrides& changes) const {
+    return changes.empty() ? unchanged_ : over(unchanged_, predict(changes, kMostPicksReplayed));
+}
+
+Prediction Predictor::estimate(const Overrides& changes) const {
+    return over(unchanged_estimate_, predict(changes, kMostPicksEstimated));
+}
+
+Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks) const {
+    const CostModel& costs = *costs_;
+    const Pipeline pipeline = changed_pipeline(costs, changes);
+    Prediction prediction{.changes = changes};
+    prediction.budget_bytes = budgets_for(costs, pipeline, prediction.assumptions);
+
+    const Replay replay(costs, pipeline, prediction.budget_bytes, most_picks);
+    PriceList prices(costs, pipeline);
+    std::vector<BatchWork> batches;
+    std::vector<double> weights;
+    const Replay::Outcome outcome = replay.run([&](std::int64_t epoch, std::int64_t step, const auto& picks) {
+        if (epoch == 0 && step + kColdStepsSimulated < replay.steps()) return;
+        batches.push_back(prices.work_for(picks, epoch > 0));
+        weights.push_back(replay.weight_of(epoch));
+    });
+    prices.adjust_planning(batches, outcome.evicts);
+    Crew crew = prices.crew();
+    crew.reads_ahead =
+        !costs.reads_on_demand || sets(changes, "loader.workers") || sets(changes, "loader.prefetch");
+    const std::vector<SimulatedStep> steps = simulate(batches, crew, autotuner_for(costs, pipeline, changes));
+
+    const Totals totals = warm_totals(batches, weights, steps, crew);
+    prediction.pace = {1e9 * totals.picks / totals.time, std::min(totals.waited / totals.time, 1.0),
+                       outcome.served};
+    prediction.picks_per_epoch = replay.picks_per_epoch();
+    prediction.workers = steps.back().workers;
+    prediction.prefetch = steps.back().depth;
+    prediction.used_bytes = outcome.used_bytes;
+    const bool has_model = pipeline.workload.kind != "none" || costs.has_own_model();
+    prediction.limit = limit_of(totals, prices.by_stage(), prediction.workers, costs.cores, has_model);
+    for (std::string& sentence : prices.assumptions()) prediction.assumptions.push_back(std::move(sentence));
+    add_assumptions(costs, pipeline, replay, prediction);
+    return prediction;
+}
+
+std::vector<HitRatePoint> Predictor::hit_rates(Tier tier, const Overrides& changes) const {
+    Pipeline pipeline = changed_pipeline(*costs_, changes);
+    pipeline.loader.mode = LoaderMode::Streaming;
+    std::vector<std::string> unheard;
+    PerTier<std::int64_t> budgets = budgets_for(*costs_, pipeline, unheard);
+    std::vector<HitRatePoint> points;
+    for (std::int64_t point = 0; point <= kCurvePoints; ++point) {
+        budgets[tier] = point == kCurvePoints ? data_bytes() : data_bytes() / kCurvePoints * point;
+        const PerTier<double> served = Replay(*costs_, pipeline, budgets, kMostPicksEstimated).run({}).served;
+        points.push_back({budgets[tier], served[tier], 1 - served[Tier::Source]});
+    }
+    return points;
+}
+
+}  // namespace feedscope

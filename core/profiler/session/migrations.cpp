@@ -1,0 +1,42 @@
+#include "feedscope/session/migrations.h"
+
+#include <array>
+
+#include "feedscope/session/schema.h"
+
+namespace feedscope {
+namespace {
+
+bool is_missing(const Migration& added, const Database& database) {
+    return database.query<std::int64_t>("PRAGMA main.user_version") < added.version;
+}
+
+}  // namespace
+
+std::span<const Migration> session_migrations() {
+    static constexpr std::array kMigrations{
+        Migration{2, "run", "pinned_budget_bytes"},
+        Migration{2, "run", "model_peak_bytes"},
+        Migration{2, "run", "job_id"},
+        Migration{2, "occupancy", "pinned_bytes"},
+    };
+    return kMigrations;
+}
+
+void add_missing_tables(const Database& database, std::span<const Migration> migrations) {
+    for (const Migration& added : migrations) {
+        if (added.column.empty() && is_missing(added, database))
+            database.execute("CREATE TEMP TABLE " + std::string(table_definition(added.table)));
+    }
+}
+
+std::string column_sql(const Database& database, std::string_view table, std::string column,
+                       std::span<const Migration> migrations) {
+    for (const Migration& added : migrations) {
+        if (added.table == table && added.column == column && is_missing(added, database))
+            return std::string(added.before);
+    }
+    return column;
+}
+
+}  // namespace feedscope

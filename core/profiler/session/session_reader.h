@@ -1,0 +1,107 @@
+#pragma once
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "feedscope/trace/loop_records.h"
+#include "feedscope/trace/prediction.h"
+#include "feedscope/trace/records.h"
+
+namespace feedscope {
+
+class Database;
+
+// One consistent look at a session, finished or still being written. Keep it only for the queries at
+// hand: while it lives, the writer can neither shorten its log nor end as one file.
+// It never changes the session. Every call may throw SessionError, naming the file.
+class SessionReader {
+public:
+    // While one that is on lives, this thread's readers give no name, value or pixel from the data: a sample
+    // is "sample 17", and a message that may quote the data says that it is left out.
+    class Withholding {
+    public:
+        explicit Withholding(bool is_on);
+        Withholding(const Withholding&) = delete;
+        Withholding& operator=(const Withholding&) = delete;
+        ~Withholding();
+
+    private:
+        bool was_on_;
+    };
+
+    explicit SessionReader(const std::filesystem::path& file);
+    ~SessionReader();
+
+    static bool is_session(const std::filesystem::path& file);
+
+    RunInfo info() const;
+    // Empty unless the run is a trial.
+    std::optional<PredictionRecord> prediction() const;
+    // Reports Interrupted for a run whose writer has died.
+    RunState state() const;
+    std::int64_t size_bytes() const;
+
+    // Without their `costs`.
+    std::vector<EpochRecord> epochs() const;
+    // Summed over the epochs from `first` up to but not including `end`.
+    PerTask<Cost> costs(std::int64_t first, std::int64_t end) const;
+    // In order, from step `first`; at most `limit`, or all for a negative one.
+    std::vector<StepRecord> steps(std::int64_t first = 0, std::int64_t limit = -1) const;
+    std::optional<StepRecord> step(std::int64_t number) const;
+    // One past the last step's number.
+    std::int64_t step_count() const;
+    // As steps(), without holding them all in memory.
+    void for_each_step(std::int64_t first, const std::function<void(const StepRecord&)>& visit) const;
+    // Both are empty for a step that was not recorded. Spans count from the start of the run.
+    std::vector<PickTrace> picks(std::int64_t step) const;
+    std::vector<Span> spans(std::int64_t step) const;
+    // The same for the steps from `first` up to but not including `end`, in order.
+    template <class Item>
+    using DetailVisitor = std::function<void(std::int64_t step, const std::vector<Item>&)>;
+    void for_each_picks(std::int64_t first, std::int64_t end, const DetailVisitor<PickTrace>& visit) const;
+    void for_each_spans(std::int64_t first, std::int64_t end, const DetailVisitor<Span>& visit) const;
+    void for_each_moves(std::int64_t first, std::int64_t end, const DetailVisitor<Move>& visit) const;
+    // Empty unless the sample was among a step's slowest reads, thumbnailed, skipped or in a violation.
+    std::string origin(std::int64_t sample) const;
+
+    // In order of time, from row `first` on.
+    std::vector<OccupancyRecord> occupancy(std::int64_t first = 0) const;
+    std::optional<OccupancyRecord> latest_occupancy() const;
+    PerTier<std::int64_t> peak_bytes() const;
+    std::int64_t peak_pinned_bytes() const;
+
+    // The rows thumbnailed at the latest step that has any.
+    std::vector<ViewRecord> latest_views() const;
+    std::optional<ViewRecord> view(const PickKey& key) const;
+    // Of every step that has any, in order.
+    std::vector<ViewRecord> views() const;
+    // In order of delivery.
+    std::vector<ChecksumRecord> checksums() const;
+
+    // In order, from number `first` on, without `evidence`.
+    std::vector<Violation> violations(std::int64_t first = 0) const;
+    // Empty if none was stored. Throws SessionError if it no longer matches its content id.
+    std::optional<TensorBlock> evidence(std::int64_t violation_number) const;
+    PerGuard<std::int64_t> guard_checks() const;
+    std::vector<Decision> decisions() const;
+    std::vector<SkippedSample> skipped() const;
+    std::vector<std::string> warnings() const;
+
+    // These are empty unless the loop was the user's own. Each is in the order of recording, from row
+    // `first`.
+    std::vector<MetricRecord> metrics(std::int64_t first = 0) const;
+    std::vector<PauseRecord> pauses(std::int64_t first = 0) const;
+    std::vector<ProcessMemoryRecord> process_memory(std::int64_t first = 0) const;
+    // By position.
+    std::vector<TransformRecord> transforms(std::int64_t epoch) const;
+    std::vector<std::int64_t> kept_steps() const;
+    // Empty if that step's was not kept. Throws SessionError if it no longer matches its content ids.
+    std::optional<KeptBatch> kept_batch(std::int64_t step) const;
+
+private:
+    std::unique_ptr<Database> database_;
+};
+
+}  // namespace feedscope

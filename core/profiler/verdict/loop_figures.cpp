@@ -1,0 +1,204 @@
+#include "feedscope/verdict/loop_figures.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/units.h"
+#include "feedscope/verdict/verdict.h"
+
+namespace feedscope {
+namespace {
+
+double wall_ms(const Cost& cost) {
+    return to_ms(cost.cpu + cost.asleep + cost.queued);
+}
+
+Cell percent_cell(double share) {
+    return {fmt::format("{:.1f}%", 100 * share)};
+}
+
+}  // namespace
+
+const WorkPart* WorkFigures::costliest_transform() const {
+    const WorkPart* costliest = nullptr;
+    for (const WorkPart& part : parts) {
+        if (part.stage == Stage::Transform && (costliest == nullptr || part.share > costliest->share))
+            costliest = &part;
+    }
+    return costliest;
+}
+
+WorkFigures work_figures(const SessionReader& session, const EpochRecord& epoch) {
+    WorkFigures work{epoch.epoch};
+    double all_ms = 0;
+    const auto add = [&](Stage stage, const std::string& name, std::int64_t calls, double ms) {
+        if (calls <= 0 || ms <= 0) return;
+        work.parts.push_back({stage, name, calls, ms / static_cast<double>(calls), ms});
+        all_ms += ms;
+    };
+    const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
+    add(Stage::Read, "__getitem__", costs[Task::Source].count, wall_ms(costs[Task::Source]));
+    for (const TransformRecord& member : session.transforms(epoch.epoch))
+        add(Stage::Transform, member.name, member.calls, member.ms);
+    add(Stage::Collate, "collate_fn", epoch.steps, wall_ms(costs[Task::Finish]));
+    for (WorkPart& part : work.parts) part.share /= all_ms;
+    return work;
+}
+
+LoopFigures LoopFollower::refresh(const SessionReader& session) {
+    LoopFigures figures = refresh_but_curves(session);
+    for (const MetricRecord& metric : session.metrics(metrics_read_)) {
+        CurveEnd& end = curves_[metric.name];
+        end = {metric.name, end.points + 1, metric.step, metric.value};
+        ++metrics_read_;
+    }
+    for (const auto& [name, end] : curves_) figures.curves.push_back(end);
+    return figures;
+}
+
+LoopFigures LoopFollower::refresh_but_curves(const SessionReader& session) {
+    LoopFigures figures;
+    const RunInfo info = session.info();
+    if (!info.offers().script_figures) return figures;
+    const std::vector<EpochRecord> epochs = session.epochs();
+    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr && info.is_watched())
+        figures.work = work_figures(session, *judged);
+
+    for (const PauseRecord& pause : session.pauses(pauses_read_)) {
+        PauseTotal& total = pauses_[pause.kind];
+        total = {pause.kind, total.count + 1, total.seconds + pause.seconds};
+        ++pauses_read_;
+    }
+    double seconds = 0;
+    for (const EpochRecord& epoch : epochs) seconds += epoch.seconds;
+    for (const auto& [kind, total] : pauses_) seconds += figures.pauses.emplace_back(total).seconds;
+    for (PauseTotal& total : figures.pauses) total.share = seconds > 0 ? total.seconds / seconds : 0;
+    std::ranges::stable_sort(figures.pauses, std::greater(), &PauseTotal::seconds);
+
+    for (const ProcessMemoryRecord& record : session.process_memory(memory_read_)) add(record);
+    for (const auto& [worker, life] : lives_) {
+        if (worker == ProcessMemoryRecord::kTrainingProcess) {
+            figures.memory.training_own_bytes = life.latest.own_bytes;
+        } else {
+            figures.memory.workers.push_back(life.figures);
+        }
+    }
+    figures.memory.total_bytes = total_bytes();
+    figures.memory.peak_total_bytes = std::max(peak_total_bytes_, total_bytes());
+    return figures;
+}
+
+void LoopFollower::add(const ProcessMemoryRecord& record) {
+    ++memory_read_;
+    // Shares add up only among the processes that were alive together.
+    if (std::ranges::find(round_, record.worker) != round_.end()) {
+        peak_total_bytes_ = std::max(peak_total_bytes_, total_bytes());
+        round_.clear();
+    }
+    round_.push_back(record.worker);
+
+    Life& life = lives_.try_emplace(record.worker, Life{record}).first->second;
+    if (life.first.pid != record.pid) life.first = record;
+    life.latest = record;
+    WorkerMemory& figures = life.figures;
+    figures.worker = record.worker;
+    figures.own_bytes = record.own_bytes;
+    if (const std::int64_t growth = record.own_bytes - life.first.own_bytes; growth > figures.growth_bytes) {
+        figures.growth_bytes = growth;
+        figures.growth_seconds = record.time_s - life.first.time_s;
+    }
+}
+
+std::int64_t LoopFollower::total_bytes() const {
+    std::int64_t total = 0;
+    for (const std::int64_t worker : round_) total += lives_.at(worker).latest.share_bytes;
+    return total;
+}
+
+LoopFigures loop_figures(const SessionReader& session) {
+    return LoopFollower().refresh(session);
+}
+
+Listing work_listing(const WorkFigures& work) {
+    Listing listing{{"Work on the samples"},
+                    "No work was timed. That takes a watched DataLoader.",
+                    {{"Part"}, {"Calls", 76, true}, {"ms a call", 76, true}, {"Share", 66, true}}};
+    if (!work.parts.empty()) listing.heading.caption = fmt::format("epoch {}, by the wall clock", work.epoch);
+    const WorkPart* const costliest = work.costliest_transform();
+    for (const WorkPart& part : work.parts) {
+        const bool has_compose_apart = part.stage == Stage::Read && costliest != nullptr;
+        listing.rows.push_back({.cells = {{.text = part.name + (has_compose_apart ? ", without Compose" : ""),
+                                           .key = ink_of(part.stage)},
+                                          {format_count(part.calls)},
+                                          {format_figure(part.ms_per_call)},
+                                          percent_cell(part.share)},
+                                .strong = &part == costliest});
+    }
+    return listing;
+}
+
+Listing pauses_listing(const std::vector<PauseTotal>& pauses) {
+    Listing listing{{"Pauses", "left out of steps and epochs"},
+                    "The loop has not paused.",
+                    {{"Kind"}, {"Count", 60, true}, {"Seconds", 72, true}, {"Of the run", 80, true}}};
+    for (const PauseTotal& total : pauses) {
+        listing.rows.push_back({{{total.kind},
+                                 {format_count(total.count)},
+                                 {format_figure(total.seconds)},
+                                 percent_cell(total.share)}});
+    }
+    return listing;
+}
+
+Listing memory_listing(const MemoryFigures& memory) {
+    Listing listing{{"Memory"},
+                    "No process's memory was measured.",
+                    {{"Process"}, {"Own pages", 84, true}, {"Grew by", 150, true}}};
+    if (memory.peak_total_bytes == 0) return listing;
+    listing.heading.caption =
+        fmt::format("{} in all, {} at the peak; shared pages count once", format_bytes(memory.total_bytes),
+                    format_bytes(memory.peak_total_bytes));
+    listing.rows.push_back({{{"training process"}, {format_bytes(memory.training_own_bytes)}, {}}});
+    for (const WorkerMemory& worker : memory.workers) {
+        listing.rows.push_back(
+            {{{fmt::format("worker {}", worker.worker)},
+              {format_bytes(worker.own_bytes)},
+              {worker.growth_bytes == 0 ? ""
+                                        : fmt::format("{} in {} s", format_bytes(worker.growth_bytes),
+                                                      format_figure(worker.growth_seconds))}}});
+    }
+    return listing;
+}
+
+Listing curves_listing(const std::vector<CurveEnd>& curves) {
+    Listing listing{{"Curves", "the latest value of each"},
+                    "Add one with feedscope.log(name=value).",
+                    {{"Name"}, {"Value", 84, true}, {"At step", 72, true}, {"Points", 68, true}}};
+    for (const CurveEnd& end : curves) {
+        listing.rows.push_back({{{end.name},
+                                 {format_wide_figure(end.value)},
+                                 {format_count(end.step)},
+                                 {format_count(end.points)}}});
+    }
+    return listing;
+}
+
+std::vector<std::pair<std::string, std::string>> dataloader_settings(const RunInfo& info) {
+    if (!info.is_watched()) return {};
+    const WatchedLoader& loader = info.watched;
+    const auto truth = [](bool value) { return value ? "True" : "False"; };
+    const auto count = [](std::int64_t value) { return value > 0 ? std::to_string(value) : "None"; };
+    const auto name = [](const std::string& value) { return value.empty() ? "None" : value; };
+    return {{"dataset", loader.dataset},
+            {"sampler", name(loader.sampler)},
+            {"batch_size", count(info.batch_size)},
+            {"drop_last", truth(info.drop_last)},
+            {"num_workers", std::to_string(loader.num_workers)},
+            {"prefetch_factor", count(loader.prefetch_factor)},
+            {"pin_memory", truth(loader.pin_memory)},
+            {"persistent_workers", truth(loader.persistent_workers)},
+            {"multiprocessing_context", name(loader.start_method)}};
+}
+
+}  // namespace feedscope

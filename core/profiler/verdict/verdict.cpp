@@ -1,0 +1,174 @@
+#include "feedscope/verdict/verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/base/units.h"
+#include "feedscope/history/warm_epochs.h"
+#include "feedscope/verdict/loop_figures.h"
+
+namespace feedscope {
+namespace {
+
+// A start-up that takes this much of a run belongs in its one sentence, and so do collectives.
+constexpr double kNotableStartup = 0.25;
+constexpr double kNotableSync = 0.25;
+
+std::string duration(double ms) {
+    return ms < 1000 ? format_figure(ms) + " ms" : format_figure(ms / 1000) + " s";
+}
+
+// An epoch without the wait for its first batch.
+struct Steady {
+    double picks_per_s;
+    double wait_share;
+};
+
+Steady steady_state(const EpochRecord& epoch) {
+    const double steady_ms = epoch.wait_ms.sum();
+    const double all_ms = steady_ms + epoch.startup_wait_ms;
+    if (all_ms <= 0 || epoch.steps < 2) return {epoch.picks_per_s, 0};
+    const double left = std::max(1 - epoch.wait_share * epoch.startup_wait_ms / all_ms, 1e-9);
+    // The batch that was waited for does not count either.
+    const double picks_left = epoch.startup_wait_ms > 0 ? 1 - 1 / static_cast<double>(epoch.steps) : 1;
+    return {epoch.picks_per_s * picks_left / left,
+            std::min(epoch.wait_share * steady_ms / all_ms / left, 1.0)};
+}
+
+std::string waiting_by_stage(const EpochRecord& epoch, const std::array<Stage, kStages.size()>& ranked) {
+    const double total_ms = epoch.wait_ms.sum();
+    std::vector<std::string> parts;
+    for (const Stage stage : ranked) {
+        if (epoch.wait_ms[stage] > 0.005 * total_ms)
+            parts.push_back(
+                fmt::format("{} {}", name_of(stage), rough_percent(epoch.wait_ms[stage] / total_ms)));
+    }
+    return parts.empty()
+               ? ""
+               : fmt::format("Waiting in epoch {}, by stage: {}. ", epoch.epoch, fmt::join(parts, ", "));
+}
+
+std::string startup_apart(const RunInfo& info, const EpochRecord& first, const EpochRecord& judged) {
+    std::string text = fmt::format("Start-up, apart from that: {} to set up and {} for the first batch",
+                                   duration(1000 * info.setup_seconds), duration(first.startup_wait_ms));
+    if (judged.epoch != first.epoch && judged.startup_wait_ms > 0)
+        text += fmt::format("; epoch {} began with a stall of {}", judged.epoch,
+                            duration(judged.startup_wait_ms));
+    return text + ".";
+}
+
+std::string keeps_up(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs,
+                     const EpochRecord& judged) {
+    if (const double share = sync_share(judged); share >= kNotableSync)
+        return fmt::format("The loader keeps up; {} of the time goes to collectives with other ranks.",
+                           rough_percent(share));
+    double seconds = info.setup_seconds;
+    for (const EpochRecord& epoch : epochs) seconds += epoch.seconds;
+    const double startup = info.setup_seconds + epochs.front().startup_wait_ms / 1000;
+    if (state.is_live() || startup < 1 || startup < kNotableStartup * seconds)
+        return "The loader keeps up; the model is the limit.";
+    return fmt::format("After a start-up of {} ({} of the run), the loader keeps up; the model is the limit.",
+                       duration(1000 * startup), rough_percent(startup / seconds));
+}
+
+std::string why_it_waits(Stage stage, const RunInfo& info) {
+    if (info.loads_inline())
+        return fmt::format("with num_workers=0 each step waits for {}", activity_of(stage, info));
+    return fmt::format("{} cannot keep up", activity_of(stage, info));
+}
+
+}  // namespace
+
+double sync_share(const EpochRecord& epoch) {
+    return epoch.seconds > 0 ? std::min(epoch.sync_ms / 1000 / epoch.seconds, 1 - epoch.wait_share) : 0;
+}
+
+std::string_view activity_of(Stage stage, const RunInfo& info) {
+    constexpr std::string_view kGetItem = "reading and decoding in __getitem__";
+    if (!info.is_watched()) return activity_of(stage);
+    if (stage == Stage::Collate && info.watched.num_workers > 0) return "collating and handing batches over";
+    return PerStage<std::string_view>{
+        {kGetItem, kGetItem, "the transforms in Compose", "collate_fn", "pinning memory"}}[stage];
+}
+
+std::string_view activity_of(Stage stage) {
+    return PerStage<std::string_view>{
+        {"reading", "decoding", "augmenting", "collating", "copying to the device"}}[stage];
+}
+
+std::string rough_percent(double share) {
+    return share < 0.005 ? "under 1%" : fmt::format("{:.0f}%", share * 100);
+}
+
+const EpochRecord* judged_epoch(std::span<const EpochRecord> epochs) {
+    const std::int64_t longest = longest_epoch(epochs);
+    // An epoch whose every step so far followed a pause has measured nothing.
+    const auto last = std::find_if(epochs.rbegin(), epochs.rend(), [&](const EpochRecord& epoch) {
+        return epoch.picks_per_s > 0 && !is_glance(epoch, longest);
+    });
+    return last == epochs.rend() ? nullptr : &*last;
+}
+
+Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs) {
+    const EpochRecord* const judged = judged_epoch(epochs);
+    if (judged == nullptr) {
+        return {"startup", state.is_live() ? "Waiting for the first batch."
+                                           : "The run ended before any step was measured."};
+    }
+    const EpochRecord& epoch = *judged;
+    const bool has_model = info.workload != "none";
+    const std::string startup = startup_apart(info, epochs.front(), epoch);
+    const Steady steady = steady_state(epoch);
+    const double steady_ms = epoch.wait_ms.sum();
+    const bool only_start_up_adds = steady.wait_share < kNegligibleWait && epoch.startup_wait_ms <= steady_ms;
+    if (has_model && (epoch.wait_share < kNegligibleWait || only_start_up_adds)) {
+        return {"none", keeps_up(info, state, epochs, epoch),
+                fmt::format("In epoch {} the training loop waited for data {} of the time. {}", epoch.epoch,
+                            rough_percent(epoch.wait_share), startup)};
+    }
+
+    std::array ranked = kStages;
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [&](Stage a, Stage b) { return epoch.wait_ms[a] > epoch.wait_ms[b]; });
+    const std::string detail = waiting_by_stage(epoch, ranked) + startup;
+    // The run's first batch comes once, so it is the cause only if it dwarfs the rest, or the rest is fine.
+    const bool dominates =
+        epoch.first_step > 0 || steady.wait_share < kNegligibleWait || epoch.startup_wait_ms > 4 * steady_ms;
+    if (steady_ms <= 0 || (epoch.startup_wait_ms > steady_ms && dominates)) {
+        return {
+            "startup",
+            fmt::format("The training loop waits {} for {} first batch ({} of the epoch); after that it "
+                        "runs at {} samples a second.",
+                        duration(epoch.startup_wait_ms), epoch.first_step > 0 ? "the epoch's" : "the run's",
+                        rough_percent(epoch.startup_wait_ms / 1000 / epoch.seconds),
+                        format_figure(steady.picks_per_s)),
+            detail, epoch.startup_wait_ms / std::max(epoch.startup_wait_ms + steady_ms, 1e-9)};
+    }
+
+    const Stage stage = ranked.front();
+    const double share = epoch.wait_ms[stage] / steady_ms;
+    const std::string text =
+        has_model
+            ? fmt::format("The model waits for data {} of the time, because {}",
+                          rough_percent(steady.wait_share), why_it_waits(stage, info))
+            : fmt::format("With no model to feed, the loader delivers {} samples a second, limited by {}",
+                          format_figure(steady.picks_per_s), activity_of(stage));
+    return {std::string(name_of(stage)), fmt::format("{} ({} of the waiting).", text, rough_percent(share)),
+            detail, share};
+}
+
+Verdict judge(const SessionReader& session, const RunInfo& info, const RunState& state,
+              std::span<const EpochRecord> epochs) {
+    Verdict verdict = judge(info, state, epochs);
+    if (!info.is_watched() || verdict.cause != name_of(Stage::Transform)) return verdict;
+    const WorkFigures work = work_figures(session, *judged_epoch(epochs));
+    if (const WorkPart* const costliest = work.costliest_transform()) {
+        verdict.text.insert(verdict.text.size() - 1,
+                            fmt::format("; the costliest is {}, at {} ms a call", costliest->name,
+                                        format_figure(costliest->ms_per_call)));
+    }
+    return verdict;
+}
+
+}  // namespace feedscope

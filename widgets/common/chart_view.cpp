@@ -1,0 +1,209 @@
+#include "widgets/common/chart_view.h"
+
+#include <qcustomplot.h>
+
+#include "widgets/common/chart_overlay.h"
+#include "widgets/common/parts.h"
+
+namespace feedscope {
+namespace {
+
+// Outlines stay within the axes by themselves, and clipping would cut off one that runs along an edge.
+class UnclippedGraph : public QCPGraph {
+public:
+    using QCPGraph::QCPGraph;
+
+protected:
+    QRect clipRect() const override { return mParentPlot->viewport(); }
+};
+
+void applyAxis(QCPAxis& target, const ChartAxis& axis, bool visible) {
+    auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    for (const Tick& tick : axis.ticks) ticker->addTick(tick.at, qt(tick.label));
+    const bool is_x = target.orientation() == Qt::Horizontal;
+    target.setTicker(ticker);
+    target.setRange(axis.low, axis.high);
+    target.setVisible(visible);
+    target.setSubTicks(false);
+    target.setTickLength(0, is_x ? 3 : 0);
+    target.setTickLabelPadding(is_x ? 1 : 6);
+    target.setTickLabelFont(fontOf(Type::Axis));
+    target.setTickLabelColor(colour(Ink::Secondary));
+    target.setBasePen(is_x ? QPen(colour(Ink::Rule)) : QPen(Qt::NoPen));
+    target.setTickPen(target.basePen());
+    target.grid()->setVisible(visible && !is_x);
+    target.grid()->setPen(colour(Ink::Grid));
+    target.grid()->setZeroLinePen(Qt::NoPen);
+}
+
+void addSeries(QCustomPlot& plot, const Chart& chart, const Series& series) {
+    QVector<QCPGraphData> data;
+    for (const Point& point : outline(chart, series)) data.append({point.x, point.y});
+    auto* graph = new UnclippedGraph(plot.xAxis, plot.yAxis);  // the plot owns it
+    graph->data()->set(data, true);
+    graph->setAdaptiveSampling(false);
+    graph->setAntialiased(series.style == Series::Style::Line);
+    graph->setAntialiasedFill(false);
+    // QCustomPlot draws a width of 1 quickly, but as one device pixel, which is faint on a dense screen.
+    const double width = plot.devicePixelRatioF() > 1 ? 1.1 : 1;
+    graph->setPen(series.style == Series::Style::Bars ? QPen(Qt::NoPen) : QPen(colour(series.ink), width));
+    if (series.style == Series::Style::Limit) graph->setPen(QPen(colour(series.ink), width, Qt::DashLine));
+    if (series.style == Series::Style::Bars) graph->setBrush(colour(series.ink));
+    if (series.style == Series::Style::Area) graph->setBrush(colour(series.ink, 0.25F));
+}
+
+}  // namespace
+
+ChartView::ChartView(const QMargins& room)
+    : room_(room),
+      heading_(new HeadingLine),
+      plot_(new QCustomPlot),
+      overlay_(new ChartOverlay(plot_, chart_)) {
+    plot_->axisRect()->setAutoMargins(QCP::msNone);
+    plot_->axisRect()->setMargins(room);
+    plot_->axisRect()->setMinimumSize(60, 24);
+    // Cached labels are blurred at fractional scales.
+    plot_->setPlottingHint(QCP::phCacheLabels, false);
+    // Otherwise the axis would cover a series that lies at zero.
+    plot_->moveLayer(plot_->layer("axes"), plot_->layer("main"), QCustomPlot::limBelow);
+    plot_->setFocusPolicy(Qt::StrongFocus);
+    plot_->setAttribute(Qt::WA_NoMousePropagation, false);
+    offerAsPng(this);
+    plot_->installEventFilter(this);
+
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    layout->addWidget(heading_);
+    layout->addWidget(plot_, 1);
+}
+
+void ChartView::present(const Chart& chart) {
+    if (chart == chart_) return;
+    chart_ = chart;
+    heading_->present(chart.heading);
+    plot_->setAccessibleName(qt(chart.heading.title + " " + chart.why_empty));
+    redraw();
+}
+
+void ChartView::setRoom(const QMargins& room) {
+    if (std::exchange(room_, room) == room) return;
+    plot_->axisRect()->setMargins(room);
+    plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void ChartView::setStepLabelsShown(bool shown) {
+    if (shown == plot_->xAxis->tickLabels()) return;
+    plot_->xAxis->setTickLabels(shown);
+    plot_->axisRect()->setMargins({room_.left(), room_.top(), room_.right(), shown ? room_.bottom() : 9});
+    plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void ChartView::setHeadingShown(bool shown) {
+    heading_->setVisible(shown);
+}
+
+void ChartView::setHighlight(const std::optional<Highlight>& highlight) {
+    highlight_ = highlight;
+    if (!sweeping_) overlay_->setHighlight(highlight);
+}
+
+QWidget* ChartView::canvas() const {
+    return plot_;
+}
+
+QPoint ChartView::pointAt(double x) const {
+    return {qRound(plot_->xAxis->coordToPixel(x)), plot_->axisRect()->center().y()};
+}
+
+void ChartView::redraw() {
+    plot_->setBufferDevicePixelRatio(devicePixelRatioF());
+    plot_->setBackground(colour(Ink::Page));
+    applyAxis(*plot_->xAxis, chart_.x, chart_.why_empty.empty());
+    applyAxis(*plot_->yAxis, chart_.y, chart_.why_empty.empty());
+
+    plot_->clearGraphs();
+    for (const Series& series : chart_.series) addSeries(*plot_, chart_, series);
+    plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void ChartView::hover(const std::optional<QPoint>& point) {
+    const std::string text = overlay_->setPointer(point);
+    const bool leads = overlay_->hoveredLink() || (is_choosable_ && overlay_->hovered());
+    plot_->setCursor(leads ? Qt::PointingHandCursor : Qt::ArrowCursor);
+    if (point) QToolTip::showText(plot_->mapToGlobal(*point), plainTip(qt(text)), plot_);
+}
+
+void ChartView::drag(const QPoint& point) {
+    sweeping_ |= pressed_at_ && sweepable_ && std::abs(point.x() - pressed_at_->x()) > 4;
+    if (!sweeping_ || !pressed_at_) {
+        hover(point);
+        if (pressed_at_ && is_choosable_ && overlay_->hovered()) choose(*overlay_->hovered());
+        return;
+    }
+    const auto [left, right] = std::minmax({point.x(), pressed_at_->x()});
+    overlay_->setHighlight(Highlight{plot_->xAxis->pixelToCoord(left), plot_->xAxis->pixelToCoord(right)});
+}
+
+void ChartView::release(const QPoint& point) {
+    const std::optional<QPoint> pressed_at = std::exchange(pressed_at_, std::nullopt);
+    if (!pressed_at) return;
+    if (std::exchange(sweeping_, false)) {
+        const auto [left, right] = std::minmax({point.x(), pressed_at->x()});
+        const auto at = [&](int x) {
+            return std::clamp(plot_->xAxis->pixelToCoord(x), chart_.x.low, chart_.x.high);
+        };
+        overlay_->setHighlight(highlight_);
+        emit swept(at(left), at(right));
+        return;
+    }
+    overlay_->setPointer(point);
+    if (is_choosable_ && overlay_->hovered()) return choose(*overlay_->hovered());
+    if (const std::optional<Link> link = overlay_->hoveredLink()) emit chosen(*link);
+}
+
+void ChartView::choose(const Column& column) {
+    if (is_choosable_) return emit columnChosen(&column - chart_.columns.data());
+    if (const std::optional<Link> link = column.link) emit chosen(*link);
+}
+
+bool ChartView::moveByKey(int key) {
+    std::vector<const Column*> linked;
+    for (const Column& column : chart_.columns) {
+        if (column.link || is_choosable_) linked.push_back(&column);
+    }
+    if (linked.empty() || (key != Qt::Key_Left && key != Qt::Key_Right)) return false;
+    if (key == Qt::Key_Left) std::reverse(linked.begin(), linked.end());
+    const auto next = std::find_if(linked.begin(), linked.end(), [&](const Column* column) {
+        return !highlight_ ||
+               (key == Qt::Key_Left ? column->to <= highlight_->from : column->from > highlight_->from);
+    });
+    if (next != linked.end()) choose(**next);
+    return true;
+}
+
+void ChartView::changeEvent(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange) redraw();
+    QWidget::changeEvent(event);
+}
+
+bool ChartView::eventFilter(QObject* watched, QEvent* event) {
+    if (auto* mouse = dynamic_cast<QMouseEvent*>(event)) {
+        mouse->setAccepted(mouse->button() != Qt::BackButton && mouse->button() != Qt::ForwardButton);
+        if (event->type() == QEvent::MouseMove) drag(mouse->pos());
+        if (mouse->button() == Qt::LeftButton && event->type() == QEvent::MouseButtonPress)
+            pressed_at_ = mouse->pos();
+        if (mouse->button() == Qt::LeftButton && event->type() == QEvent::MouseButtonRelease)
+            release(mouse->pos());
+        return true;
+    }
+    if (event->type() == QEvent::KeyPress && moveByKey(static_cast<QKeyEvent*>(event)->key())) return true;
+    if (event->type() == QEvent::Leave) hover(std::nullopt);
+    if (event->type() == QEvent::Wheel) {  // the plot would swallow it, and the page could not scroll
+        event->ignore();
+        return true;
+    }
+    return QWidget::eventFilter(watched, event);
+}
+
+}  // namespace feedscope

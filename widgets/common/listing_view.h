@@ -1,0 +1,51 @@
+#pragma once
+#include <QTreeView>
+
+#include "feedscope/chart/listing.h"
+
+namespace feedscope {
+
+class ListingModel;
+class Navigator;
+class SampleCards;
+
+// Draws a Listing's rows, without its heading. A click or Enter follows a row's link, and the row that leads
+// to the present selection is marked.
+class ListingView : public QTreeView {
+    Q_OBJECT
+
+public:
+    static constexpr int kRowHeight = 20;
+
+    ListingView(Navigator& navigator, SampleCards& cards);
+
+    // Keeps its scroll position while the columns stay the same.
+    void present(const Listing& listing);
+    const Listing& listing() const;
+
+    // Every row then leads to rowChosen(), and needs no link.
+    void setChoosable() { is_choosable_ = true; }
+    // The background; Page by default.
+    void setGround(Ink ground);
+    // What shows this many rows, or all if there are fewer, under the header.
+    int heightFor(int rows) const;
+
+signals:
+    void rowChosen(int row);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+
+private:
+    void follow(const QModelIndex& index);
+
+    Navigator& navigator_;
+    ListingModel* model_;
+    bool is_choosable_ = false;
+};
+
+void drawBar(QPainter& painter, const QRect& area, const std::vector<Stretch>& stretches);
+
+}  // namespace feedscope

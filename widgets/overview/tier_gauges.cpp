@@ -1,0 +1,70 @@
+#include "widgets/overview/tier_gauges.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "widgets/common/theme.h"
+
+namespace feedscope {
+namespace {
+
+constexpr int kLine = 16;
+constexpr int kNameWidth = 50;
+
+}  // namespace
+
+void TierGauges::present(const std::vector<Gauge>& gauges) {
+    if (gauges == gauges_) return;
+    gauges_ = gauges;
+    QStringList spoken;
+    for (const Gauge& gauge : gauges) spoken << qt(gauge.hover);
+    setAccessibleName(spoken.join('\n'));
+    update();
+}
+
+QRect TierGauges::rowRect(std::size_t index) const {
+    const int pitch = std::min((height() - kLine) / static_cast<int>(kKeepingTiers.size()), 44);
+    return {0, static_cast<int>(index) * pitch, width(), pitch};
+}
+
+bool TierGauges::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    for (std::size_t i = 0; i < gauges_.size(); ++i) {
+        if (!rowRect(i).contains(help->pos())) continue;
+        QToolTip::showText(help->globalPos(), plainTip(qt(gauges_[i].hover)), this, rowRect(i));
+    }
+    return true;
+}
+
+void TierGauges::paintEvent(QPaintEvent*) {
+    QPainter painter(this);
+    for (std::size_t i = 0; i < gauges_.size(); ++i) {
+        const Gauge& gauge = gauges_[i];
+        const QRect row = rowRect(i);
+        const QRect line(0, row.top(), width(), kLine);
+        const QRect bar(0, line.bottom() + 2, width(), std::clamp(row.height() - kLine - 5, 6, 11));
+
+        painter.setFont(fontOf(Type::Body));
+        painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
+        const int baseline = line.bottom() - 3;
+        painter.drawText(0, baseline, qt(title_of(gauge.tier)));
+        const int served_at = width() - painter.fontMetrics().horizontalAdvance(qt(gauge.served));
+        painter.drawText(served_at, baseline, qt(gauge.served));
+        painter.setFont(fontOf(Type::Caption));
+        painter.setPen(colour(Ink::Secondary));
+        painter.drawText(
+            kNameWidth, baseline,
+            painter.fontMetrics().elidedText(qt(gauge.usage), Qt::ElideLeft, served_at - kNameWidth - 4));
+        if (gauge.tier == Tier::Source) continue;
+
+        if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));
+        painter.setPen(QPen(colour(Ink::Rule), 1, gauge.fill ? Qt::SolidLine : Qt::DotLine));
+        painter.drawRect(QRectF(bar).adjusted(0.5, 0.5, -0.5, -0.5));
+        const int used = qCeil(gauge.fill.value_or(0) * bar.width());
+        painter.fillRect(bar.x(), bar.y(), used, bar.height(), colour(ink_of(gauge.tier)));
+    }
+}
+
+}  // namespace feedscope

@@ -1,0 +1,28 @@
+#pragma once
+#include <QWidget>
+
+#include "feedscope/pages/overview/overview.h"
+
+namespace feedscope {
+
+// How full each tier is, and its share of the picks.
+class TierGauges : public QWidget {
+    Q_OBJECT
+
+public:
+    void present(const std::vector<Gauge>& gauges);
+    const std::vector<Gauge>& gauges() const { return gauges_; }
+
+    QSize minimumSizeHint() const override { return {220, 96}; }
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    QRect rowRect(std::size_t index) const;
+
+    std::vector<Gauge> gauges_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,100 @@
+#include "widgets/overview/verdict_panel.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QPushButton>
+
+#include "feedscope/pages/what_if/what_if_panels.h"
+#include "widgets/common/paragraph.h"
+#include "widgets/pipeline/form_boxes.h"
+
+namespace feedscope {
+
+VerdictPanel::VerdictPanel(WindowContext& context)
+    : accent_(new Patch(Ink::Wait)),
+      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 2))),
+      advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 2))),
+      explore_(smallButton("whatIfBest", tr("What if…"), tr("See this change on the What if page"))),
+      try_(smallButton("tryBest", tr("Try it"), tr("Run this session's pipeline with this change"))),
+      apply_(smallButton("applyBest", tr("Apply"), tr("Write this change into the open pipeline"))),
+      copy_(smallButton("copyBest", tr("Copy"), tr("Copy this change, to make it in the script"))),
+      commands_(commands(context)),
+      notes_(named("verdictNotes", new Paragraph(Type::Body, Ink::Secondary, lines_of_notes_))),
+      more_(new LinkButton("moreNotes", tr("More"), tr("All that the verdict has to say"))) {
+    more_->setCheckable(true);
+    more_->setFixedHeight(fontMetrics().height() + 1);
+    connect(more_, &QAbstractButton::toggled, this, &VerdictPanel::fitNotes);
+
+    auto* head = new QHBoxLayout;
+    head->setSpacing(8);
+    head->addWidget(verdict_, 1);
+    head->addWidget(commands_);
+    auto* foot = new QHBoxLayout;
+    foot->setSpacing(0);
+    foot->addWidget(notes_, 1);
+    foot->addWidget(more_, 0, Qt::AlignTop);
+    auto* lines = new QVBoxLayout;
+    lines->setSpacing(2);
+    lines->addLayout(head);
+    lines->addWidget(advice_);
+    lines->addLayout(foot);
+    setLayout(accented(accent_, lines));
+}
+
+QWidget* VerdictPanel::commands(WindowContext& context) {
+    try_->setDefault(true);
+    connect(apply_, &QPushButton::clicked, this, [this, &context] {
+        if (context.workspace.apply(best_change_))
+            emit context.workspace.announced({Notice::Level::Note, "Applied", best_change_.front()});
+    });
+    connect(copy_, &QPushButton::clicked, this,
+            [this] { QGuiApplication::clipboard()->setText(qt(best_change_.front())); });
+    connect(explore_, &QPushButton::clicked, this, [this, &context] {
+        emit context.workspace.changesProposed(best_change_);
+        context.navigator.showPage(PageId::WhatIf);
+    });
+    connect(try_, &QPushButton::clicked, this, [this, &context] {
+        if (context.workspace.runTrial(best_change_)) context.navigator.showPage(PageId::WhatIf);
+    });
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(0, 0, 0, 0);
+    row->setSpacing(6);
+    for (QPushButton* button : {explore_, apply_, try_, copy_}) row->addWidget(button);
+    return holding(row);
+}
+
+void VerdictPanel::present(const Overview& overview) {
+    const std::vector<Advice>& advice = overview.verdict.advice;
+    accent_->setInk(overview.verdict_ink);
+    verdict_->present(qt(overview.verdict.text));
+    advice_->setVisible(!advice.empty());
+    commands_->setVisible(!advice.empty());
+    explore_->setVisible(overview.info.offers().what_if);
+    try_->setVisible(overview.info.offers().trials);
+    apply_->setVisible(overview.info.offers().trials);
+    copy_->setVisible(!overview.info.offers().trials);
+    if (!advice.empty()) {
+        best_change_ = {advice.front().set};
+        advice_->present(qt(best_change(advice.front())), qt(advice.front().change));
+    }
+    notes_->present(qt(remarks_of(overview)));
+    fitNotes();
+}
+
+void VerdictPanel::setLinesOfNotes(int lines) {
+    lines_of_notes_ = lines;
+    fitNotes();
+}
+
+void VerdictPanel::resizeEvent(QResizeEvent*) {
+    fitNotes();
+}
+
+void VerdictPanel::fitNotes() {
+    constexpr int kAllLines = 40;
+    notes_->setMostLines(more_->isChecked() ? kAllLines : lines_of_notes_);
+    more_->setText(more_->isChecked() ? tr("Less") : tr("More"));
+    more_->setVisible(more_->isChecked() || notes_->isCut());
+}
+
+}  // namespace feedscope

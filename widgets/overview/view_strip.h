@@ -1,0 +1,47 @@
+#pragma once
+#include <QImage>
+#include <QWidget>
+
+#include "feedscope/pages/overview/overview.h"
+
+namespace feedscope {
+
+// A row of thumbnails, as many as fit, each over its key and the colour of the tier that served it.
+class ViewStrip : public QWidget {
+    Q_OBJECT
+
+public:
+    struct Tile {
+        QImage picture;
+        QString key;
+        Tier served = Tier::Source;
+        QString origin;
+        Link link;
+
+        bool operator==(const Tile&) const = default;
+    };
+
+    ViewStrip() { setCursor(Qt::PointingHandCursor); }
+
+    void present(const ViewPanel& panel);
+    const std::vector<Tile>& tiles() const { return tiles_; }
+    QRect tileRect(std::size_t index) const;
+
+    QSize minimumSizeHint() const override { return {220, 54}; }
+
+signals:
+    void chosen(const feedscope::Link& link);
+
+protected:
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    std::size_t tilesShown() const;
+
+    std::vector<Tile> tiles_;
+    std::string why_empty_;
+};
+
+}  // namespace feedscope

@@ -1,0 +1,337 @@
+#include "widgets/shell/main_window.h"
+
+#include <QActionGroup>
+#include <QApplication>
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QClipboard>
+#include <QDropEvent>
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+
+#include "feedscope/analysis/script_terms.h"
+#include "feedscope/base/machine.h"
+#include "widgets/common/file_dialogs.h"
+#include "widgets/common/icons.h"
+#include "widgets/inspector/inspector.h"
+#include "widgets/pipeline/pipeline_panel.h"
+#include "widgets/sessions/session_list.h"
+#include "widgets/shell/dock.h"
+#include "widgets/shell/manual.h"
+#include "widgets/shell/message_bar.h"
+#include "widgets/shell/page_tabs.h"
+#include "widgets/shell/run_status_bar.h"
+#include "widgets/shell/run_tool_bar.h"
+#include "widgets/shell/start_pages.h"
+
+namespace feedscope {
+namespace {
+
+constexpr QSize kFirstSize(1440, 900);
+
+QString tipOf(const QAction* command) {
+    return QString("%1 (%2)").arg(command->iconText(), command->shortcut().toString());
+}
+
+QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
+                    const std::function<void()>& command) {
+    QAction* action = menu->addAction(text, shortcut, menu, command);
+    action->setObjectName(name);
+    action->setToolTip(tipOf(action));
+    return action;
+}
+
+// Disabling a menu alone would leave its shortcuts working.
+void enableMenu(QMenu* menu, bool enabled) {
+    menu->menuAction()->setEnabled(enabled);
+    for (QAction* action : menu->actions()) action->setEnabled(enabled);
+}
+
+QString droppedFile(const QMimeData* data) {
+    return data->urls().isEmpty() ? QString() : data->urls().constFirst().toLocalFile();
+}
+
+}  // namespace
+
+MainWindow::MainWindow(const std::filesystem::path& examples) {
+    for (const char* kind : {"QWidget", "QMenu", "QMenuBar", "QToolButton", "QTipLabel"}) {
+        QApplication::setFont(fontOf(Type::Body), kind);
+    }
+    setWindowIcon(iconOf(Glyph::Application));
+    setAcceptDrops(true);
+    workspace_.setParent(this);
+    pipeline_panel_ = new PipelinePanel(context_);
+    addFileMenu();
+    addEditMenu();
+    addViewMenu();
+    addRunMenu();
+    addGoMenu();
+    addHelpMenu();
+    addBars();
+    addPages(examples);
+    addDocks();
+    for (QWidget* part : std::initializer_list<QWidget*>{tabs_, docks_[1]}) {
+        for (QLineEdit* field : part->findChildren<QLineEdit*>()) outlineInTheDark(field);
+        for (QCheckBox* box : part->findChildren<QCheckBox*>()) outlineInTheDark(box);
+    }
+
+    if (!restoreGeometry(QSettings().value("window/geometry").toByteArray())) {
+        const QSize room = screen()->availableSize();
+        resize(kFirstSize.boundedTo(room));
+        // Only the window manager knows how much its title bar takes.
+        if (room.height() < kFirstSize.height() + 60) setWindowState(Qt::WindowMaximized);
+    }
+    restoreState(QSettings().value("window/layout").toByteArray());
+    connect(&workspace_, &Workspace::changed, this, &MainWindow::present);
+    connect(&workspace_, &Workspace::sessionReplaced, &navigator(), &Navigator::reset);
+    connect(&navigator(), &Navigator::moved, this, &MainWindow::presentCommands);
+    present();
+}
+
+// These use the context, and Qt would delete them after it.
+MainWindow::~MainWindow() {
+    qDeleteAll(docks_);
+    delete takeCentralWidget();
+}
+
+void MainWindow::addFileMenu() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    const auto open = [this](const std::filesystem::path& path) { workspace_.open(path); };
+    open_menu_ = file->addMenu(iconOf(Glyph::Open), tr("&Open"));
+    open_file_ = addCommand(open_menu_, "openFile", tr("Pipeline, Session or Data &File…"),
+                            QKeySequence::Open, [this, open] { askForFile(this, open); });
+    open_folder_ = addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
+                              [this, open] { askForFolder(this, open); });
+    file->addActions(pipeline_panel_->fileActions());
+    file->addSeparator();
+    addExportMenu(file);
+    copy_path_ = addCommand(file, "copyPath", tr("Copy the Session's &Path"), tr("Ctrl+Shift+C"), [this] {
+        QApplication::clipboard()->setText(qt(workspace_.session().native()));
+    });
+    file->addSeparator();
+    close_ = addCommand(file, "close", tr("&Close"), tr("Ctrl+W"), [this] { workspace_.close(); });
+    addCommand(file, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { close(); });
+}
+
+void MainWindow::addExportMenu(QMenu* file) {
+    export_menu_ = file->addMenu(iconOf(Glyph::Export), tr("&Export"));
+    const auto add = [this](const char* name, const QString& text, const QString& shortcut,
+                            const char* extension, ReportOptions options) {
+        addCommand(export_menu_, name, text, shortcut, [=, this] {
+            askWhereToSave(this, qt(workspace_.session().stem().native()), extension,
+                           [=, this](const std::filesystem::path& path) {
+                               workspace_.exportTo(path, {.images = options.images, .force = true});
+                           });
+        });
+    };
+    add("exportHtml", tr("&HTML Report…"), tr("Ctrl+E"), "html", {});
+    add("exportPlainHtml", tr("HTML Report &Without Pictures…"), tr("Ctrl+Shift+E"), "html",
+        {.images = false});
+    add("exportPdf", tr("&PDF Report…"), tr("Ctrl+Shift+P"), "pdf", {});
+    add("exportJson", tr("&JSON Summary…"), tr("Ctrl+J"), "json", {});
+    add("exportCsv", tr("&CSV of Steps…"), tr("Ctrl+T"), "csv", {});
+    add("exportTrace", tr("&Trace for Perfetto…"), tr("Ctrl+Shift+T"), "trace.json", {});
+}
+
+void MainWindow::addEditMenu() {
+    menuBar()->addMenu(tr("&Edit"))->addActions(pipeline_panel_->editActions());
+}
+
+void MainWindow::addViewMenu() {
+    QMenu* view = view_menu_ = menuBar()->addMenu(tr("&View"));
+    auto* appearances = new QActionGroup(this);
+    const auto add = [&](Appearance appearance, const char* name, const QString& text,
+                         const QString& shortcut) {
+        QAction* action = addCommand(view, name, text, shortcut, [appearance, name] {
+            setAppearance(appearance);
+            QSettings().setValue("window/appearance", name);
+        });
+        action->setCheckable(true);
+        appearances->addAction(action);
+        if (QSettings().value("window/appearance", "desktop") != name) return;
+        action->setChecked(true);
+        if (appearance != Appearance::Desktop) setAppearance(appearance);
+    };
+    add(Appearance::Desktop, "desktop", tr("Des&ktop's Colours"), tr("Ctrl+Shift+K"));
+    add(Appearance::Light, "light", tr("&Light"), tr("Ctrl+Shift+L"));
+    add(Appearance::Dark, "dark", tr("&Dark"), tr("Ctrl+Shift+D"));
+    view->addSeparator();
+    addCommand(view, "dismiss", tr("Dismiss &Messages"), Qt::Key_Escape, [this] { messages_->dismissAll(); });
+    addCommand(view, "fullScreen", tr("&Full Screen"), Qt::Key_F11,
+               [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
+}
+
+void MainWindow::addRunMenu() {
+    QMenu* run = menuBar()->addMenu(tr("&Run"));
+    run_ = addCommand(run, "run", tr("&Run"), tr("Ctrl+R"), [this] { workspace_.run(); });
+    pause_ = addCommand(run, "pause", tr("&Pause"), tr("Ctrl+P"),
+                        [this] { workspace_.setPaused(!workspace_.isPaused()); });
+    step_ = addCommand(run, "step", tr("S&tep"), Qt::Key_F10, [this] { workspace_.step(); });
+    stop_ = addCommand(run, "stop", tr("&Stop"), tr("Ctrl+."), [this] { workspace_.stop(); });
+    run_->setIcon(iconOf(Glyph::Run));
+    pause_->setIcon(iconOf(Glyph::Pause));
+    pause_->setToolTip(tr("Pause or resume (Ctrl+P)"));
+    step_->setIcon(iconOf(Glyph::Step));
+    step_->setToolTip(tr("Pause, or train on one more batch (F10)"));
+    stop_->setIcon(iconOf(Glyph::Stop));
+}
+
+void MainWindow::addGoMenu() {
+    QMenu* go = menuBar()->addMenu(tr("&Go"));
+    back_ = addCommand(go, "back", tr("&Back"), tr("Alt+Left"), [this] { navigator().goBack(); });
+    forward_ =
+        addCommand(go, "forward", tr("&Forward"), tr("Alt+Right"), [this] { navigator().goForward(); });
+    back_->setIcon(iconOf(Glyph::Back));
+    forward_->setIcon(iconOf(Glyph::Forward));
+    go->addSeparator();
+    for (int index = 0; const QString& title : PageTabs::titles()) {
+        const auto page = static_cast<PageId>(index++);
+        addCommand(go, qPrintable("go" + title), title, tr("Ctrl+%1").arg(index),
+                   [this, page] { navigator().showPage(page); });
+    }
+}
+
+void MainWindow::addDocks() {
+    docks_ = {new Dock("pipelineDock", tr("Pipeline"), pipeline_panel_),
+              new Dock("sessionsDock", tr("Sessions"), new SessionList(context_)),
+              new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages()))};
+    setDockOptions(AllowTabbedDocks);
+    useThinSeparators(this);
+    resetLayout();
+    view_menu_->addSeparator();
+    for (int number = 1; Dock * dock : docks_) {
+        addCommand(view_menu_, qPrintable(dock->objectName() + "Command"), '&' + dock->windowTitle(),
+                   tr("Alt+%1").arg(number++), [dock] { dock->summon(); });
+    }
+    addCommand(view_menu_, "resetLayout", tr("&Reset the Layout"), tr("Alt+0"), [this] { resetLayout(); });
+}
+
+void MainWindow::resetLayout() {
+    const auto [pipeline, sessions, inspector] = docks_;
+    for (Dock* dock : docks_) {
+        dock->setFloating(false);
+        addDockWidget(dock == inspector ? Qt::RightDockWidgetArea : Qt::LeftDockWidgetArea, dock);
+        dock->show();
+    }
+    resizeDocks({pipeline, inspector}, {256, 272}, Qt::Horizontal);
+    resizeDocks({pipeline, sessions}, {570, 240}, Qt::Vertical);
+}
+
+void MainWindow::addHelpMenu() {
+    QMenu* help = menuBar()->addMenu(tr("&Help"));
+    addCommand(help, "openManual", tr("&Manual"), Qt::Key_F1, [this] {
+        Manual* manual = findChild<Manual*>();
+        if (manual == nullptr) manual = new Manual(this);
+        manual->show();
+        manual->activateWindow();
+    });
+    addCommand(help, "about", tr("&About Feedscope"), QKeySequence("Shift+F1"), [this] {
+        QMessageBox::about(this, tr("About Feedscope"),
+                           tr("Feedscope %1\nRuns a training data pipeline and shows what it does.\n\nQt %2")
+                               .arg(qt(version()), qVersion()));
+    });
+}
+
+void MainWindow::addBars() {
+    auto* tools = new RunToolBar(workspace_);
+    tools->addMenuButton(open_menu_, "open", tr("Open a pipeline, a session or data"));
+    tools->addSeparator();
+    tools->addActions({run_, pause_, step_, stop_});
+    tools->addSeparator();
+    tools->addMenuButton(export_menu_, "export", tr("Save the session as HTML, PDF, JSON, CSV or a trace"));
+    tools->addSeparator();
+    tools->addIconButtons({back_, forward_});
+    tools->addRunControls(navigator());
+    addToolBar(tools);
+    setStatusBar(new RunStatusBar(workspace_));
+}
+
+void MainWindow::addPages(const std::filesystem::path& examples) {
+    pages_ = new QStackedWidget;
+    pages_->addWidget(start_page_ = new StartPage(context_, open_file_, open_folder_));
+    pages_->addWidget(tabs_ = new PageTabs(context_, run_));
+    connect(start_page_, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
+        workspace_.open(examples / name.toStdString(), {}, true);
+    });
+
+    messages_ = new MessageBar;
+    connect(&workspace_, &Workspace::announced, messages_, &MessageBar::announce);
+    connect(&workspace_, &Workspace::movedOn, messages_, &MessageBar::clear);
+    connect(&workspace_, &Workspace::machineWarningFound, messages_, &MessageBar::setMachineWarning);
+
+    setCentralWidget(new QWidget);
+    auto* column = new QVBoxLayout(centralWidget());
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(0);
+    column->addWidget(messages_);
+    column->addWidget(pages_, 1);
+    column->addWidget(Patch::rule(Qt::Horizontal));
+}
+
+void MainWindow::present() {
+    const Overview* overview = workspace_.overview();
+    const Pipeline* pipeline = workspace_.pipeline();
+    pages_->setCurrentWidget(overview || pipeline ? static_cast<QWidget*>(tabs_) : start_page_);
+    messages_->setSessionNotices(overview ? overview->notices : std::vector<Notice>());
+    const std::string name = overview ? overview->info.name : pipeline ? pipeline->name : "";
+    setWindowTitle(name.empty() ? "Feedscope" : qt(name) + " — Feedscope");
+    presentCommands();
+    if (closing_ && !workspace_.isRunning()) close();
+}
+
+void MainWindow::presentCommands() {
+    const bool running = workspace_.isRunning();
+    setRecording(running);
+    const bool has_session = workspace_.overview() != nullptr;
+    enableMenu(open_menu_, !running);
+    enableMenu(export_menu_, has_session && !workspace_.isExporting());
+    back_->setEnabled(navigator().canGoBack());
+    forward_->setEnabled(navigator().canGoForward());
+    copy_path_->setEnabled(has_session);
+    close_->setEnabled(workspace_.isOpen() && !running);
+    run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening() &&
+                     !workspace_.needsItsScript());
+    run_->setToolTip(workspace_.needsItsScript() ? plainTip(qt(why_not_runnable(workspace_.overview()->info)))
+                                                 : tipOf(run_));
+    pause_->setEnabled(running && !workspace_.isStopping());
+    step_->setEnabled(running && !workspace_.isStopping());
+    stop_->setEnabled(running ? !workspace_.isStopping() : workspace_.isOpening());
+
+    const QString pause_text = workspace_.isPaused() ? tr("R&esume") : tr("&Pause");
+    if (pause_->text() == pause_text) return;
+    pause_->setText(pause_text);
+    pause_->setIcon(iconOf(workspace_.isPaused() ? Glyph::Run : Glyph::Pause));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    closing_ = false;
+    if (!workspace_.draft().mayLeave([this] { close(); })) return event->ignore();
+    closing_ = workspace_.isRunning();
+    event->setAccepted(!closing_);
+    if (closing_) return workspace_.stop();
+    QSettings().setValue("window/geometry", saveGeometry());
+    QSettings().setValue("window/layout", saveState());
+}
+
+void MainWindow::mousePressEvent(QMouseEvent* event) {
+    if (event->button() == Qt::BackButton) navigator().goBack();
+    if (event->button() == Qt::ForwardButton) navigator().goForward();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (!droppedFile(event->mimeData()).isEmpty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    // Accepting a move would have the file manager delete the original.
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    workspace_.open(droppedFile(event->mimeData()).toStdString());
+}
+
+}  // namespace feedscope
