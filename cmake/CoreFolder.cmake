@@ -1,11 +1,14 @@
 # Compiles the sources of each directory as one, which halves the time of a build. So names that are private to
 # a file must still be unique in its directory. Files with flags of their own, and those that Highway includes
-# once for each instruction set, stay apart.
+# once for each instruction set, stay apart. A second argument is a pattern that takes a larger group from a path.
 function(feedscope_unite target)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
         cmake_path(GET source PARENT_PATH directory)
         cmake_path(GET directory FILENAME group)
+        if(ARGC GREATER 1 AND source MATCHES "${ARGV1}")
+            set(group ${CMAKE_MATCH_1})
+        endif()
         file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
         if(source MATCHES "[.]cpp$" AND NOT includes_itself)
             set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

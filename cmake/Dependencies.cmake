@@ -1,8 +1,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/CoreLibraries.cmake)
 if(FEEDSCOPE_PORTABLE AND Archive_FOUND)
     # Its writers, which we do not use, need glibc 2.36.
-    list(TRANSFORM Archive_STATIC_LIBRARIES REPLACE ^archive$ -l:libarchive.a)
-    set_property(TARGET PkgConfig::Archive PROPERTY INTERFACE_LINK_LIBRARIES ${Archive_STATIC_LIBRARIES})
+    set_property(TARGET PkgConfig::Archive PROPERTY INTERFACE_LINK_LIBRARIES
+        -l:libarchive.a -l:libbz2.so.1.0 -l:liblzma.so.5 -l:libnettle.so.8 -l:libzstd.so.1 ZLIB::ZLIB)
 endif()
 feedscope_find(libcli11-dev CLI11)
 if(FEEDSCOPE_GUI)

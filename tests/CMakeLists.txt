@@ -7,6 +7,7 @@ function(feedscope_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
     add_executable(${name} ${arg_SOURCES})
     set_target_properties(${name} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    feedscope_unite(${name} "/tests/core/([a-z]+)/")
     target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
     # Tests spend their time in the libraries, so optimising them would only slow the build.
     target_compile_options(${name} PRIVATE -O0)

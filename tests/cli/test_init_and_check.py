@@ -1,8 +1,8 @@
 import shutil
 import signal
-import tomllib
 
 import numpy as np
+import tomllib
 from PIL import Image
 
 

@@ -1,11 +1,11 @@
 """Folders and lists of pictures as people download them. Picture n has n as its first level."""
 
 import json
-import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tomllib
 from PIL import Image
 
 COUNT = 8

@@ -1,10 +1,9 @@
 """Tables as people download them, against pandas."""
 
-import tomllib
-
 import numpy as np
 import pandas as pd
 import pytest
+import tomllib
 
 RNG = np.random.default_rng(0)
 ROWS = 60

@@ -12,9 +12,6 @@ file(GLOB_RECURSE with_torch CONFIGURE_DEPENDS job/*.cpp torch/*.cpp engine/devi
 file(GLOB_RECURSE without_torch CONFIGURE_DEPENDS common/*.cpp engine/*.cpp profiler/*.cpp)
 list(REMOVE_ITEM without_torch ${with_torch})
 
-feedscope_test(core_tests SOURCES ${without_torch} ../fuzz/replay_test.cpp
+feedscope_test(core_tests SOURCES ${without_torch} ${CMAKE_CURRENT_SOURCE_DIR}/../fuzz/replay_test.cpp
     LIBRARIES core_main test_pictures fuzz_targets feedscope::job PkgConfig::Highway)
 feedscope_test(torch_tests SOURCES ${with_torch} LIBRARIES core_main feedscope::core PkgConfig::Highway)
-
-target_precompile_headers(core_tests PRIVATE <QTest> <filesystem> <fmt/format.h>)
-target_precompile_headers(torch_tests PRIVATE <QTest> <filesystem> <fmt/format.h> <ATen/core/Tensor.h>)

@@ -4,9 +4,12 @@
 #include <filesystem>
 #include <string>
 
+#include "feedscope/base/clock.h"
 #include "feedscope/base/files.h"
 
 namespace feedscope::test {
+
+inline constexpr Nanoseconds kMs = 1'000'000;
 
 // A folder that is removed with the object.
 class Scratch {

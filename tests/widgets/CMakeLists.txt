@@ -4,5 +4,4 @@ target_compile_definitions(widget_tests PRIVATE
     FEEDSCOPE_EXAMPLES="${PROJECT_SOURCE_DIR}/resources/examples"
     FEEDSCOPE_PROGRAM="$<TARGET_FILE:feedscope>"
     FEEDSCOPE_GUI_PROGRAM="$<TARGET_FILE:feedscope-gui>")
-target_precompile_headers(widget_tests PRIVATE <QtWidgets> <QTest> <filesystem> <fmt/format.h>)
 add_dependencies(widget_tests feedscope feedscope-gui)

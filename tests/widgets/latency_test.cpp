@@ -4,6 +4,7 @@
 
 #include "feedscope/session/session_writer.h"
 #include "fixtures.h"
+#include "support/helpers.h"
 #include "support/test_registry.h"
 #include "widgets/latency/latency_page.h"
 #include "window_user.h"
@@ -11,14 +12,14 @@
 namespace feedscope {
 namespace {
 
+using test::kMs;
+
 namespace fs = std::filesystem;
 using test::recorded;
 using test::Scratch;
 using test::synthetic;
 using test::WindowUser;
 using Measure = LatencyMeasure;
-
-constexpr Nanoseconds kMillisecond = 1'000'000;
 
 // Two epochs of 101 steps, each of which begins with a paused one that would outdo all others. Step n of an
 // epoch waits n ms, or 2n in the second. In the first, sample n takes n ms to read and a tenth to decode; in
@@ -38,14 +39,14 @@ fs::path scripted(const Scratch& folder) {
     for (std::int64_t step = 0; step < 202; ++step) {
         const auto [epoch, place] = std::div(step, std::int64_t{101});
         const auto n = static_cast<std::uint32_t>(place == 0 ? 9999 : place);
-        const Nanoseconds wait = n * (epoch + 1) * kMillisecond;
+        const Nanoseconds wait = n * (epoch + 1) * kMs;
         const PickTrace second =
             epoch == 0 ? PickTrace{place, 0, Tier::Source, MissReason::NoRoom, n * 1000, n * 100}
                        : PickTrace{place, 0, n % 2 == 1 ? Tier::Disk : Tier::Ram};
-        recorder.add_step({step, epoch, now(), wait, kMillisecond, wait + kMillisecond, {}, place == 0},
+        recorder.add_step({step, epoch, now(), wait, kMs, wait + kMs, {}, place == 0},
                           {.ready = 3 * wait,
                            .picks = {{.served = Tier::Ram}, second},
-                           .spans = {{.work = {{0, kMillisecond}}}, {.worker = 1, .work = {{0, wait}}}}});
+                           .spans = {{.work = {{0, kMs}}}, {.worker = 1, .work = {{0, wait}}}}});
     }
     recorder.end(RunStatus::Finished, "");
     writer.finish();

@@ -14,7 +14,8 @@
 namespace feedscope {
 namespace {
 
-constexpr Nanoseconds kMillisecond = 1000000;
+using test::kMs;
+
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 RunInfo run_of(std::int64_t epochs, std::int64_t steps_per_epoch) {
@@ -43,14 +44,14 @@ public:
     void add_steps(std::int64_t count, Nanoseconds wait_ms = 2, std::optional<double> loss = 1,
                    bool paused = false) {
         for (const std::int64_t end = next_ + count; next_ < end; ++next_) {
-            const Nanoseconds wait = wait_ms * kMillisecond;
-            recorder_.add_step({next_, next_ / info_.steps_per_epoch, now(), wait, 10 * kMillisecond,
-                                wait + 10 * kMillisecond, loss, paused},
-                               {.ready = (5 + next_ % 7) * kMillisecond,
-                                .ready_when_asked = 2,
-                                .picks = {{.served = Tier::Ram}, {}, {}, {}},
-                                .spans = {{.work = {{0, kMillisecond}}}},
-                                .used_bytes = {{0, kMiB, 0, 0}}});
+            const Nanoseconds wait = wait_ms * kMs;
+            recorder_.add_step(
+                {next_, next_ / info_.steps_per_epoch, now(), wait, 10 * kMs, wait + 10 * kMs, loss, paused},
+                {.ready = (5 + next_ % 7) * kMs,
+                 .ready_when_asked = 2,
+                 .picks = {{.served = Tier::Ram}, {}, {}, {}},
+                 .spans = {{.work = {{0, kMs}}}},
+                 .used_bytes = {{0, kMiB, 0, 0}}});
         }
     }
 

@@ -11,7 +11,6 @@
 // Sessions as a Python script's loop leaves them, with the times that a test says.
 namespace feedscope::test {
 
-inline constexpr Nanoseconds kMs = 1'000'000;
 inline constexpr std::int64_t kRows = 4;
 
 inline RunInfo watched_run() {

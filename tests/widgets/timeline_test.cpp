@@ -8,6 +8,7 @@
 #include "feedscope/session/database.h"
 #include "feedscope/session/session_writer.h"
 #include "fixtures.h"
+#include "support/helpers.h"
 #include "support/test_registry.h"
 #include "widgets/timeline/lane_view.h"
 #include "widgets/timeline/run_map.h"
@@ -17,12 +18,12 @@
 namespace feedscope {
 namespace {
 
+using test::kMs;
+
 namespace fs = std::filesystem;
 using test::Scratch;
 using test::WindowUser;
 using Role = SpanRole::Kind;
-
-constexpr Nanoseconds kMs = 1'000'000;
 
 // A real session whose every time is known. Step n is asked for at 10n ms, waits 2 ms and computes for 8. Its
 // batch is requested when it is asked for; worker 0 then reads for 1 ms, and worker 1 decodes for 2. The step

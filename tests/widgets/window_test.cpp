@@ -4,6 +4,9 @@
 #include <QProcess>
 #include <csignal>
 
+#include <QDir>
+#include <QRegularExpression>
+#include <QTextBrowser>
 #include "feedscope/base/files.h"
 #include "feedscope/run/runner.h"
 #include "fixtures.h"

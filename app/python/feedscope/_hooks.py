@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec
+from typing import ParamSpec, cast
 
 import torch
 
@@ -35,6 +35,6 @@ def hook(loss: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments,
                 return False
             return True
 
-        return once
+        return cast(Callable[Arguments, bool], once)
 
     return decorate

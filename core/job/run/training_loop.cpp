@@ -57,6 +57,7 @@ bool TrainingLoop::has_device_failed() {
 void TrainingLoop::name_unfinished_steps() {
     for (const QueuedStep& step : queued_) {
         std::vector<std::string> origins;
+        origins.reserve(step.batch.keys.size());
         for (const PickKey& key : step.batch.keys)
             origins.push_back(loader_.recipe().reader().origin(key.sample));
         record_unfinished_step(recorder_, kept_rows(step.timing.step, step.batch.keys, origins));

@@ -22,6 +22,7 @@ public:
     static Builder from_pipeline(const Pipeline& pipeline);
 
     // As ArrayLoader's, as a range of Batch.
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
     Epoch epoch(std::uint64_t epoch, std::int64_t first_step = 0);
 
 private:

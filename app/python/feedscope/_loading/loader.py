@@ -59,10 +59,10 @@ class Loader:
         self._named_reads: set[int] = set()
         self._pid = os.getpid()
         transforms = [transform] if callable(transform) else list(transform or ())
-        self._transform = (
-            KeyedTransform(transforms.pop()) if transforms and callable(transforms[-1]) else None
-        )  # type: ignore[arg-type]
-        if not all(isinstance(step, Mapping) for step in transforms):
+        self._transform: KeyedTransform | None = None
+        if transforms and callable(last := transforms[-1]):
+            self._transform, transforms = KeyedTransform(last), transforms[:-1]
+        if not all(isinstance(each, Mapping) for each in transforms):
             raise ConfigError("expected built-in transforms as dicts, and at most one function after them")
         self._loader = loader = self._build(
             source, settings | ({} if transform is None else {"transform": transforms})

@@ -55,8 +55,7 @@ std::string describe_span(const Piece& piece, bool is_watched) {
         "{}\n{} from {:.6f} s · {}{}\n{}",
         is_load ? "Resident load, ahead of the first batch"
                 : fmt::format("Step {} · {}", format_count(piece.longest.step), lowered(title_of(role))),
-        format_duration(piece.busy), piece.time.from,
-        format_counted(role.rows, is_load ? "sample" : "sample"),
+        format_duration(piece.busy), piece.time.from, format_counted(role.rows, "sample"),
         role.misses ? fmt::format(", {} from the source", format_count(*role.misses)) : "",
         describe_work(piece, is_watched));
 }

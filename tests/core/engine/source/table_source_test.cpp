@@ -54,7 +54,7 @@ std::string as_utf16(std::string_view ascii) {
 }
 
 template <class Token>
-std::string bytes_of(const std::vector<Token>& tokens) {
+std::string token_bytes(const std::vector<Token>& tokens) {
     return {reinterpret_cast<const char*>(tokens.data()), tokens.size() * sizeof(Token)};
 }
 
@@ -138,14 +138,14 @@ private Q_SLOTS:
     void faultyTokensAreNamed() {
         const Scratch scratch;
         const std::filesystem::path file = scratch / "t.bin";
-        write_file(file, bytes_of<std::uint16_t>({1, 2, 3, 4, 50}));
+        write_file(file, token_bytes<std::uint16_t>({1, 2, 3, 4, 50}));
         VERIFY_CONTAINS(refusal_of({.path = file, .dtype = "uint32", .length = 1}),
                         "t.bin: expected whole uint32 tokens of 4 bytes, found a file of 10 bytes");
         VERIFY_CONTAINS(refusal_of({.path = file, .length = 5}), "take 6 tokens, and the file has 5");
 
         const auto source = open_source({.path = file, .length = 2, .vocabulary = 50});
         const auto second = [&] { one_by_one(*source, {1}); };
-        QCOMPARE(one_by_one(*source, {0}), bytes_of<std::int64_t>({1, 2, 2, 3}));
+        QCOMPARE(one_by_one(*source, {0}), token_bytes<std::int64_t>({1, 2, 2, 3}));
         VERIFY_CONTAINS(message_of<DataError>(second),
                         "t.bin[1]: token 4 of the file is 50, which is beyond source.vocabulary = 50");
         std::filesystem::resize_file(file, 8);
@@ -155,21 +155,21 @@ private Q_SLOTS:
     void aTokenFilesDtypeIsDeclaredOrQuestioned() {
         const Scratch scratch;
         const std::filesystem::path file = scratch / "t.bin";
-        write_file(file, bytes_of(std::vector<std::uint32_t>(40, 700)));
+        write_file(file, token_bytes(std::vector<std::uint32_t>(40, 700)));
         VERIFY_CONTAINS(open_source({.path = file, .dtype = "uint16", .length = 2})->warnings().at(0),
                         "look like uint32");
         QCOMPARE(one_by_one(*open_source({.path = file, .length = 1}), {0}),
-                 bytes_of<std::int64_t>({700, 700}));
+                 token_bytes<std::int64_t>({700, 700}));
         QVERIFY(open_source({.path = file, .dtype = "uint32", .length = 2})->warnings().empty());
-        write_file(file, bytes_of(std::vector<std::uint16_t>(40, 700)));
+        write_file(file, token_bytes(std::vector<std::uint16_t>(40, 700)));
         VERIFY_CONTAINS(open_source({.path = file, .dtype = "uint32", .length = 2})->warnings().at(0),
                         "look like uint16");
 
         std::vector<std::int32_t> with_header{20240801, 7, 2};
         with_header.resize(256);
-        write_file(file, bytes_of(with_header) + bytes_of<std::uint32_t>({100'000, 5}));
+        write_file(file, token_bytes(with_header) + token_bytes<std::uint32_t>({100'000, 5}));
         QCOMPARE(one_by_one(*open_source({.path = file, .length = 1}), {0}),
-                 bytes_of<std::int64_t>({100'000, 5}));
+                 token_bytes<std::int64_t>({100'000, 5}));
     }
 
     void textInAnotherEncodingIsNamed() {

@@ -17,9 +17,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Pipeline synthetic(const Overrides& overrides) {
+Pipeline uncached(const Overrides& overrides) {
     return parse_pipeline(
-        "source = {kind = 'synthetic', samples = 256}\nloader = {batch_size = 16, device = 'cpu'}\ntiers = "
+        "source = {kind = 'uncached', samples = 256}\nloader = {batch_size = 16, device = 'cpu'}\ntiers = "
         "{ram = 0, disk = 0}",
         "test.toml", overrides);
 }
@@ -28,7 +28,7 @@ Pipeline synthetic(const Overrides& overrides) {
 std::filesystem::path run_on_pictures(const Overrides& overrides) {
     Overrides all{"transform=[{op = 'center_crop', size = 8}]"};
     all.insert(all.end(), overrides.begin(), overrides.end());
-    const Pipeline pipeline = synthetic(all);
+    const Pipeline pipeline = uncached(all);
     return train(DataLoader::from_reader(std::make_shared<Pictures>(300, false)).settings(pipeline),
                  {pipeline.run.epochs})
         .session;
@@ -100,7 +100,7 @@ private Q_SLOTS:
     void aSmallCopyStandsForALargeDataset() {
         const Overrides large{"source.samples=60000", "loader.batch_size=100", "run.epochs=2",
                               "tiers.ram=1MiB", "tiers.policy=lru"};
-        const Predictor predictor{SessionReader(run_pipeline({synthetic(large)}, {}).session)};
+        const Predictor predictor{SessionReader(run_pipeline({uncached(large)}, {}).session)};
         const Prediction estimate = predictor.estimate({});
         VERIFY_CONTAINS(fmt::to_string(fmt::join(estimate.assumptions, " ")),
                         "of the samples and budgets stands for the dataset");
@@ -112,7 +112,7 @@ private Q_SLOTS:
         for (const char* part : {"loader.world_size=8", "run.steps=50"}) {
             const Overrides job{"source.samples=16000", "loader.batch_size=50", "run.epochs=60",
                                 "tiers.ram=1GiB", part};
-            const Predictor predictor{SessionReader(run_pipeline({synthetic(job)}, {}).session)};
+            const Predictor predictor{SessionReader(run_pipeline({uncached(job)}, {}).session)};
             const double real = predictor.measured().value_or(Pace()).served[Tier::Ram];
             QVERIFY(std::abs(predictor.predict({}).pace.served[Tier::Ram] - real) < 0.02);
             QVERIFY(std::abs(predictor.estimate({}).pace.served[Tier::Ram] - real) < 0.02);
@@ -120,8 +120,8 @@ private Q_SLOTS:
     }
 
     void sleepingIsToldFromComputing() {
-        const SessionReader session(run_pipeline({synthetic({"source.read_ms=2", "source.decode_ms=1",
-                                                             "loader.workers=12", "run.epochs=1"})},
+        const SessionReader session(run_pipeline({uncached({"source.read_ms=2", "source.decode_ms=1",
+                                                            "loader.workers=12", "run.epochs=1"})},
                                                  {})
                                         .session);
         const Cost source = session.costs(0, 1)[Task::Source];
@@ -134,7 +134,7 @@ private Q_SLOTS:
 
     void autoWorkersGrowForSlowReadsAndTheSessionSaysSo() {
         const SessionReader session(
-            run_pipeline({synthetic({"source.read_ms=10", "source.samples=2048", "run.epochs=1"})}, {})
+            run_pipeline({uncached({"source.read_ms=10", "source.samples=2048", "run.epochs=1"})}, {})
                 .session);
         const RunInfo info = session.info();
         QVERIFY(info.workers > info.cpus);

@@ -8,7 +8,7 @@
 namespace feedscope::test {
 namespace {
 
-constexpr double kMs = 1e6;
+constexpr double kModelMs = 1e6;
 
 BatchWork batch_of(Load row, Load step = {}) {
     return {.rows = std::vector(16, row), .step = step};
@@ -20,7 +20,7 @@ double ms_per_step(const std::vector<BatchWork>& pattern, const LoaderSettings& 
     while (batches.size() < 200) batches.push_back(pattern[batches.size() % pattern.size()]);
     const std::vector<SimulatedStep> steps =
         simulate(batches, crew, Autotuner(settings, {std::llround(crew.cores), 1, kGiB}));
-    return (steps[150].ended - steps[50].ended) / 100 / kMs;
+    return (steps[150].ended - steps[50].ended) / 100 / kModelMs;
 }
 
 bool is_near(double found, double expected) {
@@ -35,33 +35,36 @@ class QueueModelTest : public QObject {
 
 private Q_SLOTS:
     void sleepersScaleWithWorkersAndComputersWithCores() {
-        QVERIFY(is_near(ms_per_step({batch_of({0, 4 * kMs})}, {.workers = 8, .prefetch = 4}, {2}), 8));
-        QVERIFY(is_near(ms_per_step({batch_of({4 * kMs, 0})}, {.workers = 8, .prefetch = 4}, {2}), 32));
-        QVERIFY(is_near(ms_per_step({batch_of({kMs, 3 * kMs})}, {.workers = 4, .prefetch = 4}, {2}), 16));
-        QVERIFY(is_near(ms_per_step({batch_of({kMs, 3 * kMs})}, {.workers = 32, .prefetch = 4}, {2}), 8));
+        QVERIFY(is_near(ms_per_step({batch_of({0, 4 * kModelMs})}, {.workers = 8, .prefetch = 4}, {2}), 8));
+        QVERIFY(is_near(ms_per_step({batch_of({4 * kModelMs, 0})}, {.workers = 8, .prefetch = 4}, {2}), 32));
+        QVERIFY(is_near(ms_per_step({batch_of({kModelMs, 3 * kModelMs})}, {.workers = 4, .prefetch = 4}, {2}),
+                        16));
+        QVERIFY(is_near(
+            ms_per_step({batch_of({kModelMs, 3 * kModelMs})}, {.workers = 32, .prefetch = 4}, {2}), 8));
     }
 
     void aStepOnTheHostSharesTheCoresAndOneOnADeviceDoesNot() {
         const LoaderSettings settings{.workers = 2, .prefetch = 4};
-        QVERIFY(is_near(ms_per_step({batch_of({kMs, 0}, {0, 20 * kMs})}, settings, {2}), 20));
-        QVERIFY(is_near(
-            ms_per_step({batch_of({kMs, 0}, {20 * kMs, 0})}, settings, {.cores = 2, .step_threads = 2}), 28));
+        QVERIFY(is_near(ms_per_step({batch_of({kModelMs, 0}, {0, 20 * kModelMs})}, settings, {2}), 20));
+        QVERIFY(is_near(ms_per_step({batch_of({kModelMs, 0}, {20 * kModelMs, 0})}, settings,
+                                    {.cores = 2, .step_threads = 2}),
+                        28));
     }
 
     void aDeepQueueHidesAStraggler() {
-        std::vector pattern(10, batch_of({0, kMs}, {0, 10 * kMs}));
-        pattern[5].rows[0].asleep = 60 * kMs;
+        std::vector pattern(10, batch_of({0, kModelMs}, {0, 10 * kModelMs}));
+        pattern[5].rows[0].asleep = 60 * kModelMs;
         QVERIFY(is_near(ms_per_step(pattern, {.workers = 16, .prefetch = 1}, {2}), 15));
         QVERIFY(is_near(ms_per_step(pattern, {.workers = 16, .prefetch = 8}, {2}), 10));
         QVERIFY(is_near(ms_per_step(pattern, {.workers = 16}, {2}), 10));
     }
 
     void planningAndCopyingAreDoneByOneThread() {
-        BatchWork batch = batch_of({kMs, 0});
-        batch.planning = {5 * kMs, 0};
+        BatchWork batch = batch_of({kModelMs, 0});
+        batch.planning = {5 * kModelMs, 0};
         QVERIFY(is_near(ms_per_step({batch}, {.workers = 16, .prefetch = 8}, {16}), 5));
-        batch.copying = {0, 7 * kMs};
-        batch.finishing = {32 * kMs, 0};
+        batch.copying = {0, 7 * kModelMs};
+        batch.finishing = {32 * kModelMs, 0};
         QVERIFY(is_near(ms_per_step({batch}, {.workers = 16, .prefetch = 16}, {16}), 7));
     }
 };

@@ -10,8 +10,6 @@
 namespace feedscope::test {
 namespace {
 
-constexpr Nanoseconds kMs = 1'000'000;
-
 Span span_of(Stage stage, Nanoseconds from_ms, Nanoseconds to_ms, int worker = 0) {
     Span span{.worker = worker, .start = from_ms * kMs, .end = to_ms * kMs};
     span.work[stage] = span.end - span.start;

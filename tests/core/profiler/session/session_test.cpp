@@ -12,8 +12,6 @@
 namespace feedscope::test {
 namespace {
 
-constexpr Nanoseconds kMs = 1'000'000;
-
 // A step of two picks, whose batch took three times as much decoding as collating.
 void add_step(Recorder& recorder, StepTiming timing) {
     timing.wall = timing.wait + timing.compute;
