@@ -52,3 +52,5 @@ def test_a_driver_that_is_too_old_gets_one_clear_message(simulated, tmp_path):
     simulated.link_pictures(2, 8, 8)
     refusal = simulated("run", "photos", status=2, loader__device="cuda").stderr
     assert "the NVIDIA driver offers CUDA 12.4, and this build needs 13; update it" in refusal
+    warning = simulated("run", "photos", workload__kind="none", run__epochs=1).stdout
+    assert warning.count("the NVIDIA driver offers CUDA 12.4") == 1

@@ -43,6 +43,18 @@ def test_a_torch_that_is_too_old_is_refused_by_name(feedscope):
     assert "needs torch 2.6 or later, and this is torch 2.5.1+cu124" in message
 
 
+def test_fetchers_may_take_more_arguments(feedscope):
+    start = """
+import torch
+from torch.utils.data import DataLoader, _DatasetKind
+create = _DatasetKind.create_fetcher
+_DatasetKind.create_fetcher = lambda *known, added=None: create(*known)
+import feedscope
+"""
+    end = "_DatasetKind.create_fetcher(0, [], True, list, False, added=1)"
+    assert feedscope.python("train.py", script=start + LOOP + end).stdout == "trained\n"
+
+
 def test_without_the_fetchers_nothing_is_recorded_and_training_goes_on(feedscope):
     assert "No DataLoader is recorded" in run_without(feedscope, "torch.utils.data._DatasetKind").stderr
     assert not (feedscope.folder / "run.feedscope").exists()
@@ -72,3 +84,34 @@ def test_a_transforms_own_tensor_is_delivered_as_it_is(package, feedscope, kind)
         [(delivered,)] = list(loader)
     assert any(delivered is each for each in made)
     assert feedscope.rows("SELECT status FROM state") == [("finished",)]
+    unchecked = feedscope.rows("SELECT * FROM warnings WHERE message LIKE 'no guard checks the field data%'")
+    assert len(unchecked) == (kind != "transposed")
+
+
+WRAPPER = """
+import torch, feedscope
+from torch.utils._pytree import tree_map
+
+class Wrapper(torch.Tensor):
+    def __new__(cls, held):
+        made = torch.Tensor._make_wrapper_subclass(cls, held.shape, dtype=held.dtype)
+        made.held = held
+        return made
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    @classmethod
+    def __torch_dispatch__(cls, function, types, arguments=(), named=None):
+        return function(*tree_map(lambda each: getattr(each, "held", each), arguments), **(named or {}))
+
+rows = torch.arange(12.0).reshape(4, 3)
+[(batch,)] = feedscope.Loader([Wrapper(row) for row in rows], False, batch_size=4, shuffle=False)
+assert batch.tolist() == rows.tolist()
+loader = torch.utils.data.DataLoader(rows, 2, collate_fn=lambda some: Wrapper(torch.stack(some)))
+assert torch.cat([each.held for each in feedscope.watch(loader, "run.feedscope")]).tolist() == rows.tolist()
+"""
+
+
+def test_a_tensor_without_memory_of_its_own_is_read_through_torch(feedscope):
+    feedscope.python("train.py", script=WRAPPER)
+    assert feedscope.rows("SELECT status, (SELECT count(*) FROM steps) FROM state") == [("finished", 2)]

@@ -104,7 +104,9 @@ def test_each_member_of_a_compose_is_timed(package, feedscope, photos, library):
     inner = library.Compose([dawdle, library.RandomHorizontalFlip()])
     steps = library.Compose([library.RandomResizedCrop(32), inner, library.PILToTensor()])
     subset = data.Subset(datasets.ImageFolder(photos, steps), range(4, 24))
-    take(package.watch(DataLoader(subset, batch_size=4, shuffle=True, num_workers=2), RUN), epochs=2)
+    # So that the second epoch does not wait for workers to start, however busy the machine is.
+    loader = DataLoader(subset, shuffle=True, num_workers=2, persistent_workers=True)
+    take(package.watch(loader, RUN), epochs=2)
     package.finish()
 
     members = feedscope.rows("SELECT name, calls, ms FROM transforms WHERE epoch = 1 ORDER BY position")

@@ -187,7 +187,7 @@ private slots:
         info.workload = "fixed";
         ScriptedRun lossless(info);
         lossless.add_steps(3, 2, std::nullopt);
-        VERIFY_CONTAINS(lossless.finish().charts.loss.why_empty, "“fixed” trains no model");
+        VERIFY_CONTAINS(lossless.finish().charts.loss.why_empty, "“simulated step” trains no model");
 
         info.recorded = false;
         ScriptedRun unrecorded(info);

@@ -6,7 +6,7 @@ import ctypes
 import torch
 from torch.utils.dlpack import from_dlpack, to_dlpack
 
-from ._fields import is_dense
+from ._fields import is_dense, is_strided
 from ._native import Array
 
 STORED_DTYPES = {
@@ -16,7 +16,7 @@ STORED_DTYPES = {
 
 
 def can_be_stored(tensor: torch.Tensor) -> bool:
-    return is_dense(tensor) and tensor.dtype in STORED_DTYPES
+    return is_strided(tensor) and tensor.dtype in STORED_DTYPES
 
 
 def array_of(tensor: torch.Tensor, card: int | None = None) -> Array:
@@ -27,7 +27,12 @@ def array_of(tensor: torch.Tensor, card: int | None = None) -> Array:
         tensor = tensor.detach()
     if not can_be_stored(tensor):
         return Array.unreadable([tensor.size(0)] if tensor.is_nested else list(tensor.shape), tensor)
-    read = tensor if tensor.is_cpu or (tensor.is_cuda and tensor.device.index == card) else tensor.cpu()
+    read = tensor
+    if not is_dense(read):
+        read = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+        read.copy_(tensor)
+    if not (read.is_cpu or read.is_cuda and read.device.index == card):
+        read = read.cpu()
     return Array.of(to_dlpack(read.resolve_neg()), tensor)
 
 

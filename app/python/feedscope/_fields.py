@@ -48,6 +48,15 @@ def is_array(value: Any) -> bool:
 
 
 def is_dense(value: Any) -> bool:
+    """Its elements lie in its own memory, as those of a subclass that stands for other tensors do not."""
+    return (
+        is_strided(value)
+        and type(value).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+        and (value.data_ptr() != 0 or value.numel() == 0)
+    )
+
+
+def is_strided(value: Any) -> bool:
     return (
         isinstance(value, torch.Tensor)
         and value.layout == torch.strided

@@ -165,7 +165,7 @@ private:
         if (dot == std::string_view::npos || index >= pipeline_.transform.size()) {
             throw ConfigError(
                 fmt::format("expected transform.INDEX.key, counting from 0; the pipeline has {}",
-                            format_counted(std::ssize(pipeline_.transform), "step")));
+                            format_counted(std::ssize(pipeline_.transform), "transform")));
         }
         const std::string_view key = index_and_key.substr(dot + 1);
         if (key == "op")

@@ -12,6 +12,11 @@ struct Offers {
     bool what_if = true;   // other settings can be predicted
     bool trials = true;    // Feedscope can run it again
     bool schedule = true;  // the number of its steps and each sample's next use are known ahead
+    // Reading is timed apart from decoding, and each stage over all threads. Otherwise they have PyTorch's
+    // names.
+    bool own_stages = true;
+    bool batch_guards = true;  // the guards check each batch, and not only a logged loss
+    bool model = true;         // the loop sees the model: its loss, classes and weights
 
     bool script_figures = false;  // a script's pauses, curves and waits for other ranks
     bool worker_memory = false;   // of each of a DataLoader's processes

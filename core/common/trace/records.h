@@ -109,6 +109,9 @@ struct RunInfo {
                 .what_if = loads,
                 .trials = loops,
                 .schedule = loops,
+                .own_stages = loads,
+                .batch_guards = loads,
+                .model = loops,
                 .script_figures = !loops,
                 .worker_memory = !loads};
     }

@@ -88,7 +88,8 @@ bool has_nvidia_card(const std::filesystem::path& root) {
 std::string idle_card_warning() {
     const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
     const bool is_hidden_on_purpose = visible != nullptr && (*visible == '\0' || *visible == '-');
-    if (is_hidden_on_purpose || !has_nvidia_card() || !cuda().devices.empty()) return {};
+    if (is_hidden_on_purpose || !cuda().devices.empty() || !(cuda().is_driver_too_old || has_nvidia_card()))
+        return {};
     return "this machine has an NVIDIA card, but training is on the CPU: " + why_no_cuda();
 }
 

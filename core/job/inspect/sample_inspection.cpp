@@ -43,7 +43,7 @@ InspectorSection delivery_section(const Delivery& delivery, const RunInfo& info)
                                 {fmt::format("step {}, row {}",
                                              format_count(static_cast<double>(delivery.step)), delivery.row)},
                                 Link{Selection::of_step(delivery.step)})});
-    if (info.is_watched()) {
+    if (!info.offers().own_stages) {
         section.listing.rows.push_back(fact("__getitem__", {format_figure(pick.read_us / 1000.0) + " ms"}));
         section.listing.columns[0].width = 92;
         return section;
@@ -67,8 +67,8 @@ void add_facts(std::vector<ListingRow>& rows, const SampleCard& card, const std:
 
 // Those around `step`, if there are too many.
 InspectorSection picks_section(std::span<const Delivery> deliveries, std::int64_t step, const RunInfo& info) {
-    InspectorSection section{{.heading = {"Its picks", !info.offers().tiers ? "key · step · __getitem__"
-                                                                            : "key · step · served by"},
+    InspectorSection section{{.heading = {"Its picks", info.offers().tiers ? "key · step · served by"
+                                                                           : "key · step · __getitem__"},
                               .columns = {{"", 96}, {"", 56, true}, {}}}};
     if (deliveries.empty()) section.text = "None was recorded in these epochs.";
     const auto before = std::count_if(deliveries.begin(), deliveries.end(),
@@ -117,9 +117,10 @@ Inspection inspect_sample(const SessionReader* session, const SampleCard& card, 
                                 [&](const Delivery& each) { return each.key == key; });
     if (delivery != deliveries.end()) {
         inspection.sections = {delivery_section(*delivery, info)};
-        inspection.sentence = info.is_watched() ? "Its time in __getitem__ has reading, decoding and any "
-                                                  "transforms; decoding is not known apart."
-                                                : why_missed(delivery->pick.miss);
+        inspection.sentence = !info.offers().own_stages
+                                  ? "Its time in __getitem__ has reading, decoding and any "
+                                    "transforms; decoding is not known apart."
+                                  : why_missed(delivery->pick.miss);
     } else if (key) {
         inspection.sentence = session->state().is_live() ? "It has not been delivered so far."
                                                          : "The session records no delivery of it.";

@@ -32,10 +32,9 @@ std::string torch_version_in(const std::filesystem::path& folder) {
 
 Error models_unavailable(std::string_view why) {
     return Error(
-        fmt::format("the built-in models are unavailable: {}. To profile without them, use --set "
-                    "workload.kind=fixed with your "
-                    "model's workload.step_ms. To have them, install Feedscope from its source beside your "
-                    "torch (2.11 or later)",
+        fmt::format("the built-in models are unavailable: {}. To profile without them, use "
+                    "--set workload.kind=fixed --set workload.step_ms=N. To have them, first install "
+                    "torch 2.11 or later, and then Feedscope from its source",
                     why));
 }
 

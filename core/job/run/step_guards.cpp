@@ -29,7 +29,14 @@ StepGuards::Check StepGuards::begin_check(const ArrayBatch& batch) {
     for (std::size_t field = 0; field < batch.fields.size() && !batch.keys.empty(); ++field) {
         const StridedArray& rows = batch.fields[field];
         const std::string& name = batch.names[field];
-        if (!rows.is_readable) continue;
+        if (!rows.is_readable) {
+            if (!unreadable_fields_.insert(name).second) continue;
+            check.found.warnings.push_back(
+                fmt::format("no guard checks the field {}, because the transform gives it a dtype or layout "
+                            "that Feedscope cannot read",
+                            name));
+            continue;
+        }
         if (is_floating(rows.type.dtype)) {
             if (!settings_.finite || (!loader_.has_transform() &&
                                       loader_.recipe().outputs()[field].chain.always_finite(rows.type.dtype)))

@@ -1,5 +1,6 @@
 #pragma once
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "feedscope/guard/screening.h"
@@ -43,6 +44,7 @@ private:
     const ArrayLoader& loader_;
     const std::int64_t label_classes_;
     const std::int64_t mask_classes_;
+    std::set<std::string> unreadable_fields_;
     bool has_named_backend_ = false;
     bool weights_are_bad_ = false;
     std::int64_t evidence_bytes_ = 0;

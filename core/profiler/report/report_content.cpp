@@ -68,12 +68,11 @@ ReportTable table_of(Listing listing) {
 }
 
 ReportTable advice(const Verdict& verdict, const RunInfo& info) {
-    return table_of(
-        {"Advice", "with the pace predicted for warm epochs"},
-        {{"Change"}, {!info.offers().pipeline ? "In the DataLoader" : "--set", 26}, {"Predicted"}},
-        verdict.advice, [](const Advice& each) {
-            return std::vector<Cell>{{each.change}, {each.set}, {each.gain}};
-        });
+    return table_of({"Advice", "with the pace predicted for warm epochs"},
+                    {{"Change"}, {info.offers().pipeline ? "--set" : "In the DataLoader", 26}, {"Predicted"}},
+                    verdict.advice, [](const Advice& each) {
+                        return std::vector<Cell>{{each.change}, {each.set}, {each.gain}};
+                    });
 }
 
 ReportTable remedies(const Summary& summary) {
@@ -166,13 +165,14 @@ ReportTable skipped(const Summary& summary) {
 }
 
 ReportTable decisions(const Summary& summary) {
-    return table_of(
-        {"Decisions", "what was chosen for this run, and why"},
-        {{"Step", 7, true}, {"About", 11}, {"Choice", 12}, {"Because"}}, summary.decisions,
-        [](const Decision& decision) {
-            return std::vector<Cell>{
-                {format_count(decision.step)}, {decision.topic}, {decision.choice}, {decision.reason}};
-        });
+    return table_of({"Decisions", "what was chosen for this run, and why"},
+                    {{"Step", 7, true}, {"About", 11}, {"Choice", 12}, {"Because"}}, summary.decisions,
+                    [](const Decision& decision) {
+                        return std::vector<Cell>{{format_count(decision.step)},
+                                                 {decision.topic == "stage" ? "disk cache" : decision.topic},
+                                                 {decision.choice},
+                                                 {decision.reason}};
+                    });
 }
 
 std::vector<std::pair<std::string, std::string>> machine(const Overview& overview) {
@@ -214,7 +214,7 @@ ReportTable audit_table(std::span<const std::filesystem::path> sessions) {
 void add_settings(ReportContent& content) {
     const RunInfo& info = content.overview.info;
     content.settings_heading = {"Settings",
-                                !info.offers().pipeline ? "of the DataLoader" : "as a pipeline file"};
+                                info.offers().pipeline ? "as a pipeline file" : "of the DataLoader"};
     if (info.offers().pipeline) content.settings = info.pipeline;
     for (const auto& [name, value] : dataloader_settings(info))
         content.settings += fmt::format("{}={}\n", name, value);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/units.h"
 #include "feedscope/report/text_listing.h"
 #include "feedscope/report/text_table.h"
@@ -41,7 +42,7 @@ std::string advice_lines(const Verdict& verdict, const RunInfo& info) {
     if (!verdict.advice.empty()) text += "\nAdvice, with the pace predicted for warm epochs:\n";
     for (const Advice& advice : verdict.advice)
         text +=
-            fmt::format("  {}{:<24} {}\n", !info.offers().pipeline ? "" : "--set ", advice.set, advice.gain);
+            fmt::format("  {}{:<24} {}\n", info.offers().pipeline ? "--set " : "", advice.set, advice.gain);
     return text;
 }
 
@@ -66,7 +67,7 @@ std::string setup_lines(const RunInfo& info) {
                                     ? format_counted(info.samples, "sample")
                                     : "A dataset without a length";
     const std::string loop =
-        info.has_own_loop() && !info.script.empty() ? info.script : "workload " + info.workload;
+        info.has_own_loop() && !info.script.empty() ? info.script : "workload: " + workload_title(info);
     const std::string first =
         fmt::format("{}, {}, on {} ({})", samples, loop, info.device, info.device_model);
     if (!info.is_watched()) return fmt::format("{}, {}\n", first, format_counted(info.workers, "worker"));

@@ -94,7 +94,7 @@ std::string_view activity_of(Stage stage, const RunInfo& info) {
 
 std::string_view activity_of(Stage stage) {
     return PerStage<std::string_view>{
-        {"reading", "decoding", "augmenting", "collating", "copying to the device"}}[stage];
+        {"reading", "decoding", "transforming", "collating", "copying to the device"}}[stage];
 }
 
 std::string rough_percent(double share) {

@@ -15,6 +15,7 @@ import torch.distributed
 
 from .. import _native
 from .._errors import Error
+from .._hooks import switch_off
 from .places import of_rank, process_start, ranks, tagged, usual_place
 
 # The ranks of one job agree in these, and two jobs that run at once do not.
@@ -66,7 +67,11 @@ def _agree_on_job(base: Path, tag: str) -> str:
             job = latest.job
             break
     if torch.distributed.is_available() and torch.distributed.is_initialized():
-        store = torch.distributed.distributed_c10d._get_default_store()
+        try:
+            store = torch.distributed.distributed_c10d._get_default_store()
+        except AttributeError as error:
+            switch_off("Ranks on different hosts may not be known as one job", error)
+            return job
         return str(store.compare_set(f"feedscope/{launch}", "", job).decode())
     return job
 

@@ -205,12 +205,12 @@ def hook_fetchers() -> None:
     operator.attrgetter("pin_memory.pin_memory")(torch.utils.data._utils)
 
     def create_fetcher(
-        kind: int, dataset: Any, auto_collation: bool, collate_fn: Any, drop_last: bool
+        kind: int, dataset: Any, auto_collation: bool, collate_fn: Any, *rest: Any, **named: Any
     ) -> Any:
         if not isinstance(collate_fn, Probe):
-            return original(kind, dataset, auto_collation, collate_fn, drop_last)
+            return original(kind, dataset, auto_collation, collate_fn, *rest, **named)
         return _TimedFetcher(
-            original(kind, dataset, auto_collation, lambda samples: samples, drop_last), collate_fn
+            original(kind, dataset, auto_collation, lambda samples: samples, *rest, **named), collate_fn
         )
 
     kinds.create_fetcher = staticmethod(create_fetcher)

@@ -163,7 +163,7 @@ private:
 }  // namespace
 
 CudaSurvey survey_cuda() {
-    CudaSurvey survey{.obstacle = driver().obstacle};
+    CudaSurvey survey{.obstacle = driver().obstacle, .is_driver_too_old = driver().is_too_old};
     int count = 0;
     if (survey.obstacle.empty()) check(driver().cuDeviceGetCount(&count), "count its cards");
     for (int index = 0; index < count; ++index) {

@@ -7,6 +7,7 @@ namespace feedscope {
 struct CudaSurvey {
     std::vector<DeviceInfo> devices;
     std::string obstacle;  // why there are none
+    bool is_driver_too_old = false;
 };
 
 CudaSurvey survey_cuda();

@@ -23,9 +23,10 @@ CudaDriver load() {
     if (void* const get_version = dlsym(library, "cuDriverGetVersion"))
         reinterpret_cast<decltype(&cuDriverGetVersion)>(get_version)(&version);
     if (version / 1000 < CUDA_VERSION / 1000) {
-        return {.obstacle =
-                    fmt::format("the NVIDIA driver offers CUDA {}.{}, and this build needs {}; update it",
-                                version / 1000, version % 1000 / 10, CUDA_VERSION / 1000)};
+        return {
+            .obstacle = fmt::format("the NVIDIA driver offers CUDA {}.{}, and this build needs {}; update it",
+                                    version / 1000, version % 1000 / 10, CUDA_VERSION / 1000),
+            .is_too_old = true};
     }
 
     CudaDriver loaded;

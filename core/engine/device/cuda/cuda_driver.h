@@ -44,6 +44,7 @@ namespace feedscope {
 // be the model's framework's too.
 struct CudaDriver {
     std::string obstacle;  // why it cannot be used; if empty, it is started and has every function
+    bool is_too_old = false;
 
 #define FEEDSCOPE_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
     FEEDSCOPE_DRIVER_FUNCTIONS(FEEDSCOPE_MEMBER)

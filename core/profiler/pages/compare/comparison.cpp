@@ -41,15 +41,15 @@ Settings pipeline_settings(const RunInfo& info) {
 // Between a DataLoader and a pipeline, the settings that both have go by the pipeline's names, and the rest
 // of the pipeline counts as far as it is about loading.
 Settings settings_of(const RunInfo& info, const RunInfo& other) {
-    if (info.is_watched() == other.is_watched())
+    if (info.offers().pipeline == other.offers().pipeline)
         return info.offers().pipeline ? pipeline_settings(info) : dataloader_settings(info);
-    Settings settings{{"loader", info.is_watched() ? "DataLoader" : "Feedscope"}};
+    Settings settings{{"loader", info.offers().pipeline ? "Feedscope" : "DataLoader"}};
     for (auto& [name, value] : pipeline_settings(info)) {
         const bool is_shared =
             name == "loader.batch_size" || name == "loader.shuffle" || name == "loader.drop_last";
         const bool is_about_loading = name == "loader.workers" || name == "loader.prefetch" ||
                                       name.starts_with("tiers.") || name.starts_with("transform.");
-        if (is_shared || (is_about_loading && !info.is_watched())) settings.emplace_back(name, value);
+        if (is_shared || (is_about_loading && info.offers().pipeline)) settings.emplace_back(name, value);
     }
     for (auto& [name, value] : dataloader_settings(info)) {
         if (name != "batch_size" && name != "drop_last") settings.emplace_back(name, value);

@@ -64,7 +64,7 @@ std::vector<Sums> sums_of(const ChartedRun& run, double width, std::size_t colum
                 column.longest_wait = &step;
         }
         // A script's pauses lie between its steps, and mark none.
-        last_end_s = step.paused || run.info.has_own_loop() ? std::nullopt : std::optional(end_s);
+        last_end_s = step.paused || run.info.offers().script_figures ? std::nullopt : std::optional(end_s);
     }
     return sums;
 }
@@ -133,7 +133,7 @@ std::vector<Chart> comparison_charts(const std::array<ChartedRun, 2>& runs) {
         narrowest =
             std::max(narrowest, std::min(epochs_before(std::max<std::int64_t>(info.prefetch, 1), info), 1.0));
         if (is_linked) curves.linked = side;
-        curves.has_own_loop |= info.has_own_loop();
+        curves.has_own_loop |= info.offers().script_figures;
     }
     // No column straddles the start of an epoch, where the tiers' behaviour changes.
     narrowest = std::max(narrowest, epochs / kMostComparedColumns);

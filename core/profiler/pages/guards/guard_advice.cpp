@@ -42,7 +42,7 @@ std::string_view advice_to_script(const std::string& context, const RunInfo& run
                "division at zero; torch.autograd.set_detect_anomaly(True) names the operation. In float16, "
                "use a GradScaler.";
     }
-    if (context != "batch" || !run.is_watched()) return "";
+    if (context != "batch" || run.offers().batch_guards) return "";
     return "Open the batch to see which rows are bad. Call dataset[index] with and without its transform: if "
            "the stored sample has it, repair or remove that sample. Otherwise look in the transform for a "
            "division by zero or a logarithm.";
@@ -116,7 +116,7 @@ std::string headline_of(const Violation& violation) {
 }
 
 std::string advice_for(const Violation& violation, const RunInfo& run) {
-    if (run.has_own_loop() && violation.guard == name_of(Guard::Finite)) {
+    if (!run.offers().model && violation.guard == name_of(Guard::Finite)) {
         if (const std::string_view advice = advice_to_script(violation.context, run); !advice.empty())
             return std::string(advice);
     }

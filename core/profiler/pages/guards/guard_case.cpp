@@ -21,7 +21,7 @@ std::string why_no_evidence(const GuardCase& opened, const RunInfo& run) {
     if (opened.has_kept_batch)
         return "This step's batch was kept exactly as it was delivered. Open it to see its rows and their "
                "files, or to export it.";
-    if (!run.has_own_loop() || violation.key)
+    if (run.offers().model || violation.key)
         return "No evidence was kept: a run stores at most 64 MiB of it. Earlier violations may have theirs.";
     // The rest of the message may say why there is no batch.
     const std::size_t rest = opened.finding.size() + 2;

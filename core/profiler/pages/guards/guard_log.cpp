@@ -71,17 +71,18 @@ struct GuardFacts {
 GuardFacts facts_of(Guard guard, const GuardSettings& settings, const RunInfo& info) {
     switch (guard) {
         case Guard::Finite:
-            if (info.has_own_loop()) {
+            if (!info.offers().model) {
                 return {settings.finite,
-                        info.is_watched() ? "NaN and Inf in a logged loss, and in the gradients of model="
-                                          : "NaN and Inf in batches and in a logged loss",
+                        info.offers().batch_guards
+                            ? "NaN and Inf in batches and in a logged loss"
+                            : "NaN and Inf in a logged loss, and in the gradients of model=",
                         "step", "needs feedscope.log(loss=…)"};
             }
             return {settings.finite, "NaN and Inf in batches, losses, gradients and weights", "step",
                     "no NaN is possible"};
         case Guard::Labels:
             return {settings.labels, "A class outside the model's range; a mask that is all ignored", "step",
-                    info.has_own_loop() ? "the model is the script's" : "no label or mask"};
+                    info.offers().model ? "no label or mask" : "the model is the script's"};
         case Guard::Purity:
             return {settings.purity, "A source that gives two answers for one sample", "sample",
                     "no source read"};
@@ -116,7 +117,7 @@ Listing list_guards(const SessionReader& session, const RunInfo& info, const Gua
     for (const Guard guard : kGuards) {
         // Of a watched loader only what it delivers can be seen, and only its workers have state of their
         // own.
-        if (guard != Guard::Finite && (guard == Guard::Workers) != info.is_watched()) continue;
+        if (guard != Guard::Finite && (guard == Guard::Workers) == info.offers().batch_guards) continue;
         const GuardFacts facts = facts_of(guard, settings, info);
         Cell work{"checked " + format_counted(checks[guard], facts.unit)};
         if (!facts.is_on) {

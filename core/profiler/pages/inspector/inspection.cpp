@@ -50,7 +50,7 @@ InspectorSection breakdown(Heading heading, const std::vector<Part>& parts, std:
 InspectorSection loop_section(const StepRecord& step, const RunInfo& info) {
     const bool was_held_up = step.wait_ms > kNegligibleWait * (step.wait_ms + step.compute_ms);
     const std::string wait =
-        was_held_up ? fmt::format("wait: {}", stage_name(step.held_by, info.is_watched())) : "wait";
+        was_held_up ? fmt::format("wait: {}", stage_name(step.held_by, !info.offers().own_stages)) : "wait";
     const double sync_ms = std::min(step.sync_ms, step.compute_ms);
     InspectorSection section = breakdown({"Training loop", milliseconds(step.wait_ms + step.compute_ms)},
                                          {{wait, Ink::Wait, step.wait_ms},
@@ -102,11 +102,12 @@ InspectorSection work_section(const StepRecord& step, std::string title, const R
     std::vector<Part> parts;
     parts.reserve(kStages.size());
     for (const Stage stage : kStages)
-        parts.push_back({stage_name(stage, info.is_watched()), ink_of(stage), step.work_ms[stage]});
-    InspectorSection section = breakdown(
-        {std::move(title), milliseconds(step.work_ms.sum()) + (info.is_watched() ? "" : ", all threads")},
-        parts, milliseconds);
-    if (info.is_watched())
+        parts.push_back({stage_name(stage, !info.offers().own_stages), ink_of(stage), step.work_ms[stage]});
+    InspectorSection section =
+        breakdown({std::move(title),
+                   milliseconds(step.work_ms.sum()) + (info.offers().own_stages ? ", all threads" : "")},
+                  parts, milliseconds);
+    if (!info.offers().own_stages)
         section.text = "Reading and decoding are both in __getitem__, and are not known apart.";
     return section;
 }
@@ -144,7 +145,7 @@ InspectorSection prefetch_section(const StepRecord& step, const RunInfo& info) {
 }
 
 InspectorSection missed_section(std::vector<Delivery> rows, const RunInfo& info) {
-    InspectorSection section{{.heading = {!info.offers().tiers ? "Slowest samples" : "Missed samples"},
+    InspectorSection section{{.heading = {info.offers().tiers ? "Missed samples" : "Slowest samples"},
                               .columns = {{}, {"", 80, true}}}};
     if (rows.empty()) section.text = "This step's samples were not recorded.";
     std::erase_if(rows, [](const Delivery& row) { return row.pick.served != Tier::Source; });
@@ -157,7 +158,7 @@ InspectorSection missed_section(std::vector<Delivery> rows, const RunInfo& info)
     });
     const std::size_t listed = std::min(rows.size(), kSlowestListed);
     section.listing.heading.caption = fmt::format("{} of {} · {}", listed, rows.size(),
-                                                  info.is_watched() ? "__getitem__" : "read + decode");
+                                                  info.offers().own_stages ? "read + decode" : "__getitem__");
     for (const Delivery& row : std::span(rows).first(listed)) {
         section.listing.rows.push_back(
             {{{row.key.to_string(), Ink::Accent},
@@ -177,7 +178,7 @@ std::string story_of(const StepRecord& step, const RunInfo& info) {
     std::string waited = fmt::format("The loop waited {} for {} batch.", milliseconds(step.wait_ms),
                                      step.step == 0 ? "the run's first" : "this");
     if (step.work_ms.sum() <= 0) return waited;
-    if (info.is_watched()) {
+    if (!info.offers().own_stages) {
         return fmt::format("{} {:.0f}% of the work on it was in {}.", waited,
                            100 * step.work_ms[longest] / step.work_ms.sum(), stage_name(longest, true));
     }
@@ -240,11 +241,11 @@ Inspection inspect_run(const SessionReader& session) {
         if (decision.topic == Decision::kData) data.text += (data.text.empty() ? "" : "\n") + decision.reason;
     }
     inspection.sections.push_back(std::move(data));
-    std::vector run{
-        info.has_own_loop() ? fact("Script", {script_name(info)}) : fact("Workload", {workload_title(info)}),
-        fact("Device", {info.device}), fact("Batch size", count_if_known(info.batch_size)),
-        fact("Steps per epoch", count_if_known(info.steps_per_epoch)),
-        fact("Workers", {fmt::to_string(info.worker_count())})};
+    std::vector run{info.offers().script_figures ? fact("Script", {script_name(info)})
+                                                 : fact("Workload", {workload_title(info)}),
+                    fact("Device", {info.device}), fact("Batch size", count_if_known(info.batch_size)),
+                    fact("Steps per epoch", count_if_known(info.steps_per_epoch)),
+                    fact("Workers", {fmt::to_string(info.worker_count())})};
     if (info.offers().replay) run.push_back(fact("Seed", {fmt::to_string(info.seed)}));
     inspection.sections.push_back(facts_section("Run", std::move(run)));
     return inspection;

@@ -54,7 +54,7 @@ constexpr EnumArray<Measure, MeasureText, 9> kWatchedMeasures{{{
 }}};
 
 const MeasureText& text_of(Measure measure, const RunInfo& info) {
-    return (info.is_watched() ? kWatchedMeasures : kMeasures)[measure];
+    return (info.offers().own_stages ? kMeasures : kWatchedMeasures)[measure];
 }
 
 bool is_known(Measure measure, const RunInfo& info) {
@@ -253,9 +253,10 @@ LatencyView LatencyFollower::describe(const LatencyRequest& request) const {
     const SourceReads& reads = request.scope && scoped_ ? scoped_->reads : reads_;
 
     LatencyView view{
-        .measures = {{"Percentiles", info_.is_watched() ? "ms · stages are per batch"
-                                                        : "ms · stages are per batch, summed over threads"}},
-        .slowest = (info_.is_watched() ? slowest_items : slowest_samples)(reads, info_.seed),
+        .measures = {{"Percentiles", info_.offers().own_stages
+                                         ? "ms · stages are per batch, summed over threads"
+                                         : "ms · stages are per batch"}},
+        .slowest = (info_.offers().own_stages ? slowest_samples : slowest_items)(reads, info_.seed),
         .meaning = std::string(text_of(chosen, info_).meaning),
         .by_tier = by_tier(chosen, steps),
         .by_epoch = by_epoch(chosen)};
@@ -311,10 +312,10 @@ Chart LatencyFollower::histogram(Measure measure, const StepRange& steps, const 
     }
     Chart chart;
     if (!bars.empty()) {
-        chart =
-            is_per_sample(measure)
-                ? bars.chart(figures, info_.is_watched() ? "samples" : "reads", text.ink)
-                : bars.chart(figures, "batches", info_.is_watched() ? std::optional(text.ink) : std::nullopt);
+        chart = is_per_sample(measure)
+                    ? bars.chart(figures, info_.offers().own_stages ? "reads" : "samples", text.ink)
+                    : bars.chart(figures, "batches",
+                                 info_.offers().own_stages ? std::nullopt : std::optional(text.ink));
     } else if (figures.count > 0) {
         chart.why_empty = "This took no measurable time in these steps.";
     } else {

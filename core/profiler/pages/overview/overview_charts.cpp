@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/units.h"
 #include "feedscope/chart/clipped_bars.h"
 #include "feedscope/chart/no_steps.h"
@@ -237,10 +238,10 @@ void draw_loss(Chart& chart, Groups groups, std::int64_t width, const StepGroup&
                              [](const StepGroup& group) { return group.worst_loss_step.has_value(); })) {
         chart = {
             .heading = chart.heading,
-            .why_empty =
-                info.has_own_loop()
-                    ? "No loss was logged. Call feedscope.log(loss=loss) in the loop to see it here."
-                    : fmt::format("The workload “{}” trains no model, so there is no loss.", info.workload)};
+            .why_empty = !info.offers().model
+                             ? "No loss was logged. Call feedscope.log(loss=loss) in the loop to see it here."
+                             : fmt::format("The workload “{}” trains no model, so there is no loss.",
+                                           workload_title(info))};
         return;
     }
     draw_values(chart, groups, width, "loss",

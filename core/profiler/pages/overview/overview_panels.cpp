@@ -120,9 +120,9 @@ std::string state_name(const RunFacts& run) {
 
 std::string setup_of(const RunInfo& info) {
     std::string loop = info.workload == "none" ? "Loader only" : workload_title(info);
-    if (info.has_own_loop()) loop = script_name(info);
+    if (info.offers().script_figures) loop = script_name(info);
     const std::string rank =
-        info.has_own_loop() && info.world_size > 1 ? fmt::format(" · rank {}", info.rank) : "";
+        info.offers().script_figures && info.world_size > 1 ? fmt::format(" · rank {}", info.rank) : "";
     return fmt::format("{} on {} · {}{}", loop, info.device, format_counted(info.worker_count(), "worker"),
                        rank);
 }
@@ -157,7 +157,7 @@ std::string memory_of(const RunFacts& run) {
     std::string device = "GPU memory not available";
     if (run.info.device == "cpu") {
         // A script may have chosen the CPU on a machine that has a GPU.
-        device = run.info.has_own_loop() ? "no GPU in use" : "no CUDA device";
+        device = run.info.offers().script_figures ? "no GPU in use" : "no CUDA device";
     } else if (run.info.device == "emulated") {
         device = "emulated GPU";
     } else if (run.occupancy && run.occupancy->device_bytes) {

@@ -22,7 +22,8 @@ std::optional<RankPanel> RankFollower::refresh(const fs::path& session, const Ru
 
     const std::vector<fs::path> files = rank_sessions(session);
     // A pipeline may also be run as one rank alone.
-    panel_ = files.size() > 1 || info.has_own_loop() ? std::optional(look(files, info)) : std::nullopt;
+    panel_ =
+        files.size() > 1 || info.offers().script_figures ? std::optional(look(files, info)) : std::nullopt;
     next_check_ = now() + std::max(kShortestRest, kRestOverWork * (now() - start));
     return panel_;
 }
