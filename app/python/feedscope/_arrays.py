@@ -25,15 +25,16 @@ def array_of(tensor: torch.Tensor, card: int | None = None) -> Array:
         raise TypeError(f"expected a tensor, found {type(tensor).__name__}")
     if tensor.requires_grad:
         tensor = tensor.detach()
-    if not can_be_stored(tensor):
-        return Array.unreadable([tensor.size(0)] if tensor.is_nested else list(tensor.shape), tensor)
-    read = tensor
-    if not is_dense(read):
+    if tensor.dtype in STORED_DTYPES and is_dense(tensor):
+        read = tensor.resolve_neg() if tensor.is_neg() else tensor
+    elif can_be_stored(tensor):
         read = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
         read.copy_(tensor)
+    else:
+        return Array.unreadable([tensor.size(0)] if tensor.is_nested else list(tensor.shape), tensor)
     if not (read.is_cpu or read.is_cuda and read.device.index == card):
         read = read.cpu()
-    return Array.of(to_dlpack(read.resolve_neg()), tensor)
+    return Array.of(to_dlpack(read), tensor)
 
 
 def tensor_over(array: Array) -> torch.Tensor:

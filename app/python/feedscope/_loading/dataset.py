@@ -94,10 +94,6 @@ class Samples:
         return self._length
 
     def arrays(self, index: int) -> list[Array]:
-        with torch.no_grad():
-            return [array_of(tensor) for tensor in self._tensors(index)]
-
-    def _tensors(self, index: int) -> list[torch.Tensor]:
         parts = parts_of(self._dataset[index])
         if odd := parts.keys() ^ self._all_names.keys():
             part = min(odd, key=len)
@@ -105,17 +101,17 @@ class Samples:
                 f"the field {self._all_names.get(part, part)} is not the same in {self.origin(index)} as in "
                 "sample 0: one lacks it, or it has another length or kind"
             )
-        tensors = []
+        arrays = []
         for part, read in self._readers.items():
             if (tensor := read(parts.pop(part))) is None:
                 raise ConfigError(
                     f"{self.origin(index)} has no tensor for the field {self._all_names[part]}, "
                     "which sample 0 has"
                 )
-            tensors.append(tensor)
+            arrays.append(array_of(tensor))
         if parts:
             self._others[index] = parts
-        return tensors
+        return arrays
 
     @property
     def has_others(self) -> bool:

@@ -37,8 +37,8 @@ class Torch:
         torch.cuda.empty_cache()
 
     def prepare_worker(self) -> None:
-        """torch.set_num_threads() would reach other threads too."""
-        # A thread's first call sets its count.
+        torch.set_grad_enabled(False)
+        # A thread's first call sets its count. torch.set_num_threads() would reach other threads too.
         torch.get_num_threads()
         if self._set_threads:
             self._set_threads(1)
