@@ -2,6 +2,9 @@ add_library(test_support STATIC support/test_registry.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC Qt6::Test feedscope_base)
 
+# After a crash, Qt Test's own call of gdb can go round for ever.
+set(test_environment "OMP_WAIT_POLICY=PASSIVE;QTEST_DISABLE_STACK_DUMP=1")
+
 # feedscope_test(NAME SOURCES ... LIBRARIES ...): one executable for many test classes.
 function(feedscope_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -12,7 +15,7 @@ function(feedscope_test name)
     # Tests spend their time in the libraries, so optimising them would only slow the build.
     target_compile_options(${name} PRIVATE -O0)
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=PASSIVE")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;${test_environment}")
 endfunction()
 
 # The stand-in for a card runs torch's CUDA build.
@@ -44,5 +47,5 @@ if(TARGET stand_in)
     add_test(NAME simulated_torch_tests COMMAND ${simulate} $<TARGET_FILE:torch_tests>)
     add_test(NAME cuda_tests COMMAND ${pytest_python} -m pytest -q tests/cuda WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(simulated_torch_tests cuda_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT
-                         "OMP_WAIT_POLICY=PASSIVE;FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;FEEDSCOPE_BUILD=${PROJECT_BINARY_DIR}")
+                         "${test_environment};FEEDSCOPE_PROGRAM=$<TARGET_FILE:feedscope>;FEEDSCOPE_BUILD=${PROJECT_BINARY_DIR}")
 endif()

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 
 Pipeline uncached(const Overrides& overrides) {
     return parse_pipeline(
-        "source = {kind = 'uncached', samples = 256}\nloader = {batch_size = 16, device = 'cpu'}\ntiers = "
+        "source = {kind = 'synthetic', samples = 256}\nloader = {batch_size = 16, device = 'cpu'}\ntiers = "
         "{ram = 0, disk = 0}",
         "test.toml", overrides);
 }
