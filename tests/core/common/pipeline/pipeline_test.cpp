@@ -117,7 +117,7 @@ record = true
         VERIFY_CONTAINS(refusal("", {"loader.worker=2"}), R"(--set loader.worker=2: unknown key "worker")");
         VERIFY_CONTAINS(refusal("", {"loader.workers"}), "expected table.key=value");
         VERIFY_CONTAINS(refusal("", {"workers=2"}), "as loader.workers");
-        VERIFY_CONTAINS(refusal("", {"transform.0.size=2"}), "the pipeline has 0 steps");
+        VERIFY_CONTAINS(refusal("", {"transform.0.size=2"}), "the pipeline has 0 transforms");
     }
 
     void theSpelledOutPipelineReadsBackEqual() {
