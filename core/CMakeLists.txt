@@ -23,7 +23,7 @@ if(FEEDSCOPE_HAS_CUDA)
 endif()
 
 feedscope_wing(profiler USES common
-    FOLDERS record session chart history verdict predict analysis audit pages report)
+    FOLDERS record session chart history verdict predict audit analysis pages report)
 target_link_libraries(feedscope_session PRIVATE SQLite::SQLite3 ZLIB::ZLIB)
 target_link_libraries(feedscope_report PUBLIC nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)
 # The stylesheet is compiled in as a string literal, so that the program needs no file beside it.

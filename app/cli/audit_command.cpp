@@ -26,7 +26,7 @@ ExitStatus audit_command(const Arguments& arguments) {
     const std::vector<std::filesystem::path> sessions = sessions_named(arguments.sessions);
     const Audit audit = audit_sessions(sessions);
     if (audit.result == Audit::Result::Impossible) throw SessionError("cannot audit. " + audit.text);
-    const std::optional<RankComparison> job = job_of(sessions);
+    const std::optional<RankComparison> job = audit.is_one_job ? job_of(sessions) : std::nullopt;
     print(arguments.json ? audit_json(audit, job) : audit_text(audit, job));
     if (const std::vector siblings = siblings_of(sessions[0]); sessions.size() == 1 && !siblings.empty())
         (arguments.json ? tell : print)(mention_of_siblings(siblings) + "\n");

@@ -88,6 +88,9 @@ void dump_kept_batch(const std::vector<std::filesystem::path>& sessions, const A
         .steps = 1,
         .files = export_kept_batch(batch, arguments.output, rules_for_export(sessions, arguments.force))};
     outcome.served[Tier::Source] = std::ssize(batch.rows);
+    if (!batch.is_in_order())
+        print_warning(outcome.warnings.emplace_back(
+            "keys.npy and origins.txt list the batch's samples, but which row is whose cannot be told"));
     Json json = to_json(outcome);
     json["session"] = absolute(session).string();
     json["step"] = batch.step;

@@ -310,14 +310,14 @@ def test_a_thousand_abandoned_iterators_leave_nothing_behind(package, feedscope)
         return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")), len(gc.get_objects())
 
     loader = package.watch(DataLoader(Numbers(), batch_size=8), RUN)
-    for _ in range(20):
+    for _ in range(200):
         next(iter(loader))
     before = usage()
     for _ in range(1000):
         next(iter(loader))
     assert all(now - then <= most for now, then, most in zip(usage(), before, (0, 2, 200), strict=True))
     package.finish()
-    assert feedscope.rows("SELECT count(*) FROM steps") == [(1020,)]
+    assert feedscope.rows("SELECT count(*) FROM steps") == [(1200,)]
 
 
 def test_the_session_is_live_and_survives_a_thread_and_a_failing_dataset(package, feedscope):
@@ -333,7 +333,7 @@ def test_the_session_is_live_and_survives_a_thread_and_a_failing_dataset(package
     thread.join()
     with pytest.raises(KeyError, match="the user's own"):
         next(batches)
-    assert next(batches)[0][0, 0] == 48
+    assert [rows[0, 0] for rows, _ in batches] == [48, 56]
     while not (summary := feedscope.json("summary", RUN))["epochs"]:
         time.sleep(0.05)
     assert summary["status"] == "running"

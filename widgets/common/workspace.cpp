@@ -341,7 +341,7 @@ void Workspace::poll() {
         return [this, overview = std::make_shared<const Overview>(follower->refresh())] {
             if (!overview_) starting_ = false;
             adopt(overview);
-            if (overview->state.is_live()) {
+            if (overview->state.is_live() || overview->is_behind) {
                 next_poll_.start(kPollInterval);
             } else if (overview->ranks && overview->ranks->is_live) {
                 next_poll_.start(kOtherRanksInterval);

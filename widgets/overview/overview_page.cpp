@@ -77,6 +77,7 @@ private:
 
 OverviewPage::OverviewPage(WindowContext& context)
     : Page(context),
+      problems_(new TitledListing(makeListing("problems"))),
       ranks_(new RankTable(context)),
       verdict_(new VerdictPanel(context)),
       steps_(makeChart("steps", {42, 20, 24, 17})),
@@ -106,6 +107,7 @@ OverviewPage::OverviewPage(WindowContext& context)
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 0, 0);
     rows->setSpacing(0);
+    rows->addWidget(problems_);
     rows->addWidget(ranks_);
     rows->addWidget(verdict_);
     rows->addWidget(Patch::rule(Qt::Horizontal));
@@ -164,10 +166,11 @@ QLayout* OverviewPage::lossRow() {
 }
 
 QWidget* OverviewPage::loopRow() {
-    for (std::size_t index = 0; const char* name : {"work", "workerMemory", "pauses"})
+    for (std::size_t index = 0; const char* name : {"work", "workerMemory", "phases", "pauses"})
         loop_[index++] = new TitledListing(makeListing(name));
     loop_tables_ = sideBySide({loop_.begin(), loop_.end()});
-    for (int item = 0; const int stretch : {36, 0, 39, 0, 25}) loop_tables_->setStretch(item++, stretch);
+    for (int item = 0; const int stretch : {36, 0, 39, 0, 18, 0, 25})
+        loop_tables_->setStretch(item++, stretch);
     auto* column = new QVBoxLayout;
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(0);
@@ -214,9 +217,11 @@ void OverviewPage::presentLoop(const Overview& overview) {
     const LoopPanel& loop = overview.loop;
     const bool has_tiers = overview.info.offers().tiers;
     const int rows = parentWidget()->height() >= kTall && !overview.ranks ? 6 : 3;
-    for (std::size_t index = 0; const Listing* listing : {&loop.work, &loop.memory, &loop.pauses})
+    for (std::size_t index = 0;
+         const Listing* listing : {&loop.work, &loop.memory, &loop.phases, &loop.pauses})
         loop_[index++]->present(*listing, rows, 6);
     for (const int index : {0, 1}) setShown(loop_tables_, index, !has_tiers);
+    setShown(loop_tables_, 2, !loop.phases.rows.empty());
     loop_row_->setVisible(!loop.pauses.heading.title.empty());
     setShown(loader_row_, 0, has_tiers);
 
@@ -226,6 +231,8 @@ void OverviewPage::presentLoop(const Overview& overview) {
 
 void OverviewPage::refresh() {
     const Overview& overview = *workspace().overview();
+    problems_->setVisible(!overview.problems.rows.empty());
+    problems_->present(overview.problems, 2, 3);
     verdict_->present(overview);
     for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
 

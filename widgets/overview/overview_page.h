@@ -34,6 +34,7 @@ private:
     void presentLoop(const Overview& overview);
     void fitNotes();
 
+    TitledListing* problems_;
     RankTable* ranks_;
     VerdictPanel* verdict_;
     std::array<FigureTile*, 4> figures_{};
@@ -52,7 +53,7 @@ private:
     QHBoxLayout* loader_row_ = nullptr;
     QHBoxLayout* loop_tables_ = nullptr;
     QWidget* loop_row_ = nullptr;
-    std::array<TitledListing*, 3> loop_{};  // work, memory, pauses
+    std::array<TitledListing*, 4> loop_{};  // work, memory, phases, pauses
 };
 
 }  // namespace feedscope

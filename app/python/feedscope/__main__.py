@@ -1,16 +1,28 @@
 """Runs a script as it is, and watches each of its DataLoaders."""
 
 import argparse
+import ast
 import os
 import runpy
 import sys
+import time
 import types
 from pathlib import Path
+from typing import Any
 
 from ._errors import tell
 from ._recording import process
-from ._recording.places import wanted_place
-from ._watching.watch import watch_everything
+from ._recording.places import usual_place, wanted_place
+from ._watching.launch import DECORATOR, Launch, mark_functions
+from ._watching.overrides import parse_override
+from ._watching.watch import watch
+
+
+def override(text: str) -> tuple[str, Any]:
+    try:
+        return parse_override(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -24,10 +36,28 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "-m", dest="is_module", action="store_true", help="SCRIPT is a module, as for python -m"
     )
+    parser.add_argument(
+        "--function",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="also watch this function of the script, which gives a batch; MODULE:NAME for one elsewhere",
+    )
+    parser.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        type=override,
+        action="append",
+        default=[],
+        help="give the training DataLoader this argument, as in num_workers=8",
+    )
+    parser.add_argument("--steps", metavar="N", type=int, help="end the script after so many steps")
     parser.add_argument("command", metavar="SCRIPT ARGS", nargs=argparse.REMAINDER)
     options = parser.parse_args(words)
     if not options.command:
         parser.error("name the script to run")
+    if options.steps is not None and options.steps < 1:
+        parser.error("--steps takes 1 or more")
     if not options.is_module and not os.path.exists(options.command[0]):
         parser.error(
             f"there is no script {options.command[0]}; commands such as summary belong to `feedscope` itself"
@@ -35,7 +65,9 @@ def parse(words: list[str]) -> argparse.Namespace:
     return options
 
 
-def run(script: str, is_module: bool) -> None:
+def run(script: str, is_module: bool, functions: list[str]) -> None:
+    if functions and (is_module or os.path.isdir(script)):
+        sys.exit(f"feedscope: give --function MODULE:{functions[0]}, or run the script by its file")
     if is_module:
         runpy.run_module(script, run_name="__main__", alter_sys=True)
         return
@@ -47,20 +79,50 @@ def run(script: str, is_module: bool) -> None:
     # runpy would give __file__ and argv[0] one spelling, where Python makes only the former absolute.
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__ = os.path.abspath(script)
-    exec(compile(Path(script).read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    source: Any = Path(script).read_bytes()
+    if functions:
+        source = ast.parse(source, module.__file__)
+        for name in set(functions) - mark_functions(source, functions):
+            sys.exit(
+                f"feedscope: {script} defines no function {name}; for one that it imports, give MODULE:{name}"
+            )
+        vars(module)[DECORATOR] = watch
+    exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
+
+
+def has_child_recorded(place: Path, since: float) -> bool:
+    sessions = place.parent.glob(f"*{place.suffix}") if place.parent.is_dir() else ()
+    return any(
+        each.name.startswith(place.stem.partition("-")[0]) and each.stat().st_mtime >= since
+        for each in sessions
+    )
 
 
 def main() -> None:
     options = parse(sys.argv[1:])
-    watch_everything(wanted_place(options.output) if options.output else None)
+    session = wanted_place(options.output) if options.output else None
+    launch = Launch(str(session) if session else None, options.steps, dict(options.set), options.function)
+    overrides, began = launch.start(), time.time()
+    launch.pass_on()
     sys.argv = options.command
+
+    def explain_silence() -> None:
+        if process.has_recorded():
+            if not overrides.were_applied:
+                tell("--set changed nothing, because the script trained on no DataLoader")
+        elif not has_child_recorded(session or usual_place(), began):
+            tell(
+                "nothing was recorded, because the script took no batch from a DataLoader; for a function, give --function"
+            )
+
     try:
-        run(options.command[0], options.is_module)
+        run(options.command[0], options.is_module, launch.own_functions())
     except SystemExit as request:
         process.note_exit(request)
+        if not request.code:
+            explain_silence()
         raise
-    if not process.has_recorded():
-        tell("nothing was recorded, because this process took no batch from a DataLoader")
+    explain_silence()
 
 
 if __name__ == "__main__":

@@ -1,31 +1,14 @@
-"""What can be told of a user's batches and datasets without running their code."""
+"""What can be told of a user's batches without running their code."""
 
-import bisect
 import dataclasses
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
-from torch.utils.data import ConcatDataset, Subset
 
 Fields = dict[str, torch.Tensor]
 
 MOST_FIELDS = 256
-# Where torchvision's datasets, and most that are written by hand, keep their files' names.
-PATH_LISTS = (
-    "samples",
-    "imgs",
-    "_samples",
-    "paths",
-    "files",
-    "filenames",
-    "image_paths",
-    "image_files",
-    "_image_files",
-    "images",
-    "_images",
-)
 
 
 def leaves_of(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:
@@ -94,34 +77,3 @@ def fields_of(batch: Any, is_collated: bool) -> Fields:
     fields = with_usual_names(fields, leading=1)
     main = max(fields, key=lambda name: (name == "image", fields[name].numel()), default=None)
     return fields if main is None else {main: fields[main]} | fields
-
-
-def origin_in(dataset: Any, index: int) -> str:
-    """The file of a sample, if the dataset lists them in one of the usual ways."""
-    try:
-        return _path_in(dataset, index) or f"dataset[{index}]"
-    except (LookupError, TypeError):
-        return f"dataset[{index}]"
-
-
-def _path_in(dataset: Any, index: int) -> str | None:
-    if isinstance(dataset, Subset):
-        return _path_in(dataset.dataset, int(dataset.indices[index]))
-    if isinstance(dataset, ConcatDataset):
-        part = bisect.bisect_right(dataset.cumulative_sizes, index)
-        return _path_in(dataset.datasets[part], index - (dataset.cumulative_sizes[part - 1] if part else 0))
-    members = getattr(dataset, "__dict__", {})
-    for entries in map(members.get, PATH_LISTS):
-        if isinstance(entries, list | tuple) and len(entries) == len(dataset):
-            entry = entries[index]
-            path = entry[0] if isinstance(entry, list | tuple) and entry else entry
-            if isinstance(path, str | os.PathLike):
-                return os.fsdecode(path)
-    return None
-
-
-def root_of(dataset: Any) -> str:
-    while isinstance(dataset, Subset):
-        dataset = dataset.dataset
-    root = getattr(dataset, "__dict__", {}).get("root")
-    return os.path.abspath(root) if isinstance(root, str | os.PathLike) else ""

@@ -35,23 +35,29 @@ def _members(value: Any) -> Iterator[tuple[str, Any]]:
         yield from ((f".{name}", member) for name, member in list(members.items())[:WIDEST])
 
 
+def reachable(dataset: Any) -> list[tuple[str, Any]]:
+    """Its attributes and theirs, and then the globals of its module, each with the way to it."""
+    found: list[tuple[str, Any]] = []
+    level, seen = [("dataset", dataset)], set()
+    for _ in range(DEEPEST):
+        level = [(name + part, member) for name, value in level for part, member in _members(value)][
+            : WIDEST**2
+        ]
+        level = [each for each in level if id(each[1]) not in seen]
+        seen |= {id(value) for _, value in level}
+        found += level
+    module = sys.modules.get(type(getattr(dataset, "dataset", dataset)).__module__)
+    return found + (list(vars(module).items()) if module else [])
+
+
 class Generators:
-    """The global ones, those among the dataset's attributes, and those in its module."""
+    """The global ones, and those that the dataset can reach."""
 
     def __init__(self, dataset: Any) -> None:
         found: list[tuple[str, Any]] = [("random", random._inst), ("torch", torch.default_generator)]
         if numpy := sys.modules.get("numpy.random"):
             found.append(("numpy.random", numpy.mtrand._rand))
-        level, seen = [("dataset", dataset)], set()
-        for _ in range(DEEPEST):
-            level = [(name + part, member) for name, value in level for part, member in _members(value)][
-                : WIDEST**2
-            ]
-            level = [each for each in level if id(each[1]) not in seen]
-            seen |= {id(value) for _, value in level}
-            found += level
-        module = sys.modules.get(type(getattr(dataset, "dataset", dataset)).__module__)
-        found += list(vars(module).items()) if module else []
+        found += reachable(dataset)
         firsts = {id(value): (name, value) for name, value in reversed(found)}
         self._getters = {name: getter for name, value in firsts.values() if (getter := _state_getter(value))}
         self._states = self._read()

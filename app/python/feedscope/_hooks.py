@@ -10,6 +10,8 @@ from ._errors import warn
 
 Arguments = ParamSpec("Arguments")
 
+TORCH_VERSION = torch.__version__.partition("+")[0]
+
 # What every session of this process says too.
 switched_off: list[str] = []
 

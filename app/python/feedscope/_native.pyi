@@ -4,6 +4,7 @@ from typing import Any
 
 from ._loading.dataset import Samples
 from ._loading.framework import Torch
+from ._recording.problem import Problem
 from ._watching.probe import Report
 
 _Key = tuple[int, int, int, int]
@@ -41,6 +42,8 @@ class WatchedLoader:
     pin_memory: bool
     persistent_workers: bool
     start_method: str
+    is_dataloader: bool
+    named_by: str
 
 class RunInfo:
     device: str
@@ -52,6 +55,7 @@ class RunInfo:
     left_over: int
     padding: int
     draws_freely: bool
+    own_sampler: bool
     workers: int
     prefetch: int
     row_bytes: int
@@ -72,6 +76,9 @@ class RunInfo:
 
 class Delivery:
     def forget_pixels(self) -> None: ...
+    def add_checksum(self, sample: int, checksum: int, /) -> None: ...
+    def add_skipped(self, sample: int, origin: str, reason: str, /) -> None: ...
+    def add_duplicates(self, count: int, /) -> None: ...
 
 class Keys:
     def __len__(self) -> int: ...
@@ -81,23 +88,31 @@ class Violation:
     def __init__(
         self, guard: str, context: str, step: int, epoch: int, message: str, field: str = ""
     ) -> None: ...
+    message: str
+    def of_sample(self, key: _Key, origin: str, field: str, row: Array | None) -> Violation: ...
     def sentence(self) -> str: ...
 
 class WatchedBatches:
     def __init__(self, info: RunInfo) -> None: ...
-    def snapshot(
+    def delivery_of(
         self,
         report: Report,
         samples: Sequence[int],
-        rows_of: Callable[[int, int, bool], list[Array]],
         origin_of: Callable[[int], str],
-        step: int,
-        epoch: int,
         asked: int,
         delivered: int,
+        cpu: int,
         ready: int,
-        duplicates: int,
+        /,
     ) -> Delivery: ...
+    def views_are_due(self) -> bool: ...
+    def add_views(
+        self, delivery: Delivery, rows: list[Array], origin_of: Callable[[int], str], /
+    ) -> None: ...
+
+class Identities:
+    def add(self, session: Session, epoch: int, rows: list[tuple[int, int, int]], /) -> None: ...
+    def shared_with(self, other: Identities, /) -> tuple[bool, int, list[tuple[int, int]]]: ...
 
 class Loader:
     @staticmethod
@@ -148,6 +163,9 @@ class Session:
         wall: int,
         sync: int,
         loss: float | None,
+        forward: int,
+        backward: int,
+        optimizer: int,
     ) -> None: ...
     def add_metric(self, step: int, name: str, value: float) -> None: ...
     def add_pause(self, step: int, start: int, length: int, kind: str) -> None: ...
@@ -157,14 +175,18 @@ class Session:
     def add_warning(self, message: str) -> None: ...
     def add_checks(self, finite: int = 0, workers: int = 0) -> None: ...
     def take_findings(self, loader: Loader) -> None: ...
+    def add_problem(self, problem: Problem, /) -> None: ...
+    def amend(self, name: str, role: str, steps_per_epoch: int, /) -> None: ...
     def keep_batch(
         self,
-        violation: Violation,
+        step: int,
         keys: list[_Key],
         origins: list[str],
         names: list[str],
         fields: list[Array],
-    ) -> str: ...
+        is_in_order: bool,
+        /,
+    ) -> None: ...
     def keep_unfinished(
         self, step: int, keys: list[_Key], origins: list[str], names: list[str], fields: list[Array]
     ) -> None: ...
@@ -179,4 +201,6 @@ def printable(message: str) -> str: ...
 def rng(seed: int) -> Rng: ...
 def sessions_folder() -> str: ...
 def setting_names() -> list[tuple[str, str]]: ...
-def verdict_of(file: str) -> str: ...
+def sentences_on(file: str, /) -> list[str]: ...
+def set_ending(file: str, status: RunStatus, message: str, /) -> None: ...
+def has_non_finite(array: Array, /) -> bool: ...

@@ -16,6 +16,7 @@ namespace py = nanobind;
 using namespace nanobind::literals;
 
 void bind_arrays(py::module_& module);
+void bind_watching(py::module_& module);
 void bind_session(py::module_& module);
 void bind_loader(py::module_& module);
 

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <sched.h>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <fstream>
 #include <memory>
+#include <sstream>
 
 namespace feedscope {
 namespace {
@@ -36,6 +39,23 @@ Nanoseconds thread_queued_time() noexcept {
     char* rest = nullptr;
     std::strtoll(text.data(), &rest, 10);
     return std::strtoll(rest, nullptr, 10);
+}
+
+Nanoseconds idle_core_time() {
+    cpu_set_t usable;
+    if (sched_getaffinity(0, sizeof usable, &usable) != 0) return 0;
+    std::ifstream file("/proc/stat");
+    std::string line;
+    std::getline(file, line);  // the sum over all cores
+    std::int64_t ticks = 0;
+    while (std::getline(file, line) && line.starts_with("cpu")) {
+        // The core's number, then user, nice, system, idle, and idle while waiting for storage.
+        std::array<std::int64_t, 6> numbers{};
+        std::istringstream words(line.substr(3));
+        for (std::int64_t& number : numbers) words >> number;
+        if (numbers[0] < CPU_SETSIZE && CPU_ISSET(numbers[0], &usable)) ticks += numbers[4] + numbers[5];
+    }
+    return ticks * (1'000'000'000 / sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace feedscope

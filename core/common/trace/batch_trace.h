@@ -93,6 +93,7 @@ struct BatchTrace : Findings {
     // Of a watched loader.
     std::vector<SampleOrigin> origins;
     std::int64_t duplicates = 0;
+    Nanoseconds asked = 0;  // its batch may be ready long before it has been handed over
     // As they stood when it was delivered.
     std::int64_t workers = 1;
     std::int64_t prefetch = 0;

@@ -42,7 +42,7 @@ PerStage<double> blame_for(const BatchTrace& trace, Nanoseconds wait, std::int64
                              static_cast<double>(cores));
     };
     // A wait that overlaps no work was for the handing over, which all the work led up to.
-    const PerStage<double> blame = since(trace.ready - wait);
+    const PerStage<double> blame = since(trace.asked != 0 ? trace.asked : trace.ready - wait);
     return blame.sum() > 0 ? blame : since(std::numeric_limits<Nanoseconds>::min());
 }
 

@@ -29,6 +29,8 @@ enum class Task : std::uint8_t {
     // The training loop's, for each step.
     Step,  // its `asleep` is the step's whole length on the device
     Loop,  // its thread's times, within steps and between them
+    // Of the usable cores: `asleep` is their idle time, within stretches that took `queued` together.
+    Idle,
     // Of all threads together.
     Process,
 };
@@ -41,7 +43,7 @@ using PerTask = EnumArray<Task, Value, kTaskCount>;
 constexpr std::string_view name_of(Task task) {
     return PerTask<std::string_view>{{"measure", "source", "disk_first_read", "disk_read", "disk_fill",
                                       "ram_fill", "row", "plan", "yardstick", "finish", "handover", "upload",
-                                      "device_row", "step", "loop", "process"}}[task];
+                                      "device_row", "step", "loop", "idle", "process"}}[task];
 }
 
 struct Cost {

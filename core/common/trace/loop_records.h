@@ -5,6 +5,8 @@
 
 #include "feedscope/block/tensor_block.h"
 #include "feedscope/pick/pick_key.h"
+#include "feedscope/trace/identity.h"
+#include "feedscope/trace/problem.h"
 
 // What a session holds of a training loop that is the user's own. Steps and times count as in records.h.
 namespace feedscope {
@@ -25,7 +27,7 @@ struct PauseRecord {
     std::string kind;
 };
 
-// One member of a torchvision Compose, summed over an epoch and all workers, by the wall clock.
+// One member of a Compose, summed over an epoch and all workers, by the wall clock.
 struct TransformRecord {
     std::int64_t epoch = 0;
     std::int64_t position = 0;  // in the order in which they were first called
@@ -50,6 +52,7 @@ struct KeptRow {
     std::int64_t row = 0;
     PickKey key;
     std::string origin;
+    bool in_order = true;  // if not, it is one of the batch's samples, but need not be that of this row
 };
 
 // A whole batch, exactly as it was delivered, because a guard fired and it cannot be made again.
@@ -58,6 +61,15 @@ struct KeptBatch {
     std::vector<KeptRow> rows;
     // Named, with the one to look at first. Dimension 0 is the rows, unless a collate_fn chose otherwise.
     std::vector<TensorBlock> fields;
+
+    bool is_in_order() const { return rows.empty() || rows.front().in_order; }
+};
+
+// What a script's loop shows of its loader only as it goes on. It replaces these of the RunInfo.
+struct Amendment {
+    std::string name;
+    std::string role;
+    std::int64_t steps_per_epoch = 0;
 };
 
 struct LoopRecords {
@@ -66,6 +78,9 @@ struct LoopRecords {
     std::vector<TransformRecord> transforms;  // each replaces the one of its epoch and position
     std::vector<ProcessMemoryRecord> memory;
     std::vector<KeptBatch> batches;
+    std::vector<SampleIdentity> identities;
+    std::vector<Problem> problems;  // those that cannot be worked out from the other records
+    std::optional<Amendment> amendment;
 };
 
 }  // namespace feedscope

@@ -19,7 +19,7 @@ constexpr std::string_view name_of(RunStatus status) {
         {"running", "finished", "stopped", "failed", "interrupted"}}[status];
 }
 
-// A PyTorch DataLoader, as it was when first iterated.
+// A PyTorch DataLoader as it was when first iterated, or whatever else gives a script its batches.
 struct WatchedLoader {
     std::string dataset;  // the names of their classes
     std::string sampler;
@@ -30,6 +30,9 @@ struct WatchedLoader {
     bool pin_memory = false;
     bool persistent_workers = false;
     std::string start_method;  // "fork", "spawn" or "forkserver"; empty without workers
+    // If not, `dataset` names the iterable or the function, whose time all counts as reading.
+    bool is_dataloader = true;
+    std::string named_by;  // what a SampleIdentity's name is of: "file", "key", "index", or empty
 };
 
 // Fixed when the run starts, but for the workers, the prefetch depth, the model's peak and the VRAM that it
@@ -80,8 +83,8 @@ struct RunInfo {
     std::int64_t augment = 1;
     std::int64_t sampler_picks = 0;  // of each epoch, for all ranks, with those left over
     bool drop_last = false;
-    bool shuffles = false;  // each epoch is meant to have an order of its own
-    bool own_sampler = false;
+    bool shuffles = false;     // each epoch is meant to have an order of its own
+    bool own_sampler = false;  // a watched one counts as such if nothing says what it is meant to draw
     bool own_transform = false;
     std::string random_steps;     // "random_crop, horizontal_flip"
     double same_view_chance = 1;  // at most, that two keys draw alike; 1 if nothing is meant to be random
@@ -93,6 +96,9 @@ struct RunInfo {
     std::string script;  // its path; empty if the loop is ours
     WatchedLoader watched;
     std::string job_id;  // the same for a script's ranks and loaders; empty if the loop is ours
+    // "training" once a batch has had a backward pass, "validation" for batches that are used without
+    // gradients, and empty while neither has been seen.
+    std::string role;
 
     bool has_own_loop() const noexcept { return workload == "script"; }
     // Its picks all count as served by the source, all of their time in __getitem__ but for a Compose counts
@@ -137,6 +143,16 @@ struct RunState {
     bool is_live() const noexcept { return status == RunStatus::Running && message.empty(); }
 };
 
+// The parts of a step with a backward pass. The forward pass lasts until that begins, so it includes the
+// loss.
+struct Phases {
+    double forward_ms = 0;
+    double backward_ms = 0;
+    double optimizer_ms = 0;
+
+    bool operator==(const Phases&) const = default;
+};
+
 struct StepRecord {
     std::int64_t step = 0;
     std::int64_t epoch = 0;
@@ -154,6 +170,7 @@ struct StepRecord {
     bool details_lost = false;        // its picks and spans, because the writer fell behind
     std::int64_t calibration_ns = 0;  // the mean while its batch was made; 0 if none was timed
     double sync_ms = 0;               // of compute_ms, spent in collectives with other ranks
+    Phases phases;                    // of compute_ms too; all 0 where they were not seen
 };
 
 struct EpochRecord {

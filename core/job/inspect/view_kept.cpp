@@ -60,7 +60,8 @@ KeptView::KeptView(KeptBatch batch, const std::string& field)
 }
 
 bool KeptView::has_rows(const TensorBlock& field) const {
-    return !batch_.rows.empty() && !field.shape().is_scalar() && field.shape()[0] == std::ssize(batch_.rows);
+    return !batch_.rows.empty() && batch_.is_in_order() && !field.shape().is_scalar() &&
+           field.shape()[0] == std::ssize(batch_.rows);
 }
 
 std::vector<std::string> KeptView::fields() const {
@@ -80,6 +81,12 @@ ViewNotice KeptView::notice() const {
     if (const std::int64_t bad = std::ssize(bad_fields_) - std::ranges::count(bad_fields_, ""); bad > 0) {
         return {Ink::Violation, fmt::format("{}: NaN or Inf in {} of {}.", exact, bad,
                                             format_counted(std::ssize(bad_fields_), "row"))};
+    }
+    if (!batch_.is_in_order()) {
+        return {bad_elsewhere_.empty() ? Ink::Transform : Ink::Violation,
+                exact +
+                    ". Its collate_fn has mixed or changed the samples, so which row is whose cannot be "
+                    "told; export it to see them."};
     }
     if (!bad_elsewhere_.empty())
         return {Ink::Violation, fmt::format("{}: NaN or Inf in {}, which has no row for each sample.", exact,

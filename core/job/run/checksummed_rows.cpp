@@ -19,8 +19,6 @@ constexpr std::int64_t kMostCandidates = 1 << 16;
 
 }  // namespace
 
-ChecksummedRows::ChecksummedRows(std::size_t most) : most_(most), candidates_left_(kMostCandidates) {}
-
 ChecksummedRows::ChecksummedRows(const ArrayLoader& loader)
     : schedule_(&loader.schedule()),
       most_(std::clamp(kBytesOfFollowed / std::max<std::int64_t>(loader.recipe().row_bytes(), 1),
@@ -34,7 +32,7 @@ ChecksummedRows::Followed* ChecksummedRows::find(std::int64_t sample) {
 }
 
 void ChecksummedRows::recruit(std::span<const PickKey> keys, std::int64_t step) {
-    const bool sees_ahead = schedule_ != nullptr && schedule_->sees_ahead();
+    const bool sees_ahead = schedule_->sees_ahead();
     for (const PickKey& key : keys) {
         if (checksummed_.size() == most_) return;
         if (key.repeat >= kWatchedRepeats || find(key.sample) != nullptr) continue;

@@ -20,12 +20,8 @@ struct ChecksumRow {
 class ChecksummedRows {
 public:
     explicit ChecksummedRows(const ArrayLoader& loader);
-    // For a loader whose schedule is not known.
-    explicit ChecksummedRows(std::size_t most);
 
-    // The rows to copy from a batch with these keys. `step` counts within the epoch.
-    std::vector<std::int64_t> rows_due(std::span<const PickKey> keys, std::int64_t step);
-    // Copies those without waiting for the device.
+    // Copies the rows that are due, without waiting for the device. `step` counts within the epoch.
     std::vector<ChecksumRow> copy_rows(const ArrayBatch& batch, std::int64_t step, Device& device);
 
 private:
@@ -34,10 +30,11 @@ private:
         std::int64_t deliveries = 0;
     };
 
+    std::vector<std::int64_t> rows_due(std::span<const PickKey> keys, std::int64_t step);
     void recruit(std::span<const PickKey> keys, std::int64_t step);
     Followed* find(std::int64_t sample);
 
-    const Schedule* schedule_ = nullptr;
+    const Schedule* schedule_;
     std::size_t most_;
     std::int64_t candidates_left_;
     std::vector<Followed> checksummed_;

@@ -10,6 +10,7 @@ namespace feedscope {
 struct Delivery {
     BatchTrace trace;
     std::vector<ChecksumRow> checksum_rows;
+    std::vector<ChecksumRecord> checksums;  // that a watched loader's workers have taken
     // If set, it makes the thumbnails, on the session's thread.
     std::function<std::vector<ViewRecord>()> views;
 };

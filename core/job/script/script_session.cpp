@@ -8,8 +8,6 @@
 namespace feedscope {
 namespace {
 
-constexpr std::size_t kMostBadRows = 16;
-
 std::function<std::string(std::int64_t)> origins_of(const ArrayLoader* loader) {
     if (loader == nullptr) return {};
     return [loader](std::int64_t sample) { return loader->recipe().reader().origin(sample); };
@@ -18,29 +16,6 @@ std::function<std::string(std::int64_t)> origins_of(const ArrayLoader* loader) {
 Recorder& started(Recorder& recorder, Nanoseconds begun) {
     recorder.start_clock(begun);
     return recorder;
-}
-
-std::vector<Violation> bad_rows(const Violation& effect, const ArrayBatch& batch,
-                                std::span<const std::string> origins) {
-    std::vector<Violation> violations;
-    for (std::size_t field = 0; field < batch.fields.size(); ++field) {
-        const StridedArray& rows = batch.fields[field];
-        if (!rows.is_readable || rows.type.shape.is_scalar() || rows.row_count() != std::ssize(batch.keys))
-            continue;
-        for (const NonFinite& found : find_non_finite(rows)) {
-            if (violations.size() == kMostBadRows) return violations;
-            Violation& violation = violations.emplace_back(effect);
-            violation.context = "batch";
-            violation.field = batch.names[field];
-            violation.message = found.describe(violation.field) + ". " + effect.message;
-            violation.key = batch.keys[found.row];
-            violation.origin = origins[found.row];
-            violation.element = found.element;
-            violation.evidence = to_block(rows.row(found.row)).with_name(violation.field);
-            violation.thumbnail = png_of(*violation.evidence);
-        }
-    }
-    return violations;
 }
 
 KeptBatch kept_batch(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins) {
@@ -53,6 +28,16 @@ KeptBatch kept_batch(std::int64_t step, const ArrayBatch& batch, std::span<const
 
 }  // namespace
 
+Violation with_evidence(Violation effect, const StridedArray& row) {
+    const std::vector<NonFinite> found = find_non_finite(row);
+    if (found.empty()) return effect;
+    effect.message = found[0].describe(effect.field) + ". " + effect.message;
+    effect.element = found[0].element;
+    effect.evidence = to_block(row.row(0)).with_name(effect.field);
+    effect.thumbnail = png_of(*effect.evidence);
+    return effect;
+}
+
 ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
                              std::shared_ptr<ArrayLoader> loader)
     : begun_(begun),
@@ -64,12 +49,14 @@ ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& i
 
 void ScriptSession::restart_meter() {
     meter_ = {};
+    idle_meter_ = {};
     metered_thread_ = std::this_thread::get_id();
 }
 
 void ScriptSession::add_step(const StepTiming& timing, Delivery delivery) {
     // Any step of a script may turn out to be its last.
     if (metered_thread_ == std::this_thread::get_id()) meter_.book(delivery.trace.costs, true);
+    if (!loader_) idle_meter_.book(delivery.trace.costs);
     // Workers may have begun before the session did.
     delivery.trace.requested = std::max(delivery.trace.requested, begun_);
     delivery.trace.ready = std::max(delivery.trace.ready, begun_);
@@ -77,7 +64,21 @@ void ScriptSession::add_step(const StepTiming& timing, Delivery delivery) {
         span.start = std::max(span.start, begun_);
         span.end = std::max(span.end, begun_);
     }
-    if (delivery.views) recorder_.offer_views(std::move(delivery.views));
+    if (delivery.views && loader_) {
+        recorder_.offer_views(std::move(delivery.views));
+    } else if (delivery.views) {
+        recorder_.offer_views([make = std::move(delivery.views), timing] {
+            std::vector<ViewRecord> views = make();
+            for (ViewRecord& view : views)
+                std::tie(view.step, view.key.epoch) = std::pair(timing.step, timing.epoch);
+            return views;
+        });
+    }
+    for (ChecksumRecord record : delivery.checksums) {
+        record.step = timing.step;
+        record.key.epoch = timing.epoch;
+        recorder_.add_checksum([record] { return record; });
+    }
     for (ChecksumRow& row : delivery.checksum_rows) {
         row.key.epoch = timing.epoch;
         recorder_.add_checksum([row = std::move(row), at = timing.step] { return record_of(row, at); });
@@ -90,17 +91,12 @@ void ScriptSession::add_findings(Findings findings) {
     recorder_.add_findings(std::move(findings));
 }
 
-std::string ScriptSession::keep_batch(Violation violation, const ArrayBatch& batch,
-                                      std::span<const std::string> origins) {
+void ScriptSession::keep_batch(std::int64_t step, const ArrayBatch& batch,
+                               std::span<const std::string> origins, bool is_in_order) {
     LoopRecords records;
-    records.batches.push_back(kept_batch(violation.step, batch, origins));
+    for (KeptRow& row : records.batches.emplace_back(kept_batch(step, batch, origins)).rows)
+        row.in_order = is_in_order;
     recorder_.add_loop_records(std::move(records));
-
-    Findings findings{.violations = bad_rows(violation, batch, origins)};
-    if (findings.violations.empty()) findings.violations.push_back(std::move(violation));
-    std::string sentence = findings.violations.front().sentence();
-    add_findings(std::move(findings));
-    return sentence;
 }
 
 void ScriptSession::keep_unfinished(std::int64_t step, const ArrayBatch& batch,

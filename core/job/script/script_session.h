@@ -9,6 +9,10 @@
 
 namespace feedscope {
 
+// The violation that a sample explains, by one row of the field, which is on the host and keeps its dimension
+// 0.
+Violation with_evidence(Violation effect, const StridedArray& row);
+
 // The session of a loop that is a script's own. One thread at a time may use it.
 class ScriptSession {
 public:
@@ -29,10 +33,9 @@ public:
     // Their steps are set already. They are given the present time.
     void add_findings(Findings findings);
 
-    // Stores the batch, and the violation that it is kept for. Rows that are not finite explain that, and
-    // are recorded in its place. The fields are on the host. Returns the first violation's sentence.
-    std::string keep_batch(Violation violation, const ArrayBatch& batch,
-                           std::span<const std::string> origins);
+    // Stores the batch, whose fields are on the host. Its keys are the rows' own only if `is_in_order`.
+    void keep_batch(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins,
+                    bool is_in_order);
 
     // As record_unfinished_step(). The batch has only what is on the host, which may be its keys alone.
     void keep_unfinished(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins);
@@ -49,6 +52,7 @@ private:
     Recorder recorder_;
     SessionWriter writer_;
     LoopMeter meter_;
+    IdleMeter idle_meter_;
     std::thread::id metered_thread_ = std::this_thread::get_id();
 };
 

@@ -11,9 +11,6 @@
 namespace feedscope {
 namespace {
 
-// Few, since each costs the training thread a copy in every epoch.
-constexpr std::size_t kFollowedSamples = 8;
-
 void book_work(const Fetch& fetch, BatchTrace& trace) {
     const std::array<std::tuple<Stage, Task, WorkTime>, 3> parts{
         {{Stage::Read, Task::Source, fetch.read},
@@ -58,6 +55,25 @@ void book_single_thread(BatchTrace& trace, Stage stage, Nanoseconds start, Nanos
     trace.spans.push_back(span);
 }
 
+// Taking a batch over is the end of collating it. But a worker sends it from a thread that needs the GIL, so
+// while it is busy with its next batch, that work is what the loop waits for.
+void book_handover(const Fetch& fetch, BatchTrace& trace) {
+    const Nanoseconds start = std::max(trace.ready, fetch.asked);
+    if (fetch.delivered <= start) return;
+    book_single_thread(trace, Stage::Collate, start, fetch.delivered);
+    const Span& making = trace.spans.front();
+    const double held_up =
+        fetch.busy_share * to_ms(std::max<Nanoseconds>(fetch.delivered - start - fetch.receiving_cpu, 0));
+    const double workers_ms =
+        static_cast<double>(trace.workers) * to_ms(std::max<Nanoseconds>(making.work.sum(), 1));
+    for (const Stage stage : kStages) {
+        const auto part = static_cast<Nanoseconds>(
+            held_up / workers_ms * static_cast<double>(making.work[stage] - making.asleep[stage]));
+        trace.spans.back().cpu[stage] += part;
+        trace.spans.back().cpu[Stage::Collate] -= part;
+    }
+}
+
 }  // namespace
 
 RunInfo describe_watched(Pipeline shared, const std::string& script) {
@@ -76,16 +92,13 @@ RunInfo describe_watched(Pipeline shared, const std::string& script) {
     return info;
 }
 
-WatchedBatches::WatchedBatches(const RunInfo& info)
-    : info_(info), checksummed_(info.watched.has_indices ? kFollowedSamples : 0) {}
-
 BatchTrace WatchedBatches::trace_of(const Fetch& fetch) const {
     BatchTrace trace;
     trace.requested = fetch.start;
     trace.ready_when_asked = fetch.ready_when_asked;
     trace.workers = info_.workers;
     trace.prefetch = info_.prefetch;
-    trace.duplicates = fetch.duplicates;
+    trace.asked = fetch.asked;
     trace.picks.reserve(fetch.samples.size());
     for (std::size_t row = 0; row < fetch.samples.size(); ++row) {
         const Nanoseconds microseconds = std::min<Nanoseconds>(fetch.sample_times.at(row) / 1000,
@@ -97,39 +110,33 @@ BatchTrace WatchedBatches::trace_of(const Fetch& fetch) const {
     book_work(fetch, trace);
     book_single_thread(trace, Stage::Transfer, fetch.pin_start, fetch.pin_end);
     trace.ready = std::max(trace.ready, fetch.pin_end);
-    // Taking a batch over from its worker is the end of collating it.
-    if (info_.watched.num_workers > 0)
-        book_single_thread(trace, Stage::Collate, std::max(trace.ready, fetch.asked), fetch.delivered);
+    if (info_.watched.num_workers > 0) book_handover(fetch, trace);
     return trace;
 }
 
-Delivery WatchedBatches::snapshot(const Fetch& fetch, const RowsOf& rows_of, std::int64_t step,
-                                  std::int64_t epoch, const OriginOf& origin_of) {
+Delivery WatchedBatches::delivery_of(const Fetch& fetch, const OriginOf& origin_of) const {
     Delivery delivery{trace_of(fetch)};
-    if (info_.watched.has_indices) {
-        for (const std::int64_t sample : slowest_reads(delivery.trace.picks))
-            delivery.trace.origins.push_back({sample, origin_of(sample)});
+    for (const std::int64_t sample : slowest_reads(delivery.trace.picks)) {
+        if (!info_.watched.named_by.empty()) delivery.trace.origins.push_back({sample, origin_of(sample)});
     }
+    return delivery;
+}
 
-    std::vector<PickKey> keys;
-    keys.reserve(fetch.samples.size());
-    for (const std::int64_t sample : fetch.samples)
-        keys.push_back({sample, 0, static_cast<std::uint64_t>(epoch), info_.seed});
-    for (const std::int64_t row : checksummed_.rows_due(keys, 0)) {
-        if (std::vector<StridedArray> fields = rows_of(row, 1, false); !fields.empty())
-            delivery.checksum_rows.push_back({keys[row], std::move(fields)});
-    }
-
-    if (!snapshots_.is_due()) return delivery;
-    std::vector<ViewRecord> views = first_views(step, keys, delivery.trace);
-    const std::vector<StridedArray> shown = rows_of(0, std::ssize(views), true);
-    if (shown.empty()) return delivery;
-    for (ViewRecord& view : views) view.origin = origin_of(view.key.sample);
-    delivery.views = [rows = shown.front(), views]() mutable {
-        add_thumbnails(views, nullptr, rows.row(0).type, row_major(rows).memory.get());
+void WatchedBatches::add_views(Delivery& delivery, std::vector<StridedArray> rows,
+                               const OriginOf& origin_of) const {
+    std::vector<ViewRecord> views;
+    for (const PickTrace& pick :
+         std::span(delivery.trace.picks).first(std::min(rows.size(), delivery.trace.picks.size())))
+        views.push_back({.key = {pick.sample, 0, 0, info_.seed}, .origin = origin_of(pick.sample)});
+    delivery.views = [rows = std::move(rows), views]() mutable {
+        for (std::int64_t row = 0; ViewRecord & view : views) {
+            std::vector one{view};
+            add_thumbnails(one, nullptr, rows[row].type, row_major(rows[row]).memory.get());
+            view = std::move(one[0]);
+            view.row = row++;
+        }
         return std::move(views);
     };
-    return delivery;
 }
 
 }  // namespace feedscope

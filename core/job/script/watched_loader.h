@@ -22,14 +22,15 @@ struct Fetch {
     WorkTime transform;
     WorkTime collate;
     Nanoseconds queued = 0;  // of all three, ready without a core
+    double busy_share = 0;   // of the worker's time since its batch before
     Nanoseconds pin_start = 0;
     Nanoseconds pin_end = 0;
 
     // Of the training loop.
     Nanoseconds asked = 0;
     Nanoseconds delivered = 0;
+    Nanoseconds receiving_cpu = 0;  // between those two
     std::int32_t ready_when_asked = 0;
-    std::int64_t duplicates = 0;
 };
 
 // What follows from the settings that a DataLoader shares with ours. The rest is the caller's to fill in.
@@ -38,22 +39,20 @@ RunInfo describe_watched(Pipeline shared, const std::string& script);
 class WatchedBatches {
 public:
     using OriginOf = std::function<std::string(std::int64_t sample)>;
-    // Copies of some rows, readable once the step has ended: of each field that has a row for each sample, or
-    // only of the one to show. There may be none.
-    using RowsOf =
-        std::function<std::vector<StridedArray>(std::int64_t first, std::int64_t count, bool only_shown)>;
 
-    explicit WatchedBatches(const RunInfo& info);
+    explicit WatchedBatches(RunInfo info) : info_(std::move(info)) {}
 
-    // Neither function is kept.
-    Delivery snapshot(const Fetch& fetch, const RowsOf& rows_of, std::int64_t step, std::int64_t epoch,
-                      const OriginOf& origin_of);
+    // Its step and epoch are set when it is recorded. The function is not kept.
+    Delivery delivery_of(const Fetch& fetch, const OriginOf& origin_of) const;
+
+    bool views_are_due() { return snapshots_.is_due(); }
+    // `rows` are copies of its first, each of any shape, and readable once the step has ended.
+    void add_views(Delivery& delivery, std::vector<StridedArray> rows, const OriginOf& origin_of) const;
 
 private:
     BatchTrace trace_of(const Fetch& fetch) const;
 
     RunInfo info_;
-    ChecksummedRows checksummed_;
     SnapshotClock snapshots_;
 };
 

@@ -90,8 +90,9 @@ std::string note_on_cores(const RunInfo& info, const EpochRecord& epoch, const P
                                                        epoch.workers <= info.cpus) {
         return fmt::format(
             "Other programs seem to take cores: this run got {} of {}, though its threads stood ready "
-            "without one. Predictions are for a machine that it has to itself.",
-            rough_percent(used), format_counted(info.cpus, "core"));
+            "without one.{}",
+            rough_percent(used), format_counted(info.cpus, "core"),
+            info.is_watched() ? "" : " Predictions are for a machine that it has to itself.");
     }
     return {};
 }
@@ -177,7 +178,9 @@ std::string gain_of(const Prediction& prediction, bool has_model) {
                                                             : factor < 10 ? 1
                                                                           : 0,
                                                             speedup > 1 ? "faster" : "slower");
-    return fmt::format("{}, {} samples/s{}", change, format_figure(prediction.pace.picks_per_s),
+    const std::optional<double>& base = prediction.predicted_base;
+    return fmt::format("{}, {} samples/s{}{}", change, format_figure(prediction.pace.picks_per_s),
+                       base ? fmt::format(" against a predicted {}", format_figure(*base)) : "",
                        has_model ? ", waiting " + rough_percent(prediction.pace.wait_share) : "");
 }
 

@@ -73,6 +73,11 @@ std::vector<Listing> script_settings(const RunInfo& info) {
         {"PyTorch", info.torch_version}};
     if (!info.is_watched())
         return {listing_of("Script", script), listing_of("feedscope.Loader", loader_settings(info))};
+    if (!info.watched.is_dataloader) {
+        return {listing_of("Script", script),
+                listing_of("Batches",
+                           {{"From", info.watched.dataset}, {"Batch size", format_count(info.batch_size)}})};
+    }
     Facts settings = dataloader_settings(info);
     // Its long name would leave the classes' no room.
     std::erase(settings, Facts::value_type("multiprocessing_context", "None"));

@@ -34,6 +34,7 @@ Summary summarize_with_advice(const SessionReader& session) {
 Summary summarize_job(std::span<const std::filesystem::path> files) {
     if (files.size() == 1) {
         Summary summary = summarize_with_advice(SessionReader(files[0]));
+        summary.problems = problems_in(files);
         summary.siblings = siblings_of(files[0]);
         return summary;
     }
@@ -41,6 +42,7 @@ Summary summarize_job(std::span<const std::filesystem::path> files) {
     Summary summary = summarize_with_advice(SessionReader(job.telling().file));
     for (std::string& warning : violations_on_other_ranks(job))
         summary.warnings.push_back(std::move(warning));
+    summary.problems = problems_in(files);
     summary.job = std::move(job);
     return summary;
 }

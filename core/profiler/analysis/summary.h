@@ -1,6 +1,7 @@
 #pragma once
 #include <vector>
 
+#include "feedscope/analysis/problems.h"
 #include "feedscope/analysis/trial_run.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/verdict/loop_figures.h"
@@ -25,6 +26,7 @@ struct Summary {
     LoopFigures loop;  // only with advice
 
     // These come from summarize_job().
+    Problems problems;
     std::optional<RankComparison> job;  // if several ranks were taken together
     std::vector<std::filesystem::path>
         siblings;  // if not, the other ranks' sessions that lie beside this one

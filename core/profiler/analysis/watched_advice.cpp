@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "feedscope/analysis/diagnosis.h"
 #include "feedscope/base/units.h"
@@ -15,15 +17,26 @@ namespace {
 
 constexpr double kCoresFull = 0.85;
 constexpr double kNotableShare = 0.1;
+constexpr double kStraggling = 5;  // times the mean batch
 
 class Adviser {
 public:
     Adviser(const RunInfo& info, const EpochRecord& epoch, const WorkerModel& model)
-        : info_(info), loader_(info.watched), epoch_(epoch), model_(model) {}
+        : info_(info), loader_(info.watched), epoch_(epoch), model_(model) {
+        for (std::int64_t count = 1; count <= most_workers();
+             count += std::max<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(count)) / 4, 1))
+            ms_by_count_[count] = model_.with(count, loader_.persistent_workers).all;
+        ms_by_count_[loader_.num_workers] = model_.measured_ms;
+    }
 
     std::optional<Advice> on_workers() const {
-        const std::int64_t count = fewest_within(quickest_ms() * kLeastGain);
-        if (count == loader_.num_workers) return std::nullopt;
+        const std::int64_t count =
+            fewest_within(std::ranges::min(ms_by_count_ | std::views::values) * kLeastGain);
+        // Workers only start on one slow sample sooner; they cannot shorten it.
+        const WorkerModel even = model_.without_straggler();
+        if (count == loader_.num_workers ||
+            even.with(count, loader_.persistent_workers).all * kLeastGain > even.measured_ms)
+            return std::nullopt;
         return advice(
             fmt::format("num_workers={}", count),
             fmt::format("{} num_workers from {} to {}", count > loader_.num_workers ? "raise" : "lower",
@@ -39,8 +52,9 @@ public:
     }
 
     std::string note_on_surplus() const {
-        const std::int64_t enough = fewest_within(ms_with(loader_.num_workers) * kLeastGain);
-        if (static_cast<double>(loader_.num_workers) <= model_.cores || loader_.num_workers < 2 * enough)
+        const std::int64_t enough = fewest_within(model_.measured_ms * kLeastGain);
+        if (enough == 0 || static_cast<double>(loader_.num_workers) <= model_.cores + model_.cores_taken ||
+            loader_.num_workers < 2 * enough)
             return {};
         return fmt::format(
             "num_workers={} is too many for {}: {} predicted to be as quick, with less memory and start-up.",
@@ -50,6 +64,10 @@ public:
     // Why the loop waits although no number of workers is advised.
     std::string note_on_limit(const Verdict& verdict) const {
         if (verdict.cause == "startup") return note_on_stall();
+        const double straggler_ms = std::ranges::max(model_.batches);
+        if (straggler_ms > epoch_.wait_ms.sum() / 2 &&
+            straggler_ms > kStraggling * (model_.batch_cpu + model_.batch_asleep))
+            return "Most of the waiting is for one slow batch, which no number of workers would shorten.";
         if (model_.has_capacity() && model_.cores_used < kCoresFull) return note_on_needless_waits();
         const std::string_view remedy =
             verdict.cause == "transform" ? "cheaper transforms, smaller pictures, or transforms on the GPU"
@@ -68,6 +86,10 @@ public:
 
 private:
     std::string cores() const {
+        if (model_.cores_taken > 0) {
+            return fmt::format("the {:.1f} of {} that other programs leave it", model_.cores,
+                               format_counted(info_.cpus, "core"));
+        }
         return info_.ranks_on_host > 1
                    ? fmt::format("this rank's share of {}", format_counted(info_.cpus, "core"))
                    : format_counted(info_.cpus, "core");
@@ -88,29 +110,18 @@ private:
             loader_.num_workers);
     }
 
-    double ms_with(std::int64_t count) const {
-        return model_.with(count, loader_.persistent_workers).epoch_ms;
-    }
-
-    double quickest_ms() const {
-        double ms = ms_with(loader_.num_workers);
-        for (std::int64_t count = 1; count <= most_workers(); ++count) ms = std::min(ms, ms_with(count));
-        return ms;
-    }
-
     // The run's own number if no other makes an epoch that short.
     std::int64_t fewest_within(double ms) const {
-        for (std::int64_t count = 1; count <= most_workers(); ++count) {
-            if (ms_with(count) <= ms) return count;
+        for (const auto& [count, its_ms] : ms_by_count_) {
+            if (its_ms <= ms) return count;
         }
         return loader_.num_workers;
     }
 
-    std::optional<Advice> advice(std::string set, std::string change,
-                                 const WorkerModel::Outlook& outlook) const {
-        Prediction prediction{.speedup = ms_with(loader_.num_workers) / outlook.epoch_ms};
+    std::optional<Advice> advice(std::string set, std::string change, const Duration& ms) const {
+        Prediction prediction{.speedup = model_.measured_ms / ms.all};
         if (prediction.speedup < kLeastGain) return std::nullopt;
-        prediction.pace = {epoch_.picks_per_s * prediction.speedup, outlook.wait_share};
+        prediction.pace = {epoch_.picks_per_s * prediction.speedup, ms.waiting / ms.all};
         return Advice{std::move(set),     std::move(change),           gain_of(prediction, true),
                       prediction.speedup, prediction.pace.picks_per_s, prediction.pace.wait_share};
     }
@@ -143,6 +154,7 @@ private:
     const WatchedLoader& loader_;
     const EpochRecord& epoch_;
     const WorkerModel& model_;
+    std::map<std::int64_t, double> ms_by_count_;  // an epoch's, by num_workers
 };
 
 std::string note_on_pauses(const std::vector<PauseTotal>& pauses) {
@@ -186,6 +198,13 @@ void advise_on_dataloader(const SessionReader& session, std::span<const EpochRec
                           const EpochRecord& judged, Verdict& verdict) {
     const RunInfo info = session.info();
     const bool is_live = session.state().is_live();
+    if (!info.watched.is_dataloader) {
+        if (verdict.cause != "none")
+            verdict.notes.emplace_back(
+                "To make batches while the model works, move that code into a Dataset, and give its "
+                "DataLoader workers.");
+        return;
+    }
     if (info.device.starts_with("cuda") && !info.watched.pin_memory) {
         verdict.notes.emplace_back(
             "pin_memory=True, with .to(device, non_blocking=True), lets copies to the GPU overlap the step; "

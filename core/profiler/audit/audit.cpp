@@ -5,6 +5,7 @@
 
 #include "feedscope/audit/audit_findings.h"
 #include "feedscope/audit/audit_ranks.h"
+#include "feedscope/audit/audit_runs.h"
 #include "feedscope/audit/audit_views.h"
 #include "feedscope/audit/audit_watched.h"
 #include "feedscope/base/error.h"
@@ -17,10 +18,14 @@
 namespace feedscope {
 
 Audit audit_sessions(const std::vector<std::filesystem::path>& files) {
-    for (Auditor auditor(files);;) {
+    std::vector<Audit> audits;
+    for (const std::vector<std::filesystem::path>& ranks : runs_among(files)) {
+        Auditor auditor(ranks);
         const Audit& audit = auditor.look();
-        if (auditor.progress().empty()) return audit;
+        while (!auditor.progress().empty()) auditor.look();
+        audits.push_back(audit);
     }
+    return audits.size() == 1 ? audits[0] : audit_together(std::move(audits));
 }
 
 Auditor::Auditor(const std::vector<std::filesystem::path>& files)
@@ -57,6 +62,7 @@ std::string Auditor::progress() const {
 void Auditor::survey() {
     steps_ = 0;
     views_.clear();
+    audit_.noticed.clear();
     std::vector<std::vector<EpochRecord>> epochs;
     epochs.reserve(audit_.sessions.size());
     for (std::size_t session = 0; session < audit_.sessions.size(); ++session)
@@ -82,6 +88,11 @@ std::vector<EpochRecord> Auditor::survey(std::size_t session, const SessionReade
     for (const SkippedSample& skipped : reader.skipped()) skipped_.insert(skipped.sample);
     if (!lacks_indices(audit_.sessions[session].info)) {
         for (const ChecksumRecord& followed : reader.checksums()) views_.push_back(followed);
+    }
+    if (session == 0 && lacks_indices(audit_.sessions[0].info)) openings_ = openings_of(reader);
+    for (Problem& problem : reader.problems()) {
+        if (std::ranges::count(audit_.noticed, problem.title, &Problem::title) == 0)
+            audit_.noticed.push_back(std::move(problem));
     }
     if (audit_.sessions[session].info.is_watched()) {
         for (Violation& violation : reader.violations(violations_read_[session])) {
@@ -160,8 +171,29 @@ void Auditor::judge() {
     } else if (!unused_) {
         unused_ = tally_->unused(skipped_);
     }
-    conclude(audit_, judge_views(views_, audit_.sessions[0].info), unused_.value_or(UnusedSamples()),
-             std::ssize(skipped_));
+    std::map<Opening, std::int64_t> first_with;
+    for (EpochAudit& epoch : audit_.epochs) {
+        const auto opening = openings_.find(epoch.epoch);
+        if (opening == openings_.end()) continue;
+        const auto [first, is_new] = first_with.try_emplace(opening->second, epoch.epoch);
+        if (!is_new) epoch.same_order = {first->second, std::ssize(opening->second)};
+    }
+    conclude(audit_, {.views = judge_views(views_, audit_.sessions[0].info),
+                      .ranks = unread_.empty() ? apply_identities() : std::nullopt,
+                      .unused = unused_.value_or(UnusedSamples()),
+                      .skipped = std::ssize(skipped_),
+                      .openings = std::ssize(openings_)});
+}
+
+std::optional<AuditFinding> Auditor::apply_identities() {
+    const std::optional<RankIdentities> ranks = compare_identities(audit_.sessions);
+    if (!ranks) return std::nullopt;
+    for (EpochAudit& epoch : audit_.epochs) {
+        epoch.overlap = &epoch == audit_.epochs.data() ? ranks->overlap : 0;
+        epoch.overlap_by_sessions.clear();
+        epoch.overlap_examples.clear();
+    }
+    return ranks->finding;
 }
 
 }  // namespace feedscope

@@ -1,15 +1,15 @@
 #pragma once
+#include "feedscope/audit/audit_identity.h"
 #include "feedscope/audit/audit_tally.h"
 
 // Checks the keys that runs really delivered. docs/guards.md describes the findings.
 namespace feedscope {
 
-class SessionReader;
-
-// Of the ranks of one job, as they stand now. Throws SessionError, also if they are not of one job.
+// Of the ranks of one job as they stand now, or of a script's several loaders or runs. Throws SessionError,
+// also if the sessions do not belong together.
 Audit audit_sessions(const std::vector<std::filesystem::path>& files);
 
-// The same, a little at each look. One thread may use it at a time.
+// Of one job, a little at each look. One thread may use it at a time.
 class Auditor {
 public:
     explicit Auditor(const std::vector<std::filesystem::path>& files);
@@ -29,6 +29,8 @@ private:
     // Whether it got to `end`.
     bool read_steps(std::size_t session, const SessionReader& reader, std::int64_t end);
     void judge();
+    // Returns the finding on the ranks, if their identities say more than their indices.
+    std::optional<AuditFinding> apply_identities();
 
     Audit audit_;
     std::optional<PickTally> tally_;
@@ -41,6 +43,7 @@ private:
     std::set<std::int64_t> skipped_;
     std::vector<ChecksumRecord> views_;
     std::optional<UnusedSamples> unused_;
+    std::map<std::int64_t, Opening> openings_;  // of the first session, if it has no indices
 };
 
 }  // namespace feedscope

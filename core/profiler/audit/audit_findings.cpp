@@ -113,9 +113,12 @@ AuditFinding missing(const Audit& audit) {
         const RunInfo& info = audit.sessions[0].info;
         const bool is_sure =
             excused(audit, &ExcusedPicks::unrecorded).picks == 0 && !info.draws_freely && info.samples > 0;
-        return {Level::Passed, "missing", is_sure ? "No pick is missing" : "No pick is known to be missing",
-                fmt::format("Counted {}.{}", total_of(audit, &EpochAudit::delivered).to_string(),
-                            excuses(audit))};
+        return {.level = is_sure || !info.is_watched() ? Level::Passed : Level::Remark,
+                .check = "missing",
+                .title = is_sure ? "No pick is missing" : "No pick is known to be missing",
+                .detail = fmt::format("Counted {}.{}", total_of(audit, &EpochAudit::delivered).to_string(),
+                                      excuses(audit)),
+                .is_open = !is_sure};
     }
     const std::vector<PickKey>& absent = total.first->absent_examples;
     std::vector<std::string> keys;
@@ -170,8 +173,11 @@ AuditFinding overlap(const Audit& audit, const Total& total) {
     const AuditedPick& first = total.first->overlap_examples[0];
     const RunInfo& info = audit.sessions[0].info;
     const bool reads_all = ignores_other_ranks(info);
-    // A Subset is the usual way to shard by hand, and its indices are its own.
-    return {reads_all && info.watched.dataset == "Subset" ? Level::Warning : Level::Fault,
+    // A Subset is the usual way to shard by hand, and without identities its indices are its own.
+    const bool may_be_shards = info.watched.dataset == "Subset" && info.watched.named_by.empty();
+    Level level = reads_all && may_be_shards ? Level::Warning : Level::Fault;
+    if (reads_all && info.role == "validation") level = Level::Remark;
+    return {level,
             "ranks",
             reads_all ? fmt::format(
                             "Every rank reads the whole dataset, without a DistributedSampler: {} came again",
@@ -186,8 +192,8 @@ AuditFinding freely_drawing_ranks(const Audit& audit) {
     const Total total = total_of(audit, [](const EpochAudit& epoch) { return epoch.twins ? 1 : 0; });
     const RunInfo& info = audit.sessions[0].info;
     if (total.first == nullptr || !total.first->twins) {
-        return {Level::Remark, "ranks", "The ranks draw freely",
-                "They may share picks, and no two drew the very same ones."};
+        return open_check("ranks", "The ranks draw freely",
+                          "They may share picks, and no two drew the very same ones.");
     }
     const auto [first, second] = *total.first->twins;
     return {Level::Fault,
@@ -208,10 +214,10 @@ AuditFinding separate_ranks(const Audit& audit, std::int64_t ranks) {
     keys.reserve(padding.first->padding_examples.size());
     for (const AuditedPick& pick : padding.first->padding_examples) keys.push_back(pick.key.to_string());
     return {Level::Passed, "ranks", "No two ranks share a pick, but for padding",
-            fmt::format(
-                "Compared all {} ranks. To even them out, DistributedSampler repeats {} ({}). Each counts "
-                "once here, but twice in a metric that is summed over the ranks.",
-                ranks, padding.to_string(), first_few(keys, ", "))};
+            fmt::format("Compared all {} ranks. To even them out, {} repeats {} ({}). Each counts "
+                        "once here, but twice in a metric that is summed over the ranks.",
+                        ranks, audit.sessions[0].info.watched.sampler, padding.to_string(),
+                        first_few(keys, ", "))};
 }
 
 std::optional<AuditFinding> ranks(const Audit& audit) {
@@ -224,18 +230,21 @@ std::optional<AuditFinding> ranks(const Audit& audit) {
     }
     const std::int64_t given = std::ssize(audit.sessions);
     const std::int64_t all = ranks_in_job(audit.sessions);
-    if (given == 1 && ignores_other_ranks(info)) {
-        return {
-            {Level::Warning, "ranks", "This rank reads the whole dataset, without a DistributedSampler",
-             fmt::format("It is one of {}. Unless it alone uses this loader, they all get the same samples.",
-                         all),
-             watched_advice_on_ranks(info)}};
+    if (given == 1 && ignores_other_ranks(info) && info.role != "validation") {
+        return {{Level::Warning, "ranks", "This rank reads its whole dataset, without a DistributedSampler",
+                 fmt::format(
+                     "It is one of {}. Unless each has data of its own, they all get the same samples.", all),
+                 watched_advice_on_ranks(info)}};
     }
     if (given > 1 && info.draws_freely) return freely_drawing_ranks(audit);
     if (given < all) {
-        return {{Level::Remark, "ranks", fmt::format("Only {} of {} ranks audited", given, all),
+        return {{Level::Remark,
+                 "ranks",
+                 fmt::format("Only {} of {} ranks audited", given, all),
                  "What the others delivered is not known.",
-                 "To check the whole job, give every rank's session to feedscope audit."}};
+                 "To check the whole job, give every rank's session to feedscope audit.",
+                 {},
+                 true}};
     }
     if (all == 1) return std::nullopt;
     return separate_ranks(audit, all);
@@ -264,7 +273,7 @@ bool may_be_chance(const Audit& audit, std::int64_t repeats, std::int64_t picks)
 AuditFinding order(const Audit& audit, std::int64_t skipped) {
     const std::int64_t epochs = std::ssize(audit.epochs);
     const Total total = total_of(audit, [](const EpochAudit& epoch) { return epoch.same_order ? 1 : 0; });
-    if (epochs == 1) return {Level::Remark, "order", "No orders to compare", "That takes a second epoch."};
+    if (epochs == 1) return open_check("order", "No orders to compare", "That takes a second epoch.");
     if (total.epochs == 0) {
         return {Level::Passed, "order", "No epoch repeats an earlier order",
                 fmt::format("Compared {}.", format_counted(epochs, "epoch"))};
@@ -287,6 +296,8 @@ AuditFinding order(const Audit& audit, std::int64_t skipped) {
                             ? fmt::format("The order repeats; whether the {} should shuffle is not known",
                                           info.watched.sampler)
                             : "The order repeats, as it should without shuffling";
+    } else if (info.role == "validation") {
+        finding.title = "The order repeats, which does no harm in validation";
     } else if (may_be_chance(audit, total.epochs, picks)) {
         finding.title = "An order repeats, as so few picks may by chance";
     } else {
@@ -322,7 +333,25 @@ AuditFinding lost_keys(const Total& lost) {
             Selection::of_step(lost.first->first_step)};
 }
 
-std::pair<Audit::Result, std::string> result_of(const Audit& audit, bool has_lost_keys) {
+// Empty, or the rest of a sentence.
+std::string open_checks(const Audit& audit) {
+    static const std::map<std::string_view, std::string_view> kSubjects{
+        {"missing", "missing samples"},       {"repeated", "repeats"},
+        {"ranks", "overlaps between ranks"},  {"order", "repeated orders"},
+        {"views", "views that never change"}, {"validation", "leaks into validation"},
+        {"resume", "a resume that repeats"}};
+    std::vector<std::string_view> subjects;
+    for (const AuditFinding& finding : audit.findings) {
+        if (finding.is_open) subjects.push_back(kSubjects.at(finding.check));
+    }
+    if (subjects.empty() || !audit.sessions[0].info.is_watched()) return "";
+    const std::string_view last = subjects.back();
+    subjects.pop_back();
+    return fmt::format(", but could not check for {}{}{}", fmt::join(subjects, ", "),
+                       subjects.empty() ? "" : " or ", last);
+}
+
+std::pair<Audit::Result, std::string> result_of(const Audit& audit) {
     const auto count = [&](Level level) {
         return std::ranges::count(audit.findings, level, &AuditFinding::level);
     };
@@ -331,13 +360,11 @@ std::pair<Audit::Result, std::string> result_of(const Audit& audit, bool has_los
         return {Audit::Result::Faulty,
                 fmt::format("The audit {} {}", found, format_counted(count(Level::Fault), "fault"))};
     }
-    if (has_lost_keys) return {Audit::Result::Incomplete, "The audit is incomplete"};
+    if (std::ranges::count(audit.findings, "recording", &AuditFinding::check) > 0)
+        return {Audit::Result::Incomplete, "The audit is incomplete"};
     if (count(Level::Warning) > 0)
         return {Audit::Result::Suspect, "The audit has " + format_counted(count(Level::Warning), "warning")};
-    return {Audit::Result::Clean,
-            fmt::format(
-                "The audit {} no fault{}", found,
-                lacks_indices(audit.sessions[0].info) ? ", but it can check little without indices" : "")};
+    return {Audit::Result::Clean, fmt::format("The audit {} no fault{}", found, open_checks(audit))};
 }
 
 }  // namespace
@@ -352,25 +379,31 @@ bool leaves_the_same_picks_over(const Audit& audit) {
            });
 }
 
-void conclude(Audit& audit, AuditFinding views, const UnusedSamples& unused, std::int64_t skipped) {
+void conclude(Audit& audit, const AuditExtras& extras) {
+    const RunInfo& info = audit.sessions[0].info;
     std::vector<AuditFinding>& findings = audit.findings;
-    if (lacks_indices(audit.sessions[0].info)) {
-        findings = findings_without_indices(audit);
+    if (lacks_indices(info)) {
+        findings = findings_without_indices(audit, extras.ranks, extras.openings);
     } else {
         findings = {missing(audit), repeated(audit)};
-        if (std::optional<AuditFinding> finding = ranks(audit)) findings.push_back(std::move(*finding));
-        findings.push_back(order(audit, skipped));
-        findings.push_back(std::move(views));
+        if (info.is_watched() && info.own_sampler) judge_unknown_sampler(audit, findings[0], findings[1]);
+        if (std::optional<AuditFinding> finding = extras.ranks ? extras.ranks : ranks(audit))
+            findings.push_back(std::move(*finding));
+        findings.push_back(order(audit, extras.skipped));
+        findings.push_back(extras.views);
     }
-    if (std::optional<AuditFinding> finding = shared_randomness(audit))
-        findings.push_back(std::move(*finding));
-    if (unused.count > 0) findings.push_back(never_delivered(audit, unused));
-    const Total lost = excused(audit, &ExcusedPicks::unrecorded);
-    if (lost.picks > 0) findings.push_back(lost_keys(lost));
+    add_noticed(audit, findings);
+    if (extras.unused.count > 0) findings.push_back(never_delivered(audit, extras.unused));
+    if (const Total lost = excused(audit, &ExcusedPicks::unrecorded); lost.picks > 0)
+        findings.push_back(lost_keys(lost));
+    sum_up(audit);
+}
+
+void sum_up(Audit& audit) {
     // Remarks stay in their place among the checks that passed.
-    std::ranges::stable_sort(findings, std::greater(),
+    std::ranges::stable_sort(audit.findings, std::greater(),
                              [](const AuditFinding& each) { return std::max(each.level, Level::Remark); });
-    std::tie(audit.result, audit.text) = result_of(audit, lost.picks > 0);
+    std::tie(audit.result, audit.text) = result_of(audit);
 }
 
 }  // namespace feedscope

@@ -7,7 +7,18 @@ namespace feedscope {
 // Whether the epochs so far all left the same picks over, so that unused samples are worth looking for.
 bool leaves_the_same_picks_over(const Audit& audit);
 
-// Sets the audit's findings, result and text. `skipped` counts samples.
-void conclude(Audit& audit, AuditFinding views, const UnusedSamples& unused, std::int64_t skipped);
+// What has been worked out besides the epochs' counts.
+struct AuditExtras {
+    AuditFinding views;
+    std::optional<AuditFinding> ranks;  // in place of what the indices say
+    UnusedSamples unused;
+    std::int64_t skipped = 0;
+    std::int64_t openings = 0;  // of a loader without indices, the epochs whose first samples are known
+};
+
+// Sets the findings, and sums them up.
+void conclude(Audit& audit, const AuditExtras& extras);
+// Sorts the findings, and sets the result and its text.
+void sum_up(Audit& audit);
 
 }  // namespace feedscope

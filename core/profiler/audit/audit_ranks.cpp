@@ -23,6 +23,8 @@ void check_pair(const AuditedSession& first, const AuditedSession& second) {
     };
     if (a.host == b.host && a.started_at == b.started_at && a.rank == b.rank)
         refuse("are the same run; give each rank's session once");
+    // A script may give each rank a shard as its dataset.
+    if (a.is_watched() && b.is_watched() && !a.job_id.empty() && a.job_id == b.job_id) return;
     // Each host may have its own copy of the data, in a place of its own.
     if (a.samples != b.samples || a.source_kind != b.source_kind ||
         (a.host == b.host && a.source_path != b.source_path)) {
@@ -48,12 +50,9 @@ std::string mistake_of(std::span<const AuditedSession> sessions, std::size_t fir
     if (a.rank == b.rank) {
         return fmt::format("{} and {} both ran as rank {} of {}. {}", sessions[first].file.string(),
                            sessions[second].file.string(), a.rank, a.world_size,
-                           a.is_watched() ? "If these are separate runs, audit them one at a time; under "
-                                            "torchrun each process has its own RANK."
-                           : a.world_size > 1
-                               ? "Give each process its own loader.rank."
-                               : "Set loader.rank and loader.world_size in each process; or, if "
-                                 "these are separate runs, audit them one at a time.");
+                           a.world_size > 1 ? "Give each process its own loader.rank."
+                                            : "Set loader.rank and loader.world_size in each process; or, if "
+                                              "these are separate runs, audit them one at a time.");
     }
     if (a.shuffles != b.shuffles)
         return differ(a.is_watched() ? "The sampler's shuffle" : "loader.shuffle", a.shuffles, b.shuffles);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "feedscope/chart/selection.h"
+#include "feedscope/trace/problem.h"
 #include "feedscope/trace/records.h"
 
 // What an audit counts and concludes. Sessions are numbered in the order in which they were given.
@@ -46,6 +47,7 @@ struct EpochAudit {
 
     std::int64_t epoch = 0;
     std::int64_t first_step = 0;  // in the first session that has the epoch
+    std::int64_t new_picks = 0;   // that no earlier epoch had
     bool is_whole = false;        // each session took all its steps, and recorded their keys
     std::int64_t delivered = 0;
     std::int64_t missing = 0;
@@ -78,13 +80,19 @@ struct AuditFinding {
     enum class Level { Passed, Remark, Warning, Fault };
 
     Level level = Level::Passed;
-    std::string
-        check;  // "missing", "repeated", "ranks", "order", "views", "workers", "unused" or "recording"
+    std::string check;  // docs/guards.md lists them
     std::string title;
     std::string detail;
     std::string advice;  // may be empty
     std::optional<Selection> where;
+    bool is_open = false;      // the check could not be made
+    bool was_noticed = false;  // during the run, so its session has it as a Problem
 };
+
+// A check that could not be made.
+inline AuditFinding open_check(std::string check, std::string title, std::string why) {
+    return {AuditFinding::Level::Remark, std::move(check), std::move(title), std::move(why), "", {}, true};
+}
 
 constexpr std::string_view name_of(AuditFinding::Level level) {
     return EnumArray<AuditFinding::Level, std::string_view, 4>{
@@ -100,6 +108,8 @@ struct Audit {
     std::vector<AuditedSession> sessions;
     std::vector<EpochAudit> epochs;
     std::vector<Violation> on_workers;   // the workers guard's first violation in each context
+    std::vector<Problem> noticed;        // during the run; the first of each title
+    bool is_one_job = true;              // if not, the epochs are those of the first sessions' job
     std::vector<AuditFinding> findings;  // the gravest first; their number does not grow with the run
 };
 

@@ -92,6 +92,7 @@ bool PickTally::add(std::size_t session, std::int64_t step, std::span<const Pick
             ++seen_beyond_;
         }
         if (!last_session_.empty()) last_session_[pick] = static_cast<std::uint16_t>(session);
+        counts_.new_picks += ever_seen_[pick] ? 0 : 1;
         ever_seen_[pick] = true;
         order_hash_ = extended(order_hash_, pick);
         own_orders_[session] = {extended(own_orders_[session].hash, pick), own_orders_[session].picks + 1};
@@ -164,6 +165,13 @@ void PickTally::excuse_repeats(EpochAudit& epoch) const {
     }
     epoch.padding = std::clamp<std::int64_t>(info.padding, 0, epoch.overlap);
     epoch.overlap -= epoch.padding;
+    // Accelerate pads with whole batches, which may go to the rank that had them already.
+    if (info.watched.sampler == "BatchSamplerShard") {
+        const std::int64_t own =
+            std::clamp<std::int64_t>(info.padding - epoch.padding, 0, epoch.repeated_in_rank);
+        epoch.repeated_in_rank -= own;
+        epoch.padding += own;
+    }
     if (epoch.overlap > 0) return;
     if (epoch.padding > 0) epoch.padding_examples = epoch.overlap_examples;
     epoch.overlap_examples.clear();

@@ -116,14 +116,13 @@ void count_identical_views(std::span<const ChecksumRecord> views, std::span<Epoc
 AuditFinding judge_views(std::span<const ChecksumRecord> views, const RunInfo& info) {
     const Comparisons all = compare_within(views, [](const PickKey&) { return 0; });
     if (all.count == 0)
-        return {Level::Remark, "views", "No views to compare",
-                "No checksummed sample has come a second time."};
+        return open_check("views", "No views to compare", "No checksummed sample has come a second time.");
     const double chance = info.same_view_chance;
     if (all.changed == 0 && chance >= 1) return judge_fixed_views(all, info);
     if (all.are_too_alike(chance)) return warning("Views never change", all, how_to_vary(info));
     if (all.changed == 0) {
-        return {Level::Remark, "views", "Too few views to judge",
-                fmt::format("No byte changed in {}, which may be chance.", scope_of(all))};
+        return open_check("views", "Too few views to judge",
+                          fmt::format("No byte changed in {}, which may be chance.", scope_of(all)));
     }
     const Comparisons by_epoch = compare_within(views, [](const PickKey& key) { return key.repeat; });
     if (by_epoch.are_too_alike(chance))

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "feedscope/base/error.h"
+#include "feedscope/predict/anchored_time.h"
 #include "feedscope/predict/price_list.h"
 #include "feedscope/verdict/verdict.h"
 
@@ -196,7 +197,21 @@ std::int64_t Predictor::data_bytes() const noexcept {
 }
 
 Prediction Predictor::predict(const Overrides& changes) const {
-    return changes.empty() ? unchanged_ : over(unchanged_, predict(changes, kMostPicksReplayed));
+    if (changes.empty()) return unchanged_;
+    Prediction prediction = over(unchanged_, predict(changes, kMostPicksReplayed));
+    if (!costs_->measured) {
+        prediction.predicted_base = unchanged_.pace.picks_per_s;
+        return prediction;
+    }
+    const auto of_a_pick = [](const Pace& pace) {
+        return Duration{1 / pace.picks_per_s, pace.wait_share / pace.picks_per_s};
+    };
+    const double measured = 1 / costs_->measured->picks_per_s;
+    const Duration time = anchored(measured, of_a_pick(unchanged_.pace), of_a_pick(prediction.pace));
+    prediction.pace.picks_per_s = 1 / time.all;
+    prediction.pace.wait_share = time.waiting / time.all;
+    prediction.speedup = measured / time.all;
+    return prediction;
 }
 
 Prediction Predictor::estimate(const Overrides& changes) const {

@@ -2,13 +2,52 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "feedscope/base/statistics.h"
 
 namespace feedscope {
 namespace {
 
 // Assumed where the run does not show them, in milliseconds.
-constexpr double kForking = 10;     // one worker
-constexpr double kReceiving = 0.5;  // a batch's trip through the queue, on either side of it
+constexpr double kForking = 10;       // one worker
+constexpr double kReceiving = 0.5;    // a batch's trip through the queue, on either side of it
+constexpr double kSharingAMiB = 0.5;  // a batch's copy into fresh shared memory
+
+// How many times longer computing takes while the workers and the loop compete for the cores. Each computes
+// for its share of the time, which for a loop with several threads may be above 1.
+double crowding(double workers, double worker_share, double loop_share, double cores) {
+    const auto use = [](double share, double slowing) {
+        return share / (1 + std::min(share, 1.0) * (slowing - 1));
+    };
+    double low = 1;
+    double high = 2 * (workers + loop_share + 1) / cores;
+    if (workers * worker_share + loop_share <= cores) return 1;
+    for (int halving = 0; halving < 20; ++halving) {
+        const double middle = (low + high) / 2;
+        (workers * use(worker_share, middle) + use(loop_share, middle) > cores ? low : high) = middle;
+    }
+    return high;
+}
+
+// The first span of a step is the making of its batch, and a later one that collates is its handing over.
+void read_batches(const SessionReader& session, const EpochRecord& epoch, WorkerModel& model) {
+    constexpr std::int64_t kMostPlayed = 512;
+    std::vector<double> handovers;
+    session.for_each_spans(
+        epoch.first_step, epoch.first_step + std::min(epoch.steps, kMostPlayed),
+        [&](std::int64_t, const std::vector<Span>& spans) {
+            if (spans.empty()) return;
+            model.batches.push_back(to_ms(spans.front().work.sum()));
+            handovers.push_back(spans.size() > 1 ? to_ms(spans.back().work[Stage::Collate]) : 0);
+        });
+    const double sum = std::reduce(model.batches.begin(), model.batches.end());
+    const double usual = model.batch_cpu + model.batch_asleep;
+    if (sum <= 0) model.batches.assign(std::min(epoch.steps, kMostPlayed), usual);
+    for (double& batch : model.batches)
+        batch *= sum > 0 ? usual * static_cast<double>(model.batches.size()) / sum : 1;
+    if (model.workers > 0 && !handovers.empty()) model.receiving = percentile(handovers, 50);
+}
 
 }  // namespace
 
@@ -20,33 +59,45 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
     loading += costs[Task::Finish];
     if (epoch.steps < 2 || epoch.seconds <= 0 || loading.cpu + loading.asleep <= 0 || info.cpus < 1)
         return std::nullopt;
-    const auto each = [&](Nanoseconds sum) { return to_ms(sum) / static_cast<double>(epoch.steps); };
+    const auto steps = static_cast<double>(epoch.steps);
+    const auto each = [&](Nanoseconds sum) { return to_ms(sum) / steps; };
     const bool is_inline = info.watched.num_workers == 0;
+    const auto ranks = static_cast<double>(std::max<std::int64_t>(info.ranks_on_host, 1));
+    const double batch_mib =
+        static_cast<double>(info.row_bytes) * static_cast<double>(info.batch_size) / kMiB;
     WorkerModel model{
         .workers = info.watched.num_workers,
+        .prefetch_factor = is_inline ? 2 : std::max<std::int64_t>(info.watched.prefetch_factor, 1),
+        .persists = info.watched.persistent_workers,
         .spawns = info.watched.start_method == "spawn" || info.watched.start_method == "forkserver",
         .steps = static_cast<double>(whole_steps),
-        .cores = static_cast<double>(info.cpus) /
-                 static_cast<double>(std::max<std::int64_t>(info.ranks_on_host, 1)),
+        .cores = static_cast<double>(info.cpus) / ranks,
         .batch_cpu = each(loading.cpu),
         .batch_asleep = each(loading.asleep),
         .step = each(costs[Task::Step].asleep),
         .step_cpu = std::max(each(costs[Task::Process].cpu - (is_inline ? loading.cpu : 0)), 0.0),
-        .receiving = kReceiving};
-    model.cores_used = (model.batch_cpu + model.step_cpu) * static_cast<double>(epoch.steps) /
-                       (1000 * epoch.seconds * model.cores);
+        .receiving = kReceiving,
+        .sending = kReceiving + (is_inline ? kSharingAMiB * batch_mib : 0)};
+    const double used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds);
+    if (const Cost& idle = costs[Task::Idle]; idle.queued > 0) {
+        // Less than this is the run's own forking and handing over, and the clock's coarse ticks.
+        constexpr double kLeastTaken = 0.25;
+        const double taken = model.cores - used - to_ms(idle.asleep) / to_ms(idle.queued) / ranks;
+        model.cores_taken = taken < kLeastTaken ? 0 : std::min(taken, 0.9 * model.cores);
+        model.cores -= model.cores_taken;
+    }
+    model.cores_used = used / model.cores;
     if (!info.device.starts_with("cuda")) {
         // Part of the step's length on the host was waiting for a core.
         const double queued =
             std::max(each(costs[Task::Loop].queued - (is_inline ? loading.queued : 0)), 0.0);
         model.step = std::clamp(model.step_cpu / model.cores, std::max(model.step - queued, 0.0), model.step);
     }
-    if (is_inline) return model;
-
-    if (model.has_capacity()) model.receiving = epoch.wait_p50_ms;
-    if (const std::optional<StepRecord> first = session.step(epoch.first_step))
+    read_batches(session, epoch, model);
+    if (const std::optional<StepRecord> first = session.step(epoch.first_step); first && !is_inline)
         model.starting =
             std::clamp(1000 * (first->requested_s - first->start_s), 0.0, std::max(first->wait_ms, 0.0));
+    model.measured_ms = model.starting + (1000 * epoch.seconds - model.starting) * model.steps / steps;
     return model;
 }
 
@@ -55,26 +106,72 @@ bool WorkerModel::has_capacity() const {
            batch_cpu + step_cpu < cores * step;
 }
 
-WorkerModel::Outlook WorkerModel::with(std::int64_t num_workers, bool persistent) const {
-    const auto outlook = [&](double ms) { return Outlook{ms, std::max(1 - steps * step / ms, 0.0)}; };
-    if (num_workers == 0) return outlook(steps * (batch_cpu + batch_asleep + step));
+WorkerModel WorkerModel::without_straggler() const {
+    WorkerModel model = *this;
+    std::vector<double> sorted = batches;
+    *std::ranges::max_element(model.batches) = percentile(sorted, 50);
+    model.measured_ms = model.played(workers, persists).all;
+    return model;
+}
 
+// Workers take batches in turn, each is given another when the loop takes one of its, and the loop takes them
+// in order.
+double WorkerModel::time_with_workers(std::int64_t num_workers) const {
+    constexpr double kDone = 1e-9;
+    const std::int64_t count = std::ssize(batches);
+    const double worker_share = (batch_cpu + sending) / (batch_cpu + batch_asleep + sending);
+    const double loop_length = std::max(step + receiving, kDone);
+    const double loop_share = (step_cpu + (workers == 0 ? kReceiving : 0)) / loop_length;
+    std::vector<double> left = batches;
+    for (double& batch : left) batch += sending;
+    std::vector<std::int64_t> in_hand(std::min(num_workers, count));
+    std::iota(in_hand.begin(), in_hand.end(), 0);
+
+    double time = 0;
+    double step_left = 0;
+    for (std::int64_t taken = 0; taken < count || step_left > 0;) {
+        if (step_left <= 0 && left[taken] <= 0) {
+            ++taken;
+            step_left = loop_length;
+        }
+        const std::int64_t end = std::min(taken + prefetch_factor * num_workers, count);
+        double busy = 0;
+        double least = HUGE_VAL;
+        for (const std::int64_t batch : in_hand) {
+            if (batch >= end) continue;
+            ++busy;
+            least = std::min(least, left[batch]);
+        }
+        const double slowing = crowding(busy, worker_share, step_left > 0 ? loop_share : 0, cores) - 1;
+        const double worker_stretch = 1 + worker_share * slowing;
+        const double loop_stretch = 1 + std::min(loop_share, 1.0) * slowing;
+        const double passing =
+            std::min(least * worker_stretch, step_left > 0 ? step_left * loop_stretch : HUGE_VAL);
+        time += passing;
+        step_left -= passing / loop_stretch + kDone;
+        for (std::int64_t& batch : in_hand) {
+            if (batch < end && (left[batch] -= passing / worker_stretch + kDone) <= 0) batch += num_workers;
+        }
+    }
+    return time;
+}
+
+Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
+    const auto played_steps = static_cast<double>(batches.size());
     const auto count = static_cast<double>(num_workers);
     const auto own = static_cast<double>(workers);
-    const double start = persistent ? 0
-                         : spawns
-                             ? starting * std::max(count, cores) / std::max(own, cores)
-                             : std::max(starting + kForking * (count - own), std::min(starting, kForking));
-    const double cpu = batch_cpu + kReceiving;
-    const double busy = std::min(count, steps);
-    const double first_batch = std::max(cpu + batch_asleep, cpu * busy / cores);
-    // Workers take batches in turn, so the last round may be short of them.
-    const double rounds = std::ceil(steps / count);
-    const double last_steps = (steps - (rounds - 1) * count) * (step + receiving);
-    const double training = step_cpu + (workers == 0 ? kReceiving : 0);
-    return outlook(start +
-                   std::max({first_batch + steps * (step + receiving),
-                             rounds * (cpu + batch_asleep) + last_steps, steps * (cpu + training) / cores}));
+    double ms = std::reduce(batches.begin(), batches.end()) + played_steps * step;
+    if (num_workers > 0) ms = time_with_workers(num_workers);
+    ms *= steps / played_steps;
+    if (num_workers > 0 && !persistent) {
+        ms += spawns ? starting * std::max(count, cores) / std::max(own, cores)
+                     : std::max(starting + kForking * (count - own), std::min(starting, kForking));
+    }
+    return {ms, std::max(ms - steps * step, 0.0)};
+}
+
+Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {
+    return anchored(measured_ms, played(workers, persists), played(num_workers, persistent));
 }
 
 }  // namespace feedscope

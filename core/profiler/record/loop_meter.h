@@ -32,4 +32,21 @@ private:
     std::int64_t steps_ = 0;
 };
 
+// How much of the cores nobody uses, which is all that more workers could have.
+class IdleMeter {
+public:
+    void book(PerTask<Cost>& costs) {
+        constexpr Nanoseconds kInterval = 250'000'000;
+        if (now() < wall_ + kInterval) return;
+        const IdleMeter next;
+        if (next.idle_ > 0)
+            costs[Task::Idle] += {.count = 1, .asleep = next.idle_ - idle_, .queued = next.wall_ - wall_};
+        *this = next;
+    }
+
+private:
+    Nanoseconds wall_ = now();
+    Nanoseconds idle_ = idle_core_time();
+};
+
 }  // namespace feedscope

@@ -29,7 +29,8 @@ StepRecord Recorder::summarize(const StepTiming& timing, const BatchTrace& trace
                       .requested_s = seconds_at(trace.requested),
                       .latency_ms = to_ms(trace.ready - trace.requested),
                       .queue_depth = trace.ready_when_asked,
-                      .sync_ms = to_ms(timing.sync)};
+                      .sync_ms = to_ms(timing.sync),
+                      .phases = timing.phases};
     if (const Cost& calibration = trace.costs[Task::Calibration]; calibration.count > 0)
         record.calibration_ns = calibration.cpu / calibration.count;
     for (const PickTrace& pick : trace.picks) ++record.served[pick.served];
@@ -88,6 +89,9 @@ void Recorder::add_loop_records(LoopRecords records) {
     append(mail_.loop.transforms, records.transforms);
     append(mail_.loop.memory, records.memory);
     append(mail_.loop.batches, records.batches);
+    append(mail_.loop.identities, records.identities);
+    append(mail_.loop.problems, records.problems);
+    if (records.amendment) mail_.loop.amendment = std::move(records.amendment);
 }
 
 void Recorder::offer_views(ViewMaker maker) {

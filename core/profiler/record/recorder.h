@@ -22,6 +22,7 @@ struct StepTiming {
     std::optional<double> loss;
     bool paused = false;
     Nanoseconds sync = 0;
+    Phases phases;
 };
 
 struct TracedStep {

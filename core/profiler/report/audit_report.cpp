@@ -95,6 +95,7 @@ std::string audit_text(const Audit& audit, const std::optional<RankComparison>& 
             advice.emplace_back(finding.advice);
     }
     if (!advice.empty()) text += fmt::format("\nWhat to do:\n  {}\n", fmt::join(advice, "\n  "));
+    if (!audit.is_one_job) text += fmt::format("\nThe epochs of {}:", audit.sessions[0].file.string());
     return text + '\n' + epoch_table(audit.epochs, !lacks_indices(audit.sessions[0].info));
 }
 

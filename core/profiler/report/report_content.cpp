@@ -203,12 +203,24 @@ std::optional<Notice> ending_of(const Overview& overview) {
 }
 
 // One rank that is out of step with the others must not cost the whole report.
-ReportTable audit_table(std::span<const std::filesystem::path> sessions) {
+Audit audit_or_why_not(std::span<const std::filesystem::path> sessions) {
     try {
-        return audit_table(audit_sessions({sessions.begin(), sessions.end()}));
+        return audit_sessions({sessions.begin(), sessions.end()});
     } catch (const SessionError& error) {
-        return {{{"Audit", fmt::format("There is none: {}.", error.what())}}};
+        return {.text = fmt::format("There is no audit: {}.", error.what())};
     }
+}
+
+ReportTable problems_table(const Problems& problems, const RunInfo& info) {
+    ReportTable table = table_of(problems_listing(problems, info));
+    for (std::size_t row = 0; row < table.listing.rows.size(); ++row) {
+        if (const std::string& advice = problems.found[row].advice; !advice.empty())
+            table.listing.rows[row].cells.back().text += " " + advice;
+    }
+    table.listing.columns = {{"Level", 12}, {"Problem"}};
+    table.footnote = fmt::to_string(fmt::join(problems.unchecked, " "));
+    if (problems.found.empty()) table.listing.heading.caption = "None found. " + table.footnote;
+    return table;
 }
 
 void add_settings(ReportContent& content) {
@@ -237,12 +249,14 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
     const SessionReader reader(session);
     const Summary summary = summarize(reader);
     const Overview overview = OverviewFollower(session).refresh(reader);
+    const Audit audit = audit_or_why_not(sessions);
     ReportContent content{
         .overview = overview,
         .byline = {overview.progress.steps, overview.status.setup, overview.status.events_lost,
                    start_time(overview.info)},
         .ending = ending_of(overview),
         .warnings = summary.warnings,
+        .problems = problems_table(problems_in(sessions, audit), summary.info),
         .advice = advice(overview.verdict, summary.info),
         .occupancy = occupancy_chart(summary.info, reader.occupancy()),
         .has_pictures = pictures,
@@ -258,12 +272,12 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
         content.overview.verdict.notes.push_back(mention_of_siblings(siblings));
     }
     if (!summary.violations.empty()) content.tables.push_back(remedies(summary));
-    content.tables.push_back(audit_table(sessions));
+    content.tables.push_back(audit_table(audit));
     const LoopFigures loop = loop_figures(reader);
     for (ReportTable& table :
-         std::array{epochs(summary), table_of(work_listing(loop.work)), table_of(pauses_listing(loop.pauses)),
-                    table_of(memory_listing(loop.memory)), table_of(curves_listing(loop.curves)),
-                    skipped(summary), decisions(summary)}) {
+         std::array{epochs(summary), table_of(work_listing(loop.work)), table_of(phases_listing(loop.phases)),
+                    table_of(pauses_listing(loop.pauses)), table_of(memory_listing(loop.memory)),
+                    table_of(curves_listing(loop.curves)), skipped(summary), decisions(summary)}) {
         if (!table.listing.rows.empty()) content.tables.push_back(std::move(table));
     }
     return content;

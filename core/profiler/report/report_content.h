@@ -29,6 +29,7 @@ struct ReportContent {
     std::vector<std::string> byline;  // follows the name and the state
     std::optional<Notice> ending;     // why the run did not finish
     std::vector<std::string> warnings;
+    ReportTable problems;
     ReportTable advice;
     Chart occupancy;
     bool has_pictures = true;

@@ -14,6 +14,7 @@ void lay_out_findings(const ReportContent& report, ReportPage& page) {
     const auto remark = [&](const std::string& text) {
         page.notice({.level = Notice::Level::Note, .text = text});
     };
+    page.table(report.problems);
     if (!overview.info.notes.empty()) remark(overview.info.notes);
     if (report.ending)
         report.ending->level == Notice::Level::Error ? page.notice(*report.ending)

@@ -41,6 +41,27 @@ Json to_json(const Violation& violation) {
             {"message", violation.message}};
 }
 
+Json to_json(const Problem& problem) {
+    Json json{{"kind", problem.kind}, {"level", name_of(problem.level)}, {"text", text_of(problem)}};
+    if (!problem.advice.empty()) json["advice"] = problem.advice;
+    if (problem.step) json["step"] = *problem.step;
+    for (const auto& [sample, origin] : problem.samples) {
+        json["samples"].push_back(sample);
+        json["origins"].push_back(or_null(origin));
+    }
+    if (problem.worker) json["worker"] = *problem.worker;
+    if (problem.rank) json["rank"] = *problem.rank;
+    return json;
+}
+
+Json phases_json(const std::optional<Phases>& phases) {
+    if (!phases) return {};
+    const auto if_seen = [](double ms) { return ms > 0 ? Json(ms) : Json(); };
+    return {{"forward_ms", if_seen(phases->forward_ms)},
+            {"backward_ms", if_seen(phases->backward_ms)},
+            {"optimizer_ms", if_seen(phases->optimizer_ms)}};
+}
+
 Json to_json(const Advice& advice) {
     return {{"set", advice.set},
             {"speedup", advice.speedup},
@@ -91,7 +112,7 @@ Json to_json(const CurveEnd& end) {
 }
 
 Json dataloader_json(const RunInfo& info) {
-    if (!info.is_watched()) return {};
+    if (!info.is_watched() || !info.watched.is_dataloader) return {};
     const WatchedLoader& loader = info.watched;
     return {{"dataset", loader.dataset},
             {"sampler", or_null(loader.sampler)},
@@ -115,6 +136,7 @@ Json list_of(const std::vector<Record>& records) {
 void add_loop(Json& json, const RunInfo& info, const LoopFigures& loop) {
     json["script"] = or_null(info.script);
     json["dataloader"] = dataloader_json(info);
+    json["phases"] = phases_json(loop.phases);
     json["getitem"] = nullptr;
     json["collate"] = nullptr;
     json["transforms"] = Json::array();
@@ -146,6 +168,8 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
                                              {"peak_bytes", summary.peak_bytes[tier]}};
     }
     Json json{
+        {"problems", list_of(summary.problems.found)},
+        {"unchecked", summary.problems.unchecked},
         {"status", name_of(summary.state.status)},
         {"message", or_null(summary.state.message)},
         {"session", absolute(summary.job ? summary.job->telling().file : session).string()},

@@ -46,6 +46,16 @@ std::string advice_lines(const Verdict& verdict, const RunInfo& info) {
     return text;
 }
 
+std::string problem_lines(const Problems& problems, const RunInfo& info) {
+    if (problems.found.empty()) return {};
+    std::string text = format_counted(std::ssize(problems.found), "problem") + ":\n";
+    for (const Problem& problem : problems.found) {
+        text += fmt::format("  {:<8} {}\n", name_of(problem.level), text_of(problem, info.source_path));
+        if (!problem.advice.empty()) text += fmt::format("  {:<8} {}\n", "", problem.advice);
+    }
+    return text + '\n';
+}
+
 std::string tier_line(const Summary& summary) {
     std::vector<std::string> tiers;
     for (const Tier tier : kKeepingTiers) {
@@ -71,6 +81,9 @@ std::string setup_lines(const RunInfo& info) {
     const std::string first =
         fmt::format("{}, {}, on {} ({})", samples, loop, info.device, info.device_model);
     if (!info.is_watched()) return fmt::format("{}, {}\n", first, format_counted(info.workers, "worker"));
+    if (!info.watched.is_dataloader)
+        return fmt::format("Batches of {} from {}, {}, on {} ({})\n", info.batch_size, info.watched.dataset,
+                           loop, info.device, info.device_model);
     std::vector<std::string> settings;
     for (const auto& [name, value] : dataloader_settings(info))
         settings.push_back(fmt::format("{}={}", name, value));
@@ -79,8 +92,9 @@ std::string setup_lines(const RunInfo& info) {
 
 std::string loop_tables(const LoopFigures& loop) {
     std::string text;
-    for (const Listing& listing : {work_listing(loop.work), pauses_listing(loop.pauses),
-                                   memory_listing(loop.memory), curves_listing(loop.curves)}) {
+    for (const Listing& listing :
+         {work_listing(loop.work), phases_listing(loop.phases), pauses_listing(loop.pauses),
+          memory_listing(loop.memory), curves_listing(loop.curves)}) {
         if (!listing.rows.empty()) text += '\n' + text_table(listing);
     }
     return text;
@@ -90,11 +104,11 @@ std::string loop_tables(const LoopFigures& loop) {
 
 std::string summary_text(const Summary& summary) {
     const auto& [info, state, verdict, epochs, peaks, pinned, violations, skipped, warnings, decisions, trial,
-                 loop, job, siblings] = summary;
-    std::string text;
+                 loop, problems, job, siblings] = summary;
+    std::string text = problem_lines(problems, info);
     if (job) {
-        text = fmt::format("{}\n\n{}\nThe rest is about rank {}.\n\n", job->text,
-                           text_table(ranks_listing(*job)), info.rank);
+        text += fmt::format("{}\n\n{}\nThe rest is about rank {}.\n\n", job->text,
+                            text_table(ranks_listing(*job)), info.rank);
     }
     text += fmt::format("{}: {}{}{}\n", info.name, name_of(state.status), state.message.empty() ? "" : ": ",
                         state.message);
@@ -108,9 +122,8 @@ std::string summary_text(const Summary& summary) {
     if (!epochs.empty())
         text += fmt::format("{}\n{}\n{}\n{}", verdict.detail, advice_lines(verdict, info),
                             epoch_table(epochs, info.offers().tiers),
-                            !info.offers().tiers
-                                ? "A DataLoader has no tiers, and its decoding counts as reading.\n"
-                                : tier_line(summary));
+                            info.offers().tiers ? tier_line(summary) : "");
+    for (const std::string& sentence : problems.unchecked) text += sentence + '\n';
     if (const Decision mode = standing_decision(decisions, "mode"); !mode.choice.empty())
         text += fmt::format("Mode: {}, because {}.\n", mode.choice, mode.reason);
     if (info.world_size > 1) {

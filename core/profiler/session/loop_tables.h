@@ -22,6 +22,45 @@ struct KeptFieldRow {
     StoredBlock block;
 };
 
+struct ProblemSampleRow {
+    std::int64_t problem = 0;  // its rowid
+    SampleOrigin sample;
+};
+
+template <>
+struct Table<Problem> {
+    static constexpr std::string_view kName = "problems";
+    static void visit(auto& row, auto&& column) {
+        column({"kind"}, row.kind);
+        column({"level"}, Named{row.level, Problem::Level::Warning});
+        column({"title"}, row.title);
+        column({"detail"}, row.detail);
+        column({"advice"}, row.advice);
+        column({"step"}, row.step);
+    }
+};
+
+template <>
+struct Table<ProblemSampleRow> {
+    static constexpr std::string_view kName = "problem_samples";
+    static void visit(auto& row, auto&& column) {
+        column({"problem"}, row.problem);
+        column({"sample"}, row.sample.sample);
+        column({"origin"}, row.sample.origin);
+    }
+};
+
+template <>
+struct Table<SampleIdentity> {
+    static constexpr std::string_view kName = "identities";
+    static void visit(auto& row, auto&& column) {
+        column({"epoch"}, row.epoch);
+        column({"sample"}, row.sample);
+        column({"name"}, row.name);
+        column({"content"}, row.content);
+    }
+};
+
 template <>
 struct Table<MetricRecord> {
     static constexpr std::string_view kName = "metrics";
@@ -78,6 +117,7 @@ struct Table<KeptRow> {
         column({"repeat"}, row.key.repeat);
         column({"epoch"}, row.key.epoch);
         column({"origin"}, row.origin);
+        column({"in_order"}, row.in_order);
     }
 };
 

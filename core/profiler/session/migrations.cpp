@@ -19,6 +19,16 @@ std::span<const Migration> session_migrations() {
         Migration{2, "run", "model_peak_bytes"},
         Migration{2, "run", "job_id"},
         Migration{2, "occupancy", "pinned_bytes"},
+        Migration{2, "run", "role"},
+        Migration{2, "run", "is_dataloader", "1"},
+        Migration{2, "run", "named_by"},
+        Migration{2, "steps", "forward_ms"},
+        Migration{2, "steps", "backward_ms"},
+        Migration{2, "steps", "optimizer_ms"},
+        Migration{2, "kept_rows", "in_order", "1"},
+        Migration{2, "identities"},
+        Migration{2, "problems"},
+        Migration{2, "problem_samples"},
     };
     return kMigrations;
 }

@@ -23,7 +23,7 @@ CREATE TABLE run (
     own_transform INTEGER, random_steps TEXT, same_view_chance REAL, padding INTEGER, draws_freely INTEGER,
     script TEXT, dataset TEXT, sampler TEXT, has_indices INTEGER, num_workers INTEGER, prefetch_factor INTEGER,
     pin_memory INTEGER, persistent_workers INTEGER, start_method TEXT, pinned_budget_bytes INTEGER,
-    model_peak_bytes INTEGER, job_id TEXT);
+    model_peak_bytes INTEGER, job_id TEXT, role TEXT, is_dataloader INTEGER, named_by TEXT);
 CREATE TABLE prediction (
     base_name TEXT, base_file TEXT, changes TEXT, picks_per_s REAL, wait_share REAL,
     vram_share REAL, ram_share REAL, disk_share REAL, source_share REAL);
@@ -45,7 +45,7 @@ CREATE TABLE steps (
     paused INTEGER, requested_s REAL, latency_ms REAL, queue_depth INTEGER,
     vram_picks INTEGER, ram_picks INTEGER, disk_picks INTEGER, source_picks INTEGER,
     read_ms REAL, decode_ms REAL, transform_ms REAL, collate_ms REAL, transfer_ms REAL, held_by TEXT,
-    details_lost INTEGER, yardstick_ns INTEGER, sync_ms REAL);
+    details_lost INTEGER, yardstick_ns INTEGER, sync_ms REAL, forward_ms REAL, backward_ms REAL, optimizer_ms REAL);
 CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB, moves BLOB);
 CREATE TABLE origins (sample INTEGER PRIMARY KEY, origin TEXT);
 CREATE TABLE occupancy (
@@ -70,8 +70,12 @@ CREATE TABLE transforms (
 CREATE TABLE process_memory (
     time_s REAL, epoch INTEGER, worker INTEGER, pid INTEGER, own_bytes INTEGER, share_bytes INTEGER);
 CREATE TABLE kept_rows (
-    step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, origin TEXT, PRIMARY KEY (step, row));
+    step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, origin TEXT, in_order INTEGER,
+    PRIMARY KEY (step, row));
 CREATE TABLE kept_fields (step INTEGER, field TEXT, cid TEXT, metadata TEXT, npy BLOB);
+CREATE TABLE identities (epoch INTEGER, sample INTEGER, name INTEGER, content INTEGER);
+CREATE TABLE problems (kind TEXT, level TEXT, title TEXT, detail TEXT, advice TEXT, step INTEGER);
+CREATE TABLE problem_samples (problem INTEGER, sample INTEGER, origin TEXT);
 )";
 
 }  // namespace

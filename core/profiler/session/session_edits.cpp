@@ -35,6 +35,11 @@ void set_session_notes(const fs::path& file, const std::string& notes) {
     update_run(file, "UPDATE run SET notes = ?", notes);
 }
 
+void set_session_ending(const fs::path& file, RunStatus status, const std::string& message) {
+    Database(file, Database::Access::Write)
+        .execute("UPDATE state SET status = ?, message = ?", name_of(status), without_url_secrets(message));
+}
+
 void delete_session(const fs::path& file) {
     if (is_being_written(file)) throw SessionError(file.string() + " is being written; stop its run first");
     std::error_code problem;

@@ -2,12 +2,17 @@
 #include <filesystem>
 #include <string>
 
+#include "feedscope/trace/records.h"
+
 // What a user may do to a session. Each throws SessionError, also while its run is going.
 namespace feedscope {
 
 // The name in the session; the file keeps its own.
 void rename_session(const std::filesystem::path& file, const std::string& name);
 void set_session_notes(const std::filesystem::path& file, const std::string& notes);
+
+// For a script's failure that is heard of only after its session has ended.
+void set_session_ending(const std::filesystem::path& file, RunStatus status, const std::string& message);
 
 // With its logs. A damaged session can be deleted too.
 void delete_session(const std::filesystem::path& file);

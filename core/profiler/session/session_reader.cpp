@@ -216,6 +216,20 @@ void SessionReader::for_each_step(std::int64_t first,
     }
 }
 
+std::vector<StepRecord> SessionReader::longest_waits(double least_ms, std::int64_t limit) const {
+    return select<StepRecord>(*database_, "WHERE wait_ms >= ? ORDER BY wait_ms DESC LIMIT ?", least_ms,
+                              limit);
+}
+
+std::pair<std::int64_t, std::int64_t> SessionReader::non_finite_losses() const {
+    Statement statement(*database_, "SELECT sum(loss = 'NaN' OR abs(loss) = 9e999), count(loss) FROM steps");
+    statement.next_row();
+    std::pair<std::int64_t, std::int64_t> counts;
+    statement.read(counts.first);
+    statement.read(counts.second);
+    return counts;
+}
+
 std::vector<PickTrace> SessionReader::picks(std::int64_t step) const {
     return unpacked(unpack_picks,
                     database_->query<std::string>("SELECT picks FROM step_details WHERE step = ?", step),
@@ -369,6 +383,23 @@ std::vector<ProcessMemoryRecord> SessionReader::process_memory(std::int64_t firs
 
 std::vector<TransformRecord> SessionReader::transforms(std::int64_t epoch) const {
     return select<TransformRecord>(*database_, "WHERE epoch = ? ORDER BY position", epoch);
+}
+
+std::vector<Problem> SessionReader::problems() const {
+    std::vector<Problem> problems = select<Problem>(*database_, "ORDER BY rowid");
+    for (ProblemSampleRow& row : select<ProblemSampleRow>(*database_, "ORDER BY rowid")) {
+        if (is_withholding) row.sample.origin = name_of_sample(row.sample.sample);
+        if (row.problem >= 1 && row.problem <= std::ssize(problems))
+            problems[row.problem - 1].samples.push_back(std::move(row.sample));
+    }
+    for (Problem& problem : problems) {
+        if (is_withholding) problem.detail.clear();
+    }
+    return problems;
+}
+
+std::vector<SampleIdentity> SessionReader::identities(std::int64_t end) const {
+    return select<SampleIdentity>(*database_, "WHERE sample < ? ORDER BY rowid", end);
 }
 
 std::vector<std::int64_t> SessionReader::kept_steps() const {

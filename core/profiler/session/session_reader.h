@@ -54,6 +54,10 @@ public:
     std::int64_t step_count() const;
     // As steps(), without holding them all in memory.
     void for_each_step(std::int64_t first, const std::function<void(const StepRecord&)>& visit) const;
+    // At most `limit` of those that waited at least so long, the longest first.
+    std::vector<StepRecord> longest_waits(double least_ms, std::int64_t limit) const;
+    // Of the steps that have a loss: how many have one that is not finite, and how many there are.
+    std::pair<std::int64_t, std::int64_t> non_finite_losses() const;
     // Both are empty for a step that was not recorded. Spans count from the start of the run.
     std::vector<PickTrace> picks(std::int64_t step) const;
     std::vector<Span> spans(std::int64_t step) const;
@@ -96,6 +100,9 @@ public:
     std::vector<ProcessMemoryRecord> process_memory(std::int64_t first = 0) const;
     // By position.
     std::vector<TransformRecord> transforms(std::int64_t epoch) const;
+    std::vector<Problem> problems() const;
+    // In order of delivery, of the samples whose number is below `end`.
+    std::vector<SampleIdentity> identities(std::int64_t end = INT64_MAX) const;
     std::vector<std::int64_t> kept_steps() const;
     // Empty if that step's was not kept. Throws SessionError if it no longer matches its content ids.
     std::optional<KeptBatch> kept_batch(std::int64_t step) const;

@@ -46,6 +46,16 @@ void write_loop_records(const Database& database, const LoopRecords& records) {
     insert(database, records.pauses);
     insert(database, records.transforms);
     insert(database, records.memory);
+    insert(database, records.identities);
+    for (const Problem& problem : records.problems) {
+        insert(database, problem);
+        const auto number = database.query<std::int64_t>("SELECT last_insert_rowid()");
+        for (const SampleOrigin& sample : problem.samples) insert(database, ProblemSampleRow{number, sample});
+    }
+    if (const auto& amended = records.amendment) {
+        database.execute("UPDATE run SET name = ?, role = ?, steps_per_epoch = ?", amended->name,
+                         amended->role, amended->steps_per_epoch);
+    }
     for (const KeptBatch& batch : records.batches) {
         insert(database, batch.rows);
         for (const TensorBlock& field : batch.fields)

@@ -108,6 +108,9 @@ struct Table<RunInfo> {
         column({"pinned_budget_bytes"}, info.pinned_budget_bytes);
         column({"model_peak_bytes"}, info.model_peak_bytes);
         column({"job_id"}, info.job_id);
+        column({"role"}, info.role);
+        column({"is_dataloader"}, info.watched.is_dataloader);
+        column({"named_by"}, info.watched.named_by);
     }
 };
 
@@ -198,6 +201,9 @@ struct Table<StepRecord> {
         column({"details_lost"}, step.details_lost);
         column({"yardstick_ns"}, step.calibration_ns);
         column({"sync_ms"}, step.sync_ms);
+        column({"forward_ms"}, step.phases.forward_ms);
+        column({"backward_ms"}, step.phases.backward_ms);
+        column({"optimizer_ms"}, step.phases.optimizer_ms);
     }
 };
 

@@ -18,6 +18,25 @@ Cell percent_cell(double share) {
     return {fmt::format("{:.1f}%", 100 * share)};
 }
 
+std::optional<Phases> mean_phases(const SessionReader& session, const EpochRecord& epoch) {
+    constexpr std::int64_t kMostSteps = 256;
+    // The run's first step compiles and allocates.
+    const std::int64_t steps =
+        std::min(epoch.steps - (epoch.first_step == 0 && epoch.steps > 1 ? 1 : 0), kMostSteps);
+    Phases sums;
+    double forwards = 0;
+    double backwards = 0;
+    for (const StepRecord& step : session.steps(epoch.first_step + epoch.steps - steps, steps)) {
+        sums = {sums.forward_ms + step.phases.forward_ms, sums.backward_ms + step.phases.backward_ms,
+                sums.optimizer_ms + step.phases.optimizer_ms};
+        forwards += step.phases.forward_ms > 0 ? 1 : 0;
+        backwards += step.phases.backward_ms > 0 ? 1 : 0;
+    }
+    if (backwards == 0) return std::nullopt;
+    return Phases{sums.forward_ms / std::max(forwards, 1.0), sums.backward_ms / backwards,
+                  sums.optimizer_ms / backwards};
+}
+
 }  // namespace
 
 const WorkPart* WorkFigures::costliest_transform() const {
@@ -38,7 +57,9 @@ WorkFigures work_figures(const SessionReader& session, const EpochRecord& epoch)
         all_ms += ms;
     };
     const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
-    add(Stage::Read, "__getitem__", costs[Task::Source].count, wall_ms(costs[Task::Source]));
+    const WatchedLoader loader = session.info().watched;
+    add(Stage::Read, loader.is_dataloader ? "__getitem__" : loader.dataset, costs[Task::Source].count,
+        wall_ms(costs[Task::Source]));
     for (const TransformRecord& member : session.transforms(epoch.epoch))
         add(Stage::Transform, member.name, member.calls, member.ms);
     add(Stage::Collate, "collate_fn", epoch.steps, wall_ms(costs[Task::Finish]));
@@ -62,8 +83,10 @@ LoopFigures LoopFollower::refresh_but_curves(const SessionReader& session) {
     const RunInfo info = session.info();
     if (!info.offers().script_figures) return figures;
     const std::vector<EpochRecord> epochs = session.epochs();
-    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr && info.is_watched())
-        figures.work = work_figures(session, *judged);
+    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr) {
+        figures.phases = mean_phases(session, *judged);
+        if (info.is_watched()) figures.work = work_figures(session, *judged);
+    }
 
     for (const PauseRecord& pause : session.pauses(pauses_read_)) {
         PauseTotal& total = pauses_[pause.kind];
@@ -138,6 +161,16 @@ Listing work_listing(const WorkFigures& work) {
     return listing;
 }
 
+Listing phases_listing(const std::optional<Phases>& phases) {
+    Listing listing{{"A step"}, "No backward pass was seen.", {{"Phase"}, {"ms", 60, true}}};
+    if (!phases) return listing;
+    for (const auto& [name, ms] :
+         {std::pair("forward", phases->forward_ms), std::pair("backward", phases->backward_ms),
+          std::pair("optimizer", phases->optimizer_ms)})
+        listing.rows.push_back({{{name}, {ms > 0 ? format_figure(ms) : "not seen"}}});
+    return listing;
+}
+
 Listing pauses_listing(const std::vector<PauseTotal>& pauses) {
     Listing listing{{"Pauses", "left out of steps and epochs"},
                     "The loop has not paused.",
@@ -185,7 +218,7 @@ Listing curves_listing(const std::vector<CurveEnd>& curves) {
 }
 
 std::vector<std::pair<std::string, std::string>> dataloader_settings(const RunInfo& info) {
-    if (!info.is_watched()) return {};
+    if (!info.is_watched() || !info.watched.is_dataloader) return {};
     const WatchedLoader& loader = info.watched;
     const auto truth = [](bool value) { return value ? "True" : "False"; };
     const auto count = [](std::int64_t value) { return value > 0 ? std::to_string(value) : "None"; };

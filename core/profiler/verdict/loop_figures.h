@@ -69,6 +69,7 @@ struct CurveEnd {
 };
 
 struct LoopFigures {
+    std::optional<Phases> phases;    // means over the judged epoch's latest steps
     WorkFigures work;                // only of a watched loader
     std::vector<PauseTotal> pauses;  // the longest first
     MemoryFigures memory;
@@ -112,12 +113,13 @@ WorkFigures work_figures(const SessionReader& session, const EpochRecord& epoch)
 
 // Each has no rows, and says why, if there is nothing to show.
 Listing work_listing(const WorkFigures& work);
+Listing phases_listing(const std::optional<Phases>& phases);
 Listing pauses_listing(const std::vector<PauseTotal>& pauses);
 Listing memory_listing(const MemoryFigures& memory);
 Listing curves_listing(const std::vector<CurveEnd>& curves);
 
 // As a script would spell them, in order: {"num_workers", "2"}, {"pin_memory", "False"}. Empty unless
-// watched.
+// it is of a DataLoader.
 std::vector<std::pair<std::string, std::string>> dataloader_settings(const RunInfo& info);
 
 }  // namespace feedscope

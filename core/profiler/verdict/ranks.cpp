@@ -243,6 +243,10 @@ const RankRow& RankComparison::telling() const {
     return row == ranks.end() ? ranks.front() : *row;
 }
 
+bool has_failed_by_itself(const SessionReader& session) {
+    return ending_of(session) == Ending::OwnFault;
+}
+
 RankComparison compare_ranks(std::span<const std::filesystem::path> files) {
     // A damaged session may claim any size.
     constexpr std::int64_t kLargestJob = 1 << 17;

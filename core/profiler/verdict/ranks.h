@@ -11,6 +11,8 @@
 // The sessions of one distributed job, taken together.
 namespace feedscope {
 
+class SessionReader;
+
 // For `run.feedscope`, if there is no such file, or for any `run.rank<r>.feedscope`: the job's files that
 // exist, in rank order, without those that an earlier job left behind. For any other path, and for a name
 // that no rank has used, that path alone. It never throws for a file that cannot be read.
@@ -49,6 +51,9 @@ struct RankComparison {
 // Reads totals only, so its cost does not grow with the steps. `files` is not empty, and in any order.
 // Throws SessionError, also if they are not ranks of one job.
 RankComparison compare_ranks(std::span<const std::filesystem::path> files);
+
+// As against a rank that only fails because another has ended, or a script whose recording failed.
+bool has_failed_by_itself(const SessionReader& session);
 
 // A row for each of `ranks`, in that order and with the slowest strong, then one for each missing rank.
 Listing ranks_listing(const RankComparison& comparison);

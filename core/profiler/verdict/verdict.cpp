@@ -28,7 +28,7 @@ struct Steady {
 Steady steady_state(const EpochRecord& epoch) {
     const double steady_ms = epoch.wait_ms.sum();
     const double all_ms = steady_ms + epoch.startup_wait_ms;
-    if (all_ms <= 0 || epoch.steps < 2) return {epoch.picks_per_s, 0};
+    if (all_ms <= 0 || epoch.steps < 2) return {epoch.picks_per_s, epoch.wait_share};
     const double left = std::max(1 - epoch.wait_share * epoch.startup_wait_ms / all_ms, 1e-9);
     // The batch that was waited for does not count either.
     const double picks_left = epoch.startup_wait_ms > 0 ? 1 - 1 / static_cast<double>(epoch.steps) : 1;
@@ -66,13 +66,25 @@ std::string keeps_up(const RunInfo& info, const RunState& state, std::span<const
     double seconds = info.setup_seconds;
     for (const EpochRecord& epoch : epochs) seconds += epoch.seconds;
     const double startup = info.setup_seconds + epochs.front().startup_wait_ms / 1000;
-    if (state.is_live() || startup < 1 || startup < kNotableStartup * seconds)
-        return "The loader keeps up; the model is the limit.";
+    if (state.is_live() || startup < 1 || startup < kNotableStartup * seconds) {
+        return judged.wait_share < kNegligibleWait
+                   ? "The loader keeps up; the model is the limit."
+                   : "After its first batch, the loader keeps up; the model is the limit.";
+    }
     return fmt::format("After a start-up of {} ({} of the run), the loader keeps up; the model is the limit.",
                        duration(1000 * startup), rough_percent(startup / seconds));
 }
 
+// As with next(iter(loader)) in each step.
+bool restarts_at_each_step(const RunInfo& info, std::span<const EpochRecord> epochs) {
+    constexpr std::size_t kFewestRestarts = 3;
+    return info.has_own_loop() && info.steps_per_epoch != 1 && epochs.size() >= kFewestRestarts &&
+           longest_epoch(epochs) == 1;
+}
+
 std::string why_it_waits(Stage stage, const RunInfo& info) {
+    if (info.is_watched() && !info.watched.is_dataloader)
+        return fmt::format("each step waits for {}", info.watched.dataset);
     if (info.loads_inline())
         return fmt::format("with num_workers=0 each step waits for {}", activity_of(stage, info));
     return fmt::format("{} cannot keep up", activity_of(stage, info));
@@ -87,6 +99,7 @@ double sync_share(const EpochRecord& epoch) {
 std::string_view activity_of(Stage stage, const RunInfo& info) {
     constexpr std::string_view kGetItem = "reading and decoding in __getitem__";
     if (!info.is_watched()) return activity_of(stage);
+    if (!info.watched.is_dataloader) return "making batches";
     if (stage == Stage::Collate && info.watched.num_workers > 0) return "collating and handing batches over";
     return PerStage<std::string_view>{
         {kGetItem, kGetItem, "the transforms in Compose", "collate_fn", "pinning memory"}}[stage];
@@ -128,6 +141,18 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
                             rough_percent(epoch.wait_share), startup)};
     }
 
+    if (restarts_at_each_step(info, epochs) && info.worker_count() > 0) {
+        return {
+            "startup",
+            fmt::format(
+                "The model waits for data {} of the time, because the script starts a new pass over the "
+                "loader for each batch.",
+                rough_percent(epoch.wait_share)),
+            "Each iter(loader) starts the workers again, and throws away what they had prefetched. Make the "
+            "iterator once, and call next() on it in each step.",
+            1};
+    }
+
     std::array ranked = kStages;
     std::stable_sort(ranked.begin(), ranked.end(),
                      [&](Stage a, Stage b) { return epoch.wait_ms[a] > epoch.wait_ms[b]; });
@@ -151,10 +176,13 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
     const std::string text =
         has_model
             ? fmt::format("The model waits for data {} of the time, because {}",
-                          rough_percent(steady.wait_share), why_it_waits(stage, info))
+                          rough_percent(epoch.wait_share), why_it_waits(stage, info))
             : fmt::format("With no model to feed, the loader delivers {} samples a second, limited by {}",
-                          format_figure(steady.picks_per_s), activity_of(stage));
-    return {std::string(name_of(stage)), fmt::format("{} ({} of the waiting).", text, rough_percent(share)),
+                          format_figure(epoch.picks_per_s), activity_of(stage));
+    const bool has_startup = epoch.startup_wait_ms > kNegligibleWait * steady_ms;
+    return {std::string(name_of(stage)),
+            fmt::format("{} ({} of the waiting{}).", text, rough_percent(share),
+                        has_startup ? " after the first batch" : ""),
             detail, share};
 }
 

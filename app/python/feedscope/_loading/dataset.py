@@ -10,9 +10,10 @@ from torch.utils.data import IterableDataset
 from .._arrays import array_of, tensor_over
 from .._batch import PickKey
 from .._errors import ConfigError, warn
-from .._fields import MOST_FIELDS, Fields, origin_in, with_usual_names
+from .._fields import MOST_FIELDS, Fields, with_usual_names
 from .._generators import Generators
 from .._native import Array
+from .._origins import origin_in
 from .known import stamp_of
 from .values import class_numbers_of, colours_of, is_pil, parts_of, tensor_of
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from .._card import has_context
+from .._hooks import TORCH_VERSION
 
 
 def _c_function(name: str) -> Any:
@@ -15,7 +16,7 @@ def _c_function(name: str) -> Any:
 
 class Torch:
     def __init__(self) -> None:
-        self.version = torch.__version__.partition("+")[0]
+        self.version = TORCH_VERSION
         # Of torch's stable C interface, and so it can be called without the GIL.
         function = _c_function("aoti_torch_get_current_cuda_stream")
         self.stream_function = ctypes.cast(function, ctypes.c_void_p).value or 0

@@ -1,6 +1,7 @@
 """Feedscope's own loader, in a script's loop."""
 
 import os
+import sys
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
@@ -15,10 +16,12 @@ from .._errors import ConfigError, Error, GuardError, warn
 from .._fields import is_dense
 from .._recording import process
 from .._recording.clock import Mark
-from .._recording.keeper import DEFAULT_KEEP_BYTES, HeldBatch
+from .._recording.events import Fetches
+from .._recording.held import DEFAULT_KEEP_BYTES, HeldBatch
+from .._recording.pairing import batches_ahead
 from .._recording.places import wanted_place
 from .._recording.recording import Recording
-from .._recording.steps import Stretch
+from .._recording.steps import Pass
 from .dataset import LONG_READ_SECONDS, KeyedTransform, Samples, Transform, long_read_warning
 from .framework import Torch
 from .settings import overrides_of
@@ -83,10 +86,12 @@ class Loader:
         self._step = 0
         self._is_begun = False  # whether a pass has been at this epoch, so that a plain iter() moves on
         self._passes = 0
+        self._pass: Pass | None = None
+        self._last_recorded = -1  # epoch
         if session is not False:
             wanted = wanted_place(session) if session is not None else None
-            self._recording = process.add_recording(Recording(wanted, keep_bytes, model))
-            weakref.finalize(self, self._recording.finish, *process.end_of(None)).atexit = False
+            self._recording = process.add_recording(Recording(wanted, keep_bytes, model, is_watched=False))
+            weakref.finalize(self, process.finish_collected, self._recording).atexit = False
         _open.add(self)
         process.at_exit(_close_all)
 
@@ -168,40 +173,42 @@ class Loader:
 
     def _recorded_number(self, epoch: int) -> int:
         recording = self._recording
-        if recording is None or epoch > recording.epoch:
+        if recording is None or epoch > self._last_recorded:
             return epoch
-        if recording.session and recording.epoch == epoch:
+        if recording.session and self._last_recorded == epoch:
             recording.session.add_warning(
                 f"Epoch {epoch} was taken again, so from there on the session's epochs are numbered "
                 "apart from the keys', and Views does not replay what was delivered."
             )
-        return recording.epoch + 1
+        return self._last_recorded + 1
 
     def _batches(self, number: int, recorded: int) -> Iterator[Batch]:
-        recording, begun, batches, is_whole = self._recording, Mark(), 0, False
-        kind = "validation" if self._is_validating() else "another loader"
+        recording, is_whole = self._recording, False
+        fetches = Fetches(recording, self._info.shuffles, Mark())
         try:
             if recording and number == self._passes:
-                recording.begin_pass(recorded, 0)
+                self._pass = Pass(recorded)
+                recording.run(recording.loop.begin_pass, 0)
             while not is_whole:
                 if number != self._passes:
                     raise Error("a later pass over the loader has replaced this one")
-                batch = self._next(recorded)
+                fetches.ask()
+                batch = self._next(recorded, batches_ahead(sys._getframe().f_back))
                 if batch is None:
                     is_whole = True
                     self._epoch, self._step, self._is_begun = self._epoch + 1, 0, False
                 else:
-                    self._step, self._is_begun, batches = self._step + 1, True, batches + 1
+                    self._step, self._is_begun = self._step + 1, True
+                    fetches.deliver()
                     yield batch
                     # Its memory can serve the batch that is requested next.
                     del batch
         finally:
             if number == self._passes and self._loader is not None and self._pid == os.getpid():
-                self._end_pass()
-                if is_whole or batches > 1:
-                    process.add_pause(Stretch(begun, Mark(), kind), but_for=recording)
+                self._end_pass(is_whole)
+                fetches.end(is_whole)
 
-    def _next(self, recorded: int) -> Batch | None:
+    def _next(self, recorded: int, ahead: int | None) -> Batch | None:
         loader, recording = self._opened(), self._recording
         if self._is_on_gpu and is_capturing():
             raise Error(
@@ -209,7 +216,7 @@ class Loader:
                 "that one; take it before, and copy it into the graph's input"
             )
         if recording:
-            recording.ask()
+            recording.run(recording.loop.ask, ahead)
         try:
             taken = loader.next(self._name_long_reads)
         except Error:
@@ -234,10 +241,11 @@ class Loader:
                 strict=False,
             )
         )
-        if recording:
+        if recording and self._pass:
             dense = {name: rows for name, rows in fields.items() if is_dense(rows)}
-            held = HeldBatch(recording.steps, recorded, dense, keys.tuples, loader.origin)
-            recording.deliver(delivery, held, delivered)
+            held = HeldBatch(dense, lambda _: keys.tuples(), loader.origin)
+            recording.run(recording.loop.deliver, delivery, held, self._pass, delivered)
+            self._last_recorded = recorded
         if (samples := self._samples) and samples.has_others:
             again = samples.is_known or loader.keeps_samples() or self._info.sampler_picks != len(samples)
             return Batch(samples.with_others(fields, [key[0] for key in keys.tuples()], again), keys)
@@ -259,9 +267,10 @@ class Loader:
         else:
             loader.drop_findings()
 
-    def _end_pass(self) -> None:
-        if self._recording:
-            self._recording.end_pass()
+    def _end_pass(self, is_whole: bool = False) -> None:
+        if self._recording and self._pass:
+            self._recording.run(self._recording.loop.end_pass, self._pass, is_whole)
+        self._pass = None
         self._opened().leave()
         self._opened().settles_within(PATIENCE_MS)
         if self._passes:

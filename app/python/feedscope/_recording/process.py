@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import CodeType
 from typing import Any, SupportsFloat
 
 import torch
@@ -17,9 +18,10 @@ from .._card import is_capturing, lasting_error
 from .._errors import Error, GuardError, tell, warn
 from .._memory import shared_memory_advice
 from .claims import claim
-from .clock import Mark
+from .clock import Mark, Reading
 from .collectives import hook_collectives, hook_data_parallel
-from .gradients import hook_optimizers
+from .events import add_pause, add_sync, everything, model_events, recordings
+from .model_hooks import hook_models
 from .places import ranks
 from .recording import Recording
 from .steps import Stretch
@@ -27,23 +29,20 @@ from .steps import Stretch
 # torch.save() also serves to pickle a tensor.
 SHORTEST_CHECKPOINT_NS = 2_000_000
 
-_recordings: list[Recording] = []
 _closers: list[Callable[[], None]] = []
 # A forked child must neither use nor close its parent's files, so it holds on to them.
 _inherited: list[object] = []
 _exit_requests: list[SystemExit] = []
-
-
-def recordings() -> list[Recording]:
-    return [recording for recording in _recordings if not recording.is_over]
+_finished_any = False
+# Of each loader that was collected: its session, and the instruction at which that happened.
+_collected: list[tuple[Path, CodeType, int]] = []
 
 
 def add_recording(recording: Recording) -> Recording:
-    _recordings.append(recording)
+    everything.append(recording)
     _hook_exit(os.getpid())
     _hook_checkpoints()
-    if recording.gradients:
-        hook_optimizers(_before_clipping, _after_optimizer_step)
+    hook_models(model_events)
     return recording
 
 
@@ -68,8 +67,8 @@ def at_exit(close: Callable[[], None]) -> None:
 
 def hook_ranks() -> None:
     if ranks()[1] > 1:
-        hook_collectives(_add_sync)
-        hook_data_parallel(_add_sync)
+        hook_collectives(add_sync)
+        hook_data_parallel(add_sync)
 
 
 def log(**values: SupportsFloat) -> None:
@@ -78,18 +77,23 @@ def log(**values: SupportsFloat) -> None:
     A tensor is read once the device has made it, so this never waits for a GPU. Of several elements, the
     mean is taken. While a CUDA graph is being captured it does nothing.
     """
-    candidates = [recording for recording in recordings() if recording.steps > 0]
-    stepping = [recording for recording in candidates if recording.is_in_step]
+    candidates = [recording for recording in recordings() if recording.session]
+    stepping = [recording for recording in candidates if recording.loop.is_in_step]
     if not candidates or is_capturing():
         return
     # Within a validation pass, that loader's step is the innermost.
     owner = (
         stepping[-1]
         if stepping and not torch.is_grad_enabled()
-        else min(stepping or candidates, key=lambda each: bool(each.tag))
+        else min(stepping or candidates, key=lambda each: (each.loop.role != "training", bool(each.tag)))
     )
-    owner.log(
-        [(name, number) for name, value in values.items() if (number := _number(name, value)) is not None]
+    numbers = [
+        (name, number) for name, value in values.items() if (number := _number(name, value)) is not None
+    ]
+    owner.run(
+        lambda: owner.loop.log(
+            [(name, each if isinstance(each, float) else Reading(each)) for name, each in numbers]
+        )
     )
 
 
@@ -119,27 +123,6 @@ def pause(kind: str = "pause") -> Iterator[None]:
         yield
     finally:
         add_pause(Stretch(start, Mark(), kind))
-
-
-def add_pause(stretch: Stretch, but_for: Recording | None = None) -> None:
-    for recording in recordings():
-        if recording is not but_for:
-            recording.add_pause(stretch)
-
-
-def _add_sync(start: Mark, end: Mark) -> None:
-    for recording in recordings():
-        recording.add_sync(start, end)
-
-
-def _before_clipping(parameters: list[torch.Tensor]) -> None:
-    for recording in recordings():
-        recording.before_clipping(parameters)
-
-
-def _after_optimizer_step(optimizer: Any) -> None:
-    for recording in recordings():
-        recording.after_optimizer_step(optimizer)
 
 
 @functools.cache
@@ -172,26 +155,74 @@ def end_of(error: BaseException | None) -> tuple[_native.RunStatus, str]:
     ) or f"the script ended with {type(error).__name__}: {last_line}"
 
 
+def finish_collected(recording: Recording) -> None:
+    """An exception collects an unnamed loader on its way out of the loop, before anything can see it."""
+    caller = sys._getframe(1).f_back
+    while caller and caller.f_globals.get("__name__", "").startswith(("feedscope.", "weakref")):
+        caller = caller.f_back
+    is_open = not recording.is_over
+    recording.finish(*end_of(None))
+    if is_open and recording.file and caller:
+        _collected[:] = [*_collected[-7:], (recording.file, caller.f_code, caller.f_lasti)]
+
+
+def _end_collected(error: BaseException | None) -> None:
+    entry = error.__traceback__ if error else None
+    while entry:
+        for file, code, instruction in _collected:
+            if code is entry.tb_frame.f_code and instruction == entry.tb_lasti:
+                with contextlib.suppress(Error):
+                    _native.set_ending(str(file), *end_of(error))
+        entry = entry.tb_next
+    _collected.clear()
+
+
+def _renamings(ended: list[Recording]) -> Iterator[Recording]:
+    """Gives the plain name to the loader that trained, or else to the first. Yields each whose tag changes."""
+    for wanted in {each.wanted for each in ended if each.wanted}:
+        family = [each for each in ended if each.wanted == wanted]
+        plain = next((each for each in family if not each.tag), None)
+        trained = [each for each in family if each.loop.role == "training"]
+        heir = (trained or [plain or family[0]])[0]
+        if plain is heir or plain in trained:
+            continue
+        if plain:
+            give_tag(plain, plain.loop.role == "validation", stands_back=True)
+            yield plain
+        heir.tag = ""
+        yield heir
+
+
 def finish(error: BaseException | None = None) -> list[Path]:
     """Ends this process's sessions, as its exit would, and returns their files. For a notebook, or a test."""
-    ending = list(_recordings)
-    _recordings.clear()
+    for recording in everything:
+        recording.wind_up()
+    for recording in everything:
+        if recording.at_finish:
+            recording.run(recording.at_finish)
+    renamed = list(_renamings([each for each in everything if each.file]))
+    global _finished_any
+    _finished_any = has_recorded()
+    ending = list(everything)
+    everything.clear()
+    model_events.forget()
     for recording in ending:
+        if recording.if_empty and not (recording.is_over or recording.session or error):
+            warn(recording.if_empty)
         recording.finish(*end_of(error))
-    ending = [recording for recording in ending if recording.file]
-    for recording in ending:
-        if (
-            recording.file
-            and recording.wanted
-            and all(each.tag for each in ending if each.wanted == recording.wanted)
-        ):
-            with contextlib.suppress(OSError, Error), claim(recording.wanted) as (place, _):
-                recording.file, recording.tag = recording.file.rename(place), ""
+    _end_collected(error)
+    for recording in renamed:
+        if recording.file:
+            with (
+                contextlib.suppress(OSError, Error),
+                claim(recording.wanted, recording.tag or "") as (place, _),
+            ):
+                recording.file = recording.file.rename(place)
     return list(dict.fromkeys(recording.file for recording in ending if recording.file))
 
 
 def has_recorded() -> bool:
-    return any(recording.tag is not None for recording in _recordings)
+    return _finished_any or any(recording.tag is not None for recording in everything)
 
 
 def note_exit(request: SystemExit) -> None:
@@ -209,7 +240,8 @@ def _end_script(error: BaseException | None) -> None:
             tell(advice)
         for file in finish(error):
             with contextlib.suppress(Error):
-                tell(f"{file}: {_native.verdict_of(str(file))}")
+                for sentence in _native.sentences_on(str(file)):
+                    tell(f"{file}: {sentence}")
     finally:
         for close in _closers:
             close()
@@ -231,8 +263,10 @@ def _hook_exit(pid: int) -> None:
 
 
 def _after_fork() -> None:
-    _inherited.extend(_recordings)
-    _recordings.clear()
+    _inherited.extend(everything)
+    everything.clear()
+    model_events.forget()
+    _collected.clear()
     _closers.clear()
 
 

@@ -1,28 +1,29 @@
-"""One loader's session: follows its passes and steps as the script takes them."""
+"""One loader's session, from its first batch to its end. Nothing that goes wrong in it reaches the script."""
 
-import dataclasses
 import functools
 import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from time import monotonic_ns
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
 
 from .. import _native
-from .._card import is_capturing, known_failure, lasting_error
+from .._card import known_failure, lasting_error
 from .._errors import warn
 from .._hooks import switched_off
 from .claims import claim
-from .clock import Mark, Reading
 from .gradients import GradientMeter
-from .keeper import BatchKeeper, HeldBatch
+from .held import HeldBatches
+from .loop import Loop
 from .places import script_name, script_path
-from .steps import Logged, Step, StepQueue, Stretch, with_stretch
+from .steps import StepQueue
 
-SHORTEST_GAP_NS = 50_000_000
+THREAD_WARNING = (
+    "A thread of the script's own fetches the batches, so the loop's waits were not timed. They are taken to last "
+    "from the end of one step's backward pass or optimizer until the next batch was there, which is an upper limit."
+)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -56,186 +57,75 @@ def contained(
 class Recording:
     """The session is made when the first batch arrives, since that tells much about the loader."""
 
-    def __init__(self, wanted: Path | None, keep_bytes: int, model: torch.nn.Module | None) -> None:
+    def __init__(
+        self, wanted: Path | None, keep_bytes: int, model: torch.nn.Module | None, is_watched: bool
+    ) -> None:
         self.pid = os.getpid()
         self.lock = threading.RLock()
         self.wanted = wanted
-        self.tag: str | None = (
-            None  # in the file's name; empty for a script's main loader, None until first used
-        )
+        # In the file's name; empty for a script's main loader, and None until it is first used.
+        self.tag: str | None = None
         self.file: Path | None = None
         self.session: _native.Session | None = None
         self.is_over = False
-        self.gradients = GradientMeter(model) if model is not None else None
-        self.steps = 0
-        self.epoch = -1
+        self.steps_per_epoch = 0
+        self.gradients = GradientMeter(model)
+        self.if_empty = ""  # a warning, in case it ends without a batch
+        self.at_finish: Callable[[], None] | None = None  # while the other sessions are still open
 
-        self._keeper = BatchKeeper(keep_bytes)
-        self._keeper.is_needed = model is not None
-        self._queue: StepQueue | None = None
-        self._step: Step | None = None
-        self._asked: Mark | None = None  # while a batch is awaited
-        self._pass_epoch = 0
-        self._lead = 0
-        self._hooks_told = 0
-        self._since = 0  # when the present step, or the gap after a pass, began
-        self._gap_pauses: list[Stretch] = []
-        self._thread = threading.get_ident()
-
-    @property
-    def is_in_step(self) -> bool:
-        return self._step is not None
-
-    def is_of(self, model: torch.nn.Module | None) -> bool:
-        return model is (self.gradients.model() if self.gradients else None)
+        self._held = HeldBatches(keep_bytes)
+        self.loop = Loop(self._held, may_drop=is_watched)
+        self._amended: tuple[str | None, str, int] | None = None
+        self._told: set[str] = set()
 
     @contained
-    def run(self, function: Callable[[], Any]) -> None:
-        """For a caller's own part of recording."""
-        function()
+    def run(
+        self, function: Callable[Arguments, object], /, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> None:
+        """For the loop's events, and a caller's own part of recording."""
+        function(*arguments, **named)
+
+    def _name(self) -> str:
+        return " ".join(filter(None, (self.wanted.stem if self.wanted else script_name(), self.tag)))
 
     @contained
     def open(self, describe: Callable[[], _native.RunInfo], loader: _native.Loader | None = None) -> None:
         if self.session is not None:
             return
         info = describe()
-        info.set_name(" ".join(filter(None, (self.wanted.stem if self.wanted else script_name(), self.tag))))
+        info.set_name(self._name())
         info.set_script(script_path())
-        begun = (self._asked.host if self._asked else monotonic_ns()) - self._lead
         with claim(self.wanted, self.tag or "") as (file, info.job_id):
-            self.session = _native.Session(str(file), info, begun, loader)
-        self.file = file
-        self._queue = StepQueue(self.session, self._keeper)
+            self.session = _native.Session(str(file), info, self.loop.begun(), loader)
+        self.file, self.steps_per_epoch = file, info.steps_per_epoch
+        self.loop.queue = StepQueue(self.session, self._held)
 
     @contained
-    def begin_pass(self, epoch: int, lead: int) -> None:
-        """`lead` is the time that iter() took."""
-        self.end_pass()
-        lead = min(lead, monotonic_ns() - self._since)
-        self._end_gap(monotonic_ns() - lead)
-        self._pass_epoch, self._lead = epoch, lead
-        self._thread = threading.get_ident()
-        if self.session:
-            self.session.restart_meter()
-
-    @contained
-    def ask(self) -> None:
-        self._asked = Mark()
-        self._end_step(self._asked)
-
-    @contained
-    def deliver(self, delivery: _native.Delivery, held: HeldBatch, delivered: Mark) -> None:
-        """Our own work since `delivered` counts in the step, not in the wait."""
-        assert self.session and self._queue and self._asked
-        self.epoch = self._pass_epoch
-        samples = dataclasses.replace(held, fields={})
-        self._step = Step(
-            Logged(self.steps, self.epoch), delivery, samples, self._lead, self._asked, delivered, delivered
-        )
-        self.steps += 1
-        self._asked, self._lead, self._since = None, 0, delivered.host
-        self._queue.settle()
-        self._keeper.hold(held)
-        self._tell_of_hooks()
-        if self.session.has_failed():
-            self.finish(_native.RunStatus.FAILED, "")
-
-    @contained
-    def end_pass(self) -> None:
-        if self._step is None and self._asked is None:
+    def keep_up(self) -> None:
+        """Gives the session what has been learnt since the last batch."""
+        if self.session is None:
             return
-        end = self._asked or Mark()
-        self._end_step(end)
-        self._asked, self._since = None, end.host
-
-    def _tell_of_hooks(self) -> None:
-        while self.session and self._hooks_told < len(switched_off):
-            self.session.add_warning(switched_off[self._hooks_told])
-            self._hooks_told += 1
-
-    def _end_step(self, end: Mark) -> None:
-        step, self._step = self._step, None
-        if step and self._queue:
-            step.ended = end
-            self._queue.add(step)
-            self._queue.settle()
-        if self.gradients:
-            self.gradients.forget()
-
-    def _end_gap(self, end: int | None) -> None:
-        pauses, self._gap_pauses = self._gap_pauses, []
-        if not self.session or self.steps == 0:
-            return
-        start = self._since
-        for begins, ends, kind in [(each.start.host, each.end.host, each.kind) for each in pauses] + (
-            [(end, end, "")] if end else []
-        ):
-            if begins - start >= SHORTEST_GAP_NS:
-                self.session.add_pause(self.steps - 1, start, begins - start, "between epochs")
-            if kind:
-                self.session.add_pause(self.steps - 1, begins, ends - begins, kind)
-            start = ends
+        if self._amended != (facts := (self.tag, self.loop.role, self.steps_per_epoch)):
+            self._amended = facts
+            self.session.amend(self._name(), self.loop.role, self.steps_per_epoch)
+        for message in switched_off + [THREAD_WARNING] * self.loop.is_threaded:
+            if message not in self._told:
+                self._told.add(message)
+                self.session.add_warning(message)
+        if self.session.has_failed() and (session := self._close()):
+            session.finish(_native.RunStatus.FAILED, "")
 
     @contained
-    def add_pause(self, pause: Stretch) -> None:
-        """It counts if the loop's own thread spent it within one step, or between two passes."""
-        if (
-            self._asked
-            or pause.start.host < self._since
-            or threading.get_ident() != self._thread
-            or not self.session
-        ):
-            return
-        if self._step:
-            self._step.pauses = with_stretch(self._step.pauses, pause)
-            self._step.syncs = [each for each in self._step.syncs if each.start.host < pause.start.host]
-            self.session.restart_meter()
-        else:
-            self._gap_pauses = with_stretch(self._gap_pauses, pause)
-
-    @contained
-    def add_sync(self, start: Mark, end: Mark) -> None:
-        if self._step and start.host >= self._since:
-            self._step.syncs = with_stretch(self._step.syncs, Stretch(start, end))
-
-    @contained
-    def log(self, values: list[tuple[str, float | torch.Tensor]]) -> None:
-        logged = self._logged()
-        for name, value in values:
-            logged.values.append((name, Reading(value) if isinstance(value, torch.Tensor) else value))
-            self._keeper.is_needed |= name == "loss"
-        self._settle_between_steps()
-
-    @contained
-    def before_clipping(self, parameters: list[torch.Tensor]) -> None:
-        if self.gradients and not is_capturing():
-            self.gradients.before_clipping(parameters)
-
-    @contained
-    def after_optimizer_step(self, optimizer: Any) -> None:
-        if self.gradients and not is_capturing() and (norms := self.gradients.after_step(optimizer)):
-            self._logged().norms.append(norms)
-            self._settle_between_steps()
-
-    def _logged(self) -> Logged:
-        if self._step:
-            return self._step.logged
-        logged = Logged(self.steps - 1, self.epoch)
-        if self._queue and self.steps > 0:
-            self._queue.add(logged)
-        return logged
-
-    def _settle_between_steps(self) -> None:
-        if self._queue and not self._step:
-            self._queue.settle()
+    def wind_up(self) -> None:
+        """The script will take no more steps."""
+        self.loop.finish()
+        if self.loop.queue:
+            self.loop.queue.settle(waits=True)
 
     @contained
     def finish(self, status: _native.RunStatus, message: str) -> None:
-        self.end_pass()
-        self._end_gap(None)
-        self._tell_of_hooks()
-        if self._queue:
-            self._queue.settle(waits=True)
+        self.wind_up()
+        self.keep_up()
         if not lasting_error() and (session := self._close()):
             session.finish(status, message)
 
@@ -244,9 +134,9 @@ class Recording:
         if self.is_over or not (failure := known_failure()):
             return
         try:
-            self._end_step(Mark())
-            if self._queue:
-                self._queue.give_up()
+            self.loop.give_up()
+            if self.loop.queue:
+                self.loop.queue.give_up()
             if session := self._close():
                 session.finish(_native.RunStatus.FAILED, f"the GPU failed with {failure}")
         except Exception as error:
@@ -267,6 +157,8 @@ class Recording:
     def _close(self) -> _native.Session | None:
         session, self.session = self.session, None
         self.is_over = True
-        self._queue = self._step = self._asked = None
-        self._keeper.clear()
+        self.at_finish = None
+        self._held.clear()
+        ended, self.loop = self.loop, Loop(self._held, may_drop=False)
+        self.loop.role, self.loop.steps, self.loop.epoch = ended.role, ended.steps, ended.epoch
         return session

@@ -1,24 +1,82 @@
-"""Times the members of any torchvision Compose that is called while a watched loader makes a batch."""
+"""Times the members of any Compose that is called while a watched loader makes a batch.
+
+A Compose is a class of that name which loops over its list `transforms`. For the call, that list is one which
+times the loop's turns, so the members themselves are called as ever.
+"""
 
 import functools
+import operator
 import sys
 import threading
-from collections.abc import Callable
-from operator import is_
+from collections.abc import Callable, Iterable, Iterator
 from time import monotonic_ns, thread_time_ns
-from types import SimpleNamespace
 from typing import Any
 
 import torch
 
-# The module, and the method that runs the members.
-COMPOSES = (
-    ("torchvision.transforms.transforms", "__call__"),
-    ("torchvision.transforms.v2._container", "forward"),
+# These may be out of a dataset's reach, as in a closure.
+MODULES = (
+    "torchvision.transforms.transforms",
+    "torchvision.transforms.v2._container",
+    "albumentations.core.composition",
+)
+# Members that draw, besides those with a `p` between 0 and 1.
+RANDOM_MEMBERS = (
+    "Rand",
+    "ColorJitter",
+    "AutoAugment",
+    "TrivialAugment",
+    "AugMix",
+    "Elastic",
+    "GaussianNoise",
+    "ScaleJitter",
 )
 
 _active = threading.local()
-_classes: list[type] = []
+_classes: set[type] = set()
+
+
+def _is_random(name: str, member: Any) -> bool:
+    chance = getattr(member, "p", None)
+    chance = chance if isinstance(chance, int | float) else 1
+    is_always_done = chance == 1 and name.endswith(
+        ("Flip", "Grayscale", "Invert", "Equalize", "Autocontrast")
+    )
+    return 0 < chance < 1 or (chance > 0 and name.startswith(RANDOM_MEMBERS) and not is_always_done)
+
+
+class _TimedMembers(list[Any]):
+    def __init__(self, timer: "ComposeTimer", members: list[Any], names: list[str]) -> None:
+        super().__init__(members)
+        self._timer = timer
+        self.totals: list[list[int] | None] = []  # None for a Compose, whose own members are timed
+        self.inner: dict[int, _TimedMembers] = {}
+        for member in members:
+            if type(member) in _classes and type(getattr(member, "transforms", None)) is list:
+                self.inner[id(member)] = _TimedMembers(timer, member.transforms, names)
+                self.totals.append(None)
+                continue
+            name = getattr(member, "__name__", None) or type(member).__name__
+            names.append(name)
+            numbered = name if names.count(name) == 1 else f"{name} ({names.count(name)})"
+            self.totals.append(timer.members.setdefault(numbered, [0, 0]))
+            if _is_random(name, member):
+                timer.random[numbered] = None
+
+    def is_of(self, members: list[Any]) -> bool:
+        """A dataset may replace any of them between two samples."""
+        return len(self) == len(members) and all(map(operator.is_, members, super().__iter__()))
+
+    def __iter__(self) -> Iterator[Any]:
+        members = super().__iter__()
+        return self._turns(members) if getattr(_active, "timer", None) is self._timer else members
+
+    def _turns(self, members: Iterator[Any]) -> Iterator[Any]:
+        for member, totals in zip(members, self.totals, strict=False):
+            start = monotonic_ns()
+            yield member
+            if totals:
+                totals[1] += monotonic_ns() - start
 
 
 class ComposeTimer:
@@ -28,8 +86,10 @@ class ComposeTimer:
         self.wall = 0
         self.cpu = 0
         self.members: dict[str, list[int]] = {}  # calls and nanoseconds, by name
+        self.random: dict[str, None] = {}
         self.on_input: Callable[[Any], None] | None = None
-        self._last: tuple[Any, list[Any], SimpleNamespace] | None = None
+        self._running: _TimedMembers | None = None
+        self._known: dict[int, _TimedMembers] = {}
 
     def __enter__(self) -> None:
         self._outer = getattr(_active, "timer", None)
@@ -37,74 +97,51 @@ class ComposeTimer:
 
     def __exit__(self, *error: object) -> None:
         _active.timer = self._outer
+        self._known = {}
 
     def run(
         self, original: Callable[..., Any], compose: Any, inputs: tuple[Any, ...], named: dict[str, Any]
     ) -> Any:
-        if self.on_input and inputs:
-            self.on_input(inputs[0])
+        members, outer = vars(compose).get("transforms"), self._running
         # A Compose inside a member, as in RandomApply, is part of that member's time.
-        _active.timer = None
+        timed = (outer.inner if outer is not None else self._known).get(id(compose))
+        if type(members) is not list or (outer is not None and (timed is None or not timed.is_of(members))):
+            return original(compose, *inputs, **named)
+        if timed is None or not timed.is_of(members):
+            timed = self._known[id(compose)] = _TimedMembers(self, members, [])
+        if outer is None and self.on_input:
+            self.on_input(inputs[0] if inputs else named)
+        for totals in filter(None, timed.totals):
+            totals[0] += 1
         start, cpu = monotonic_ns(), thread_time_ns()
+        self._running = vars(compose)["transforms"] = timed
         try:
-            return original(self._reused_stand_in(original, compose), *inputs, **named)
+            return original(compose, *inputs, **named)
         finally:
-            self.cpu += thread_time_ns() - cpu
-            self.wall += monotonic_ns() - start
-            _active.timer = self
-
-    def _reused_stand_in(self, original: Callable[..., Any], compose: Any) -> SimpleNamespace:
-        members, last = _all_members(compose), self._last
-        if not (
-            last and last[0] is compose and len(last[1]) == len(members) and all(map(is_, last[1], members))
-        ):
-            last = self._last = (compose, members, self._stand_in(original, compose, []))
-        return last[2]
-
-    def _stand_in(self, original: Callable[..., Any], compose: Any, names: list[str]) -> SimpleNamespace:
-        """What torchvision's own loop takes for the Compose, which itself stays as it is."""
-        timed = []
-        for member in compose.transforms:
-            if type(member) is type(compose) and type(member) in _classes:
-                timed.append(functools.partial(original, self._stand_in(original, member, names)))
-                continue
-            name = getattr(member, "__name__", None) or type(member).__name__
-            names.append(name)
-            if names.count(name) > 1:
-                name = f"{name} ({names.count(name)})"
-            timed.append(functools.partial(_call, member, self.members.setdefault(name, [0, 0])))
-        return SimpleNamespace(transforms=timed)
-
-
-def _all_members(compose: Any) -> list[Any]:
-    """With those of each Compose within it, any of which a dataset may replace between two samples."""
-    members = list(compose.transforms)
-    return members + [
-        inner for each in members if type(each) is type(compose) for inner in _all_members(each)
-    ]
-
-
-def _call(member: Callable[..., Any], totals: list[int], *inputs: Any) -> Any:
-    start = monotonic_ns()
-    outputs = member(*inputs)
-    totals[0] += 1
-    totals[1] += monotonic_ns() - start
-    return outputs
+            self._running = outer
+            if vars(compose).get("transforms") is timed:
+                members[:] = list.__iter__(timed)
+                vars(compose)["transforms"] = members
+            if outer is None:
+                self.cpu += thread_time_ns() - cpu
+                self.wall += monotonic_ns() - start
 
 
 def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
-    def method(self: Any, *inputs: Any, **named: Any) -> Any:
+    def method(self: Any, /, *inputs: Any, **named: Any) -> Any:
         timer = None if torch.compiler.is_compiling() else getattr(_active, "timer", None)
         return original(self, *inputs, **named) if timer is None else timer.run(original, self, inputs, named)
 
     return method
 
 
-def hook_composes() -> None:
-    """Of the modules that the script has imported so far."""
-    for module, method in COMPOSES:
-        compose = getattr(sys.modules.get(module), "Compose", None)
-        if compose is not None and compose not in _classes:
-            _classes.append(compose)
-            setattr(compose, method, _timed(getattr(compose, method)))
+def hook_composes(values: Iterable[Any] = ()) -> None:
+    """Those of the modules that the script has imported so far, and those that these values are or are of."""
+    for value in (*values, *(getattr(sys.modules.get(module), "Compose", None) for module in MODULES)):
+        kind: Any = value if issubclass(type(value), type) else type(value)
+        if "Compose" in kind.__name__ and kind not in _classes:
+            method = "forward" if issubclass(kind, torch.nn.Module) else "__call__"
+            if any(method in vars(each) for each in kind.__mro__):
+                _classes.add(kind)
+                setattr(kind, method, _timed(getattr(kind, method)))

@@ -1,104 +1,77 @@
-"""What a session says of a DataLoader. It calls no sampler of the user's, which might draw numbers."""
+"""What a session says of the source of its batches."""
 
 import multiprocessing
 from typing import Any
 
 import torch
-from torch.utils import data
 
 from .. import _native
 from .._card import gpu_in_use
-from .._fields import root_of
+from .._hooks import TORCH_VERSION
+from .._origins import root_of
 from .._recording.places import ranks, script_path
-
-# Members of a Compose that draw, besides those named Random-something.
-RANDOM_MEMBERS = (
-    "Rand",
-    "ColorJitter",
-    "AutoAugment",
-    "TrivialAugment",
-    "AugMix",
-    "Elastic",
-    "GaussianNoise",
-    "ScaleJitter",
-)
+from .samplers import batching_of, count_picks, is_stream, rows_of_a_rank, sharding_of, shuffles
+from .streams import resamples
 
 
-def _is(sampler: Any, kind: type) -> bool:
-    return getattr(type(sampler), "__iter__", None) is vars(kind)["__iter__"]
-
-
-def _length(dataset: Any) -> int:
+def length_of(loader: Any) -> int:
+    """Of its dataset, or 0. A stream may count its samples by reading them, so it is not asked."""
     try:
-        return len(dataset)
+        return 0 if is_stream(loader) else len(loader.dataset)
     except (TypeError, NotImplementedError):
         return 0
-
-
-def batching_of(loader: Any) -> tuple[Any, int, bool]:
-    """The sampler of single indices, the batch size, and whether a short last batch is dropped."""
-    batches = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
-    if _is(batches, data.BatchSampler):
-        return batches.sampler, batches.batch_size, bool(batches.drop_last)
-    size = getattr(batches, "batch_size", None)
-    return batches, size if isinstance(size, int) and size > 0 else 1, False
-
-
-def shuffles(loader: Any) -> bool:
-    sampler = batching_of(loader)[0]
-    if isinstance(sampler, data.DistributedSampler):
-        return bool(sampler.shuffle)
-    return isinstance(sampler, data.RandomSampler | data.SubsetRandomSampler | data.WeightedRandomSampler)
 
 
 def signature_of(loader: Any) -> tuple[Any, ...]:
     """Equal for the loaders of a script that makes a new one for each epoch."""
     sampler, batch_size, _ = batching_of(loader)
-    # A stream may count its samples by reading them.
-    length = 0 if isinstance(loader.dataset, data.IterableDataset) else _length(loader.dataset)
-    return type(loader.dataset), length, type(sampler), batch_size, loader.num_workers
+    return type(loader.dataset), length_of(loader), type(sampler), batch_size, loader.num_workers
 
 
-def _count_picks(info: _native.RunInfo, sampler: Any) -> None:
-    replicas = 1
-    if _is(sampler, data.DistributedSampler):
-        replicas = sampler.num_replicas
-        info.padding = max(sampler.total_size - info.samples, 0)
-        info.sampler_picks = max(sampler.total_size, info.samples)
-    elif _is(sampler, data.SequentialSampler) or _is(sampler, data.SubsetRandomSampler):
-        info.sampler_picks = len(sampler)
-    elif _is(sampler, data.RandomSampler) or _is(sampler, data.WeightedRandomSampler):
-        info.sampler_picks = len(sampler)
-        info.draws_freely = bool(sampler.replacement) or len(sampler) > info.samples
-    else:
-        info.draws_freely = True
-        return
-    steps, rest = divmod(len(sampler), info.batch_size)
-    info.steps_per_epoch = steps + (rest > 0 and not info.drop_last)
-    info.left_over = info.sampler_picks - replicas * (len(sampler) - (rest if info.drop_last else 0))
-
-
-def describe(loader: Any, has_indices: bool, members: list[str], row_bytes: int) -> _native.RunInfo:
-    sampler, batch_size, drop_last = batching_of(loader)
-    is_sharded = isinstance(sampler, data.DistributedSampler)
-    rank, world_size = (sampler.rank, sampler.num_replicas) if is_sharded and ranks()[1] == 1 else ranks()
-    seed = sampler.seed % 2**63 if is_sharded else 0
+def _describe(
+    rows: int, shuffle: bool, drop_last: bool, sharding: tuple[int, int, int] | None
+) -> _native.RunInfo:
+    rank, world_size = sharding[:2] if sharding and ranks()[1] == 1 else ranks()
     info = _native.describe_watched(
-        script_path() or "script", batch_size, shuffles(loader), drop_last, seed, rank, world_size
+        script_path() or "script",
+        max(rows, 1),
+        shuffle,
+        drop_last,
+        sharding[2] if sharding else 0,
+        rank,
+        world_size,
     )
+    info.torch_version = TORCH_VERSION
+    info.workers = 1
+    if device := gpu_in_use():
+        card = torch.cuda.get_device_properties(device)
+        info.device = str(device)
+        info.device_model = card.name
+        info.device_memory_bytes = card.total_memory
+    return info
+
+
+def describe_other(name: str, rows: int) -> _native.RunInfo:
+    """Of an iterable or a function, whose first batch has so many rows."""
+    info = _describe(rows, False, False, None)
+    info.watched.dataset = name
+    info.watched.is_dataloader = False
+    info.draws_freely = True
+    return info
+
+
+def describe_loader(loader: Any, has_indices: bool, rows: int, is_regrouped: bool = False) -> _native.RunInfo:
+    """`is_regrouped`: its batches are not those that the script is given."""
+    batch_size = rows if is_regrouped else rows_of_a_rank(loader) or rows
+    info = _describe(batch_size, shuffles(loader), batching_of(loader)[2], sharding_of(loader))
     info.set_source_path(root_of(loader.dataset))
-    info.torch_version = torch.__version__.partition("+")[0]
-    info.row_bytes = row_bytes
-    is_iterable = isinstance(loader.dataset, data.IterableDataset)
-    info.samples = 0 if is_iterable else _length(loader.dataset)
-    if not is_iterable:
-        _count_picks(info, sampler)
-    info.random_steps = ", ".join(name for name in members if name.startswith(RANDOM_MEMBERS))
-    info.same_view_chance = 0.5 if info.random_steps else 1
+    info.samples = length_of(loader)
+    info.draws_freely = is_regrouped or resamples(loader.dataset)
+    if not (is_stream(loader) or is_regrouped):
+        count_picks(info, loader)
 
     watched = info.watched
     watched.dataset = type(loader.dataset).__name__
-    watched.sampler = "" if is_iterable else type(sampler).__name__
     watched.has_indices = has_indices
     watched.num_workers = loader.num_workers
     watched.prefetch_factor = loader.prefetch_factor or 0
@@ -108,10 +81,4 @@ def describe(loader: Any, has_indices: bool, members: list[str], row_bytes: int)
         watched.start_method = (loader.multiprocessing_context or multiprocessing).get_start_method() or ""
     info.workers = max(loader.num_workers, 1)
     info.prefetch = loader.num_workers * watched.prefetch_factor
-
-    if device := gpu_in_use():
-        card = torch.cuda.get_device_properties(device)
-        info.device = str(device)
-        info.device_model = card.name
-        info.device_memory_bytes = card.total_memory
     return info

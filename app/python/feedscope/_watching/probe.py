@@ -4,6 +4,7 @@ A Probe goes there as the collate_fn. The dataset is left alone, so get_worker_i
 own; only the fetcher that reads it is given a timed stand-in.
 """
 
+import contextlib
 import dataclasses
 import functools
 import operator
@@ -14,10 +15,11 @@ from typing import Any
 import torch
 from torch.utils.data import Subset, get_worker_info
 
+from .._generators import reachable
 from .._hooks import hook
 from .._memory import MemoryMeter, MemoryUse
 from .compose import ComposeTimer, hook_composes
-from .worker_traits import Traits, TraitTaker
+from .samples import Allowance, SampleLook, Sight
 
 EARLY_MEMORY_LOOKS = 5
 
@@ -26,17 +28,18 @@ EARLY_MEMORY_LOOKS = 5
 class Report:
     """How one batch was made. Times are nanoseconds; a stage has its wall time and its CPU time."""
 
-    worker: int
+    sight: Sight
     start: int
-    indices: Any  # as the sampler gave them
-    sample_times: list[int]
     read: tuple[int, int]
-    transform: tuple[int, int]
-    collate: tuple[int, int]
-    queued: int
-    members: dict[str, list[int]]
-    memory: MemoryUse | None
-    traits: Traits | None
+    transform: tuple[int, int] = (0, 0)
+    collate: tuple[int, int] = (0, 0)
+    sample_times: list[int] = dataclasses.field(default_factory=list)
+    worker: int = 0
+    queued: int = 0
+    busy_share: float = 0.0  # of the worker's time since its batch before
+    members: dict[str, list[int]] = dataclasses.field(default_factory=dict)
+    random_members: list[str] = dataclasses.field(default_factory=list)
+    memory: MemoryUse | None = None
     pinning: tuple[int, int] = (0, 0)  # its start and end
 
 
@@ -54,8 +57,14 @@ class Envelope:
 
 
 class Probe:
-    def __init__(self, collate_fn: Callable[[Any], Any], is_first_pass: bool) -> None:
+    def __init__(
+        self, collate_fn: Callable[[Any], Any], length: int, prints: int, is_first_pass: bool
+    ) -> None:
+        """`length` is the dataset's, and `prints` the most samples of which each worker takes a fingerprint."""
         self.collate_fn = collate_fn
+        self.length = length
+        self.allowance = Allowance(prints)
+        self.is_first_pass = is_first_pass
         self.memory = MemoryMeter(EARLY_MEMORY_LOOKS if is_first_pass else 0)
         hook_fetchers()
 
@@ -107,92 +116,123 @@ class _TimedIterator:
 
 
 class _Clocks:
-    __slots__ = ("compose_cpu", "compose_wall", "cpu", "wall")
+    """They stand still in any Compose, and while a sample is looked at."""
 
-    def __init__(self, timer: ComposeTimer) -> None:
-        self.wall, self.cpu = monotonic_ns(), thread_time_ns()
-        self.compose_wall, self.compose_cpu = timer.wall, timer.cpu
+    __slots__ = ("cpu", "wall")
+
+    def __init__(self, timer: ComposeTimer, looking: int) -> None:
+        self.wall = monotonic_ns() - timer.wall - looking
+        self.cpu = thread_time_ns() - timer.cpu - looking
 
     def since(self, earlier: "_Clocks") -> tuple[int, int]:
-        """Without the time in any Compose."""
-        wall = self.wall - earlier.wall - (self.compose_wall - earlier.compose_wall)
-        return wall, max(self.cpu - earlier.cpu - (self.compose_cpu - earlier.compose_cpu), 0)
+        return self.wall - earlier.wall, max(self.cpu - earlier.cpu, 0)
+
+
+def _as_the_fetchers(name: str) -> Any:
+    return property(
+        lambda self: getattr(self._fetcher, name), lambda self, value: setattr(self._fetcher, name, value)
+    )
 
 
 class _TimedFetcher:
     """Stands in for one of torch's for one pass, and has it do the work."""
 
-    def __init__(self, fetcher: Any, probe: Probe) -> None:
+    # StatefulDataLoader saves and restores these.
+    dataset, dataset_iter, ended = map(_as_the_fetchers, ("dataset", "dataset_iter", "ended"))
+
+    def __init__(self, fetcher: Any, probe: Probe, is_auto: bool, look: SampleLook | str) -> None:
+        """`look` is why there is none, if it is text."""
         self._fetcher = fetcher
         self._probe = probe
-        self._is_iterable = hasattr(fetcher, "dataset_iter")
-        self._samples = fetcher.dataset_iter if self._is_iterable else fetcher.dataset
+        self._is_auto = is_auto
+        self._look = look
         self._times: list[int] = []
-        self._failure = ""
-        self._traits: TraitTaker | None = None
-        worker = get_worker_info()
-        self._worker = worker.id if worker else 0
-        self._is_worker = worker is not None
-        if worker and worker.num_workers > 1:
-            self._traits = self._contained(TraitTaker, fetcher.dataset, self._is_iterable)
+        self._looking = 0
+        self._last_end = monotonic_ns()
 
-    def _contained(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _looked(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Our own code, whose failure ends the recording and not the batch."""
-        try:
-            return function(*arguments)
-        except Exception as error:
-            self._failure, self._traits = repr(error), None
+        if isinstance(self._look, str):
             return None
+        start = monotonic_ns()
+        try:
+            return method(self._look, *arguments)
+        except Exception as error:
+            self._look = repr(error)
+            return None
+        finally:
+            self._looking += monotonic_ns() - start
 
     def take(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        start = monotonic_ns()
+        start = monotonic_ns() - self._looking
         sample = function(argument)
-        self._times.append(monotonic_ns() - start)
-        if self._traits:
-            self._contained(self._traits.add, sample)
+        self._times.append(monotonic_ns() - self._looking - start)
+        self._looked(SampleLook.end_sample)
         return sample
 
     def fetch(self, indices: Any) -> Envelope:
-        self._contained(hook_composes)
-        memory = self._contained(self._probe.memory.look) if self._is_worker else None
+        worker, probe, timer = _worker_number(), self._probe, ComposeTimer()
+        self._looked(SampleLook.begin_batch)
+        memory = None if worker is None else self._looked(lambda _: probe.memory.look())
         self._times = []
-        timer = ComposeTimer()
-        timer.on_input = self._traits.see_input if self._traits else None
-        queued = _queued_time()
-        start = _Clocks(timer)
+        timer.on_input = lambda value: self._looked(SampleLook.see_input, value)
+        queued, began, start = _queued_time(), monotonic_ns(), _Clocks(timer, self._looking)
         with timer:
             samples = self._read(indices)
-            read = _Clocks(timer)
             timer.on_input = None
-            batch = self._probe.collate_fn(samples)
-        end = _Clocks(timer)
-
-        traits = self._traits.take() if self._traits else None
-        if self._traits and self._traits.is_done():
-            self._traits = None
+            read = _Clocks(timer, self._looking)
+            loading = read.wall - start.wall + timer.wall
+            sight = self._looked(
+                SampleLook.before_collating, samples, indices, self._is_auto, probe.collate_fn, loading
+            )
+            batch = probe.collate_fn(samples)
+        end = _Clocks(timer, self._looking)
+        self._looked(SampleLook.after_collating, batch, sight)
+        if isinstance(self._look, str):
+            return Envelope(batch, self._look)
+        last_end, self._last_end = self._last_end, monotonic_ns()
         report = Report(
-            worker=self._worker,
-            start=start.wall,
-            indices=None if self._is_iterable else indices,
-            sample_times=self._times,
+            sight=sight,
+            start=began,
             read=read.since(start),
             transform=(timer.wall, timer.cpu),
             collate=end.since(read),
+            sample_times=self._times,
+            worker=worker or 0,
             queued=_queued_time() - queued,
+            busy_share=(self._last_end - began) / (self._last_end - last_end),
             members=timer.members,
+            random_members=list(timer.random),
             memory=memory,
-            traits=traits,
         )
-        return Envelope(batch, self._failure or report)
+        return Envelope(batch, report)
 
     def _read(self, indices: Any) -> Any:
         # The stand-in is taken away again, since a cycle would keep the dataset's files open.
-        name, stand_in = ("dataset_iter", _TimedIterator) if self._is_iterable else ("dataset", _TimedMap)
-        setattr(self._fetcher, name, stand_in(self._samples, self))
+        is_stream = hasattr(self._fetcher, "dataset_iter")
+        name, stand_in = ("dataset_iter", _TimedIterator) if is_stream else ("dataset", _TimedMap)
+        own = getattr(self._fetcher, name)
+        setattr(self._fetcher, name, stand_in(own, self))
         try:
-            return self._fetcher.fetch(indices)
+            with getattr(self._look, "trail", None) or contextlib.nullcontext():
+                return self._fetcher.fetch(indices)
         finally:
-            setattr(self._fetcher, name, self._samples)
+            setattr(self._fetcher, name, own)
+
+
+def _worker_number() -> int | None:
+    """Read past any ShardSpy."""
+    worker = get_worker_info()
+    return None if worker is None else int(object.__getattribute__(worker, "id"))
+
+
+def _look_for(dataset: Any, is_stream: bool, probe: Probe) -> SampleLook | str:
+    try:
+        if probe.is_first_pass or get_worker_info():
+            hook_composes(value for _, value in reachable(dataset))
+        return SampleLook(dataset, is_stream, probe.length, _worker_number(), probe.allowance)
+    except Exception as error:
+        return repr(error)
 
 
 @hook("No DataLoader is recorded")
@@ -209,8 +249,9 @@ def hook_fetchers() -> None:
     ) -> Any:
         if not isinstance(collate_fn, Probe):
             return original(kind, dataset, auto_collation, collate_fn, *rest, **named)
-        return _TimedFetcher(
-            original(kind, dataset, auto_collation, lambda samples: samples, *rest, **named), collate_fn
-        )
+        # A stream may ask for its worker as soon as it is asked for an iterator.
+        look = _look_for(dataset, kind == kinds.Iterable, collate_fn)
+        fetcher = original(kind, dataset, auto_collation, lambda samples: samples, *rest, **named)
+        return _TimedFetcher(fetcher, collate_fn, auto_collation, look)
 
     kinds.create_fetcher = staticmethod(create_fetcher)

@@ -1,8 +1,8 @@
-"""Turns the reports of one watched loader into its session's records."""
+"""Turns the batches of one watched source, with the reports on their making, into its session's records."""
 
 import dataclasses
 import functools
-import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,160 +10,276 @@ import torch
 from .. import _native
 from .._arrays import can_be_stored, copy_to_host
 from .._errors import warn
-from .._fields import Fields, fields_of, origin_in
+from .._fields import Fields, fields_of
 from .._memory import MemoryMeter
+from .._origins import origin_in
 from .._recording.clock import Mark
-from .._recording.keeper import HeldBatch
+from .._recording.held import HeldBatch
 from .._recording.recording import Recording
-from .describe import describe
-from .probe import EARLY_MEMORY_LOOKS, Envelope, Report
+from .._recording.steps import Pass
+from .census import Census
+from .describe import describe_loader, describe_other
+from .prints import hash_of
+from .probe import EARLY_MEMORY_LOOKS, Report
+from .rows import arrange
+from .samples import LARGEST_PICTURE, PICTURES, Sight
+from .splits import Split
 from .worker_traits import TraitJudge
 
 TRAINING_PROCESS = -1
-LARGEST_COPIED_ROW = 16 * 2**20
 TRANSFORMS_INTERVAL_NS = 200_000_000
+# A shorter pass may be a peek, after which the script seeds everything again.
+FEWEST_TELLING_BATCHES = 3
 
 
-@dataclasses.dataclass
-class Pass:
-    epoch: int
+@dataclasses.dataclass(eq=False)
+class WatchedPass(Pass):
     rows: int = 0
+    batches: int = 0
+    counted: int = 0  # of those, as steps
+    is_whole: bool | None = None  # once it has ended
     members: dict[str, list[int]] = dataclasses.field(default_factory=dict)
     members_due: int = 0
     judge: TraitJudge = dataclasses.field(default_factory=TraitJudge)
 
 
-def _whole_numbers(indices: Any) -> list[int] | None:
-    try:
-        many = indices.tolist() if hasattr(indices, "tolist") else indices
-        numbers = [operator.index(each) for each in (many if isinstance(many, list | range) else [many])]
-    except TypeError:
-        return None
-    return numbers if numbers and min(numbers) >= 0 else None
+@dataclasses.dataclass
+class Fetched:
+    batch: Any
+    report: Report
+    loader: Any  # the DataLoader that made it, or None
+    is_regrouped: bool  # it is made of the rows of that loader's batches
+    asked: int
+    delivered: Mark
+    cpu: int  # of this thread, between those two
+    ready: int  # batches, when it was asked for
 
 
-def _copy_rows(fields: Fields, rows: int, first: int, count: int, only_shown: bool) -> list[_native.Array]:
-    def suits(tensor: torch.Tensor) -> bool:
-        has_rows = tensor.dim() > 0 and len(tensor) == rows
-        return has_rows and can_be_stored(tensor) and 0 < tensor.nbytes <= rows * LARGEST_COPIED_ROW
+def _shown_rows(fields: Fields, rows: int) -> list[torch.Tensor]:
+    for tensor in fields.values():
+        if tensor.dim() > 0 and len(tensor) == rows and 0 < tensor.nbytes <= rows * LARGEST_PICTURE:
+            return list(tensor.detach()[:PICTURES].unbind())
+    return []
 
-    copied = list(filter(suits, fields.values()))[: 1 if only_shown else None]
-    return [copy_to_host(tensor.detach()[first : first + count]) for tensor in copied]
+
+def _origins(fetched: Fetched, samples: list[int], has_indices: bool) -> Callable[[int], str]:
+    sight = fetched.report.sight
+    dataset = fetched.loader.dataset if has_indices else None
+    names = sight.keys if any(sight.keys) else sight.labels
+
+    def origin_of(sample: int) -> str:
+        origin = origin_in(dataset, sample) if has_indices else f"delivery {sample}"
+        if origin.startswith(("dataset[", "delivery ")):
+            return dict(zip(samples, names, strict=False)).get(sample) or origin
+        return origin
+
+    return origin_of
 
 
 class Watcher:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, name: str, source: object) -> None:
+        """`name` is for a source that is no DataLoader. `source` stands for it, and may have two watchers."""
         self.recording = recording
-        self.current: Pass | None = None
+        self.current: WatchedPass | None = None
+        self.has_told_pass = False  # whether one has been long enough to judge
+        self.info: _native.RunInfo | None = None
+        self._name = name
         self._batches: _native.WatchedBatches | None = None
-        self._info: _native.RunInfo | None = None
         self._memory = MemoryMeter(EARLY_MEMORY_LOOKS)
         self._positions: dict[str, int] = {}
         self._reported: set[tuple[str, str]] = set()
+        self._split = Split(recording, source)
+        self._may_shard_at_start = False  # in a worker_init_fn
+        self._earlier_judge: TraitJudge | None = None
+        recording.at_finish = self._finish
 
-    def begin_pass(self, lead: int) -> Pass:
-        self.end_pass()
-        self.current = Pass(self.recording.epoch + 1)
-        self.recording.begin_pass(self.current.epoch, lead)
+    def begin_pass(self, lead: int) -> WatchedPass:
+        self.end_pass(is_whole=False)
+        self.current = WatchedPass()
+        self.recording.run(self.recording.loop.begin_pass, lead)
         return self.current
 
-    def end_pass(self) -> None:
+    def turn_pass(self) -> WatchedPass:
+        """The DataLoader within an endless iterable has begun again, during a fetch."""
+        if self.current:
+            self.recording.run(self._note_end, self.current, True)
+        self.current = WatchedPass()
+        return self.current
+
+    def end_pass(self, is_whole: bool) -> None:
         ended, self.current = self.current, None
         if ended:
-            self.recording.run(lambda: self._record_members(ended))
-        self.recording.end_pass()
+            self.recording.run(self.recording.loop.end_pass, ended, is_whole)
+            self.recording.run(self._note_end, ended, is_whole)
 
     def open_without_batch(self, loader: Any) -> None:
-        """So that a loader which fails at once leaves a session that says why."""
-        self.recording.open(lambda: describe(loader, False, [], 0))
-
-    def deliver(self, loader: Any, envelope: Any, asked: int, ready: int) -> None:
-        delivered = Mark()
-        self.recording.run(lambda: self._deliver(loader, envelope, asked, delivered, ready))
-
-    def _deliver(self, loader: Any, envelope: Any, asked: int, delivered: Mark, ready: int) -> None:
-        if not isinstance(envelope, Envelope):
-            raise RuntimeError(
-                "the loader's workers started before it was watched, or it makes batches in its own way"
-            )
-        report, current = envelope.report, self.current
-        if not isinstance(report, Report):
-            raise RuntimeError(f"a worker could not be watched: {report}")
-        assert current
-        indices = _whole_numbers(report.indices)
-        is_collated = loader.batch_sampler is not None or isinstance(report.indices, list)
-        fields = fields_of(envelope.batch, is_collated)
-        rows = len(indices or report.sample_times or report.indices)
-        if len(report.sample_times) != rows:
-            # They were fetched in one call.
-            report.sample_times = [(report.read[0] + report.transform[0]) // rows] * rows
-        samples = indices or list(range(current.rows, current.rows + rows))
-        current.rows += rows
-        rows_of = functools.partial(_copy_rows, fields, rows)
-
-        if self._batches is None:
-            self._open(loader, report, indices is not None, fields, rows)
-        session = self.recording.session
-        if session is None or self._batches is None or self._info is None:
-            return
-        origin_of = functools.partial(origin_in, loader.dataset) if indices else "delivery {}".format
-        step, epoch, seed = self.recording.steps, current.epoch, self._info.seed
-        duplicates = self._judge_workers(session, report, current)
-        delivery = self._batches.snapshot(
-            report, samples, rows_of, origin_of, step, epoch, asked, delivered.host, ready, duplicates
+        """So that a source which fails at once leaves a session that says why."""
+        self.recording.open(
+            lambda: describe_other(self._name, 1) if loader is None else describe_loader(loader, False, 1)
         )
-        self._record_memory(session, report, epoch)
-        self._add_members(report, current)
-        held = HeldBatch(step, epoch, fields, lambda: [(each, 0, epoch, seed) for each in samples], origin_of)
-        self.recording.deliver(delivery, held, delivered)
 
-    def _open(self, loader: Any, report: Report, has_indices: bool, fields: Fields, rows: int) -> None:
-        row_bytes = sum(tensor.nbytes for tensor in fields.values()) // rows
-        info = self._info = describe(loader, has_indices, list(report.members), row_bytes)
+    def deliver(self, fetched: Fetched) -> None:
+        report, sight, current = fetched.report, fetched.report.sight, self.current
+        assert current
+        fields = fields_of(fetched.batch, sight.is_collated)
+        if self._batches is None:
+            self._open(fetched, fields)
+        if self.recording.session is None or self._batches is None or self.info is None:
+            return
+        fetched_samples = sight.samples if self.info.watched.has_indices else None
+        if fetched_samples is None:
+            samples = list(range(current.rows, current.rows + sight.rows))
+        else:
+            samples = [each for place, each in enumerate(fetched_samples) if place not in sight.dropped]
+        report.sample_times = [
+            time for place, time in enumerate(report.sample_times) if place not in sight.dropped
+        ]
+        if len(report.sample_times) != sight.rows:
+            # They were fetched in one call.
+            report.sample_times = [(report.read[0] + report.transform[0]) // max(sight.rows, 1)] * sight.rows
+        current.rows += sight.rows
+        current.batches += 1
+        self.has_told_pass |= current.batches >= FEWEST_TELLING_BATCHES
+
+        origin_of, seed = _origins(fetched, samples, fetched_samples is not None), self.info.seed
+        delivery = self._batches.delivery_of(
+            report, samples, origin_of, fetched.asked, fetched.delivered.host, fetched.cpu, fetched.ready
+        )
+        for sample in [fetched_samples[place] for place in sight.dropped] if fetched_samples else ():
+            delivery.add_skipped(sample, origin_of(sample), "it was None, or collate_fn dropped it")
+        is_stacked = sight.signatures is None
+        if (is_stacked or sight.pictures) and self._batches.views_are_due():
+            rows = _shown_rows(fields, sight.rows) if is_stacked else sight.pictures
+            if rows and all(map(can_be_stored, rows)):
+                self._batches.add_views(delivery, [*map(copy_to_host, rows)], origin_of)
+        sight.pictures = []
+
+        held = HeldBatch(
+            fields, lambda epoch: [(each, 0, epoch, seed) for each in samples], origin_of, sight.culprits
+        )
+        if sight.signatures is not None:
+            held.arrange = functools.partial(arrange, sight.signatures)
+        self._split.take_census_of(fetched.loader if fetched_samples is not None else None)
+        on_count = functools.partial(self._count, current, report, samples, delivery, self._split.census)
+        self.recording.loop.deliver(delivery, held, current, fetched.delivered, on_count)
+
+    def _open(self, fetched: Fetched, fields: Fields) -> None:
+        sight, loader = fetched.report.sight, fetched.loader
+        if loader is None:
+            info = describe_other(self._name, sight.rows)
+        else:
+            info = describe_loader(loader, sight.samples is not None, sight.rows, fetched.is_regrouped)
+        self._split.take_census_of(loader if sight.samples is not None else None)
+        info.watched.named_by = self._split.census.named_by(sight)
+        info.row_bytes = sum(tensor.nbytes for tensor in fields.values()) // max(sight.rows, 1)
+        info.random_steps = ", ".join(fetched.report.random_members)
+        info.same_view_chance = 0.5 if info.random_steps else 1
+        self.info = self._split.info = info
+        self._may_shard_at_start = getattr(loader, "worker_init_fn", None) is not None
         self.recording.open(lambda: info)
         self._batches = _native.WatchedBatches(info)
+        self._split.tell(self._split.census.hidden_class())
 
-    def _judge_workers(self, session: _native.Session, report: Report, current: Pass) -> int:
-        """Returns how many more duplicates are now known."""
-        if report.traits is None:
-            return 0
-        known = current.judge.duplicates
-        session.add_checks(workers=current.judge.add(report.worker, report.traits))
-        # Each worker has had its say once the last one has.
-        if self._info and report.worker == self._info.workers - 1:
-            for finding in current.judge.findings():
-                if (finding.context, finding.field) not in self._reported:
-                    self._reported.add((finding.context, finding.field))
-                    violation = _native.Violation(
-                        "workers",
-                        finding.context,
-                        self.recording.steps,
-                        current.epoch,
-                        finding.message,
-                        finding.field,
-                    )
-                    session.add_violation(violation)
-                    session.flush()
-                    warn(violation.sentence())
-        return current.judge.duplicates - known
-
-    def _record_memory(self, session: _native.Session, report: Report, epoch: int) -> None:
+    def _count(
+        self,
+        of_pass: WatchedPass,
+        report: Report,
+        samples: list[int],
+        delivery: _native.Delivery,
+        census: Census,
+        step: int,
+        epoch: int,
+    ) -> None:
+        session = self.recording.session
+        if session is None:
+            return
+        if samples:
+            census.add(session, epoch, samples, report.sight)
+        for sample, checksum in report.sight.checksums:
+            if census.follows(sample, checksum):
+                delivery.add_checksum(sample, checksum)
+        self._judge_workers(session, of_pass, report, delivery, step)
         for worker, use in ((report.worker, report.memory), (TRAINING_PROCESS, self._memory.look())):
             if use:
                 session.add_memory(use.time, epoch, worker, use.pid, use.own, use.share)
-
-    def _add_members(self, report: Report, current: Pass) -> None:
         for name, (calls, time) in report.members.items():
-            totals = current.members.setdefault(name, [0, 0])
+            totals = of_pass.members.setdefault(name, [0, 0])
             totals[0] += calls
             totals[1] += time
-        if report.start >= current.members_due:
-            current.members_due = report.start + TRANSFORMS_INTERVAL_NS
-            self._record_members(current)
+        if report.start >= of_pass.members_due:
+            of_pass.members_due = report.start + TRANSFORMS_INTERVAL_NS
+            self._record_members(of_pass)
+        self._split.note_step()
+        of_pass.counted += 1
+        if of_pass.is_whole is not None and of_pass.counted == of_pass.batches:
+            self._judge_pass(of_pass)
 
-    def _record_members(self, of_pass: Pass) -> None:
-        if session := self.recording.session:
+    def _record_members(self, of_pass: WatchedPass) -> None:
+        if (session := self.recording.session) and of_pass.epoch is not None:
             for name, (calls, time) in of_pass.members.items():
                 session.set_transform(
                     of_pass.epoch, self._positions.setdefault(name, len(self._positions)), name, calls, time
                 )
+
+    def _judge_workers(
+        self,
+        session: _native.Session,
+        of_pass: WatchedPass,
+        report: Report,
+        delivery: _native.Delivery,
+        step: int,
+    ) -> None:
+        assert self.info and of_pass.epoch is not None
+        judge, sight = of_pass.judge, report.sight
+        if not self.info.watched.num_workers:
+            return
+        known = judge.duplicates()
+        if pairs := judge.add(report.worker, sight, self._prints_in(sight)):
+            session.add_checks(workers=pairs)
+        delivery.add_duplicates(max(judge.duplicates() - known, 0))
+        if not (sight.states or judge.duplicates() > known):
+            return
+        is_validation = self.recording.loop.role == "validation"
+        if self._earlier_judge and self._earlier_judge is not judge and not is_validation:
+            self._split.tell(judge.same_draws_as(self._earlier_judge))
+        # Each worker has had its say once the last one has.
+        for finding in judge.findings() if judge.workers() == self.info.workers else ():
+            if (finding.context, finding.field) not in self._reported and not (
+                is_validation and finding.context == "random"
+            ):
+                self._reported.add((finding.context, finding.field))
+                violation = _native.Violation(
+                    "workers", finding.context, step, of_pass.epoch, finding.message, finding.field
+                )
+                session.add_violation(violation)
+                session.flush()
+                warn(violation.sentence())
+
+    def _prints_in(self, sight: Sight) -> list[int]:
+        assert self.info
+        if self.info.watched.has_indices or self.info.draws_freely:
+            return []
+        return [*map(hash_of, sight.keys)] if sight.keys and all(sight.keys) else sight.contents
+
+    def _note_end(self, ended: WatchedPass, is_whole: bool) -> None:
+        """Its last batches may be still to be taken."""
+        ended.is_whole = is_whole
+        self.has_told_pass |= is_whole
+        if ended.counted == ended.batches or not is_whole:
+            self._judge_pass(ended)
+
+    def _judge_pass(self, ended: WatchedPass) -> None:
+        self._record_members(ended)
+        is_whole = ended.is_whole
+        if is_whole and self.info and not self.info.watched.has_indices and not self._may_shard_at_start:
+            self._split.tell(ended.judge.lack_of_sharding())
+        if is_whole and self.info and self.info.watched.has_indices and not self.recording.steps_per_epoch:
+            self.recording.steps_per_epoch = ended.batches
+        if is_whole or ended.batches >= FEWEST_TELLING_BATCHES:
+            self._earlier_judge = ended.judge
+            self._split.tell(self._split.census.twins())
+
+    def _finish(self) -> None:
+        if self.current:
+            self._note_end(self.current, is_whole=False)
+        self._split.finish()

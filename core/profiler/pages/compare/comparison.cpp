@@ -196,10 +196,24 @@ std::string drift_warning(const Comparison& comparison) {
         format_figure(speedup), format_figure(interval.low), format_figure(interval.high));
 }
 
+// Within so wide an interval, no difference is not the only likely truth.
+bool leaves_it_open(const Comparison& comparison) {
+    constexpr double kAsFast = 1.1;
+    const std::optional<Interval>& interval = comparison.interval;
+    return interval && !comparison.exceeds_noise() &&
+           (interval->high > kAsFast || interval->low < 1 / kAsFast);
+}
+
 std::string verdict_of(const Comparison& comparison) {
     const std::string pace =
         fmt::format("B runs at {} times the pace of A", format_figure(comparison.speedup));
     if (!comparison.interval) return pace + "; the runs are too short to tell that from noise.";
+    if (leaves_it_open(comparison)) {
+        return fmt::format(
+            "Cannot tell which is faster: B runs at {} to {} times the pace of A, at 95%. Longer or steadier "
+            "runs would narrow that.",
+            format_figure(comparison.interval->low), format_figure(comparison.interval->high));
+    }
     return fmt::format("{} ({} to {} at 95%), which is {}.", pace, format_figure(comparison.interval->low),
                        format_figure(comparison.interval->high),
                        !comparison.exceeds_noise() ? "within the noise"
@@ -209,6 +223,7 @@ std::string verdict_of(const Comparison& comparison) {
 
 std::string headline_of(const Comparison& comparison) {
     if (!comparison.interval) return "The runs are too short to tell apart.";
+    if (leaves_it_open(comparison)) return "Cannot tell which is faster.";
     if (!comparison.exceeds_noise()) return "B is as fast as A, within the noise.";
     const double speedup = comparison.speedup;
     if (speedup >= 2) return fmt::format("B is {} times as fast as A.", format_figure(speedup));

@@ -25,7 +25,7 @@ void AuditFollower::look(const std::vector<std::filesystem::path>& files, bool i
         if (!auditor_) return;
         const Audit& audit = auditor_->look();
         if (!is_job || !is_whole_ || !is_behind()) {
-            shown_ = {.text = audit.text, .findings = audit.findings};
+            shown_ = {.result = audit.result, .text = audit.text, .findings = audit.findings};
             is_whole_ = !is_behind();
         }
     } catch (const SessionError& error) {

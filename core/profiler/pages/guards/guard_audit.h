@@ -17,6 +17,7 @@ public:
     void look(const std::vector<std::filesystem::path>& files, bool is_live);
     // Whether another look will know more.
     bool is_behind() const { return auditor_ && !auditor_->progress().empty(); }
+    const Audit& audit() const { return shown_; }
     AuditPanel panel(const Selection& selection, bool is_brief) const;
 
 private:

@@ -9,6 +9,16 @@
 #include "feedscope/pages/overview/overview_panels.h"
 
 namespace feedscope {
+namespace {
+
+// Diagnosing takes a live run's cores, so it gets a fiftieth of the time.
+Nanoseconds after_a_rest(Nanoseconds start) {
+    constexpr Nanoseconds kShortestRest = 2'000'000'000;
+    constexpr int kRestOverWork = 50;
+    return now() + std::max(kShortestRest, kRestOverWork * (now() - start));
+}
+
+}  // namespace
 
 Overview OverviewFollower::refresh() {
     return refresh(SessionReader(session_));
@@ -25,6 +35,7 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
     run.violations = std::ssize(violation_steps_);
     if (run.info.offers().script_figures) {
         run.loop = loop_.refresh(reader);
+        run.is_unguarded = run.info.is_watched() && reader.guard_checks()[Guard::Finite] == 0;
         run.kept_steps = reader.kept_steps();
     }
 
@@ -36,9 +47,13 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
     // A writer on another machine that seems interrupted may yet be heard from.
     if (run.state.status != RunStatus::Running && run.state.status != RunStatus::Interrupted)
         history_.release();
+    std::optional<RankPanel> ranks = ranks_.refresh(session_, run.info, run.state);
+    renew_problems(run, ranks);
     return {.info = run.info,
             .state = run.state,
             .notices = notices_of(run, reader.skipped(), reader.warnings()),
+            .problems = problems_,
+            .is_behind = audit_.is_behind(),
             .verdict = verdict,
             .verdict_ink = verdict_ink,
             .figures = figures_of(run),
@@ -53,17 +68,25 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
             .loop = loop_panel(run),
             .curves = curves_,
             .kept_steps = run.kept_steps,
-            .ranks = ranks_.refresh(session_, run.info, run.state)};
+            .ranks = std::move(ranks)};
+}
+
+void OverviewFollower::renew_problems(const RunFacts& run, const std::optional<RankPanel>& ranks) {
+    const Nanoseconds start = now();
+    const bool has_first_violation = run.violations > 0 && violations_in_problems_ == 0;
+    if (run.state.is_live() && start < next_problems_ && !has_first_violation) return;
+    const std::vector files = ranks && ranks->files.size() > 1 ? ranks->files : std::vector{session_};
+    audit_.look(files, run.state.is_live() || (ranks && ranks->is_live));
+    problems_ = problems_listing(problems_in(files, audit_.audit()), run.info);
+    violations_in_problems_ = run.violations;
+    next_problems_ = after_a_rest(start);
 }
 
 Verdict OverviewFollower::verdict_on(const SessionReader& reader, const RunFacts& run) {
-    // Diagnosing takes a live run's cores, so it gets a fiftieth of the time.
-    constexpr Nanoseconds kShortestRest = 2'000'000'000;
-    constexpr int kRestOverWork = 50;
     if (const Nanoseconds start = now();
         run.state.is_live() ? start >= next_diagnosis_ : !is_diagnosis_final_) {
         diagnosis_ = diagnose(reader);
-        next_diagnosis_ = now() + std::max(kShortestRest, kRestOverWork * (now() - start));
+        next_diagnosis_ = after_a_rest(start);
         is_diagnosis_final_ = !run.state.is_live();
     }
     Verdict verdict = judge(reader, run.info, run.state, run.epochs);

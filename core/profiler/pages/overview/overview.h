@@ -8,6 +8,7 @@
 #include "feedscope/analysis/trial_run.h"
 #include "feedscope/chart/listing.h"
 #include "feedscope/history/epoch_index.h"
+#include "feedscope/pages/guards/guard_audit.h"
 #include "feedscope/pages/overview/overview_charts.h"
 #include "feedscope/pages/overview/overview_ranks.h"
 #include "feedscope/session/session_reader.h"
@@ -96,6 +97,7 @@ struct StatusLine {
 // What is known only of a script's loop. A listing has no title if it does not apply.
 struct LoopPanel {
     Listing work;
+    Listing phases;
     Listing memory;
     Listing pauses;
 };
@@ -105,6 +107,8 @@ struct Overview {
     RunInfo info;
     RunState state;
     std::vector<Notice> notices;  // an Error comes first, and there is at most one
+    Listing problems;
+    bool is_behind = false;  // the audit has not read all steps yet, so look again
     Verdict verdict;
     Ink verdict_ink = Ink::Wait;
     std::array<Figure, 4> figures;
@@ -134,14 +138,15 @@ public:
     const std::filesystem::path& session() const { return session_; }
 
     // Reads only the steps and violations that are new, and keeps the file open no longer than that.
-    // The result is the same however often it was called before, but that a live run's advice, notes and
-    // ranks are renewed only every few seconds. Throws SessionError.
+    // The result is the same however often it was called before, but that a live run's problems, advice,
+    // notes and ranks are renewed only every few seconds. Throws SessionError.
     Overview refresh();
     // For a caller that reads more from the same moment.
     Overview refresh(const SessionReader& reader);
 
 private:
     Verdict verdict_on(const SessionReader& reader, const RunFacts& run);
+    void renew_problems(const RunFacts& run, const std::optional<RankPanel>& ranks);
     void read_news(const SessionReader& reader, const RunInfo& info);
 
     std::filesystem::path session_;
@@ -155,6 +160,10 @@ private:
     std::vector<PauseRecord> pauses_;
     Curves curves_;
     std::int64_t metrics_read_ = 0;
+    AuditFollower audit_;
+    Listing problems_;
+    Nanoseconds next_problems_ = 0;
+    std::int64_t violations_in_problems_ = 0;
     LoopFollower loop_;
     RankFollower ranks_;
 };

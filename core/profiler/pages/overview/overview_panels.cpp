@@ -208,7 +208,8 @@ LoopPanel loop_panel(const RunFacts& run) {
         panel.work = work_listing(run.loop.work);
         panel.memory = memory_listing(run.loop.memory);
     }
-    if (run.info.offers().worker_memory || !run.loop.pauses.empty())
+    if (run.loop.phases) panel.phases = phases_listing(run.loop.phases);
+    if (run.info.offers().worker_memory || run.loop.phases || !run.loop.pauses.empty())
         panel.pauses = pauses_listing(run.loop.pauses);
     drop_column(panel.work, "Calls");
     drop_column(panel.pauses, "Of the run");
@@ -249,6 +250,7 @@ ListingRow violation_row(const Violation& violation, std::int64_t number, const 
 
 ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> latest) {
     std::string caption = run.state.is_live() ? "none so far" : "none in this run";
+    if (run.is_unguarded) caption = "NaNs are not looked for, since no loss was seen";
     if (run.violations > 0) {
         caption = format_count(static_cast<double>(run.violations)) + " in this run";
         if (stopped_by_guard(run)) caption += " · the guard stopped it";

@@ -14,6 +14,7 @@ struct RunFacts {
     std::optional<OccupancyRecord> occupancy;
     std::int64_t violations = 0;
     std::string mode;  // empty until it is recorded
+    bool is_unguarded = false;
     LoopFigures loop;
     std::vector<std::int64_t> kept_steps;
 };

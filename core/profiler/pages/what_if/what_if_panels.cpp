@@ -127,10 +127,6 @@ Forecast forecast_of(const Predictor& predictor, const Verdict& verdict, const P
         .results = results_of(predictor, {own_side(predictor, verdict), predicted_side(prediction)}),
         .assumptions = fmt::to_string(fmt::join(assumptions, " "))};
     if (prediction.changes.empty()) return forecast;
-    if (predictor.measured()) {
-        forecast.results.heading.caption = fmt::format("the gain is over a predicted {}/s",
-                                                       format_figure(predictor.unchanged().pace.picks_per_s));
-    }
     const bool has_model = predictor.info().workload != "none" ||
                            without_change(prediction.changes, "workload.step_ms") != prediction.changes;
     forecast.headline = fmt::format("Predicted: {}.", gain_of(prediction, has_model));

@@ -1,0 +1,1 @@
+"""What runs before the package is imported, in the processes that a watched script starts."""

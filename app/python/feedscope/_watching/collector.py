@@ -1,0 +1,188 @@
+"""Brings the report on a batch from torch's iterator out to the iterator that the script sees.
+
+In between there may be wrappers that fetch ahead, skip batches or regroup their rows, and threads.
+"""
+
+import collections
+import contextlib
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils.data import get_worker_info
+
+from .._fields import leaves_of
+from .._hooks import hook, switch_off
+from .describe import length_of
+from .probe import Envelope, Probe, Report
+from .samples import Sight
+
+MOST_REPORTS = 512
+
+
+class Made(NamedTuple):
+    report: Report | str
+    loader: Any
+    is_first: bool  # of a pass over that loader
+    tensor: "weakref.ref[torch.Tensor] | None"  # the batch's first
+
+
+def _first_tensor(batch: Any) -> torch.Tensor | None:
+    return next((leaf for _, leaf in leaves_of(batch) if isinstance(leaf, torch.Tensor)), None)
+
+
+class _Local(threading.local):
+    collector: "Collector | None" = None
+
+
+local = _Local()
+
+
+class Collector:
+    """For one pass. While it is entered, the DataLoaders that this thread begins or asks report to it."""
+
+    def __init__(self, is_watching: bool, is_first_pass: bool = False, wants_prints: bool = False) -> None:
+        self.is_watching = is_watching
+        self.is_first_pass = is_first_pass
+        self.wants_prints = wants_prints
+        self.made: collections.deque[Made] = collections.deque(maxlen=MOST_REPORTS)
+        self.to_skip = 0
+        self.loaders: collections.deque[Any] = collections.deque(maxlen=4)  # kept alive for their reports
+        self._iterator: weakref.ref[Any] | None = None
+
+    def __enter__(self) -> None:
+        self._outer, local.collector = local.collector, self
+
+    def __exit__(self, *error: object) -> None:
+        local.collector, self._outer = self._outer, None
+
+    def adopt(self, iterator: Any) -> None:
+        if self.is_watching and vars(iterator).get("_feedscope_collector") is not self:
+            iterator._feedscope_collector, self._iterator = self, weakref.ref(iterator)
+
+    @property
+    def iterator(self) -> Any:
+        """The latest of torch's."""
+        return self._iterator and self._iterator()
+
+    def ready_batches(self) -> int:
+        iterator = self.iterator
+        if not getattr(iterator, "_num_workers", 0):
+            return 0
+        try:
+            return int(iterator._data_queue.qsize()) + sum(
+                len(task) == 2 for task in list(iterator._task_info.values())
+            )
+        except AttributeError as error:
+            switch_off("The batches that were ready are not counted, and show as 0", error)
+            return 0
+
+    def take(self, batch: Any) -> Made | None:
+        """Batches come out in order, though a wrapper that hands them on as they are may be seen to skip some."""
+        if len(self.made) > 1 and (tensor := _first_tensor(batch)) is not None:
+            places = [
+                place for place, each in enumerate(list(self.made)) if each.tensor and each.tensor() is tensor
+            ]
+            for _ in range(places[0] if places else 0):
+                self.made.popleft()
+        return self.made.popleft() if self.made else None
+
+    def take_all(self, rows: int, now: int) -> Report:
+        """As one, for a batch that is made of other batches' rows."""
+        merged = Report(Sight(rows), now, (0, 0))
+        while self.made:
+            if isinstance(report := self.made.popleft().report, Report):
+                merged.start, merged.worker = min(merged.start, report.start), report.worker
+                merged.queued += report.queued
+                merged.memory, merged.busy_share = report.memory or merged.memory, report.busy_share
+                merged.random_members = report.random_members
+                for stage in ("read", "transform", "collate"):
+                    setattr(
+                        merged,
+                        stage,
+                        tuple(map(sum, zip(getattr(merged, stage), getattr(report, stage), strict=True))),
+                    )
+                for name, totals in report.members.items():
+                    merged.members[name] = [
+                        *map(sum, zip(merged.members.get(name, [0, 0]), totals, strict=True))
+                    ]
+        return merged
+
+
+@contextlib.contextmanager
+def _suspended() -> Iterator[None]:
+    """A DataLoader within a dataset is none of the collector's business."""
+    outer, local.collector = local.collector, None
+    try:
+        yield
+    finally:
+        local.collector = outer
+
+
+def _probe_for(iterator: Any, loader: Any, collector: Collector | None) -> Probe:
+    length = length_of(loader)
+    prints = (length or 2**62) if collector is None or collector.wants_prints else 0
+    return Probe(
+        iterator._collate_fn,
+        length,
+        -(-prints // max(loader.num_workers, 1)),
+        collector is None or collector.is_first_pass,
+    )
+
+
+def _open(iterator: Any, envelope: Envelope) -> Any:
+    if collector := vars(iterator).get("_feedscope_collector"):
+        if collector.to_skip > 0:
+            collector.to_skip -= 1
+        else:
+            tensor = _first_tensor(envelope.batch)
+            is_first = getattr(iterator, "_num_yielded", 0) == 1
+            made = Made(
+                envelope.report,
+                iterator._feedscope_loader(),
+                is_first,
+                None if tensor is None else weakref.ref(tensor),
+            )
+            collector.made.append(made)
+    return envelope.batch
+
+
+@hook("No DataLoader is recorded")
+def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
+    """StatefulDataLoader may make its iterator long before a pass begins, and `will_be_watched` is asked then."""
+    base = torch.utils.data.dataloader._BaseDataLoaderIter
+    begin, take, reset = base.__init__, base.__next__, base._reset
+
+    def bind(iterator: Any, loader: Any) -> None:
+        if collector := local.collector:
+            collector.adopt(iterator)
+            if not any(each is loader for each in collector.loaders):
+                collector.loaders.append(loader)
+
+    @functools.wraps(begin)
+    def probe(self: Any, loader: Any, *rest: Any, **named: Any) -> None:
+        begin(self, loader, *rest, **named)
+        collector = local.collector
+        if get_worker_info() is None and (collector.is_watching if collector else will_be_watched(loader)):
+            self._collate_fn = _probe_for(self, loader, collector)
+            self._feedscope_loader = weakref.ref(loader)
+            bind(self, loader)
+
+    @functools.wraps(reset)
+    def begin_again(self: Any, loader: Any, *rest: Any, **named: Any) -> Any:
+        vars(self).pop("_feedscope_collector", None)
+        bind(self, loader)
+        return reset(self, loader, *rest, **named)
+
+    @functools.wraps(take)
+    def unwrap(self: Any) -> Any:
+        if collector := local.collector:
+            collector.adopt(self)
+        with _suspended():
+            batch = take(self)
+        return _open(self, batch) if isinstance(batch, Envelope) else batch
+
+    base.__init__, base.__next__, base._reset = probe, unwrap, begin_again

@@ -1,0 +1,199 @@
+#include "feedscope/analysis/problems.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "feedscope/analysis/stalls.h"
+#include "feedscope/audit/audit.h"
+#include "feedscope/base/error.h"
+#include "feedscope/base/units.h"
+#include "feedscope/verdict/ranks.h"
+
+namespace feedscope {
+namespace {
+
+constexpr std::string_view kNonFinite = "non_finite";
+constexpr std::size_t kMostOfAGuard = 5;
+
+Problem problem_of(const Violation& violation, const SessionReader& session) {
+    const bool is_finite = violation.guard == name_of(Guard::Finite);
+    Problem problem{.kind = is_finite ? std::string(kNonFinite) : violation.guard,
+                    .level = violation.was_healed() ? Problem::Level::Warning : Problem::Level::Fault,
+                    .title = fmt::format("The {} guard fired at step {}", violation.guard, violation.step),
+                    .detail = violation.message + ".",
+                    .step = violation.step};
+    if (is_finite && !violation.key) {
+        for (const PickTrace& pick : session.picks(violation.step))
+            problem.samples.push_back({pick.sample, session.origin(pick.sample)});
+    }
+    return problem;
+}
+
+// A step's violations of one guard are one problem. The audit speaks for the guard of the workers.
+void add_violations(const SessionReader& session, std::vector<Problem>& problems) {
+    const std::size_t noticed = problems.size();
+    // A script's process has said more of its own findings than their violations do.
+    const bool was_told =
+        session.info().is_watched() && std::ranges::count(problems, kNonFinite, &Problem::kind) > 0;
+    std::map<std::string, std::size_t> counts;
+    for (const Violation& violation : session.violations()) {
+        const bool is_finite = violation.guard == name_of(Guard::Finite);
+        if (violation.guard == name_of(Guard::Workers) || (is_finite && was_told)) continue;
+        const auto known = std::ranges::find_if(problems, [&](const Problem& each) {
+            return each.step == violation.step && each.kind == (is_finite ? kNonFinite : violation.guard);
+        });
+        const auto place = static_cast<std::size_t>(known - problems.begin());
+        if (place < noticed) continue;
+        if (known == problems.end()) {
+            if (++counts[violation.guard] > kMostOfAGuard) continue;
+            problems.push_back(problem_of(violation, session));
+        }
+        std::vector<SampleOrigin>& samples = problems[place].samples;
+        if (violation.key && std::ranges::count(samples, violation.key->sample, &SampleOrigin::sample) == 0)
+            samples.push_back({violation.key->sample, violation.origin});
+    }
+}
+
+void count_bad_losses(const SessionReader& session, std::vector<Problem>& problems) {
+    const auto first = std::ranges::find(problems, kNonFinite, &Problem::kind);
+    if (first == problems.end()) return;
+    if (const auto [bad, all] = session.non_finite_losses(); bad > 1) {
+        first->detail +=
+            fmt::format("{}The loss is not finite in {} of {}.", first->detail.empty() ? "" : " ",
+                        format_count(static_cast<double>(bad)), format_counted(all, "step"));
+    }
+}
+
+std::vector<Problem> problems_of_rank(const SessionReader& session) {
+    std::vector<Problem> problems = session.problems();
+    add_violations(session, problems);
+    count_bad_losses(session, problems);
+    if (const RunState state = session.state();
+        state.status == RunStatus::Failed && has_failed_by_itself(session)) {
+        const bool lost_a_worker = state.message.find("DataLoader worker (pid") != std::string::npos ||
+                                   state.message.starts_with("A worker ran out of shared memory");
+        problems.push_back({lost_a_worker ? "worker_died" : "exception", Problem::Level::Fault,
+                            "The run failed",
+                            "The cause: " + state.message + (state.message.ends_with('.') ? "" : ".")});
+    }
+    std::ranges::move(stalls_in(session), std::back_inserter(problems));
+    if (const std::vector<SkippedSample> skipped = session.skipped(); !skipped.empty()) {
+        Problem& problem = problems.emplace_back(
+            Problem{.kind = "missing",
+                    .title = format_counted(std::ssize(skipped), "sample") + " had to be skipped",
+                    .detail = fmt::format("The first: {}.", skipped[0].reason)});
+        for (const SkippedSample& each : skipped) problem.samples.push_back({each.sample, each.origin});
+    }
+    return problems;
+}
+
+// Empty for a finding that is no problem of the run's.
+std::string_view kind_of(const AuditFinding& finding, const RunInfo& info) {
+    static const std::map<std::string_view, std::string_view> kKinds{
+        {"missing", "missing"},  {"repeated", "repeated"},  {"ranks", "rank_overlap"},
+        {"order", "same_order"}, {"workers", "same_draws"}, {"views", "same_draws"}};
+    // A transform of the user's own need not be meant to be random.
+    const bool is_a_guess = finding.check == "views" && info.random_steps.empty() && info.augment == 1;
+    const auto kind = kKinds.find(finding.check);
+    if (finding.level < AuditFinding::Level::Warning || finding.was_noticed || is_a_guess ||
+        kind == kKinds.end())
+        return "";
+    return kind->second;
+}
+
+// Ranks exchange gradients, so one rank's NaN is soon everyone's.
+void keep_first_cause(std::vector<Problem>& problems) {
+    const auto rank_of_cause = [](const Problem& each) {
+        return std::tuple(each.kind != kNonFinite, each.step, each.samples.empty(), each.samples.size());
+    };
+    const auto cause = std::ranges::min_element(problems, {}, rank_of_cause);
+    if (cause == problems.end()) return;
+    std::erase_if(problems, [rank = cause->rank](const Problem& each) {
+        return each.kind == kNonFinite && each.rank != rank;
+    });
+}
+
+}  // namespace
+
+Problems problems_in(std::span<const std::filesystem::path> files, const Audit& audit) {
+    Problems problems;
+    std::vector<Problem>& found = problems.found;
+    std::int64_t finite_checks = 0;
+    for (const std::filesystem::path& file : files) {
+        const SessionReader session(file);
+        finite_checks += session.guard_checks()[Guard::Finite];
+        for (Problem& problem : problems_of_rank(session)) {
+            if (files.size() > 1) problem.rank = session.info().rank;
+            const auto is_alike = [&](const Problem& each) {
+                return !each.step && each.title == problem.title;
+            };
+            if (std::ranges::none_of(found, is_alike)) found.push_back(std::move(problem));
+        }
+    }
+    if (files.size() > 1) keep_first_cause(found);
+
+    const SessionReader first(files[0]);
+    const RunInfo info = first.info();
+    for (const AuditFinding& finding : audit.findings) {
+        const std::string_view kind = kind_of(finding, info);
+        if (kind.empty()) continue;
+        const bool is_fault = finding.level == AuditFinding::Level::Fault;
+        const Selection where = finding.where.value_or(Selection());
+        found.push_back({std::string(kind), is_fault ? Problem::Level::Fault : Problem::Level::Warning,
+                         finding.title, finding.detail, finding.advice, where.step()});
+    }
+    std::ranges::stable_sort(
+        found, {}, [](const Problem& each) { return std::pair(each.level, each.kind != kNonFinite); });
+
+    if (finite_checks == 0 && info.is_watched())
+        problems.unchecked.emplace_back(
+            "NaNs were not looked for: no backward pass or logged loss was seen.");
+    if (audit.result == Audit::Result::Impossible || audit.result == Audit::Result::Incomplete ||
+        audit.text.find("could not check") != std::string::npos)
+        problems.unchecked.push_back(audit.text + (audit.text.ends_with('.') ? "" : "."));
+    return problems;
+}
+
+Problems problems_in(std::span<const std::filesystem::path> files) {
+    Audit audit;
+    try {
+        audit = audit_sessions({files.begin(), files.end()});
+    } catch (const SessionError& error) {
+        audit.text = fmt::format("There is no audit: {}", error.what());
+    }
+    return problems_in(files, audit);
+}
+
+std::string text_of(const Problem& problem, const std::string& source_path) {
+    constexpr std::size_t kMostNamed = 4;
+    std::string text = problem.title;
+    if (problem.rank) text += fmt::format(", on rank {}", *problem.rank);
+    text += problem.detail.empty() ? "." : ". " + problem.detail;
+    std::vector<std::string> names;
+    for (const auto& [sample, origin] :
+         std::span(problem.samples).first(std::min(problem.samples.size(), kMostNamed)))
+        names.push_back(origin.empty() ? fmt::format("sample {}", sample)
+                                       : short_origin(origin, source_path));
+    if (names.empty()) return text;
+    const std::size_t more = problem.samples.size() - names.size();
+    return fmt::format("{} {}: {}{}.", text, names.size() == 1 ? "Sample" : "Samples", fmt::join(names, ", "),
+                       more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+Listing problems_listing(const Problems& problems, const RunInfo& info) {
+    Listing listing{.heading = {"Problems", "in the whole run"}, .columns = {{"", 88}, {}}};
+    for (const Problem& problem : problems.found) {
+        const bool is_fault = problem.level == Problem::Level::Fault;
+        ListingRow row{{{std::string(name_of(problem.level)), is_fault ? Ink::Violation : Ink::Text,
+                         is_fault ? Ink::Violation : Ink::Wait},
+                        {text_of(problem, info.source_path)}}};
+        const bool is_of_this_rank = problem.rank.value_or(info.rank) == info.rank;
+        row.link = Link{problem.step && is_of_this_rank ? Selection::of_step(*problem.step) : Selection(),
+                        problem.kind == "stall" ? PageId::Timeline : PageId::Guards};
+        listing.rows.push_back(std::move(row));
+    }
+    return listing;
+}
+
+}  // namespace feedscope
