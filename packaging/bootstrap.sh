@@ -110,7 +110,8 @@ run)
     exec "$root/build/bin/feedscope" run "$@" --report "$root/build/report.html"
     ;;
 test)
-    torch_packages+=(torchvision==0.26.0)
+    torch_packages+=(torchvision==0.26.0 accelerate==1.16.0 transformers==5.27.1 lightning==2.6.6 timm==1.0.32
+        torchdata==0.11.0 datasets==5.2.0 albumentations==2.0.8)
     debian_packages+=(poppler-utils)
     tool_packages+=(pytest numpy pillow safetensors pandas webdataset)
     set_up

@@ -35,7 +35,7 @@ set(pytest_python ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 if(NOT EXISTS ${pytest_python})
     set(pytest_python ${FEEDSCOPE_TORCH_PYTHON})
 endif()
-foreach(folder cli python)
+foreach(folder cli python frameworks)
     add_test(NAME ${folder}_tests COMMAND ${pytest_python} -m pytest -q -rs tests/${folder}
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${folder}_tests PROPERTIES TIMEOUT 1500 ENVIRONMENT

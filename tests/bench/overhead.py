@@ -6,63 +6,26 @@ Run it on an otherwise idle machine. The exit status is 1 if a figure is beyond 
 import argparse
 import contextlib
 import json
-import os
-import signal
 import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from bench import CACHED_PHOTOS, CORES, FASHION_FILE, NO_TIERS, PROGRAM, link_photos
+from cpu_race import Command, added_cost
 from workloads import FASHION, PHOTOS
 
-# Thumbnails are due by the clock, which runs on while a racer is stopped: shorter turns would have too many.
-TURN_SECONDS = 1.99
-TURNS = 4
-RACES = 5
+RACES = 6
+RACE_SECONDS = 6
 SCALE_ROUNDS = 3
 MB = 1e6
 
 # What was measured, the figure, and the most that it may be.
 Figure = tuple[str, float, float | None]
-
-
-class Racer:
-    """An endless run that is stopped between its turns, so that its threads cannot slow its rival."""
-
-    def __init__(self, command: list[object], counter: Path) -> None:
-        counter.write_bytes(bytes(8))
-        self.counter, self.seconds = counter, 0.0
-        self.process = subprocess.Popen([str(word) for word in command])
-        while self.steps() == 0 and self.process.poll() is None:
-            time.sleep(0.01)
-        self.stop()
-        self.first_step = self.steps()
-
-    def steps(self) -> int:
-        return int.from_bytes(self.counter.read_bytes(), sys.byteorder)
-
-    def stop(self) -> None:
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
-
-    def take_turn(self) -> None:
-        start = time.perf_counter()
-        self.process.send_signal(signal.SIGCONT)
-        time.sleep(TURN_SECONDS)
-        self.stop()
-        self.seconds += time.perf_counter() - start
-
-    def finish(self) -> float:
-        """Its steps a second."""
-        self.process.kill()
-        self.process.wait()
-        return (self.steps() - self.first_step) / self.seconds
 
 
 class Bench:
@@ -89,11 +52,10 @@ class Bench:
         with contextlib.closing(sqlite3.connect(self.session)) as database:
             return database.execute(query).fetchall()
 
-    def racer(self, data: Path, overrides: list[str], session: str) -> Racer:
-        counter = self.scratch / f"steps-{bool(session)}"
+    def feeding(self, data: Path, overrides: list[str], session: str) -> Command:
         program = self.program.parent.parent / "tests/loader_bench"
         settings = ["loader.device=cpu", f"loader.workers={CORES}", "loader.prefetch=4", *overrides]
-        return Racer([program, "feed", data, counter, session, *settings], counter)
+        return lambda counter: [program, "feed", data, counter, session, *settings]
 
 
 def recording(bench: Bench) -> Iterator[Figure]:
@@ -112,17 +74,11 @@ def recording(bench: Bench) -> Iterator[Figure]:
             2,
         ),
     ):
-        costs = []
-        for _ in range(RACES):
-            bare, recorded = both = [bench.racer(data, overrides, name) for name in ("", str(bench.session))]
-            for turn in range(TURNS):
-                for racer in both[:: 1 if turn % 2 else -1]:
-                    racer.take_turn()
-            costs.append(100 * (1 - recorded.finish() / bare.finish()))
-            if bench.rows("SELECT events_lost FROM state") != [(0,)]:
-                sys.exit(f"{title}: events were lost, which would flatter the figure")
-        spread = f"({min(costs):.1f} to {max(costs):.1f})"
-        yield f"Throughput lost to recording, %: {title} {spread}", statistics.median(costs), limit
+        bare, recorded = (bench.feeding(data, overrides, name) for name in ("", str(bench.session)))
+        cost, error = added_cost(bare, recorded, bench.scratch, RACES, RACE_SECONDS)
+        if bench.rows("SELECT events_lost FROM state") != [(0,)]:
+            sys.exit(f"{title}: events were lost, which would flatter the figure")
+        yield f"CPU time added by recording, % (±{100 * error:.1f}): {title}", 100 * cost, limit
 
 
 def session_size(bench: Bench) -> Iterator[Figure]:

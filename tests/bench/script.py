@@ -5,33 +5,56 @@ Run it on an otherwise idle machine. The exit status is 1 if a target is missed.
 
 import argparse
 import ast
+import functools
+import itertools
 import json
-import math
 import os
-import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
 import tomllib
 from bench import CACHED_PHOTOS, NO_TIERS, PROGRAM, Case, link_photos, output_of
+from cpu_race import Command, added_cost
 from workloads import PHOTOS
 
-PROCESSES = 4
-EPOCHS_PER_PROCESS = 12
+RACES = 8
+RACE_SECONDS = 14
 LOADER_ROUNDS = 7
+# A DataLoader's habits: reading in ms a sample, a step in ms, what else is so, and its arguments.
+ADVISED = (
+    (0, 0, "", "num_workers=0"),
+    (0, 30, "", "num_workers=0"),
+    (0, 5, "", "num_workers=1"),
+    (5, 10, "", "num_workers=0"),
+    (5, 40, "", "num_workers=1"),
+    (10, 5, "", "num_workers=2"),
+    (10, 60, "", "num_workers=2 persistent_workers=True"),
+    (3, 20, "", "num_workers=1 persistent_workers=True"),
+    (2, 20, "uneven", "num_workers=0"),
+    (4, 20, "uneven", "num_workers=2"),
+    (4, 20, "straggler", "num_workers=1"),
+    (5, 20, "computes", "num_workers=0"),
+    (0, 10, "computes", "num_workers=0"),
+    (0, 5, "crowded", "num_workers=0"),
+    (6, 20, "crowded", "num_workers=0"),
+    (0, 30, "slow_start", "num_workers=2"),
+    (0, 30, "", "num_workers=1 multiprocessing_context='forkserver'"),
+)
 
 
-def serve_epochs(photos: Path, session: str) -> None:
-    """Runs an epoch of the DataLoader for each line of input, and prints its seconds."""
+def train_endlessly(photos: Path, counter: str, session: str) -> None:
+    """It counts epochs, at whose ends no worker has anything in hand."""
     import torch
     from peers import Augmented, decode
     from torchvision.transforms import v2
 
+    torch.set_num_threads(1)
     dataset = Augmented(sorted(photos.glob("*/*")), decode, v2.RandomResizedCrop(224), PHOTOS)
     workers = len(os.sched_getaffinity(0))
     loader = torch.utils.data.DataLoader(
@@ -41,12 +64,16 @@ def serve_epochs(photos: Path, session: str) -> None:
         import feedscope
 
         feedscope.watch(loader, session)
-    for _ in sys.stdin:
-        start = time.perf_counter()
-        for pictures, _ in loader:
-            if session:
-                feedscope.log(loss=pictures[0, 0, 0, 0])
-        print(time.perf_counter() - start, flush=True)
+    # So small a model hides none of the cost.
+    model = torch.nn.Linear(3, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 1e-3)
+    with open(counter, "r+b", buffering=0) as file:
+        for epoch in itertools.count(1):
+            for pictures, _ in loader:
+                optimizer.zero_grad()
+                model(pictures[:, :, 0, 0]).square().mean().backward()
+                optimizer.step()
+            os.pwrite(file.fileno(), epoch.to_bytes(8, sys.byteorder), 0)
 
 
 def time_loader(photos: Path, session: str, epochs: str, *overrides: str) -> None:
@@ -65,68 +92,54 @@ def time_loader(photos: Path, session: str, epochs: str, *overrides: str) -> Non
     print(picks * (len(marks) - 1) / (marks[-1] - marks[0]))
 
 
-def train_watched(photos: Path, session: str, read_ms: str, step_ms: str, *settings: str) -> None:
-    """Three epochs of 384 photos, which are slow to fetch, for a model that sleeps."""
+def fetch(read_ms: float, habit: str, file: Path) -> object:
+    from peers import decode
+
+    number = zlib.crc32(file.name.encode())
+    factor = {"uneven": 10 if number % 10 == 0 else 0.3, "straggler": 100 if number % 192 == 0 else 1}.get(
+        habit, 1
+    )
+    time.sleep(factor * read_ms / 1000)
+    return decode(file)
+
+
+def start_slowly(_: int) -> None:
+    time.sleep(0.5)
+
+
+def train_watched(photos: Path, session: str, read_ms: str, step_ms: str, habit: str, *settings: str) -> None:
+    """Three epochs of 384 photos, which may be slow to fetch, for a model that sleeps or computes."""
     import feedscope
     import torch
-    from peers import Augmented, decode
+    from peers import Augmented
     from torchvision.transforms import v2
 
-    def fetch(file: Path) -> object:
-        time.sleep(float(read_ms) / 1000)
-        return decode(file)
-
-    dataset = Augmented(sorted(photos.glob("*/*"))[:384], fetch, v2.RandomResizedCrop(224), PHOTOS)
+    load = functools.partial(fetch, float(read_ms), habit)
+    dataset = Augmented(sorted(photos.glob("*/*"))[:384], load, v2.RandomResizedCrop(224), PHOTOS)
     keywords = {key: ast.literal_eval(value) for key, _, value in (each.partition("=") for each in settings)}
+    keywords["worker_init_fn"] = start_slowly if habit == "slow_start" else None
     loader = feedscope.watch(torch.utils.data.DataLoader(dataset, 16, shuffle=True, **keywords), session)
     for _ in range(3):
         for _ in loader:
-            time.sleep(float(step_ms) / 1000)
+            until = time.thread_time() + float(step_ms) / 1000
+            while habit == "computes" and time.thread_time() < until:
+                sum(range(1000))
+            time.sleep(0 if habit == "computes" else float(step_ms) / 1000)
 
 
 def child(*words: object) -> list[str]:
     return [sys.executable, __file__, "--child", *map(str, words)]
 
 
-def epoch_seconds(process: "subprocess.Popen[str]") -> float:
-    """The process is stopped between its turns, so that its recording cannot slow its rival."""
-    assert process.stdin and process.stdout
-    process.send_signal(signal.SIGCONT)
-    print(file=process.stdin, flush=True)
-    seconds = float(process.stdout.readline())
-    process.send_signal(signal.SIGSTOP)
-    return seconds
-
-
 def watching(photos: Path, scratch: Path, program: Path) -> bool:
-    ratios, plain_seconds = [], []
-    for _ in range(PROCESSES):
-        plain, watched = both = [
-            subprocess.Popen(
-                child("serve_epochs", photos, session),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-            )
-            for session in ("", scratch / "watched.feedscope")
-        ]
-        for epoch in range(EPOCHS_PER_PROCESS + 1):
-            seconds = {process: epoch_seconds(process) for process in both[:: 1 if epoch % 2 else -1]}
-            if epoch > 0:
-                ratios.append(seconds[watched] / seconds[plain])
-                plain_seconds.append(seconds[plain])
-        for process in both:
-            process.send_signal(signal.SIGCONT)
-            process.communicate()
-        subprocess.run([program, "audit", scratch / "watched.feedscope"], check=True, capture_output=True)
-    logs = [math.log(ratio) for ratio in ratios]
-    cost, error = statistics.mean(logs), 2 * statistics.stdev(logs) / len(logs) ** 0.5
-    pace = len(list(photos.glob("*/*"))) / statistics.median(plain_seconds)
-    print(
-        f"watch() cost {cost:+.1%} (±{error:.1%}) over {len(logs)} pairs of epochs, "
-        f"at {pace:,.0f} samples/s.{'' if cost < 0.02 else ' MISSED'}"
+    def training(session: object) -> Command:
+        return lambda counter: [*child("train_endlessly", photos, counter, session)]
+
+    cost, error = added_cost(
+        training(""), training(scratch / "watched.feedscope"), scratch, RACES, RACE_SECONDS
     )
+    subprocess.run([program, "audit", scratch / "watched.feedscope"], check=True, capture_output=True)
+    print(f"watch() adds {cost:+.1%} (±{error:.1%}) to the CPU time.{'' if cost < 0.02 else ' MISSED'}")
     return cost < 0.02
 
 
@@ -153,26 +166,38 @@ def loading(photos: Path, scratch: Path, program: Path) -> bool:
 
 
 def advising(photos: Path, scratch: Path, program: Path) -> bool:
-    """Follows each piece of advice on a watched DataLoader. Its error has no target."""
+    """Follows each piece of advice on a watched DataLoader."""
 
     def summary(*words: object) -> Any:
         output_of(child("train_watched", photos, scratch / "advised.feedscope", *words))
         return json.loads(output_of([program, "summary", scratch / "advised.feedscope", "--json"]))
 
     errors = []
-    for read_ms, step_ms, workers in ((0, 0, 0), (0, 30, 0), (0, 5, 1), (5, 10, 0), (5, 40, 1), (10, 5, 2)):
-        case = (read_ms, step_ms, f"num_workers={workers}")
-        for advice in summary(*case)["verdict"]["advice"]:
-            actual = statistics.mean(
-                epoch["picks_per_s"] for epoch in summary(*case, advice["set"])["epochs"][1:]
-            )
-            errors.append(advice["picks_per_s"] / actual - 1)
-            print(
-                f"{case} -> {advice['set']}: {advice['speedup']:.2f} times predicted, {errors[-1]:+.1%} off"
-            )
+    for read_ms, step_ms, habit, settings in ADVISED:
+        case = (read_ms, step_ms, habit, *settings.split())
+        other_program = subprocess.Popen(
+            [sys.executable, "-c", "while True: pass" if habit == "crowded" else ""]
+        )
+        try:
+            advised = summary(*case)
+            for advice in advised["verdict"]["advice"]:
+                followed = statistics.mean(
+                    epoch["picks_per_s"] for epoch in summary(*case, advice["set"])["epochs"][1:]
+                )
+                gain = followed / advised["epochs"][-1]["picks_per_s"]
+                errors.append(advice["speedup"] / gain - 1)
+                print(
+                    f"{case} -> {advice['set']}: {advice['speedup']:.2f} times predicted, {gain:.2f} measured",
+                    flush=True,
+                )
+        finally:
+            other_program.kill()
     median, worst = statistics.median(map(abs, errors)), max(map(abs, errors))
-    print(f"{len(errors)} pieces of advice were {median:.1%} off at the median and {worst:.1%} at worst.")
-    return True
+    is_met = len(errors) >= 15 and median <= 0.1 and worst <= 0.25
+    print(
+        f"{len(errors)} pieces of advice were {median:.1%} off at the median and {worst:.1%} at worst.{'' if is_met else ' MISSED'}"
+    )
+    return is_met
 
 
 def main() -> int:

@@ -7,6 +7,7 @@ truth.RANK.json. With `nan`, one sample makes the loss NaN.
 """
 
 import contextlib
+import gc
 import json
 import math
 import os
@@ -85,8 +86,16 @@ class Model(torch.nn.Module):
         return {"loss": loss.mean()}
 
 
+def end_step(*_):
+    truth["steps"][-1][1] = time.monotonic()
+
+
 def optimizer_for(model):
-    return torch.optim.SGD(model.parameters(), 1e-3)
+    optimizer = torch.optim.SGD(model.parameters(), 1e-3)
+    # That recipe fetches in the middle of its step.
+    if "function" not in sys.argv:
+        optimizer.register_step_post_hook(end_step)
+    return optimizer
 
 
 def train(loader, model=None, before_epoch=lambda epoch: None, fields=lambda batch: batch):
@@ -306,6 +315,8 @@ if __name__ == "__main__":
     own_rank = os.environ.get("LOCAL_RANK", "0")
     if own_rank == "0":
         write_files()
+    # A full collection takes as long as several steps, and this clock could not tell whose time that is.
+    gc.disable()
     torch.manual_seed(1)
     globals()[sys.argv[1]]()
     if truth["steps"]:

@@ -92,6 +92,16 @@ def test_a_step_is_the_batch_that_the_model_takes(package, feedscope, wrap, chan
     assert feedscope.rows("SELECT count(loss), min(step) FILTER (WHERE loss = 'NaN') FROM steps") == [(24, 6)]
 
 
+@pytest.mark.parametrize("group", [1, 4])
+def test_a_plain_loop_may_keep_its_batches_for_later(package, feedscope, group):
+    trainer, kept = Trainer(), []
+    for batch in package.watch(DataLoader(Items(labelled), 2), RUN):
+        kept.append(batch)
+        if len(kept) > group:
+            [trainer.step(*kept.pop(0)) for _ in range(group)]
+    assert first_problem(package, feedscope) == (6, [12, 13])
+
+
 def test_where_the_batch_is_in_doubt_every_candidate_is_named(package, feedscope):
     trainer = Trainer()
     for x, labels in ahead(package.watch(DataLoader(Items(labelled), 2), RUN), 1):

@@ -129,6 +129,40 @@ def test_each_member_of_a_compose_is_timed(package, feedscope, photos, library, 
     assert feedscope.json("audit", RUN)["result"] == "clean"
 
 
+def test_a_compose_of_the_users_is_timed_by_member(package, feedscope):
+    class PairCompose:
+        def __init__(self, *members):
+            self.transforms = list(members)
+
+        def __call__(self, picture, target):
+            for member in self.transforms:
+                picture = member(picture)
+            return picture, target
+
+    class Pairs(Numbers):
+        def __getitem__(self, index):
+            return self.transform(*super().__getitem__(index))
+
+    dataset = Pairs(4)
+    dataset.transform = PairCompose(torch.neg, dawdle)
+    take(package.watch(DataLoader(dataset, 2), RUN))
+    package.finish()
+    assert feedscope.rows("SELECT name, calls, ms >= 80 FROM transforms")[1] == ("dawdle", 4, 1)
+
+
+def test_a_getitem_that_holds_the_gil_is_blamed_for_its_slow_handover(package, feedscope):
+    class Busy(Numbers):
+        def __getitem__(self, index):
+            until = time.thread_time() + 0.02
+            while time.thread_time() < until:
+                sum(range(300))
+            return {"image": torch.zeros(3, 32, 32), "boxes": torch.zeros(2, 4), "labels": torch.zeros(2)}
+
+    take(package.watch(DataLoader(Busy(96), 4, num_workers=2, collate_fn=list), RUN))
+    package.finish()
+    assert feedscope.json("summary", RUN)["verdict"]["cause"] == "read"
+
+
 def test_a_slow_collate_and_a_slow_sample_are_named(package, feedscope):
     class OneSlow(Numbers):
         def __getitem__(self, index):

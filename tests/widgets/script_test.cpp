@@ -86,6 +86,31 @@ class ScriptTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void problemsLeadTheOverviewAndOpenTheirEvidence() {
+        const Scratch folder;
+        ScriptSession run(folder / "run.feedscope", watched_run());
+        run.add_steps(0, 12);
+        WindowUser user;
+        user.openSession(run.file());
+        QTRY_VERIFY(user.sees("verdict", "waits for data"));
+        QCOMPARE(cellsOf(user, "problems"), "");
+
+        run.violate({.guard = "finite",
+                     .context = "batch",
+                     .message = "NaN in <b>image</b>",
+                     .key = PickKey{45},
+                     .origin = "/data/photos/cats/45.jpg"});
+        run.finish();
+        QTRY_COMPARE(cellsOf(user, "problems"),
+                     "fault|The finite guard fired at step 11. NaN in <b>image</b>. Sample: cats/45.jpg.|\n");
+        auto* const problems = user.find<ListingView>("problems");
+        QVERIFY(problems->mapToGlobal(QPoint()).y() <
+                user.find<QLabel>("verdict")->mapToGlobal(QPoint()).y());
+        QTest::mouseClick(problems->viewport(), Qt::LeftButton, {},
+                          problems->visualRect(problems->model()->index(0, 1)).center());
+        QTRY_VERIFY(!problems->isVisible());
+    }
+
     void everyPageCopesWithLittleKnown_data() {
         QTest::addColumn<bool>("isWatched");
         QTest::addColumn<QList<int>>("lengths");

@@ -6,6 +6,12 @@
 #include "feedscope/device/array_copies.h"
 
 namespace feedscope {
+
+// A scan is given a Dtype's number as its Element.
+static_assert(static_cast<int>(Dtype::Float32) == static_cast<int>(ScanRow::Element::Float32) &&
+              static_cast<int>(Dtype::BFloat16) == static_cast<int>(ScanRow::Element::BFloat16) &&
+              static_cast<int>(Dtype::UInt32) == static_cast<int>(ScanRow::Element::UInt32));
+
 namespace {
 
 bool shows_something(const ScanRow& scan) {

@@ -79,6 +79,11 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         .receiving = kReceiving,
         .sending = kReceiving + (is_inline ? kSharingAMiB * batch_mib : 0)};
     const double used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds);
+    // The threads that help with a batch's transforms go on spinning after it. Those of a step help its own.
+    if (is_inline) {
+        const double own = std::max(each(costs[Task::Loop].cpu - loading.cpu), 0.0);
+        model.step_cpu = std::min(model.step_cpu, own * static_cast<double>(info.cpus));
+    }
     if (const Cost& idle = costs[Task::Idle]; idle.queued > 0) {
         // Less than this is the run's own forking and handing over, and the clock's coarse ticks.
         constexpr double kLeastTaken = 0.25;

@@ -48,6 +48,9 @@ void write_loop_records(const Database& database, const LoopRecords& records) {
     insert(database, records.memory);
     insert(database, records.identities);
     for (const Problem& problem : records.problems) {
+        database.execute("UPDATE problems SET level = ?, detail = ? WHERE title = ? AND step IS NULL",
+                         name_of(problem.level), problem.detail, problem.title);
+        if (database.query<std::int64_t>("SELECT changes()") > 0) continue;
         insert(database, problem);
         const auto number = database.query<std::int64_t>("SELECT last_insert_rowid()");
         for (const SampleOrigin& sample : problem.samples) insert(database, ProblemSampleRow{number, sample});

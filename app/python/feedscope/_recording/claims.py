@@ -51,17 +51,23 @@ def _family(base: Path) -> Iterator[Found]:
 
 def _agree_on_job(base: Path, tag: str) -> str:
     """Ranks agree through their store. Before there is one, a rank joins the job whose launch was like its
-    own, which lacks this rank, and which was still going when this process began."""
+    own, which lacks this rank, and which was still going when this process began. Without a launcher,
+    one parent may also run the ranks in turn."""
     world_size = ranks()[1]
     launch = f"{zlib.crc32(repr([world_size, *map(os.environ.get, LAUNCH)]).encode()):08x}-"
-    job = launch + uuid.uuid4().hex
+    by_hand = f"{launch}{os.getppid():x}-"
+    job = by_hand + uuid.uuid4().hex
     if world_size == 1:
         return job
     for name, latest in _names_in_use(base):
         own = _look_at(_place(name, tag))
         if (
             latest.job.startswith(launch)
-            and (latest.is_live or latest.ended > process_start())
+            and (
+                latest.is_live
+                or latest.ended > process_start()
+                or (latest.job.startswith(by_hand) and not any(map(os.environ.get, LAUNCH)))
+            )
             and not (own and own.job == latest.job)
         ):
             job = latest.job

@@ -10,9 +10,9 @@ from .._fields import is_dense
 from . import model_hooks
 from .clock import Mark, Reading
 from .gradients import can_measure
-from .loop import OtherPass
 from .recording import Recording
 from .steps import Logged, Stretch
+from .timekeeper import OtherPass
 
 everything: list[Recording] = []
 
@@ -28,7 +28,7 @@ def add_pause(stretch: Stretch) -> None:
 
 def add_sync(start: Mark, end: Mark) -> None:
     for recording in recordings():
-        recording.run(recording.loop.add_sync, start, end)
+        recording.run(recording.loop.time.add_sync, start, end)
 
 
 class Fetches:

@@ -1,11 +1,9 @@
-"""Follows a script's loop around one loader: which batch the model is on, and whose the time is.
+"""Follows a script's loop around one loader, and tells which batch the model is on.
 
-A batch is pending from its delivery until the model takes it, and is then the current step. At any moment the
-loop's time belongs to one step, to a wait, to a pause, or to the gap between two passes.
+A batch is pending from its delivery until the model takes it, and is then the current step.
 """
 
 import collections
-import dataclasses
 import threading
 from collections.abc import Callable
 
@@ -16,26 +14,16 @@ from .clock import Mark, Reading
 from .gradients import Norms
 from .held import HeldBatch, HeldBatches
 from .pairing import by_memory, by_values
-from .steps import Logged, Pass, Step, StepQueue, Stretch, with_stretch
+from .steps import Logged, Pass, Step, StepQueue, Stretch
+from .timekeeper import OtherPass, Timekeeper
 
-SHORTEST_GAP_NS = 50_000_000
 # Beyond this, batches that the model has not taken are being skipped, or there is no model.
 MOST_PENDING = 64
+MOST_KEPT_BY_A_PLAIN_LOOP = 16
 LONGEST_WITHOUT_MODEL_NS = 500_000_000
 DEEPEST_LIKELY_PREFETCH = 4
 
 Inputs = Callable[[], list[torch.Tensor]]
-
-
-@dataclasses.dataclass(eq=False)
-class OtherPass:
-    """A pass over another loader."""
-
-    begun: Mark
-    shuffles: bool
-    batches: int = 0
-    without_grad: bool = False  # its batches were fetched so
-    is_evaluated: bool = False  # or given to a model so
 
 
 class Loop:
@@ -55,25 +43,19 @@ class Loop:
         self._recent: collections.deque[HeldBatch] = collections.deque(maxlen=MOST_PENDING)
         self._current: Step | None = None
         self._ahead: int | None = None  # as batches_ahead() last said
-        self._reads_ahead = False
+        self._reads_ahead = self._is_plain_loop = False
         self._doubt = 0  # how many of the latest batches the model may be on
         self._has_model = self._lacks_model = self._sees_forwards = False
         self._may_advance = self._has_moved_on = self._is_in_optimizer = False
 
-        self._owner: Step | None = None
-        self._phase = ""
-        self._since = Mark()
-        self._unclaimed = 0  # the loop's time since the model last took a batch
+        self.time = Timekeeper()
         self._asked: Mark | None = None  # while a batch is awaited
-        self._last_fetch = 0
         self._lead = 0
         self._thread = threading.get_ident()
-        self._gap_pauses: list[Stretch] = []
-        self._away: tuple[OtherPass, Mark, int] | None = None  # since when, and its batches until then
 
     @property
     def is_in_step(self) -> bool:
-        return self._owner is not None
+        return self.time.owner is not None
 
     def begun(self) -> int:
         return (self._asked or Mark()).host - self._lead
@@ -85,25 +67,19 @@ class Loop:
     def _awaits_backward(self) -> bool:
         return self._current is not None and self._current.awaits_backward()
 
-    def _cut(self, mark: Mark, owner: Step | None, phase: str = "") -> None:
-        if self._owner and mark.host > self._since.host:
-            self._owner.stretches.append(Stretch(self._since, mark, self._phase))
-            self._unclaimed += mark.host - self._since.host
-        self._since, self._owner, self._phase = mark, owner, phase
-
     # The loader's events.
 
     def begin_pass(self, lead: int) -> None:
         """`lead` is the time that iter() took."""
         begun = Mark()
-        self._lead = min(lead, begun.host - self._since.host)
+        self._lead = min(lead, begun.host - self.time.since.host)
         begun.host -= self._lead
         if self.is_threaded:
             return
         self._come_back(begun)
         is_amid_prefetch = self._reads_ahead and self._pending and not self._pending[-1].of_pass.is_left
         if is_amid_prefetch:
-            self._cut(begun, None)
+            self.time.cut(begun, None)
             return
         self._wind_up(begun, keeps_peek=True)
         self._end_gap(begun.host)
@@ -112,18 +88,25 @@ class Loop:
             self.queue.session.restart_meter()
 
     def ask(self, ahead: int | None) -> None:
-        self._asked, self._ahead = Mark(), ahead
+        asked = Mark()
+        # A plain loop may keep its batches for later too, which the model's first input shows.
+        self._is_plain_loop = ahead == 0
+        if ahead == 0 and (self._reads_ahead or not (self._has_model or self._lacks_model)):
+            ahead = None
+        if not self.is_threaded:
+            self._come_back(asked)
+        self._asked, self._ahead = asked, ahead
         if self.is_threaded:
             return
-        self._come_back(self._asked)
-        self._cut(self._asked, None)
+        self.time.cut(asked, None)
         current = self._current
         if current and (ahead == 0 or not (self._reads_ahead or current.awaits_backward())):
             self._close_current()
         fetched = sum(not step.of_pass.is_left for step in self._pending) if self._pending else 0
         if ahead is None and not self._has_model:
-            self._lacks_model |= fetched >= MOST_PENDING or (
-                fetched > 0 and self._unclaimed > LONGEST_WITHOUT_MODEL_NS
+            most = MOST_KEPT_BY_A_PLAIN_LOOP if self._is_plain_loop else MOST_PENDING
+            self._lacks_model |= fetched >= most or (
+                fetched > 0 and self.time.unclaimed > LONGEST_WITHOUT_MODEL_NS
             )
         most = ahead if ahead is not None else 0 if self._lacks_model else MOST_PENDING
         if fetched > most:
@@ -158,14 +141,15 @@ class Loop:
         )
         step.is_early = bool(self._current or self._pending)
         batch.step, batch.epoch = self.steps + len(self._pending), max(self.epoch, 0)
-        self._asked, self._lead, self._last_fetch = None, 0, delivered.host
+        self._asked, self._lead = None, 0
         self._pending.append(step)
         self._recent.append(batch)
         self._may_advance, self._has_moved_on = True, False
         if without_grad and not self.role:
             self.role = "validation"
         if not self.is_threaded:
-            self._cut(delivered, step)
+            self.time.cut(delivered, step)
+            self.time.last_fetch = delivered.host
             self._is_in_optimizer = False
         elif len(self._pending) > 4 * MOST_PENDING:
             self._pass_over(1)
@@ -175,18 +159,20 @@ class Loop:
     def end_pass(self, of_pass: Pass, is_whole: bool) -> None:
         end, self._asked = self._asked or Mark(), None
         of_pass.is_left = not is_whole
-        if self.is_threaded or (self._owner and self._owner.of_pass is not of_pass):
+        if self.is_threaded or (self.time.owner and self.time.owner.of_pass is not of_pass):
             return
         if is_whole:
-            self._cut(end, None)
+            self.time.cut(end, None)
             is_elsewhere = threading.current_thread() is not threading.main_thread()
             if self._pending and not (
                 self._reads_ahead or self._ahead or is_elsewhere or self._awaits_backward()
             ):
                 self._pass_over(len(self._pending))
-        elif self._current or self._ahead == 0 or self._lacks_model:
+        elif self._current or self._is_plain_loop or self._lacks_model:
             self._end_current(end)
-            if not self._has_model and of_pass.epoch is not None:
+            if not self._has_model and (
+                of_pass.epoch is not None or len(self._pending) > DEEPEST_LIKELY_PREFETCH
+            ):
                 self._pass_over(len(self._pending))
 
     def finish(self) -> None:
@@ -197,7 +183,7 @@ class Loop:
 
     def give_up(self) -> None:
         """Once the card has failed."""
-        self._cut(Mark(), None)
+        self.time.cut(Mark(), None)
         self._pass_over(len(self._pending))
 
     # The model's events.
@@ -247,8 +233,8 @@ class Loop:
     def begin_optimizer(self, mark: Mark) -> None:
         """With a closure, the forward and backward passes are still to come."""
         self._is_in_optimizer = True
-        if self._current and self._current.backwards and self._phase != "backward":
-            self._cut(mark, self._current, "optimizer")
+        if self._current and self._current.backwards and self.time.phase != "backward":
+            self.time.cut(mark, self._current, "optimizer")
 
     def end_optimizer(self, mark: Mark, norms: Norms | None) -> None:
         self._is_in_optimizer = False
@@ -270,19 +256,19 @@ class Loop:
             self.queue.settle()
 
     def _step_to_log(self) -> Step | None:
-        if self._current is None and self._owner:
+        if self._current is None and self.time.owner:
             self._begin(0 if self._reads_ahead or self._ahead else len(self._pending) - 1, Mark())
         return self._current
 
     def _enter(self, mark: Mark, phase: str) -> Step:
         assert self._current
         self._come_back(mark)
-        self._cut(mark, self._current, phase)
+        self.time.cut(mark, self._current, phase)
         return self._current
 
     def _leave(self, mark: Mark, next_phase: str) -> None:
         if self._current and self._current.backwards:
-            self._cut(mark, self._current, next_phase)
+            self.time.cut(mark, self._current, next_phase)
             self._current.model_end = mark
 
     def _take(self, mark: Mark, inputs: Inputs) -> None:
@@ -297,17 +283,17 @@ class Loop:
             tensors = inputs()
             fields = [step.batch.fields for step in pending] + ([current.batch.fields] if current else [])
             place = by_memory(tensors, fields)
-            if place is None and self._ahead is None:
+            if place is None and not self._ahead:
                 place = by_values(tensors, fields)
             if place == len(pending):
                 return
-        is_sure = place is not None or self._ahead is not None or (len(pending) == 1 and not self._doubt)
+        is_sure = place is not None or bool(self._ahead) or (len(pending) == 1 and not self._doubt)
         if place is None:
             is_in_order = (
                 self._ahead
                 or self._reads_ahead
                 or self.is_threaded
-                or len(pending) <= DEEPEST_LIKELY_PREFETCH
+                or (len(pending) <= DEEPEST_LIKELY_PREFETCH and not self._is_plain_loop)
             )
             place = 0 if is_in_order else len(pending) - 1
         if not is_sure:
@@ -322,11 +308,11 @@ class Loop:
         step = self._pending[place]
         if self.is_threaded and self._current:
             # The loop can have waited only from the end of its last step until the batch was there.
-            step.asked, step.lead = min(self._since, step.delivered, key=lambda each: each.host), 0
-            self._since = max(self._since, step.delivered, key=lambda each: each.host)
-        self._cut(mark, step)
+            step.asked, step.lead = min(self.time.since, step.delivered, key=lambda each: each.host), 0
+            self.time.since = max(self.time.since, step.delivered, key=lambda each: each.host)
+        self.time.cut(mark, step)
         self._pass_over(place)
-        self._current, self._unclaimed = self._count(self._pending.popleft()), 0
+        self._current, self.time.unclaimed = self._count(self._pending.popleft()), 0
         return step
 
     # From batches to steps.
@@ -367,13 +353,9 @@ class Loop:
             step.batch.step = self.steps + place
 
     def _end_current(self, mark: Mark) -> None:
-        """Nothing says when the script had done with it, so it ends with its model's work."""
-        self._cut(mark, None)
-        if (step := self._current) and (end := step.model_end):
-            step.stretches = [each for each in step.stretches if each.start.host < end.host]
-            self._gap_pauses += [each for each in step.pauses if each.start.host >= end.host]
-            step.pauses = [each for each in step.pauses if each.start.host < end.host]
-            self._since = end
+        self.time.cut(mark, None)
+        if self._current:
+            self.time.end_with_model(self._current)
         self._close_current()
 
     def _wind_up(self, mark: Mark, keeps_peek: bool) -> None:
@@ -388,70 +370,41 @@ class Loop:
     # Pauses.
 
     def _end_gap(self, end: int | None) -> None:
-        pauses, self._gap_pauses = self._gap_pauses, []
-        if not self.queue or self.steps == 0:
-            return
-        start = self._since.host
-        spans = [(each.start.host, each.end.host, each.kind) for each in pauses] + (
-            [(end, end, "")] if end else []
-        )
-        for begins, ends, kind in spans:
-            if begins - start >= SHORTEST_GAP_NS:
-                self.queue.session.add_pause(self.steps - 1, start, begins - start, "between epochs")
-            if kind:
-                self.queue.session.add_pause(self.steps - 1, begins, ends - begins, kind)
-            start = max(start, ends)
+        self.time.end_gap(self.queue.session if self.queue else None, self.steps - 1, end)
 
     def _is_in_wait(self) -> bool:
         return not self.is_threaded and (self._asked is not None or threading.get_ident() != self._thread)
 
-    def add_pause(self, pause: Stretch) -> None:
+    def add_pause(self, pause: Stretch | None) -> None:
         """It counts if the loop's own thread spent it between two fetches."""
-        start = pause.start
-        if self._is_in_wait() or not self.queue or (start.host < self._last_fetch and not self.is_threaded):
-            return
-        owner = self._owner
-        if owner is None:
-            self._gap_pauses = with_stretch(self._gap_pauses, pause)
-            return
-        self._cut(pause.end, owner, self._phase)
-        before = (each for each in owner.stretches if each.start.host < start.host)
-        owner.stretches = [
-            each if each.end.host <= start.host else each._replace(end=start) for each in before
-        ]
-        owner.pauses = with_stretch(owner.pauses, pause)
-        owner.syncs = [each for each in owner.syncs if each.start.host < start.host]
-        self.queue.session.restart_meter()
+        if pause and self.queue and not self._is_in_wait():
+            self.time.add_pause(pause)
+            self.queue.session.restart_meter()
 
-    def add_sync(self, start: Mark, end: Mark) -> None:
-        if self._owner and start.host >= self._last_fetch:
-            self._owner.syncs = with_stretch(self._owner.syncs, Stretch(start, end))
+    def _come_back(self, mark: Mark) -> None:
+        self.add_pause(self.time.come_back(mark))
 
     def other_asks(self, other: OtherPass, mark: Mark) -> None:
-        if self._is_in_wait() or (self._away and self._away[0] is other):
+        if self._is_in_wait() or self.time.is_away_in(other):
             return
-        if other.batches == 0 and other.begun.host > self._last_fetch:
+        if other.batches == 0 and other.begun.host > self.time.last_fetch:
             mark = other.begun
         self._come_back(mark)
-        self._away = (other, mark, other.batches)
+        self.time.go_away(other, mark)
         self._has_moved_on = bool(self._current and self._current.backwards)
         if mark is other.begun and self.role != "training":
             for step in self._pending:
                 step.is_stale |= step.of_pass.is_left
         # Lightning never asks a loader for the batch after its last.
-        if self._owner and self._owner.without_grad and self.role == "validation" and not other.without_grad:
-            self._cut(mark, None)
+        if (
+            (owner := self.time.owner)
+            and owner.without_grad
+            and self.role == "validation"
+            and not other.without_grad
+        ):
+            self.time.cut(mark, None)
             self._pass_over(len(self._pending))
 
     def other_ends(self, other: OtherPass, mark: Mark, is_whole: bool) -> None:
-        if self._away and self._away[0] is other and (is_whole or other.batches - self._away[2] > 1):
-            self._come_back(mark, is_whole and self._away[2] == 0)
-
-    def _come_back(self, mark: Mark, saw_it_whole: bool = False) -> None:
-        """One batch from another loader is a way of feeding a step."""
-        away, self._away = self._away, None
-        if away:
-            other, start, batches_before = away
-            if other.without_grad or saw_it_whole or other.batches - batches_before > 1:
-                validates = other.without_grad or other.is_evaluated or not other.shuffles
-                self.add_pause(Stretch(start, mark, "validation" if validates else "another loader"))
+        if self.time.is_away_in(other) and (is_whole or other.batches > 1):
+            self.add_pause(self.time.come_back(mark, is_whole))

@@ -126,7 +126,7 @@ class Taking:
     def end(self, is_whole: bool) -> None:
         if self._begun is None:
             return
-        self._begun = None
+        self._begun = self._loader = None
         if self._watcher and self._pass and self._watcher.current is self._pass:
             self._watcher.end_pass(is_whole)
         self._fetches.end(is_whole)

@@ -23,13 +23,14 @@ class Split:
         self._recording = recording
         self._source = source
         self._indices: Any = None
-        self._told: set[str] = set()
+        self._told: dict[str, str] = {}
         self._validations: dict[Split, None] = {}  # that have had a step since this one's last
         self._compared: dict[Split, tuple[Census, int]] = {}  # with how many samples the two had then
 
     def tell(self, problem: Problem | None) -> None:
-        if problem and self._recording.session and problem.title not in self._told:
-            self._told.add(problem.title)
+        """It takes the place of any with its title."""
+        if problem and self._recording.session and self._told.get(problem.title) != problem.detail:
+            self._told[problem.title] = problem.detail
             self._recording.session.add_problem(problem)
 
     def take_census_of(self, loader: Any) -> None:

@@ -164,7 +164,14 @@ def means_to_shuffle(dataset: Any) -> bool:
     ):
         return True
     libraries = (part for part in _parts_of(dataset) if type(part).__module__.startswith(LIBRARIES))
-    return any(SHUFFLING.search(_name_of_stage(part)) for part in libraries)
+    return any(SHUFFLING.search(_name_of_stage(part)) and _has_buffer(part) for part in libraries)
+
+
+def _has_buffer(shuffle: Any) -> bool:
+    """WebDataset makes a stage even for shardshuffle=False."""
+    settings = getattr(shuffle, "__dict__", {})
+    size = settings.get("bufsize", next(iter(settings.get("args", ())), 2))
+    return not isinstance(size, int) or size > 1
 
 
 def resamples(dataset: Any) -> bool:

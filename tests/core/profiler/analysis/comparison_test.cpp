@@ -60,6 +60,16 @@ class ComparisonTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aWideIntervalAroundOneCannotTell() {
+        const Comparison noisy =
+            compared({.jitter = 0.9, .steps = 12}, {.jitter = 0.9, .seed = 1, .steps = 12});
+        QVERIFY(noisy.interval && noisy.interval->low < 0.9 && noisy.interval->high > 1.1);
+        QCOMPARE(noisy.headline, "Cannot tell which is faster.");
+        VERIFY_CONTAINS(noisy.verdict, "Cannot tell");
+        QCOMPARE(compared({.jitter = 0.02}, {.jitter = 0.02, .seed = 1}).headline,
+                 "B is as fast as A, within the noise.");
+    }
+
     void theSpeedUpLeavesOutTheFirstEpochAndPauses() {
         const Comparison comparison = compared({}, {.step_ms = 4, .epochs = 2, .paused_step = 150});
         QCOMPARE(comparison.sides[0].pace.picks_per_s, 1000.0);

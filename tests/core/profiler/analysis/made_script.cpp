@@ -110,8 +110,13 @@ std::filesystem::path MadeScript::write(const std::filesystem::path& file) const
             const std::span samples =
                 std::span(order).subspan(first, std::min(info.batch_size, std::ssize(order) - first));
             const Nanoseconds start = first == 0 ? ns(starting) : 0;
-            const Nanoseconds waited = start + ns(wait) + (step % 10 == 5 ? ns(burst) : 0);
+            const Nanoseconds late = first == 20 * info.batch_size ? ns(straggler) : 0;
+            const Nanoseconds waited = start + late + ns(wait) + (step % 10 == 5 ? ns(burst) : 0);
             BatchTrace trace = trace_of(*this, samples, time + start);
+            trace.spans[0].work[Stage::Read] += late;
+            trace.costs[Task::Source].asleep += late;
+            if (idle_cores)
+                trace.costs[Task::Idle] = {.count = 1, .asleep = ns(*idle_cores), .queued = ns(1)};
             trace.duplicates = first == 0 ? duplicates : 0;
             recorder.add_step(
                 {step, epoch, time, waited, ns(compute), waited + ns(compute), {}, false, ns(sync)},

@@ -163,7 +163,9 @@ private Q_SLOTS:
         script.info.samples = 200;
         for (Order& order : script.epochs) std::iota(order.begin(), order.end(), 0);
         Audit audit = audit_of({script});
-        QCOMPARE(audit.text, "The audit found no fault, but it can check little without indices");
+        QCOMPARE(audit.text,
+                 "The audit found no fault, but could not check for missing samples, repeats, repeated "
+                 "orders or views that never change");
         QCOMPARE(std::ranges::count(audit.findings, Level::Passed, &AuditFinding::level), 0);
         QVERIFY(audit.epochs.at(1).delivered == 400 && !audit.epochs[1].same_order);
 

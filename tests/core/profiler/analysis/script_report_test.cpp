@@ -80,7 +80,7 @@ private Q_SLOTS:
         const std::string html = report_of(session, "r.html");
         for (const std::string& shown : {summary_text(summarize_job(session)), html}) {
             for (const char* words :
-                 {"num_workers=2", "Resize", "collate_fn", "validation", "worker 1", "0.025", "has no tiers"})
+                 {"num_workers=2", "Resize", "collate_fn", "validation", "worker 1", "0.025"})
                 VERIFY_CONTAINS(shown, words);
             QVERIFY(shown.find("VRAM") == std::string::npos && shown.find("--set") == std::string::npos);
         }

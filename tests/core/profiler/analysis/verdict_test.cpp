@@ -76,9 +76,9 @@ private Q_SLOTS:
     void namesWhatHoldsTheLoopUp() {
         QCOMPARE(verdict_on({{0, 0, 1, 0}}, Stage::Read).text,
                  "The loader keeps up; the model is the limit.");
-        QCOMPARE(
-            verdict_on({{10, 10, 10}}, Stage::Read).text,
-            "The model waits for data 40% of the time, because reading cannot keep up (75% of the waiting).");
+        QCOMPARE(verdict_on({{10, 10, 10}}, Stage::Read).text,
+                 "The model waits for data 50% of the time, because reading cannot keep up (75% of the "
+                 "waiting after the first batch).");
         QCOMPARE(verdict_on({{10, 10, 10}}, Stage::Transfer).cause, "transfer");
         VERIFY_CONTAINS(verdict_on({{10}, {10, 10, 10}}, Stage::Decode, "none").text,
                         "100 samples a second, limited by decoding");

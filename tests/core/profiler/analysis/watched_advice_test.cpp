@@ -79,6 +79,44 @@ private Q_SLOTS:
         VERIFY_CONTAINS(notes_on(script), "already uses 100% of 2 cores");
     }
 
+    void coresThatOthersTakeAreNotPromised() {
+        MadeScript script(4000, 1);
+        script.read_cpu = 100;
+        script.wait = 90;
+        script.idle_cores = 1;
+        QCOMPARE(verdict_on(script).advice.at(0).set, "num_workers=2");
+        script.idle_cores = 0;
+        QVERIFY(verdict_on(script).advice.empty());
+        VERIFY_CONTAINS(notes_on(script), "the 1.0 of 2 cores that other programs leave it");
+    }
+
+    void noNumberOfWorkersShortensOneSlowBatch() {
+        MadeScript script;
+        script.compute = 20;
+        script.straggler = 3000;
+        QVERIFY(verdict_on(script).advice.empty());
+        VERIFY_CONTAINS(notes_on(script), "one slow batch");
+    }
+
+    void aNewPassForEachBatchIsNamed() {
+        MadeScript script;
+        script.epochs.assign(40, shuffled(10, 0));
+        script.starting = 40;
+        const Verdict verdict = verdict_on(script);
+        QCOMPARE(verdict.cause, "startup");
+        VERIFY_CONTAINS(verdict.text, "80% of the time, because the script starts a new pass");
+    }
+
+    void aSpeedUpIsOverTheMeasuredPace() {
+        const Scratch folder;
+        MadeScript script = sleeping_without_workers();
+        script.with_our_loader().wait = 100;
+        const Prediction more =
+            Predictor(SessionReader(script.write(folder / "run"))).predict({"loader.workers=2"});
+        QVERIFY(more.speedup > 1.5);
+        QVERIFY(std::abs(more.pace.picks_per_s / more.speedup - 10 / 0.11) < 0.1);
+    }
+
     void workersThatAreSlowToStartShouldPersist() {
         MadeScript script;
         script.starting = 2000;
