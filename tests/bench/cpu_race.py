@@ -1,7 +1,7 @@
 """Compares the CPU time that two endless runs take for a step.
 
-They run at the same moment on the same cores, so the machine's drift, which is far larger than the difference,
-reaches both alike. Each then has half its pace, so work that is due by the clock counts twice.
+They run at the same moment on the same cores, so the machine's drift, which is far larger than the
+difference, reaches both alike. Each then has half its pace, so work that is due by the clock counts twice.
 """
 
 import math

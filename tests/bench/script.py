@@ -41,8 +41,8 @@ ADVISED = (
     (4, 20, "straggler", "num_workers=1"),
     (5, 20, "computes", "num_workers=0"),
     (0, 10, "computes", "num_workers=0"),
-    (0, 5, "crowded", "num_workers=0"),
-    (6, 20, "crowded", "num_workers=0"),
+    (0, 5, "crowded", "num_workers=1"),
+    (6, 20, "crowded", "num_workers=1"),
     (0, 30, "slow_start", "num_workers=2"),
     (0, 30, "", "num_workers=1 multiprocessing_context='forkserver'"),
 )
@@ -187,7 +187,8 @@ def advising(photos: Path, scratch: Path, program: Path) -> bool:
                 gain = followed / advised["epochs"][-1]["picks_per_s"]
                 errors.append(advice["speedup"] / gain - 1)
                 print(
-                    f"{case} -> {advice['set']}: {advice['speedup']:.2f} times predicted, {gain:.2f} measured",
+                    f"{case} -> {advice['set']}: {advice['speedup']:.2f} times predicted, {gain:.2f} "
+                    "measured",
                     flush=True,
                 )
         finally:
@@ -195,7 +196,8 @@ def advising(photos: Path, scratch: Path, program: Path) -> bool:
     median, worst = statistics.median(map(abs, errors)), max(map(abs, errors))
     is_met = len(errors) >= 15 and median <= 0.1 and worst <= 0.25
     print(
-        f"{len(errors)} pieces of advice were {median:.1%} off at the median and {worst:.1%} at worst.{'' if is_met else ' MISSED'}"
+        f"{len(errors)} pieces of advice were {median:.1%} off at the median and {worst:.1%} at "
+        f"worst.{'' if is_met else ' MISSED'}"
     )
     return is_met
 

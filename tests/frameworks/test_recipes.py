@@ -1,4 +1,5 @@
-"""Unedited scripts on the real frameworks. FEEDSCOPE_THOROUGH=1 runs all of them, and slowly enough to time."""
+"""Unedited scripts on the real frameworks. FEEDSCOPE_THOROUGH=1 runs all of them, and slowly enough to
+time."""
 
 import json
 import math

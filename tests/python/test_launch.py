@@ -75,7 +75,8 @@ def test_a_child_process_is_followed_and_keeps_its_own_sitecustomize(feedscope):
     feedscope.environment["PYTHONPATH"] += f":{feedscope.folder}/site"
     script = """
         import subprocess, sys
-        run = lambda code: subprocess.run([sys.executable, "-c", "import sys; assert sys.customised; " + code], check=True)
+        start = "import sys; assert sys.customised; "
+        run = lambda code: subprocess.run([sys.executable, "-c", start + code], check=True)
         run("assert 'torch' not in sys.modules")
         run("import torch; list(torch.utils.data.DataLoader(range(12), 4))")
     """

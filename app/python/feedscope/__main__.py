@@ -112,7 +112,8 @@ def main() -> None:
                 tell("--set changed nothing, because the script trained on no DataLoader")
         elif not has_child_recorded(session or usual_place(), began):
             tell(
-                "nothing was recorded, because the script took no batch from a DataLoader; for a function, give --function"
+                "nothing was recorded, because the script took no batch from a DataLoader; for a "
+                "function, give --function"
             )
 
     try:

@@ -76,8 +76,9 @@ public:
                                          : "a cheaper collate_fn, or smaller samples";
         if (is_bound_by_cores()) {
             return fmt::format(
-                "More workers would not help: the work is CPU-bound, and the run already uses {} of {}. It "
+                "More workers {}: the work is CPU-bound, and the run already uses {} of {}. It "
                 "takes more cores, or {}.",
+                model_.cores_taken > 0 ? "could only take cores from other programs" : "would not help",
                 rough_percent(std::min(model_.cores_used, 1.0)), cores(), remedy);
         }
         return fmt::format("No num_workers up to {} is predicted to gain 5%. It takes {}.", most_workers(),
@@ -216,6 +217,13 @@ void advise_on_dataloader(const SessionReader& session, std::span<const EpochRec
                                                           : longest_epoch(epochs);
     const std::optional<WorkerModel> model = WorkerModel::of(session, info, judged, whole_steps);
     if (!model) return;
+    if (model->threads_fight && verdict.cause != "none") {
+        verdict.notes.emplace_back(
+            "Without workers, the transforms run on torch's threads, which wait for each other whenever "
+            "other programs take a core. Try num_workers=2, since a worker uses one thread; no gain can be "
+            "predicted for it.");
+        return;
+    }
 
     const Adviser adviser(info, judged, *model);
     // More workers would only deliver more copies.

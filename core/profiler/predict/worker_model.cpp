@@ -10,24 +10,31 @@ namespace feedscope {
 namespace {
 
 // Assumed where the run does not show them, in milliseconds.
-constexpr double kForking = 10;       // one worker
+constexpr double kForking = 20;       // one worker
 constexpr double kReceiving = 0.5;    // a batch's trip through the queue, on either side of it
-constexpr double kSharingAMiB = 0.5;  // a batch's copy into fresh shared memory
+constexpr double kSharingAMiB = 1;    // a batch's copy into fresh shared memory
+constexpr double kFreeingAMiB = 0.3;  // and the loop's giving that back
 
-// How many times longer computing takes while the workers and the loop compete for the cores. Each computes
-// for its share of the time, which for a loop with several threads may be above 1.
-double crowding(double workers, double worker_share, double loop_share, double cores) {
-    const auto use = [](double share, double slowing) {
-        return share / (1 + std::min(share, 1.0) * (slowing - 1));
-    };
-    double low = 1;
-    double high = 2 * (workers + loop_share + 1) / cores;
-    if (workers * worker_share + loop_share <= cores) return 1;
-    for (int halving = 0; halving < 20; ++halving) {
-        const double middle = (low + high) / 2;
-        (workers * use(worker_share, middle) + use(loop_share, middle) > cores ? low : high) = middle;
+// How many times longer computing takes for threads that each compute for this share of their time, and sleep
+// for the rest. They meet by chance even if the cores would do on average, as in the machine repairman model.
+double crowding(double threads, double share, double cores) {
+    if (threads <= cores || share <= 0) return 1;
+    if (share > 0.99) return threads / cores;
+    // The chance that so many want a core, up to a factor.
+    double weight = 1;
+    double wanting = 0;
+    double served = 0;
+    for (std::int64_t number = 1; number <= std::llround(threads); ++number) {
+        const auto count = static_cast<double>(number);
+        weight *= (threads - count + 1) * share / (1 - share) / std::min(count, cores);
+        wanting += weight * count;
+        served += weight * std::min(count, cores);
+        const double scale = std::max(weight, 1.0);
+        weight /= scale;
+        wanting /= scale;
+        served /= scale;
     }
-    return high;
+    return wanting / served;
 }
 
 // The first span of a step is the making of its batch, and a later one that collates is its handing over.
@@ -76,11 +83,13 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         .batch_asleep = each(loading.asleep),
         .step = each(costs[Task::Step].asleep),
         .step_cpu = std::max(each(costs[Task::Process].cpu - (is_inline ? loading.cpu : 0)), 0.0),
-        .receiving = kReceiving,
+        .receiving = kReceiving + kFreeingAMiB * batch_mib,
         .sending = kReceiving + (is_inline ? kSharingAMiB * batch_mib : 0)};
     const double used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds);
     // The threads that help with a batch's transforms go on spinning after it. Those of a step help its own.
     if (is_inline) {
+        const double helping = each(costs[Task::Process].cpu - costs[Task::Loop].cpu);
+        model.threads_fight = helping > model.batch_cpu / 4 && each(loading.queued) > model.batch_cpu / 4;
         const double own = std::max(each(costs[Task::Loop].cpu - loading.cpu), 0.0);
         model.step_cpu = std::min(model.step_cpu, own * static_cast<double>(info.cpus));
     }
@@ -91,7 +100,7 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         model.cores_taken = taken < kLeastTaken ? 0 : std::min(taken, 0.9 * model.cores);
         model.cores -= model.cores_taken;
     }
-    model.cores_used = used / model.cores;
+    model.cores_used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds) / model.cores;
     if (!info.device.starts_with("cuda")) {
         // Part of the step's length on the host was waiting for a core.
         const double queued =
@@ -126,7 +135,7 @@ double WorkerModel::time_with_workers(std::int64_t num_workers) const {
     const std::int64_t count = std::ssize(batches);
     const double worker_share = (batch_cpu + sending) / (batch_cpu + batch_asleep + sending);
     const double loop_length = std::max(step + receiving, kDone);
-    const double loop_share = (step_cpu + (workers == 0 ? kReceiving : 0)) / loop_length;
+    const double loop_share = (step_cpu + (workers == 0 ? receiving : 0)) / loop_length;
     std::vector<double> left = batches;
     for (double& batch : left) batch += sending;
     std::vector<std::int64_t> in_hand(std::min(num_workers, count));
@@ -147,7 +156,9 @@ double WorkerModel::time_with_workers(std::int64_t num_workers) const {
             ++busy;
             least = std::min(least, left[batch]);
         }
-        const double slowing = crowding(busy, worker_share, step_left > 0 ? loop_share : 0, cores) - 1;
+        const double threads = busy + (step_left > 0 ? std::ceil(loop_share) : 0);
+        const double demand = busy * worker_share + (step_left > 0 ? loop_share : 0);
+        const double slowing = crowding(threads, demand / std::max(threads, 1.0), cores) - 1;
         const double worker_stretch = 1 + worker_share * slowing;
         const double loop_stretch = 1 + std::min(loop_share, 1.0) * slowing;
         const double passing =
@@ -169,8 +180,9 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
     if (num_workers > 0) ms = time_with_workers(num_workers);
     ms *= steps / played_steps;
     if (num_workers > 0 && !persistent) {
+        const double forking = workers > 0 && !persists ? starting / own : kForking;
         ms += spawns ? starting * std::max(count, cores) / std::max(own, cores)
-                     : std::max(starting + kForking * (count - own), std::min(starting, kForking));
+                     : starting + std::min(forking, 5 * kForking) * (count - own);
     }
     return {ms, std::max(ms - steps * step, 0.0)};
 }

@@ -24,7 +24,9 @@ struct WorkerModel {
     std::int64_t workers = 0;  // the run's own num_workers
     std::int64_t prefetch_factor = 2;
     bool persists = false;
-    bool spawns = false;          // a new worker imports the script again
+    bool spawns = false;  // a new worker imports the script again
+    // Without workers, torch's threads wait for each other's turn on a core, so their CPU time says nothing.
+    bool threads_fight = false;
     double steps = 1;             // of an epoch
     double measured_ms = 0;       // of an epoch
     double cores = 1;             // this rank's share, without those that other programs take

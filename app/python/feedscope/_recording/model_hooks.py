@@ -15,7 +15,8 @@ from torch.nn.utils import clip_grad
 from .._fields import leaves_of
 from .._hooks import hook
 
-# Among torch's global forward hooks, whose own keys count up from 0. A fixed one spares compiled code's guards.
+# Among torch's global forward hooks, whose own keys count up from 0. A fixed one spares compiled code's
+# guards.
 FORWARD_KEY = -7391
 
 
@@ -82,7 +83,8 @@ def hook_forward(listener: Listener) -> None:
 
 
 def _uncompiled(function: Callable[..., None]) -> Callable[..., None]:
-    """It runs as it is, also within a compiled function. Importing the compiler for that would take seconds."""
+    """It runs as it is, also within a compiled function. Importing the compiler for that would take
+    seconds."""
     disabled: list[Callable[..., None]] = []
 
     def call(*arguments: Any) -> None:

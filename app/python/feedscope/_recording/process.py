@@ -178,7 +178,8 @@ def _end_collected(error: BaseException | None) -> None:
 
 
 def _renamings(ended: list[Recording]) -> Iterator[Recording]:
-    """Gives the plain name to the loader that trained, or else to the first. Yields each whose tag changes."""
+    """Gives the plain name to the loader that trained, or else to the first. Yields each whose tag
+    changes."""
     for wanted in {each.wanted for each in ended if each.wanted}:
         family = [each for each in ended if each.wanted == wanted]
         plain = next((each for each in family if not each.tag), None)

@@ -21,8 +21,10 @@ from .places import script_name, script_path
 from .steps import StepQueue
 
 THREAD_WARNING = (
-    "A thread of the script's own fetches the batches, so the loop's waits were not timed. They are taken to last "
-    "from the end of one step's backward pass or optimizer until the next batch was there, which is an upper limit."
+    "A thread of the script's own fetches the batches, so the loop's waits were not timed. They are "
+    "taken to last "
+    "from the end of one step's backward pass or optimizer until the next batch was there, which is "
+    "an upper limit."
 )
 
 Arguments = ParamSpec("Arguments")

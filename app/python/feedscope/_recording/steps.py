@@ -151,8 +151,8 @@ class StepQueue:
             self._guard.judge_loss(None, [], logged.after_step, sum(losses))
 
     def _judge(self, step: Step) -> float | None:
-        """Returns its loss: the last that was logged or the first that is not finite, or else the sum of those
-        that were found."""
+        """Returns its loss: the last that was logged or the first that is not finite, or else the sum of
+        those that were found."""
         own, logged, loss = step.batch, step.logged, None
         for name, given in logged.values:
             if name != "loss":

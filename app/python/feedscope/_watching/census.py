@@ -133,7 +133,8 @@ class Census:
             "repeated",
             "Different indices give the same sample",
             f"{twins:,} of {known:,} samples equal another before augmentation; they are listed in pairs.",
-            "If __getitem__ hands out another sample in place of a bad one, the bad ones are never trained on. "
+            "If __getitem__ hands out another sample in place of a bad one, the bad ones are never "
+            "trained on. "
             "Otherwise the data has duplicates.",
             samples=self._examples(itertools.chain.from_iterable(self._twins)),
         )
@@ -169,7 +170,8 @@ class Census:
                 "validation_leak",
                 "Validation overlaps training",
                 f"{len(pairs):,} of the {compared:,} validation samples that were compared {basis}.",
-                "Unless it is meant to measure training accuracy, split the data once, and give each loader its part.",
+                "Unless it is meant to measure training accuracy, split the data once, and give each "
+                "loader its part.",
                 is_fault=not (is_all or is_by_content),
                 samples=samples,
             )

@@ -81,7 +81,8 @@ class Collector:
             return 0
 
     def take(self, batch: Any) -> Made | None:
-        """Batches come out in order, though a wrapper that hands them on as they are may be seen to skip some."""
+        """Batches come out in order, though a wrapper that hands them on as they are may be seen to skip
+        some."""
         if len(self.made) > 1 and (tensor := _first_tensor(batch)) is not None:
             places = [
                 place for place, each in enumerate(list(self.made)) if each.tensor and each.tensor() is tensor
@@ -152,7 +153,8 @@ def _open(iterator: Any, envelope: Envelope) -> Any:
 
 @hook("No DataLoader is recorded")
 def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
-    """StatefulDataLoader may make its iterator long before a pass begins, and `will_be_watched` is asked then."""
+    """StatefulDataLoader may make its iterator long before a pass begins, and `will_be_watched` is asked
+    then."""
     base = torch.utils.data.dataloader._BaseDataLoaderIter
     begin, take, reset = base.__init__, base.__next__, base._reset
 

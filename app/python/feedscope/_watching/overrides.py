@@ -64,7 +64,8 @@ class Overrides:
             if name in ("batch_size", "drop_last"):
                 if batches is None:
                     tell(
-                        f"--set {name} is left out, because the DataLoader does not make its batches by a BatchSampler"
+                        f"--set {name} is left out, because the DataLoader does not make its batches "
+                        "by a BatchSampler"
                     )
                     continue
                 setattr(batches, name, value)

@@ -28,7 +28,8 @@ class Taking:
     """One pass over a source of batches, which is recorded if it has a watcher."""
 
     def __init__(self, watcher: Watcher | None, loader: Any, shuffles: bool, regroups: bool | None) -> None:
-        """`loader` is the DataLoader within it, if that is known, and `regroups` whether its rows are dealt anew."""
+        """`loader` is the DataLoader within it, if that is known, and `regroups` whether its rows are dealt
+        anew."""
         self._watcher = watcher
         self._loader = loader
         self._regroups = regroups

@@ -60,7 +60,8 @@ class Probe:
     def __init__(
         self, collate_fn: Callable[[Any], Any], length: int, prints: int, is_first_pass: bool
     ) -> None:
-        """`length` is the dataset's, and `prints` the most samples of which each worker takes a fingerprint."""
+        """`length` is the dataset's, and `prints` the most samples of which each worker takes a
+        fingerprint."""
         self.collate_fn = collate_fn
         self.length = length
         self.allowance = Allowance(prints)

@@ -11,8 +11,8 @@ from .census import Census
 class Split:
     """The data of one watched source.
 
-    Validation is compared with the training that goes on after it, or that was the last. Another fold's, which
-    may rightly overlap it, is neither.
+    Validation is compared with the training that goes on after it, or that was the last. Another fold's,
+    which may rightly overlap it, is neither.
     """
 
     _latest_training: "Split | None" = None

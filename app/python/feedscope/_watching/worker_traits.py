@@ -66,7 +66,10 @@ class TraitJudge:
             if alike := {worker for a, b in pairs if users[a] & users[b] for worker in (a, b)}:
                 yield Finding("random", name, f"{_listed(alike)} draw the same random numbers from {name}")
         if self.duplicates():
-            message = "deliver the same samples: an IterableDataset must give each only its share, by get_worker_info()"
+            message = (
+                "deliver the same samples: an IterableDataset must give each only its share, by "
+                "get_worker_info()"
+            )
             yield Finding("duplicates", "", f"{_listed(self._copiers)} {message}")
 
     def same_draws_as(self, earlier: "TraitJudge") -> Problem | None:
@@ -80,7 +83,8 @@ class TraitJudge:
                     "same_draws",
                     "The workers draw the same random numbers in each epoch",
                     f"Each starts an epoch with {name} in the state in which it started the one before.",
-                    "Seed it in worker_init_fn from torch.utils.data.get_worker_info().seed, which is new in each epoch.",
+                    "Seed it in worker_init_fn from torch.utils.data.get_worker_info().seed, which "
+                    "is new in each epoch.",
                 )
         return None
 
@@ -98,7 +102,8 @@ class TraitJudge:
         return Problem(
             "repeated",
             "Each worker runs the whole stream",
-            f"It never asks get_worker_info(), so unless it makes its samples up, each comes {len(self._rows)} times.",
+            "It never asks get_worker_info(), so unless it makes its samples up, each comes "
+            f"{len(self._rows)} times.",
             "Split the samples in __iter__ by torch.utils.data.get_worker_info(), or set num_workers to 1.",
         )
 
