@@ -1,5 +1,6 @@
 """Points in time on the host and, in a script that uses CUDA, on its current stream."""
 
+import os
 from time import monotonic_ns
 from typing import Any
 
@@ -7,6 +8,11 @@ import torch
 
 from .._arrays import PinnedCopy
 from .._card import gpu_in_use, is_capturing, known_failure, lasting_error
+
+# Destroying an event calls CUDA, which ends a forked child. So there its parent's events live on.
+_inherited_events: list[Any] = []
+_forks: list[None] = []
+os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
 def stream_event(device: torch.device | None = None) -> Any:
@@ -29,6 +35,10 @@ class Mark:
     def __init__(self, device: torch.device | None = None) -> None:
         self.event = stream_event(device)
         self.host = monotonic_ns()
+
+    def __del__(self, forks: list[None] = _forks, inherited: list[Any] = _inherited_events) -> None:
+        if forks and self.event is not None and not torch.cuda.is_initialized():
+            inherited.append(self.event)
 
     def is_done(self) -> bool:
         return self.event is None or bool(self.event.query())
