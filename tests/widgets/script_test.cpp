@@ -92,7 +92,7 @@ private slots:
         run.add_steps(0, 12);
         WindowUser user;
         user.openSession(run.file());
-        QTRY_VERIFY(user.sees("verdict", "waits for data"));
+        QTRY_VERIFY(user.sees("verdict", "The model waits"));
         QCOMPARE(cellsOf(user, "problems"), "");
 
         run.violate({.guard = "finite",
@@ -102,7 +102,7 @@ private slots:
                      .origin = "/data/photos/cats/45.jpg"});
         run.finish();
         QTRY_COMPARE(cellsOf(user, "problems"),
-                     "fault|The finite guard fired at step 11. NaN in <b>image</b>. Sample: cats/45.jpg.|\n");
+                     "fault|The finite guard fired at step 11. Sample: cats/45.jpg. NaN in <b>image</b>.|\n");
         auto* const problems = user.find<ListingView>("problems");
         QVERIFY(problems->mapToGlobal(QPoint()).y() <
                 user.find<QLabel>("verdict")->mapToGlobal(QPoint()).y());

@@ -166,11 +166,10 @@ QLayout* OverviewPage::lossRow() {
 }
 
 QWidget* OverviewPage::loopRow() {
-    for (std::size_t index = 0; const char* name : {"work", "workerMemory", "phases", "pauses"})
+    for (std::size_t index = 0; const char* name : {"work", "workerMemory", "pauses"})
         loop_[index++] = new TitledListing(makeListing(name));
     loop_tables_ = sideBySide({loop_.begin(), loop_.end()});
-    for (int item = 0; const int stretch : {36, 0, 39, 0, 18, 0, 25})
-        loop_tables_->setStretch(item++, stretch);
+    for (int item = 0; const int stretch : {36, 0, 39, 0, 25}) loop_tables_->setStretch(item++, stretch);
     auto* column = new QVBoxLayout;
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(0);
@@ -217,13 +216,18 @@ void OverviewPage::presentLoop(const Overview& overview) {
     const LoopPanel& loop = overview.loop;
     const bool has_tiers = overview.info.offers().tiers;
     const int rows = parentWidget()->height() >= kTall && !overview.ranks ? 6 : 3;
-    for (std::size_t index = 0;
-         const Listing* listing : {&loop.work, &loop.memory, &loop.phases, &loop.pauses})
+    for (std::size_t index = 0; const Listing* listing : {&loop.work, &loop.memory, &loop.pauses})
         loop_[index++]->present(*listing, rows, 6);
     for (const int index : {0, 1}) setShown(loop_tables_, index, !has_tiers);
-    setShown(loop_tables_, 2, !loop.phases.rows.empty());
     loop_row_->setVisible(!loop.pauses.heading.title.empty());
     setShown(loader_row_, 0, has_tiers);
+
+    // In a small window, problems take the room of the views, which have a page of their own.
+    const bool has_problems = !overview.problems.rows.empty();
+    problems_->setVisible(has_problems);
+    problems_->present(overview.problems, rows == 3 ? 2 : 3, 3);
+    for (QWidget* part : std::initializer_list<QWidget*>{views_heading_, views_})
+        part->setVisible(!has_problems || parentWidget()->height() >= kTall);
 
     ranks_->setVisible(overview.ranks.has_value());
     if (overview.ranks) ranks_->present(*overview.ranks);
@@ -231,8 +235,6 @@ void OverviewPage::presentLoop(const Overview& overview) {
 
 void OverviewPage::refresh() {
     const Overview& overview = *workspace().overview();
-    problems_->setVisible(!overview.problems.rows.empty());
-    problems_->present(overview.problems, 2, 3);
     verdict_->present(overview);
     for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
 

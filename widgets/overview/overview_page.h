@@ -53,7 +53,7 @@ private:
     QHBoxLayout* loader_row_ = nullptr;
     QHBoxLayout* loop_tables_ = nullptr;
     QWidget* loop_row_ = nullptr;
-    std::array<TitledListing*, 4> loop_{};  // work, memory, phases, pauses
+    std::array<TitledListing*, 3> loop_{};  // work, memory, pauses
 };
 
 }  // namespace feedscope

@@ -65,7 +65,7 @@ void count_bad_losses(const SessionReader& session, std::vector<Problem>& proble
     }
 }
 
-std::vector<Problem> problems_of_rank(const SessionReader& session) {
+std::vector<Problem> problems_of_rank(const SessionReader& session, std::vector<std::string>& unchecked) {
     std::vector<Problem> problems = session.problems();
     add_violations(session, problems);
     count_bad_losses(session, problems);
@@ -77,7 +77,11 @@ std::vector<Problem> problems_of_rank(const SessionReader& session) {
                             "The run failed",
                             "The cause: " + state.message + (state.message.ends_with('.') ? "" : ".")});
     }
-    std::ranges::move(stalls_in(session), std::back_inserter(problems));
+    try {
+        std::ranges::move(stalls_in(session), std::back_inserter(problems));
+    } catch (const SessionError& error) {
+        unchecked.push_back(fmt::format("Stalls were not looked for: {}.", error.what()));
+    }
     if (const std::vector<SkippedSample> skipped = session.skipped(); !skipped.empty()) {
         Problem& problem = problems.emplace_back(
             Problem{.kind = "missing",
@@ -123,7 +127,7 @@ Problems problems_in(std::span<const std::filesystem::path> files, const Audit& 
     for (const std::filesystem::path& file : files) {
         const SessionReader session(file);
         finite_checks += session.guard_checks()[Guard::Finite];
-        for (Problem& problem : problems_of_rank(session)) {
+        for (Problem& problem : problems_of_rank(session, problems.unchecked)) {
             if (files.size() > 1) problem.rank = session.info().rank;
             const auto is_alike = [&](const Problem& each) {
                 return !each.step && each.title == problem.title;
@@ -169,20 +173,21 @@ std::string text_of(const Problem& problem, const std::string& source_path) {
     constexpr std::size_t kMostNamed = 4;
     std::string text = problem.title;
     if (problem.rank) text += fmt::format(", on rank {}", *problem.rank);
-    text += problem.detail.empty() ? "." : ". " + problem.detail;
     std::vector<std::string> names;
     for (const auto& [sample, origin] :
          std::span(problem.samples).first(std::min(problem.samples.size(), kMostNamed)))
         names.push_back(origin.empty() ? fmt::format("sample {}", sample)
                                        : short_origin(origin, source_path));
-    if (names.empty()) return text;
+    const std::string detail = problem.detail.empty() ? "" : " " + problem.detail;
+    if (names.empty()) return text + "." + detail;
     const std::size_t more = problem.samples.size() - names.size();
-    return fmt::format("{} {}: {}{}.", text, names.size() == 1 ? "Sample" : "Samples", fmt::join(names, ", "),
-                       more > 0 ? fmt::format(" and {} more", more) : "");
+    return fmt::format("{}. {}: {}{}.{}", text, names.size() == 1 ? "Sample" : "Samples",
+                       fmt::join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "", detail);
 }
 
 Listing problems_listing(const Problems& problems, const RunInfo& info) {
-    Listing listing{.heading = {"Problems", "in the whole run"}, .columns = {{"", 88}, {}}};
+    Listing listing{.heading = {"Problems", fmt::format("{} in the whole run", problems.found.size())},
+                    .columns = {{"", 88}, {}}};
     for (const Problem& problem : problems.found) {
         const bool is_fault = problem.level == Problem::Level::Fault;
         ListingRow row{{{std::string(name_of(problem.level)), is_fault ? Ink::Violation : Ink::Text,

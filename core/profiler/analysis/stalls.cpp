@@ -38,6 +38,7 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
     std::vector<Problem> stalls;
     const double least_ms = std::clamp(kStallShareOfRun * run_ms, kShortestStallMs, kLongStallMs);
     for (const StepRecord& step : session.longest_waits(least_ms, kMostLookedAt)) {
+        if (step.paused) continue;
         const double usual_ms = usual_work_ms(session, step.step);
         if (usual_ms < 0 || step.work_ms.sum() < std::max(step.wait_ms / 2, kTimesTheUsualBatch * usual_ms))
             continue;

@@ -44,6 +44,8 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
                             : verdict.cause == "none" ? Ink::Accent
                                                       : Ink::Wait;
     StepCharts charts = step_charts(run.info, run.state, run.epochs, violation_steps_, pauses_, history_);
+    for (const Listing phases = phases_listing(run.loop.phases); const ListingRow& phase : phases.rows)
+        charts.steps.heading.caption += fmt::format(" · {} {}", phase.cells[0].text, phase.cells[1].text);
     // A writer on another machine that seems interrupted may yet be heard from.
     if (run.state.status != RunStatus::Running && run.state.status != RunStatus::Interrupted)
         history_.release();

@@ -97,7 +97,6 @@ struct StatusLine {
 // What is known only of a script's loop. A listing has no title if it does not apply.
 struct LoopPanel {
     Listing work;
-    Listing phases;
     Listing memory;
     Listing pauses;
 };

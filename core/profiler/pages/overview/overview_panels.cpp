@@ -208,8 +208,7 @@ LoopPanel loop_panel(const RunFacts& run) {
         panel.work = work_listing(run.loop.work);
         panel.memory = memory_listing(run.loop.memory);
     }
-    if (run.loop.phases) panel.phases = phases_listing(run.loop.phases);
-    if (run.info.offers().worker_memory || run.loop.phases || !run.loop.pauses.empty())
+    if (run.info.offers().worker_memory || !run.loop.pauses.empty())
         panel.pauses = pauses_listing(run.loop.pauses);
     drop_column(panel.work, "Calls");
     drop_column(panel.pauses, "Of the run");
