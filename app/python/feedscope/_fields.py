@@ -32,11 +32,12 @@ def is_array(value: Any) -> bool:
 
 def is_dense(value: Any) -> bool:
     """Its elements lie in its own memory, as those of a subclass that stands for other tensors do not."""
-    return (
-        is_strided(value)
-        and type(value).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-        and (value.data_ptr() != 0 or value.numel() == 0)
-    )
+    if not is_strided(value) or type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return False
+    try:
+        return bool(value.data_ptr() != 0 or value.numel() == 0)
+    except RuntimeError:
+        return False  # as within torch.vmap
 
 
 def is_strided(value: Any) -> bool:

@@ -64,6 +64,12 @@ def origin_in(dataset: Any, index: int) -> str:
         return f"dataset[{index}]"
 
 
+def is_same_data(first: Any, second: Any) -> bool:
+    """Hugging Face's Trainer copies its dataset for each evaluation, and a copy keeps its fingerprint."""
+    prints = [getattr(each, "__dict__", {}).get("_fingerprint") for each in (first, second)]
+    return first is second or (isinstance(prints[0], str) and prints[0] == prints[1])
+
+
 def within_subsets(dataset: Any) -> Any:
     while isinstance(dataset, Subset):
         dataset = dataset.dataset

@@ -146,6 +146,11 @@ void bind_findings(py::module_& module, py::class_<ScriptSession>& session) {
         .def("take_findings",
              [](ScriptSession& self, ScriptLoader& loader) { self.add_findings(loader.take_findings()); })
         .def("add_problem", add_problem)
+        .def("note_new_model",
+             [](ScriptSession& self, std::int64_t step) {
+                 self.add_findings(
+                     {.decisions = {{"model", "new", "the script trains another model from here on", step}}});
+             })
         .def("keep_batch", keep_batch)
         .def("keep_unfinished", keep_unfinished, "step"_a, "keys"_a, "origins"_a, "names"_a, "fields"_a);
 }

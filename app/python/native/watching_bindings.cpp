@@ -110,6 +110,8 @@ void bind_deliveries(py::module_& module) {
              [](Delivery& self, std::int64_t sample, const Text& origin, const std::string& reason) {
                  self.trace.skipped.push_back({sample, origin, reason});
              })
+        .def("add_outside_wait",
+             [](Delivery& self, Nanoseconds wait) { self.trace.costs[Task::Handover] += {.asleep = wait}; })
         .def("add_duplicates", [](Delivery& self, std::int64_t count) { self.trace.duplicates += count; });
     py::class_<WatchedBatches>(module, "WatchedBatches")
         .def(py::init<const RunInfo&>())
@@ -122,6 +124,8 @@ void bind_deliveries(py::module_& module) {
                  fetch.asked = asked;
                  fetch.delivered = delivered;
                  fetch.receiving_cpu = cpu;
+                 fetch.sampling = py::cast<Nanoseconds>(report.attr("sampling"));
+                 fetch.wrapping = py::cast<Nanoseconds>(report.attr("wrapping"));
                  fetch.ready_when_asked = ready;
                  return self.delivery_of(fetch, origins_by(origin_of));
              })
@@ -143,6 +147,10 @@ void bind_identities(py::module_& module) {
                      records.identities.push_back(
                          self.all.emplace_back(SampleIdentity{epoch, sample, name, content}));
                  session.recorder().add_loop_records(std::move(records));
+             })
+        .def("record_again",
+             [](const Identities& self, ScriptSession& session) {
+                 session.recorder().add_loop_records({.identities = self.all});
              })
         .def("shared_with", [](const Identities& self, const Identities& other) {
             const Sharing sharing = shared_samples(self.all, other.all, true);

@@ -58,7 +58,7 @@ void book_single_thread(BatchTrace& trace, Stage stage, Nanoseconds start, Nanos
 // Taking a batch over is the end of collating it. But a worker sends it from a thread that needs the GIL, so
 // while it is busy with its next batch, that work is what the loop waits for.
 void book_handover(const Fetch& fetch, BatchTrace& trace) {
-    const Nanoseconds start = std::max(trace.ready, fetch.asked);
+    const Nanoseconds start = std::max(trace.ready, fetch.asked) + fetch.sampling + fetch.wrapping;
     if (fetch.delivered <= start) return;
     book_single_thread(trace, Stage::Collate, start, fetch.delivered);
     const Span& making = trace.spans.front();
@@ -108,6 +108,8 @@ BatchTrace WatchedBatches::trace_of(const Fetch& fetch) const {
                                .read_us = static_cast<std::uint32_t>(microseconds)});
     }
     book_work(fetch, trace);
+    trace.costs[Task::Plan] = {.count = 1, .asleep = fetch.sampling};
+    trace.costs[Task::Handover] = {.count = 1, .asleep = fetch.wrapping};
     book_single_thread(trace, Stage::Transfer, fetch.pin_start, fetch.pin_end);
     trace.ready = std::max(trace.ready, fetch.pin_end);
     if (info_.watched.num_workers > 0) book_handover(fetch, trace);

@@ -30,6 +30,8 @@ struct Fetch {
     Nanoseconds asked = 0;
     Nanoseconds delivered = 0;
     Nanoseconds receiving_cpu = 0;  // between those two
+    Nanoseconds sampling = 0;       // in the sampler
+    Nanoseconds wrapping = 0;       // outside torch's own iterator
     std::int32_t ready_when_asked = 0;
 };
 

@@ -90,6 +90,7 @@ std::vector<EpochRecord> Auditor::survey(std::size_t session, const SessionReade
         for (const ChecksumRecord& followed : reader.checksums()) views_.push_back(followed);
     }
     if (session == 0 && lacks_indices(audit_.sessions[0].info)) openings_ = openings_of(reader);
+    if (session == 0) audit_.new_models = std::ranges::count(reader.decisions(), "model", &Decision::topic);
     for (Problem& problem : reader.problems()) {
         if (std::ranges::count(audit_.noticed, problem.title, &Problem::title) == 0)
             audit_.noticed.push_back(std::move(problem));

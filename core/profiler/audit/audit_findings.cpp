@@ -139,9 +139,14 @@ AuditFinding repeated(const Audit& audit) {
     const Total total = total_of(audit, &EpochAudit::repeated_in_rank);
     const bool has_ranks = audit.sessions.size() > 1;
     if (const Total again = total_of(audit, &EpochAudit::drawn_again); again.picks > 0) {
-        return {Level::Remark, "repeated", "Drawn again: " + again.to_string(),
+        return {Level::Remark,
+                "repeated",
+                "Drawn again: " + again.to_string(),
                 fmt::format("The {} is taken to draw freely, so that is no fault.",
-                            audit.sessions[0].info.watched.sampler)};
+                            audit.sessions[0].info.watched.sampler),
+                "",
+                {},
+                true};
     }
     if (total.picks == 0) {
         return {Level::Passed, "repeated",
@@ -298,6 +303,8 @@ AuditFinding order(const Audit& audit, std::int64_t skipped) {
                             : "The order repeats, as it should without shuffling";
     } else if (info.role == "validation") {
         finding.title = "The order repeats, which does no harm in validation";
+    } else if ((epochs - total.epochs) * (audit.new_models + 1) >= epochs) {
+        finding.title = "The order repeats, but only for each new model";
     } else if (may_be_chance(audit, total.epochs, picks)) {
         finding.title = "An order repeats, as so few picks may by chance";
     } else {

@@ -109,6 +109,7 @@ struct Audit {
     std::vector<EpochAudit> epochs;
     std::vector<Violation> on_workers;   // the workers guard's first violation in each context
     std::vector<Problem> noticed;        // during the run; the first of each title
+    std::int64_t new_models = 0;         // that the first session's script went on to train
     bool is_one_job = true;              // if not, the epochs are those of the first sessions' job
     std::vector<AuditFinding> findings;  // the gravest first; their number does not grow with the run
 };

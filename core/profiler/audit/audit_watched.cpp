@@ -33,8 +33,8 @@ AuditFinding duplicates(const Audit& audit) {
             "The workers deliver the same samples",
             count > 0 ? fmt::format("At least {} came again.", format_counted(count, "sample"))
                       : violation->message + ".",
-            "Each worker runs the whole of an IterableDataset. Split the samples in __iter__ by "
-            "torch.utils.data.get_worker_info(), or set num_workers to 1.",
+            "Give each worker its own samples in __iter__, by torch.utils.data.get_worker_info(), and before "
+            "any shuffle that differs between them. Or set num_workers to 1.",
             Selection::of_step(violation != nullptr ? violation->step : 0)};
 }
 
@@ -112,7 +112,9 @@ void judge_unknown_sampler(const Audit& audit, AuditFinding& missing, AuditFindi
     const RunInfo& info = audit.sessions[0].info;
     // Samplers that group by size fill up or drop a last batch for each group.
     const std::int64_t leeway = std::max(info.samples / 50, 4 * info.batch_size * info.world_size);
-    std::int64_t never = info.samples;
+    // One that lists fewer indices than the data has is of a subset.
+    const bool is_subset = info.sampler_picks > 0 && info.sampler_picks < info.samples;
+    std::int64_t never = is_subset ? info.sampler_picks : info.samples;
     std::int64_t whole_epochs = 0;
     bool finds_more = false;
     const EpochAudit* doubling = nullptr;
@@ -134,7 +136,7 @@ void judge_unknown_sampler(const Audit& audit, AuditFinding& missing, AuditFindi
                    fmt::format("None of {} had them, and the last brought no new sample.",
                                format_counted(whole_epochs, "whole epoch")),
                    advice};
-    } else if (has_all_ranks && never <= 0) {
+    } else if (has_all_ranks && never <= 0 && !is_subset) {
         missing = {Level::Passed, "missing", "Every sample has come", missing.detail};
     }
     if (doubling != nullptr) {

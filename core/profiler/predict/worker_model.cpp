@@ -84,6 +84,7 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         .step = each(costs[Task::Step].asleep),
         .step_cpu = std::max(each(costs[Task::Process].cpu - (is_inline ? loading.cpu : 0)), 0.0),
         .receiving = kReceiving + kFreeingAMiB * batch_mib,
+        .own_wait = each(costs[Task::Plan].asleep + costs[Task::Handover].asleep),
         .sending = kReceiving + (is_inline ? kSharingAMiB * batch_mib : 0)};
     const double used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds);
     // The threads that help with a batch's transforms go on spinning after it. Those of a step help its own.
@@ -135,7 +136,7 @@ double WorkerModel::time_with_workers(std::int64_t num_workers) const {
     constexpr double kDone = 1e-9;
     const std::int64_t count = std::ssize(batches);
     const double worker_share = (batch_cpu + sending) / (batch_cpu + batch_asleep + sending);
-    const double loop_length = std::max(step + receiving, kDone);
+    const double loop_length = std::max(step + receiving + own_wait, kDone);
     const double loop_share = (step_cpu + (workers == 0 ? receiving : 0)) / loop_length;
     std::vector<double> left = batches;
     for (double& batch : left) batch += sending;
@@ -177,7 +178,7 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
     const auto played_steps = static_cast<double>(batches.size());
     const auto count = static_cast<double>(num_workers);
     const auto own = static_cast<double>(workers);
-    double ms = std::reduce(batches.begin(), batches.end()) + played_steps * step;
+    double ms = std::reduce(batches.begin(), batches.end()) + played_steps * (step + own_wait);
     if (num_workers > 0) ms = time_with_workers(num_workers);
     ms *= steps / played_steps;
     if (num_workers > 0 && !persistent) {

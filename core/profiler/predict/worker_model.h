@@ -38,6 +38,7 @@ struct WorkerModel {
     double step = 0;
     double step_cpu = 0;   // of all the training process's threads
     double receiving = 0;  // the loop's time for a batch that is ready
+    double own_wait = 0;   // in the sampler and in wrappers, whatever the workers
     double sending = 0;    // what a batch costs a worker more than it costs the loop to make it itself
     double starting = 0;   // once an epoch, before any worker begins on a batch
 

@@ -18,6 +18,8 @@ Cell percent_cell(double share) {
     return {fmt::format("{:.1f}%", 100 * share)};
 }
 
+}  // namespace
+
 std::optional<Phases> mean_phases(const SessionReader& session, const EpochRecord& epoch) {
     constexpr std::int64_t kMostSteps = 256;
     // The run's first step compiles and allocates.
@@ -36,8 +38,6 @@ std::optional<Phases> mean_phases(const SessionReader& session, const EpochRecor
     return Phases{sums.forward_ms / std::max(forwards, 1.0), sums.backward_ms / backwards,
                   sums.optimizer_ms / backwards};
 }
-
-}  // namespace
 
 const WorkPart* WorkFigures::costliest_transform() const {
     const WorkPart* costliest = nullptr;

@@ -111,6 +111,9 @@ LoopFigures loop_figures(const SessionReader& session);
 // Its `work` alone, at a cost that does not grow with the run.
 WorkFigures work_figures(const SessionReader& session, const EpochRecord& epoch);
 
+// Empty if no backward pass was seen. It reads a bounded number of steps.
+std::optional<Phases> mean_phases(const SessionReader& session, const EpochRecord& epoch);
+
 // Each has no rows, and says why, if there is nothing to show.
 Listing work_listing(const WorkFigures& work);
 Listing phases_listing(const std::optional<Phases>& phases);

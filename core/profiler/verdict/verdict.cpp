@@ -90,6 +90,45 @@ std::string why_it_waits(Stage stage, const RunInfo& info) {
     return fmt::format("{} cannot keep up", activity_of(stage, info));
 }
 
+// The time of a step that is in none of its phases may well be spent on data.
+void doubt_the_model(const SessionReader& session, const EpochRecord& epoch, Verdict& verdict) {
+    constexpr double kLeastMs = 5;
+    const std::optional<Phases> phases = mean_phases(session, epoch);
+    const std::size_t limit = verdict.text.find("the model is the limit");
+    if (!phases || phases->forward_ms <= 0 || limit == std::string::npos) return;
+    const double step_ms = 1000 * epoch.seconds * (1 - epoch.wait_share) / static_cast<double>(epoch.steps);
+    const double other_ms = step_ms - phases->forward_ms - phases->backward_ms - phases->optimizer_ms;
+    if (other_ms < std::max(step_ms / 2, kLeastMs)) return;
+    verdict.text =
+        fmt::format("{}{} of a step goes to the script's code outside forward, backward and optimizer.",
+                    verdict.text.substr(0, limit), rough_percent(other_ms / step_ms));
+    verdict.detail +=
+        " Whether that code prepares data cannot be told; if it wraps the loader, give the wrapper to "
+        "feedscope.watch().";
+}
+
+// A wait is shared out among the workers' stages, but the loop's own thread may have spent it elsewhere.
+void blame_outside_stages(const SessionReader& session, const EpochRecord& epoch, Verdict& verdict) {
+    constexpr double kNotable = 0.1;
+    const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
+    const double waiting_ms = epoch.wait_ms.sum() + epoch.startup_wait_ms;
+    const bool is_sampler = costs[Task::Plan].asleep > costs[Task::Handover].asleep;
+    const double share =
+        std::min(to_ms(costs[is_sampler ? Task::Plan : Task::Handover].asleep) / waiting_ms, 1.0);
+    const std::string_view culprit =
+        is_sampler ? "the sampler" : "a wrapper around the loader, or another loader";
+    if (share > verdict.cause_share * (1 - share)) {
+        verdict = {is_sampler ? "sampler" : "outside",
+                   fmt::format("The model waits for data {} of the time, because of {} ({} of the waiting).",
+                               rough_percent(epoch.wait_share), culprit, rough_percent(share)),
+                   "That runs in the training loop's own thread, so no number of workers shortens it.",
+                   share};
+    } else if (share > kNotable) {
+        verdict.detail += fmt::format(" The stages' shares leave out {} of the waiting, which is for {}.",
+                                      rough_percent(share), culprit);
+    }
+}
+
 }  // namespace
 
 double sync_share(const EpochRecord& epoch) {
@@ -156,7 +195,8 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
     std::array ranked = kStages;
     std::stable_sort(ranked.begin(), ranked.end(),
                      [&](Stage a, Stage b) { return epoch.wait_ms[a] > epoch.wait_ms[b]; });
-    const std::string detail = waiting_by_stage(epoch, ranked) + startup;
+    const bool has_other_waits = steady_ms > kNegligibleWait * epoch.startup_wait_ms;
+    const std::string detail = (has_other_waits ? waiting_by_stage(epoch, ranked) : "") + startup;
     // The run's first batch comes once, so it is the cause only if it dwarfs the rest, or the rest is fine.
     const bool dominates =
         epoch.first_step > 0 || steady.wait_share < kNegligibleWait || epoch.startup_wait_ms > 4 * steady_ms;
@@ -189,8 +229,15 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
 Verdict judge(const SessionReader& session, const RunInfo& info, const RunState& state,
               std::span<const EpochRecord> epochs) {
     Verdict verdict = judge(info, state, epochs);
-    if (!info.is_watched() || verdict.cause != name_of(Stage::Transform)) return verdict;
-    const WorkFigures work = work_figures(session, *judged_epoch(epochs));
+    const EpochRecord* const judged = judged_epoch(epochs);
+    if (!info.is_watched() || judged == nullptr) return verdict;
+    if (verdict.cause == "none") {
+        doubt_the_model(session, *judged, verdict);
+    } else if (verdict.cause != "startup") {
+        blame_outside_stages(session, *judged, verdict);
+    }
+    if (verdict.cause != name_of(Stage::Transform)) return verdict;
+    const WorkFigures work = work_figures(session, *judged);
     if (const WorkPart* const costliest = work.costliest_transform()) {
         verdict.text.insert(verdict.text.size() - 1,
                             fmt::format("; the costliest is {}, at {} ms a call", costliest->name,

@@ -22,7 +22,7 @@ struct Advice {
 };
 
 struct Verdict {
-    std::string cause;       // "none", "startup", or the name of a Stage
+    std::string cause;       // "none", "startup", "sampler", "outside", or the name of a Stage
     std::string text;        // one sentence
     std::string detail;      // the measurements behind it, in a sentence or two
     double cause_share = 0;  // of the waiting, from 0 to 1

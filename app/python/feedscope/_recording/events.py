@@ -39,6 +39,7 @@ class Fetches:
     def __init__(self, recording: Recording | None, shuffles: bool, begun: Mark) -> None:
         self.recording = recording
         self.as_other = OtherPass(begun, shuffles)
+        self._asked: Mark | None = None
 
     def _others(self) -> list[Recording]:
         return [each for each in everything if each is not self.recording and each.session]
@@ -46,13 +47,15 @@ class Fetches:
     def ask(self) -> None:
         self.as_other.without_grad |= not torch.is_grad_enabled()
         if others := self._others():
-            mark = Mark()
+            mark = self._asked = Mark()
             for other in others:
                 other.run(other.loop.other_asks, self.as_other, mark)
 
     def deliver(self) -> None:
         self.as_other.batches += 1
         Fetches.latest = self
+        if self._asked:
+            self.as_other.last_wait, self._asked = Stretch(self._asked, Mark()), None
         if self.recording and self.recording.session:
             self.recording.keep_up()
             model_hooks.expect_forward()
@@ -77,13 +80,14 @@ class ModelEvents:
         self._training: list[Recording] = []  # those whose batches the latest backward pass was of
 
     def _ready(self) -> list[Recording]:
-        return [] if is_capturing() else [each for each in recordings() if each.loop.is_ready_to_train()]
+        ready = [] if is_capturing() else [each for each in recordings() if each.loop.is_ready_to_train()]
+        return [each for each in ready if each.loop.role != "validation"] or ready
 
     def forward(self, module: torch.nn.Module, inputs: Callable[[], list[torch.Tensor]]) -> None:
         if torch.is_grad_enabled():
             for recording in self._ready():
-                recording.gradients.see(module)
-                recording.run(recording.loop.forward, Mark(), inputs)
+                is_new = recording.gradients.see(module)
+                recording.run(recording.loop.forward, Mark(), inputs, module.training, is_new)
         elif latest := Fetches.latest:
             latest.as_other.is_evaluated = True
             if latest.recording and not is_capturing():
@@ -105,6 +109,7 @@ class ModelEvents:
     def _guard_without_batch(self, recording: Recording, loss: torch.Tensor | None) -> None:
         if (value := _reading_of(loss)) is not None:
             recording.loop.log_apart(Logged(found_losses=[value]))
+        recording.note_unseen_step()
 
     def end_backward(self) -> None:
         for recording in self._training:

@@ -90,7 +90,11 @@ class FiniteGuard:
     def _blame(
         self, context: str, own: HeldBatch, suspects: list[HeldBatch], message: str, field: str = ""
     ) -> None:
-        since_sound = [held for held in self._held if self._last_sound[context] < held.step < own.step]
+        since_sound = [
+            held
+            for held in self._held
+            if self._last_sound[context] < held.step < own.step and not held.was_skipped
+        ]
         usual = self._usual_fields(context, suspects)
         problem = Problem("non_finite", message, step=own.step)
         for batch in sorted({*since_sound, *suspects}, key=lambda each: each.step):
@@ -104,13 +108,15 @@ class FiniteGuard:
             problem.detail = (
                 f"The cause is in one of the batches of steps {_steps_of(suspects)}; which, cannot be told."
             )
+        elif own.has_company:
+            problem.detail = "Another loader fed this step too, and its session may name the cause."
         elif is_shared:
             problem.detail = "Ranks share their gradients, so another rank's batch may be the cause."
         else:
             problem.detail = "Which of its samples is the cause, if any, cannot be told."
-        if not is_shared:
+        if not (is_shared or own.has_company):
             problem.samples = [(key[0], each.origin_of(key[0])) for each in suspects for key in each.picks()]
-        if len(suspects) > 1 or is_shared:
+        if len(suspects) > 1 or is_shared or own.has_company:
             message += ". " + problem.detail.removesuffix(".")
         message += self._store(own)
         for other in suspects:

@@ -37,10 +37,12 @@ class GradientMeter:
     def owns(self, optimizer: Any) -> bool:
         return self._is_given and bool(self._with_gradients(_parameters_of(optimizer)))
 
-    def see(self, module: torch.nn.Module) -> None:
-        """It may have the names of some parameters."""
-        if not self._is_given and all(known() is not module for known in self._models):
+    def see(self, module: torch.nn.Module) -> bool:
+        """It may have the names of some parameters. Returns whether it is new."""
+        is_new = not self._is_given and all(known() is not module for known in self._models)
+        if is_new:
             self._models = [*self._models[1 - MOST_MODELS :], weakref.ref(module)]
+        return is_new
 
     def _with_gradients(self, parameters: list[torch.Tensor]) -> list[torch.Tensor]:
         if self._is_given:

@@ -45,6 +45,8 @@ class HeldBatch:
     known_culprits: list[Culprit] | None = None
     arrange: Callable[[Fields], Arrangement] | None = None
 
+    was_skipped: bool = False  # by the script, so that the model never had it
+    has_company: bool = False  # another loader has fed its step too
     step: int = -1
     epoch: int = 0
     versions: list[int] = dataclasses.field(default_factory=list)
@@ -127,6 +129,6 @@ class HeldBatches:
             self._bytes -= batch.size
             batch.fields = {}
 
-    def clear(self) -> None:
-        while self._held:
-            self.drop(self._held[0])
+    def keep_only(self, batches: list[HeldBatch]) -> None:
+        for batch in [each for each in self._held if each not in batches]:
+            self.drop(batch)

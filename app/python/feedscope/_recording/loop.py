@@ -37,6 +37,9 @@ class Loop:
         self.is_main = False  # it counts as training even if no backward pass is seen
         self.is_threaded = False  # a thread of the script's fetches the batches
 
+        # Begins the session again, from this time.
+        self.start_over: Callable[[int], None] | None = None
+
         self._held = held
         self._may_drop = may_drop
         self._pending: collections.deque[Step] = collections.deque()
@@ -45,7 +48,7 @@ class Loop:
         self._ahead: int | None = None  # as batches_ahead() last said
         self._reads_ahead = self._is_plain_loop = False
         self._doubt = 0  # how many of the latest batches the model may be on
-        self._has_model = self._lacks_model = self._sees_forwards = False
+        self._has_model = self._lacks_model = self._sees_forwards = self._has_logged = False
         self._may_advance = self._has_moved_on = self._is_in_optimizer = False
 
         self.time = Timekeeper()
@@ -193,7 +196,14 @@ class Loop:
             return True
         return self._current is not None and not self._has_moved_on
 
-    def forward(self, mark: Mark, inputs: Inputs) -> None:
+    def forward(self, mark: Mark, inputs: Inputs, is_in_training_mode: bool, is_new_model: bool) -> None:
+        if not (is_in_training_mode or self.role):
+            self.role = "validation"
+        if self._pending and self._pending[-1].of_pass.epoch is None and self.steps > 0 and self.queue:
+            if self.role != "training" and is_in_training_mode and self.start_over and not self._has_logged:
+                self._forget_earlier_passes(self.start_over)
+            elif self.role == "training" and is_new_model:
+                self.queue.session.note_new_model(self.steps)
         self._sees_forwards = self._may_advance = True
         current = self._current
         if (
@@ -212,10 +222,24 @@ class Loop:
     def evaluate(self, mark: Mark, inputs: Inputs) -> None:
         """A forward pass without gradients: validation's, or a teacher's within a training step."""
         self._may_advance = True
-        if self._pending and (self.role != "training" or (self._current is None and len(self._pending) == 1)):
+        if self._pending and self.role != "training":
             self._take(mark, inputs)
-            self._enter(mark, "forward")
-            self.role = self.role or "validation"
+            self._enter(mark, "forward").is_evaluated = True
+            self.role = "validation"
+        elif self._current is None and self.time.owner and not self._reads_ahead:
+            # It is a step only if a backward pass follows.
+            self.time.owner.is_evaluated = True
+            self.time.cut(mark, self.time.owner, "forward")
+
+    def _forget_earlier_passes(self, start_over: Callable[[int], None]) -> None:
+        """They trained nothing, as when a script first takes its data's mean."""
+        self._close_current()
+        self._drop(lambda step: step.of_pass is not self._pending[-1].of_pass)
+        self.steps, self.epoch, self.role = 0, -1, ""
+        self._held.keep_only([step.batch for step in self._pending])
+        for place, step in enumerate(self._pending):
+            step.batch.step = place
+        start_over(self._pending[0].asked.host - self._pending[0].lead)
 
     def begin_backward(self, mark: Mark, loss: float | Reading | None) -> None:
         current = self._current
@@ -244,7 +268,9 @@ class Loop:
 
     def log(self, values: list[tuple[str, float | Reading]]) -> None:
         self._held.are_needed |= any(name == "loss" for name, _ in values)
-        if step := self._step_to_log():
+        self._has_logged |= self.role != "validation"
+        owner = self.time.owner
+        if step := owner if owner and owner.is_evaluated else self._step_to_log():
             step.logged.values += values
         else:
             self.log_apart(Logged(values))
@@ -318,6 +344,8 @@ class Loop:
     # From batches to steps.
 
     def _count(self, step: Step) -> Step:
+        if self.queue:
+            self.time.end_aside(self.queue.session, self.steps - 1)
         if step.of_pass.epoch is None:
             step.of_pass.epoch = self.epoch + 1
         self.epoch = step.batch.epoch = step.of_pass.epoch
@@ -335,11 +363,22 @@ class Loop:
             self.queue.settle()
 
     def _pass_over(self, count: int) -> None:
-        """The oldest pending batches become steps in which no model was seen."""
+        """The oldest pending batches become steps in which no model was seen, unless they are plainly no part
+        of training."""
         self._close_current()
         for _ in range(count):
-            self._current = self._count(self._pending.popleft())
-            self._close_current()
+            step = self._pending[0]
+            if (
+                self._may_drop
+                and self.role == "training"
+                and (step.is_evaluated or step.of_pass.epoch is None)
+            ):
+                self._drop(lambda each: each is self._pending[0])
+                self.time.set_aside(step)
+                self.log_apart(step.logged)
+            else:
+                self._current = self._count(self._pending.popleft())
+                self._close_current()
 
     def _drop(self, is_unused: Callable[[Step], bool]) -> None:
         unused = [step for step in self._pending if is_unused(step)]
@@ -362,7 +401,7 @@ class Loop:
         """Before any model is seen, the next pass tells whether a batch that was left was only a peek."""
         self._end_current(mark)
         if self._has_model:
-            self._drop(lambda step: step.of_pass.is_left or not keeps_peek)
+            self._drop(lambda step: (step.of_pass.is_left or not keeps_peek) and not step.is_evaluated)
         last = self._pending[-1].of_pass if self._pending else None
         is_peek = keeps_peek and last is not None and last.is_left
         self._pass_over(sum(not (is_peek and step.of_pass is last) for step in self._pending))
@@ -370,6 +409,8 @@ class Loop:
     # Pauses.
 
     def _end_gap(self, end: int | None) -> None:
+        if self.queue:
+            self.time.end_aside(self.queue.session, self.steps - 1)
         self.time.end_gap(self.queue.session if self.queue else None, self.steps - 1, end)
 
     def _is_in_wait(self) -> bool:
@@ -396,9 +437,10 @@ class Loop:
             for step in self._pending:
                 step.is_stale |= step.of_pass.is_left
         # Lightning never asks a loader for the batch after its last.
+        owner = self.time.owner
         if (
-            (owner := self.time.owner)
-            and owner.without_grad
+            owner
+            and (owner.without_grad or owner.is_evaluated)
             and self.role == "validation"
             and not other.without_grad
         ):

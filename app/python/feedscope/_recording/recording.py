@@ -18,6 +18,7 @@ from .gradients import GradientMeter
 from .held import HeldBatches
 from .loop import Loop
 from .places import script_name, script_path
+from .problem import Problem
 from .steps import StepQueue
 
 THREAD_WARNING = (
@@ -25,6 +26,14 @@ THREAD_WARNING = (
     "taken to last "
     "from the end of one step's backward pass or optimizer until the next batch was there, which is "
     "an upper limit."
+)
+
+UNSEEN_STEPS = Problem(
+    "unseen_steps",
+    "Most steps take their batch from somewhere else, and no figure covers those",
+    "The script seems to use its batches again, as itertools.cycle(loader) does, in one order and "
+    "without new augmentation.",
+    "If that is not meant, loop with `while True: yield from loader`.",
 )
 
 Arguments = ParamSpec("Arguments")
@@ -75,6 +84,9 @@ class Recording:
         self.if_empty = ""  # a warning, in case it ends without a batch
         self.at_finish: Callable[[], None] | None = None  # while the other sessions are still open
 
+        self.at_new_start: Callable[[_native.Session], None] | None = None
+
+        self._unseen_steps = 0
         self._held = HeldBatches(keep_bytes)
         self.loop = Loop(self._held, may_drop=is_watched)
         self._amended: tuple[str | None, str, int] | None = None
@@ -101,6 +113,23 @@ class Recording:
             self.session = _native.Session(str(file), info, self.loop.begun(), loader)
         self.file, self.steps_per_epoch = file, info.steps_per_epoch
         self.loop.queue = StepQueue(self.session, self._held)
+        if loader is None:
+            self.loop.start_over = functools.partial(self._start_over, info)
+
+    def _start_over(self, info: _native.RunInfo, begun: int) -> None:
+        assert self.session
+        self.session.finish(_native.RunStatus.FINISHED, "")
+        self.session = _native.Session(str(self.file), info, begun, None)
+        self.loop.queue = StepQueue(self.session, self._held)
+        self._amended, self._told = None, set()
+        if self.at_new_start:
+            self.at_new_start(self.session)
+
+    def note_unseen_step(self) -> None:
+        """A backward pass has had no batch of any loader's, and this one gave the latest."""
+        self._unseen_steps += 1
+        if self.session and self.loop.role != "validation" and self._unseen_steps == max(self.loop.steps, 8):
+            self.session.add_problem(UNSEEN_STEPS)
 
     @contained
     def keep_up(self) -> None:
@@ -159,8 +188,8 @@ class Recording:
     def _close(self) -> _native.Session | None:
         session, self.session = self.session, None
         self.is_over = True
-        self.at_finish = None
-        self._held.clear()
+        self.at_finish = self.at_new_start = None
+        self._held.keep_only([])
         ended, self.loop = self.loop, Loop(self._held, may_drop=False)
         self.loop.role, self.loop.steps, self.loop.epoch = ended.role, ended.steps, ended.epoch
         return session

@@ -83,7 +83,9 @@ class Step:
     stretches: list[Stretch] = dataclasses.field(default_factory=list)  # of the loop's time, by phase
     pauses: list[Stretch] = dataclasses.field(default_factory=list)
     syncs: list[Stretch] = dataclasses.field(default_factory=list)
+    other_waits: list[Stretch] = dataclasses.field(default_factory=list)  # for other loaders' batches
     has_forward: bool = False  # with gradients
+    is_evaluated: bool = False  # it has had one without
     backwards: int = 0
     model_end: Mark | None = None  # of its last backward pass or optimizer step
     is_early: bool = False  # fetched before the step before it had ended
@@ -178,6 +180,8 @@ class StepQueue:
             return suspects
         self._trains = True
         earlier = [batch for batch, has_forward in self._untrained if has_forward or step.backwards > 1]
+        for batch, _ in self._untrained:
+            batch.was_skipped = batch not in earlier
         self._untrained.clear()
         return sorted({*earlier, *suspects}, key=lambda each: each.step) if earlier else suspects
 
@@ -210,6 +214,11 @@ class StepQueue:
         for stretch in step.stretches:
             phases[stretch.kind if step.backwards else ""] += stretch.length()
         compute = sum(phases.values())
+        if other := min(
+            sum(min(each.length(), each.end.host - each.start.host) for each in step.other_waits), compute
+        ):
+            step.delivery.add_outside_wait(other)
+            wait, idle, compute = wait + other, idle + other, compute - other
         paused = 0
         for pause in step.pauses:
             self.session.add_pause(number, pause.start.host, pause.length(), pause.kind)

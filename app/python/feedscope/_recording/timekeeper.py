@@ -18,6 +18,7 @@ class OtherPass:
     batches: int = 0
     without_grad: bool = False  # its batches were fetched so
     is_evaluated: bool = False  # or given to a model so
+    last_wait: Stretch | None = None
 
 
 class Timekeeper:
@@ -28,6 +29,7 @@ class Timekeeper:
         self.unclaimed = 0  # the steps' time since the model last took a batch
         self.last_fetch = 0  # nothing that began earlier is a pause
         self._gap_pauses: list[Stretch] = []
+        self._aside: Stretch | None = None
         self._away: tuple[OtherPass, Mark, int] | None = None  # since when, and its batches until then
 
     def cut(self, mark: Mark, owner: Step | None, phase: str = "") -> None:
@@ -76,6 +78,16 @@ class Timekeeper:
         if self.owner and start.host >= self.last_fetch:
             self.owner.syncs = with_stretch(self.owner.syncs, Stretch(start, end))
 
+    def set_aside(self, step: Step) -> None:
+        """A batch that is no step, such as one of an evaluation on the training loader."""
+        kind = "validation" if step.is_evaluated else "another loader"
+        self._aside = Stretch(self._aside.start if self._aside else step.asked, step.end(), kind)
+
+    def end_aside(self, session: _native.Session, after_step: int) -> None:
+        if aside := self._aside:
+            session.add_pause(after_step, aside.start.host, aside.length(), aside.kind)
+            self._aside = None
+
     def is_away_in(self, other: OtherPass) -> bool:
         return self._away is not None and self._away[0] is other
 
@@ -90,4 +102,7 @@ class Timekeeper:
             if other.without_grad or (is_whole and before == 0) or other.batches - before > 1:
                 validates = other.without_grad or other.is_evaluated or not other.shuffles
                 return Stretch(start, mark, "validation" if validates else "another loader")
+            if other.batches > before and other.last_wait and (step := self.owner):
+                step.other_waits.append(other.last_wait)
+                step.batch.has_company = True
         return None

@@ -59,7 +59,7 @@ class Census:
         self.count = 0
         self._first_with: dict[int, tuple[int, int]] = {}  # by content: a sample, and its name
         self._twins: list[tuple[int, int]] = []
-        self._checksums: dict[int, list[int]] = {}
+        self._checksums: dict[int, list[tuple[int, int]]] = {}
 
     def _name_of(self, index: int) -> int:
         try:
@@ -104,7 +104,7 @@ class Census:
             self.count += len(rows)
             self.identities.add(session, epoch, rows)
 
-    def follows(self, sample: int, checksum: int) -> bool:
+    def follows(self, sample: int, checksum: int, size: int) -> bool:
         """Whether this view of a sample is worth recording."""
         earlier = (
             self._checksums.setdefault(sample, [])
@@ -113,8 +113,9 @@ class Census:
         )
         if earlier is None or len(earlier) == MOST_CHECKSUMS:
             return False
-        earlier.append(checksum)
-        self.has_changed_views |= checksum != earlier[0]
+        # Another size is a change of settings, as in progressive resizing.
+        self.has_changed_views |= any(size == its_size and checksum != its for its, its_size in earlier)
+        earlier.append((checksum, size))
         return True
 
     def _examples(self, samples: Iterator[int]) -> list[tuple[int, str]]:

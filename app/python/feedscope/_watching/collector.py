@@ -9,6 +9,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from time import monotonic_ns
 from typing import Any, NamedTuple
 
 import torch
@@ -50,7 +51,10 @@ class Collector:
         self.wants_prints = wants_prints
         self.made: collections.deque[Made] = collections.deque(maxlen=MOST_REPORTS)
         self.to_skip = 0
+        # This thread's nanoseconds since they were last taken: in the sampler, and in torch's iterators.
+        self.sampling = self.within = 0
         self.loaders: collections.deque[Any] = collections.deque(maxlen=4)  # kept alive for their reports
+        self._has_delivered = False
         self._iterator: weakref.ref[Any] | None = None
 
     def __enter__(self) -> None:
@@ -58,6 +62,14 @@ class Collector:
 
     def __exit__(self, *error: object) -> None:
         local.collector, self._outer = self._outer, None
+
+    def take_times(self, report: Report, waited: int) -> None:
+        """Of a first batch's wait, most may be the start of the workers, which is no wrapper's work."""
+        sampling, within, self.sampling, self.within = self.sampling, self.within, 0, 0
+        if within:
+            report.sampling = min(sampling, within)
+            report.wrapping = waited - within if self._has_delivered else 0
+        self._has_delivered = True
 
     def adopt(self, iterator: Any) -> None:
         if self.is_watching and vars(iterator).get("_feedscope_collector") is not self:
@@ -156,7 +168,7 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
     """StatefulDataLoader may make its iterator long before a pass begins, and `will_be_watched` is asked
     then."""
     base = torch.utils.data.dataloader._BaseDataLoaderIter
-    begin, take, reset = base.__init__, base.__next__, base._reset
+    begin, take, reset, draw = base.__init__, base.__next__, base._reset, base._next_index
 
     def bind(iterator: Any, loader: Any) -> None:
         if collector := local.collector:
@@ -183,8 +195,21 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
     def unwrap(self: Any) -> Any:
         if collector := local.collector:
             collector.adopt(self)
-        with _suspended():
-            batch = take(self)
+        start = monotonic_ns()
+        try:
+            with _suspended():
+                batch = take(self)
+        finally:
+            if collector:
+                collector.within += monotonic_ns() - start
         return _open(self, batch) if isinstance(batch, Envelope) else batch
 
-    base.__init__, base.__next__, base._reset = probe, unwrap, begin_again
+    @functools.wraps(draw)
+    def timed_draw(self: Any) -> Any:
+        start = monotonic_ns()
+        indices = draw(self)
+        if collector := vars(self).get("_feedscope_collector"):
+            collector.sampling += monotonic_ns() - start
+        return indices
+
+    base.__init__, base.__next__, base._reset, base._next_index = probe, unwrap, begin_again, timed_draw

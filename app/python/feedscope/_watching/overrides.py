@@ -41,15 +41,16 @@ class Overrides:
     def __init__(self, values: dict[str, Any]) -> None:
         self._values = values
         self.were_applied = not values
+        self._has_told = False
 
     def hook_making(self) -> None:
-        """A loader that shuffles is changed at once, since the script may plan by its length."""
+        """The first loader that shuffles is changed at once, since the script may plan by its length."""
         original = DataLoader.__init__
 
         @functools.wraps(original)
         def make(loader: Any, *arguments: Any, **named: Any) -> None:
             original(loader, *arguments, **named)
-            if not is_stream(loader) and shuffles(loader):
+            if not (self.were_applied or is_stream(loader)) and shuffles(loader):
                 self.apply(loader)
 
         if self._values:
@@ -62,7 +63,10 @@ class Overrides:
         )
         for name, value in self._values.items():
             if name in ("batch_size", "drop_last"):
+                if batches is None and self._has_told:
+                    continue
                 if batches is None:
+                    self._has_told = True
                     tell(
                         f"--set {name} is left out, because the DataLoader does not make its batches "
                         "by a BatchSampler"

@@ -122,6 +122,7 @@ class Taking:
             report, loader = made.report, made.loader
             if made.is_first and self._pass and self._pass.batches:
                 self._pass = watcher.turn_pass()
+        collector.take_times(report, delivered.host - asked)
         watcher.deliver(Fetched(batch, report, loader, self._regroups, asked, delivered, cpu, ready))
 
     def end(self, is_whole: bool) -> None:
@@ -140,6 +141,10 @@ class WatchedIterator:
     def __init__(self, iterator: Any, taking: Taking) -> None:
         self._iterator = iterator
         self._taking = taking
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._iterator)
 
     def __iter__(self) -> "WatchedIterator":
         return self

@@ -12,6 +12,7 @@ from .._fields import is_array, is_dense
 
 PIECES = 16
 PIECE_BYTES = 256
+LARGEST_READ_WHOLE = 64 * 1024
 DEEPEST = 4
 MOST_MEMBERS = 64
 
@@ -65,7 +66,11 @@ def _bytes_of(part: Any, is_whole: bool) -> Iterator[bytes | memoryview]:
         yield memory
     else:
         stride = (len(memory) - PIECE_BYTES) // (PIECES - 1)
-        yield from (memory[piece * stride : piece * stride + PIECE_BYTES] for piece in range(PIECES))
+        pieces = [bytes(memory[piece * stride : piece * stride + PIECE_BYTES]) for piece in range(PIECES)]
+        yield from pieces
+        # Sparse or padded arrays differ in few places.
+        if len(memory) <= LARGEST_READ_WHOLE or len(set(pieces)) < PIECES:
+            yield zlib.crc32(memory).to_bytes(4, "little")
 
 
 def hash_of(text: str) -> int:
@@ -86,10 +91,10 @@ def fingerprint(sample: Any) -> int:
     return int.from_bytes(digest.digest(), "little") >> 1 | 1 if has_any else 0
 
 
-def checksum(sample: Any) -> int:
-    """The CRC-32 of all of it."""
-    crc = 0
+def checksum(sample: Any) -> tuple[int, int]:
+    """The CRC-32 of all of it, and its size."""
+    crc = size = 0
     for _, part in parts_of(sample):
         for piece in _bytes_of(part, is_whole=True):
-            crc = zlib.crc32(piece, crc)
-    return crc
+            crc, size = zlib.crc32(piece, crc), size + len(piece)
+    return crc, size

@@ -41,6 +41,9 @@ class Report:
     random_members: list[str] = dataclasses.field(default_factory=list)
     memory: MemoryUse | None = None
     pinning: tuple[int, int] = (0, 0)  # its start and end
+    # In the script: the time in the sampler, and outside torch's iterator.
+    sampling: int = 0
+    wrapping: int = 0
 
 
 @dataclasses.dataclass

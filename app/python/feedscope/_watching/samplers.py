@@ -87,7 +87,7 @@ def sharding_of(loader: Any) -> tuple[int, int, int] | None:
 
 def _means_to_draw_freely(loader: Any) -> bool:
     def says_so(sampler: Any) -> bool:
-        if isinstance(sampler, list | tuple | range) or "indices" in getattr(sampler, "__dict__", {}):
+        if isinstance(sampler, list | tuple | range):
             return True
         is_of_the_user = not type(sampler).__module__.startswith(("torch.", "accelerate."))
         words = names_used_by(sampler) if is_of_the_user else ()
@@ -115,6 +115,9 @@ def count_picks(info: _native.RunInfo, loader: Any) -> None:
     else:
         info.draws_freely = True
         info.own_sampler = not _means_to_draw_freely(loader)
+        listed = getattr(sampler, "__dict__", {}).get("indices")
+        if isinstance(listed, list | tuple | range) or getattr(listed, "ndim", 0) == 1:
+            info.sampler_picks = len(listed)  # type: ignore[arg-type]
         return
     steps, rest = divmod(len(sampler), info.batch_size)
     info.steps_per_epoch = steps + (rest > 0 and not info.drop_last)

@@ -39,7 +39,7 @@ class Sight:
     keys: list[str] = dataclasses.field(default_factory=list)  # no other sample has the same
     labels: list[str] = dataclasses.field(default_factory=list)  # to find it by
     contents: list[int] = dataclasses.field(default_factory=list)
-    checksums: list[tuple[int, int]] = dataclasses.field(default_factory=list)  # by index
+    checksums: list[tuple[int, int, int]] = dataclasses.field(default_factory=list)  # index, CRC, bytes
     # For each generator, its state after each of the worker's first samples that drew from it.
     states: dict[str, list[int]] = dataclasses.field(default_factory=dict)
     may_shard: bool = True
@@ -172,7 +172,7 @@ class SampleLook:
             sight.contents = [] if self._augments_itself else contents[: sight.rows]
         if numbers and len(numbers) == len(samples):
             followed = (pair for pair in zip(numbers, samples, strict=True) if pair[0] % self._stride == 0)
-            sight.checksums = [(index, checksum(sample)) for index, sample in followed if sample is not None]
+            sight.checksums = [(index, *checksum(sample)) for index, sample in followed if sample is not None]
         if self._is_stream:
             sight.keys = keys if any(keys) else [*map(key_of, samples)]
         if samples and isinstance(samples[0], dict):

@@ -15,6 +15,8 @@ import torch
 from torch.utils.data import DistributedSampler
 
 from .._errors import warn
+from .._hooks import switched_off
+from .._origins import is_same_data
 from .._recording import process
 from .._recording.events import recordings
 from .._recording.held import DEFAULT_KEEP_BYTES
@@ -134,7 +136,7 @@ def predecessor(loader: Any, suits: Callable[[Source], bool]) -> Source | None:
         before, recording = each.loader() if each.loader else None, each.main.recording
         if (
             each.loader
-            and (before is None or before.dataset is loader.dataset)
+            and (before is None or is_same_data(before.dataset, loader.dataset))
             and each.signature == signature_of(loader)
             and not recording.is_over
             and recording.pid == os.getpid()
@@ -176,7 +178,9 @@ def source_of(loaders: list[Any], is_wrapped: bool) -> Source | None:
     if source := predecessor(loader, lambda each: not each.is_named):
         return source
     if len(recordings()) >= MOST_SESSIONS:
-        warn_once(f"Only the first {MOST_SESSIONS} loaders of a script are recorded")
+        message = f"Only the first {MOST_SESSIONS} loaders of a script are recorded, and checked for leaks"
+        switched_off.extend({message} - set(switched_off))
+        warn_once(message)
         return None
     return Source(
         type(loaders[0]).__name__, every_loader[0].session, DEFAULT_KEEP_BYTES, None, is_named=False

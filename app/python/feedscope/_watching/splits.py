@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import _native
+from .._origins import is_same_data
 from .._recording.problem import Problem
 from .._recording.recording import Recording
 from .census import Census
@@ -23,21 +24,26 @@ class Split:
         self._recording = recording
         self._source = source
         self._indices: Any = None
-        self._told: dict[str, str] = {}
+        self._told: dict[str, Problem] = {}
         self._validations: dict[Split, None] = {}  # that have had a step since this one's last
         self._compared: dict[Split, tuple[Census, int]] = {}  # with how many samples the two had then
 
     def tell(self, problem: Problem | None) -> None:
         """It takes the place of any with its title."""
-        if problem and self._recording.session and self._told.get(problem.title) != problem.detail:
-            self._told[problem.title] = problem.detail
+        if problem and self._recording.session and self._told.get(problem.title) != problem:
+            self._told[problem.title] = problem
             self._recording.session.add_problem(problem)
+
+    def record_again(self, session: _native.Session) -> None:
+        self.census.identities.record_again(session)
+        for problem in self._told.values():
+            session.add_problem(problem)
 
     def take_census_of(self, loader: Any) -> None:
         """None for samples without indices."""
         dataset = None if loader is None else loader.dataset
         indices = getattr(getattr(loader, "sampler", None), "__dict__", {}).get("indices")
-        if dataset is not self.census.dataset or indices is not self._indices:
+        if not is_same_data(dataset, self.census.dataset) or indices is not self._indices:
             self.census, self._indices = Census(dataset), indices
             self._validations, self._compared = {}, {}
 

@@ -91,7 +91,11 @@ class Watcher:
         self._split = Split(recording, source)
         self._may_shard_at_start = False  # in a worker_init_fn
         self._earlier_judge: TraitJudge | None = None
-        recording.at_finish = self._finish
+        recording.at_finish, recording.at_new_start = self._finish, self._start_over
+
+    def _start_over(self, session: _native.Session) -> None:
+        self._reported.clear()
+        self._split.record_again(session)
 
     def begin_pass(self, lead: int) -> WatchedPass:
         self.end_pass(is_whole=False)
@@ -195,8 +199,8 @@ class Watcher:
             return
         if samples:
             census.add(session, epoch, samples, report.sight)
-        for sample, checksum in report.sight.checksums:
-            if census.follows(sample, checksum):
+        for sample, checksum, size in report.sight.checksums:
+            if census.follows(sample, checksum, size):
                 delivery.add_checksum(sample, checksum)
         self._judge_workers(session, of_pass, report, delivery, step)
         for worker, use in ((report.worker, report.memory), (TRAINING_PROCESS, self._memory.look())):

@@ -57,7 +57,7 @@ def _taking_for(wrapper: Any) -> Taking | None:
     does_shuffle = shuffles(loader)
     watcher = source.watcher(does_shuffle) if source else None
     process.hook_ranks()
-    if watcher and every_loader and watcher.info is None and not watcher.recording.tag:
+    if watcher and every_loader and (not watcher.recording.tag or watcher.recording.loop.role == "training"):
         every_loader[0].prepare(loader)
     taking = Taking(watcher, loader, does_shuffle, any(map(_regroups, loaders)))
     taking.collector.to_skip = sum(vars(each).get("skip_batches", 0) for each in loaders[:-1])
