@@ -17,6 +17,10 @@ from pathlib import Path
 # Given a file, a command that keeps its count of steps there as 8 bytes.
 Command = Callable[[Path], list[object]]
 
+# By chance, one process keeps giving memory back to the kernel and faulting it in again, and the next does
+# not. Without that work both are quicker, so the share that is measured can only grow.
+STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+
 
 def cpu_seconds(pid: int) -> float:
     """Of a process's threads and its living children."""
@@ -32,7 +36,9 @@ class Racer:
     def __init__(self, command: Command, counter: Path) -> None:
         counter.write_bytes(bytes(8))
         self._counter = counter
-        self.process = subprocess.Popen([*map(str, command(counter))], start_new_session=True)
+        self.process = subprocess.Popen(
+            [*map(str, command(counter))], start_new_session=True, env=os.environ | STEADY_MALLOC
+        )
 
     def steps(self) -> int:
         if self.process.poll() is not None:
@@ -46,7 +52,8 @@ class Racer:
 
 def at_next_steps(racers: list[Racer]) -> list[tuple[int, float]]:
     """Each one's steps and CPU time, just as it has finished a step."""
-    before, readings = [racer.steps() for racer in racers], {}
+    before = [racer.steps() for racer in racers]
+    readings: dict[int, tuple[int, float]] = {}
     while len(readings) < len(racers):
         time.sleep(0.002)
         for place, racer in enumerate(racers):
@@ -78,4 +85,5 @@ def added_cost(
             for racer in racers:
                 racer.end()
         logs.append(math.log(costs[1] / costs[0]))
+        print(f"  race {race + 1}: {math.expm1(logs[-1]):+.1%}", file=sys.stderr)
     return math.expm1(statistics.mean(logs)), 2 * statistics.stdev(logs) / len(logs) ** 0.5

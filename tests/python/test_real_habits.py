@@ -53,6 +53,12 @@ def test_a_second_loaders_waits_are_waits(package, summary, model):
     assert summary()["verdict"]["cause"] == "outside"
 
 
+def test_a_bare_loader_has_no_wrapper_to_blame_however_quick_it_is(package, feedscope, summary):
+    list(package.watch(DataLoader(range(96), 2), RUN))
+    assert summary()["verdict"]["cause"] != "outside"
+    assert feedscope.rows("SELECT total(asleep_ns) FROM costs WHERE task = 'handover'") == [(0,)]
+
+
 def test_passes_over_the_training_loader_that_train_nothing_are_no_epochs(package, feedscope, summary, model):
     loader = package.watch(DataLoader(ROWS, 8, shuffle=True), RUN)
     sum(rows.sum() for rows in loader)

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <span>
 
 #include "feedscope/block/value_at.h"
 #include "feedscope/resample/filter.h"
@@ -82,29 +84,59 @@ void paint_red(Picture& picture, Extent full, std::int64_t pixel) {
                 &picture.pixels[(y * picture.width + x) * 3]);
 }
 
-// The usual picture, normalised from bytes, in a loop that is quick enough to run beside training.
-// False if a value is not finite.
-bool shade_floats(const float* values, std::int64_t area, const Chain& chain,
-                  std::vector<std::uint8_t>& planes) {
-    constexpr std::int64_t kAtOnce = 16;
-    if (area % kAtOnce != 0) return false;
+// The next two take the usual picture, in loops that are quick enough to run beside training.
+constexpr std::int64_t kAtOnce = 16;
+
+// Empty if a value is not finite.
+std::optional<Range> range_of_floats(std::span<const float> values) {
+    std::array<float, kAtOnce> least{};
+    std::ranges::copy(values.first(kAtOnce), least.begin());
+    std::array<float, kAtOnce> greatest = least;
     std::array<float, kAtOnce> faults{};
-    for (std::int64_t first = 0; first < std::ssize(planes); first += area) {
-        const double black = chain.unnormalized(first / area, 0);
-        const auto gain = static_cast<float>(chain.unnormalized(first / area, 1) - black);
-        const auto offset = static_cast<float>(black + 0.5);
-        for (std::int64_t at = first; at < first + area; at += kAtOnce) {
-            std::array<std::uint8_t, kAtOnce> shades{};
-            for (std::int64_t i = 0; i < kAtOnce; ++i) {
-                const float shade = values[at + i] * gain + offset;
-                const float above = shade > 0 ? shade : 0;
-                shades[i] = static_cast<std::uint8_t>(static_cast<std::int32_t>(above < 255 ? above : 255));
-                faults[i] += shade * 0;
-            }
-            std::ranges::copy(shades, &planes[at]);
+    for (std::size_t at = 0; at < values.size(); at += kAtOnce) {
+        for (std::size_t i = 0; i < kAtOnce; ++i) {
+            const float value = values[at + i];
+            least[i] = value < least[i] ? value : least[i];
+            greatest[i] = value > greatest[i] ? value : greatest[i];
+            faults[i] += value * 0;
         }
     }
-    return std::ranges::all_of(faults, [](float fault) { return fault == 0; });
+    if (!std::ranges::all_of(faults, [](float fault) { return fault == 0; })) return std::nullopt;
+    return Range{std::ranges::min(least), std::ranges::max(greatest)};
+}
+
+void shade_floats(std::span<const float> values, double black, double gain, std::uint8_t* plane) {
+    const auto factor = static_cast<float>(gain);
+    const auto offset = static_cast<float>(black + 0.5);
+    for (std::size_t at = 0; at < values.size(); at += kAtOnce) {
+        std::array<std::uint8_t, kAtOnce> shades{};
+        for (std::size_t i = 0; i < kAtOnce; ++i) {
+            const float shade = values[at + i] * factor + offset;
+            const float above = shade > 0 ? shade : 0;
+            shades[i] = static_cast<std::uint8_t>(static_cast<std::int32_t>(above < 255 ? above : 255));
+        }
+        std::ranges::copy(shades, plane + at);
+    }
+}
+
+// False if the values need more care. Those that were bytes get these back, and others are stretched.
+bool shade_picture(std::span<const float> values, std::int64_t area, const Chain* from_bytes,
+                   std::uint8_t* planes) {
+    const std::optional<Range> range = area % kAtOnce == 0 ? range_of_floats(values) : std::nullopt;
+    if (!range) return false;
+    if (from_bytes == nullptr) {
+        // A float must resolve each shade.
+        const double width = range->white - range->black;
+        if (width < 1e-30 || width < 1e-2 * std::abs(range->black)) return false;
+        shade_floats(values, -255 * range->black / width, 255 / width, planes);
+        return true;
+    }
+    for (std::int64_t channel = 0; channel * area < std::ssize(values); ++channel) {
+        const double black = from_bytes->unnormalized(channel, 0);
+        shade_floats(values.subspan(channel * area, area), black,
+                     from_bytes->unnormalized(channel, 1) - black, planes + channel * area);
+    }
+    return true;
 }
 
 }  // namespace
@@ -127,17 +159,20 @@ Picture preview(const ArrayType& type, const std::byte* row, const Chain& chain_
         }
     };
 
-    Range range;
-    if (!arrangement.is_picture || !was_bytes) {
-        range = {kInfinity, -kInfinity};
-        for_each_value([&](std::int64_t /*index*/, double value) {
-            if (std::isfinite(value)) range = {std::min(range.black, value), std::max(range.white, value)};
-        });
-    }
     std::vector<std::uint8_t> planes(arrangement.channels * area);
     std::vector<std::int64_t> non_finite;
-    if (!was_bytes || type.dtype != Dtype::Float32 ||
-        !shade_floats(reinterpret_cast<const float*>(row), area, chain_that_made_it, planes)) {
+    const bool is_usual = arrangement.is_picture && type.dtype == Dtype::Float32 &&
+                          (was_bytes || !undoes || chain_that_made_it.empty());
+    if (!is_usual || !shade_picture({reinterpret_cast<const float*>(row), planes.size()}, area,
+                                    was_bytes ? &chain_that_made_it : nullptr, planes.data())) {
+        Range range;
+        if (!arrangement.is_picture || !was_bytes) {
+            range = {kInfinity, -kInfinity};
+            for_each_value([&](std::int64_t /*index*/, double value) {
+                if (std::isfinite(value))
+                    range = {std::min(range.black, value), std::max(range.white, value)};
+            });
+        }
         for_each_value([&](std::int64_t index, double value) {
             planes[index] = std::isfinite(value) ? range.shade(value) : 0;
             if (!std::isfinite(value)) non_finite.push_back(index % area);

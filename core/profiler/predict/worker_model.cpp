@@ -168,7 +168,9 @@ double WorkerModel::time_with_workers(std::int64_t num_workers) const {
         time += passing;
         step_left -= passing / loop_stretch + kDone;
         for (std::int64_t& batch : in_hand) {
-            if (batch < end && (left[batch] -= passing / worker_stretch + kDone) <= 0) batch += num_workers;
+            if (batch >= end) continue;
+            left[batch] -= passing / worker_stretch + kDone;
+            if (left[batch] <= 0) batch += num_workers;
         }
     }
     return time;

@@ -22,6 +22,8 @@ from .probe import Envelope, Probe, Report
 from .samples import Sight
 
 MOST_REPORTS = 512
+# Less than this around torch's iterator may be the watching itself.
+LEAST_WRAPPING_NS = 200_000
 
 
 class Made(NamedTuple):
@@ -63,12 +65,13 @@ class Collector:
     def __exit__(self, *error: object) -> None:
         local.collector, self._outer = self._outer, None
 
-    def take_times(self, report: Report, waited: int) -> None:
+    def take_times(self, report: Report, waited: int, is_wrapped: bool) -> None:
         """Of a first batch's wait, most may be the start of the workers, which is no wrapper's work."""
         sampling, within, self.sampling, self.within = self.sampling, self.within, 0, 0
         if within:
             report.sampling = min(sampling, within)
-            report.wrapping = waited - within if self._has_delivered else 0
+            if is_wrapped and self._has_delivered and waited - within >= LEAST_WRAPPING_NS:
+                report.wrapping = waited - within
         self._has_delivered = True
 
     def adopt(self, iterator: Any) -> None:

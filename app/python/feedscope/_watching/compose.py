@@ -32,7 +32,12 @@ RANDOM_MEMBERS = (
     "ScaleJitter",
 )
 
-_active = threading.local()
+
+class _Active(threading.local):
+    timer: "ComposeTimer | None" = None
+
+
+_active = _Active()
 _classes: set[type] = set()
 
 
@@ -49,6 +54,9 @@ class _TimedMembers(list[Any]):
     def __init__(self, timer: "ComposeTimer", members: list[Any], names: list[str]) -> None:
         super().__init__(members)
         self._timer = timer
+        timer.lists.append(self)
+        self.given = tuple(members)
+        self.calls = 0
         self.totals: list[list[int] | None] = []  # None for a Compose, whose own members are timed
         self.inner: dict[int, _TimedMembers] = {}
         for member in members:
@@ -65,17 +73,14 @@ class _TimedMembers(list[Any]):
 
     def is_of(self, members: list[Any]) -> bool:
         """A dataset may replace any of them between two samples."""
-        return len(self) == len(members) and all(map(operator.is_, members, super().__iter__()))
+        return len(self.given) == len(members) and all(map(operator.is_, members, self.given))
 
     def __iter__(self) -> Iterator[Any]:
-        members = super().__iter__()
-        return self._turns(members) if getattr(_active, "timer", None) is self._timer else members
-
-    def _turns(self, members: Iterator[Any]) -> Iterator[Any]:
-        for member, totals in zip(members, self.totals, strict=False):
+        is_timed = _active.timer is self._timer
+        for place, member in enumerate(list.__iter__(self)):
             start = monotonic_ns()
             yield member
-            if totals:
+            if is_timed and place < len(self.totals) and (totals := self.totals[place]):
                 totals[1] += monotonic_ns() - start
 
 
@@ -88,21 +93,26 @@ class ComposeTimer:
         self.members: dict[str, list[int]] = {}  # calls and nanoseconds, by name
         self.random: dict[str, None] = {}
         self.on_input: Callable[[Any], None] | None = None
+        self.lists: list[_TimedMembers] = []
         self._running: _TimedMembers | None = None
         self._known: dict[int, _TimedMembers] = {}
 
     def __enter__(self) -> None:
-        self._outer = getattr(_active, "timer", None)
+        self._outer = _active.timer
         _active.timer = self
 
     def __exit__(self, *error: object) -> None:
         _active.timer = self._outer
-        self._known = {}
+        for timed in self.lists:
+            for totals in filter(None, timed.totals):
+                totals[0] += timed.calls
+        self._known, self.lists = {}, []
 
     def run(
         self, original: Callable[..., Any], compose: Any, inputs: tuple[Any, ...], named: dict[str, Any]
     ) -> Any:
-        members, outer = vars(compose).get("transforms"), self._running
+        attributes = compose.__dict__
+        members, outer = attributes.get("transforms"), self._running
         # A Compose inside a member, as in RandomApply, is part of that member's time.
         timed = (outer.inner if outer is not None else self._known).get(id(compose))
         if type(members) is not list or (outer is not None and (timed is None or not timed.is_of(members))):
@@ -111,17 +121,16 @@ class ComposeTimer:
             timed = self._known[id(compose)] = _TimedMembers(self, members, [])
         if outer is None and self.on_input:
             self.on_input(inputs[0] if inputs else named)
-        for totals in filter(None, timed.totals):
-            totals[0] += 1
+        timed.calls += 1
         start, cpu = monotonic_ns(), thread_time_ns()
-        self._running = vars(compose)["transforms"] = timed
+        self._running = attributes["transforms"] = timed
         try:
             return original(compose, *inputs, **named)
         finally:
             self._running = outer
-            if vars(compose).get("transforms") is timed:
-                members[:] = list.__iter__(timed)
-                vars(compose)["transforms"] = members
+            if attributes.get("transforms") is timed:
+                members[:] = timed.copy()
+                attributes["transforms"] = members
             if outer is None:
                 self.cpu += thread_time_ns() - cpu
                 self.wall += monotonic_ns() - start
@@ -130,7 +139,7 @@ class ComposeTimer:
 def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def method(self: Any, /, *inputs: Any, **named: Any) -> Any:
-        timer = None if torch.compiler.is_compiling() else getattr(_active, "timer", None)
+        timer = None if torch.compiler.is_compiling() else _active.timer
         return original(self, *inputs, **named) if timer is None else timer.run(original, self, inputs, named)
 
     return method

@@ -37,6 +37,7 @@ class Taking:
         self._fetches = Fetches(watcher.recording if watcher else None, shuffles, self._begun)
         self._pass: WatchedPass | None = None
         self._lead = 0
+        self._is_wrapped = True
         is_first_pass = watcher is not None and watcher.info is None
         self.collector = Collector(
             watcher is not None, is_first_pass, watcher is not None and not watcher.has_told_pass
@@ -50,6 +51,7 @@ class Taking:
         assert self._begun
         with self.collector:
             iterator = begin()
+        self._is_wrapped = iterator is not self.collector.iterator
         self._lead = monotonic_ns() - self._begun.host
         return iterator
 
@@ -122,7 +124,7 @@ class Taking:
             report, loader = made.report, made.loader
             if made.is_first and self._pass and self._pass.batches:
                 self._pass = watcher.turn_pass()
-        collector.take_times(report, delivered.host - asked)
+        collector.take_times(report, delivered.host - asked, self._is_wrapped)
         watcher.deliver(Fetched(batch, report, loader, self._regroups, asked, delivered, cpu, ready))
 
     def end(self, is_whole: bool) -> None:

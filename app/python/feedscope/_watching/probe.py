@@ -152,6 +152,7 @@ class _TimedFetcher:
         self._look = look
         self._times: list[int] = []
         self._looking = 0
+        self._follows_samples = False
         self._last_end = monotonic_ns()
 
     def _looked(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -171,15 +172,17 @@ class _TimedFetcher:
         start = monotonic_ns() - self._looking
         sample = function(argument)
         self._times.append(monotonic_ns() - self._looking - start)
-        self._looked(SampleLook.end_sample)
+        if self._follows_samples:
+            self._looked(SampleLook.end_sample)
         return sample
 
     def fetch(self, indices: Any) -> Envelope:
         worker, probe, timer = _worker_number(), self._probe, ComposeTimer()
-        self._looked(SampleLook.begin_batch)
+        self._follows_samples = self._looked(SampleLook.begin_batch)
         memory = None if worker is None else self._looked(lambda _: probe.memory.look())
         self._times = []
-        timer.on_input = lambda value: self._looked(SampleLook.see_input, value)
+        if self._follows_samples:
+            timer.on_input = lambda value: self._looked(SampleLook.see_input, value)
         queued, began, start = _queued_time(), monotonic_ns(), _Clocks(timer, self._looking)
         with timer:
             samples = self._read(indices)

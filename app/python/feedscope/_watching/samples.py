@@ -88,15 +88,12 @@ class SampleLook:
         self.trail = KeyTrail(dataset) if is_stream and stage_names(dataset) else None
         self._seen = 0
         self._augments_itself = False
+        self._wants_prints = False  # of this batch
         self._inputs: list[int] = []  # fingerprints of what has gone into a Compose since the last sample
         self._first_inputs: list[int] = []  # the first for each sample of this batch
         self._has_input = False
         self._keys: list[str] = []
         self._states: dict[str, list[int]] = {}
-
-    def _wants_prints(self, already: int = 0) -> bool:
-        is_opening = self._is_stream and self._seen - already < OPENING_SAMPLES
-        return is_opening or (self._allowance.has_prints() and not self._augments_itself)
 
     def _print_of(self, sample: Any) -> int:
         start = thread_time_ns()
@@ -104,10 +101,14 @@ class SampleLook:
         self._allowance.spent += thread_time_ns() - start
         return found
 
-    def begin_batch(self) -> None:
+    def begin_batch(self) -> bool:
+        """Returns whether it needs see_input() and end_sample(), which most batches are spared."""
         hook_composes()
         if self._generators and not self._is_worker:
             self._generators.drawn()  # by the script's step
+        is_opening = self._is_stream and self._seen < OPENING_SAMPLES
+        self._wants_prints = is_opening or (self._allowance.has_prints() and not self._augments_itself)
+        return bool(self._generators or self.trail or self._wants_prints)
 
     def _note_draws(self) -> None:
         drawn = self._generators.drawn() if self._generators else {}
@@ -120,7 +121,7 @@ class SampleLook:
         if self._seen == 0 and not self._has_input:
             self._note_draws()
         self._has_input = True
-        if self._wants_prints():
+        if self._wants_prints:
             self._inputs.append(self._print_of(value))
 
     def end_sample(self) -> None:
@@ -165,7 +166,7 @@ class SampleLook:
         else:
             samples, sight = [fetched], Sight(1, numbers, is_collated=False)
 
-        if inputs or self._wants_prints(already=sight.rows):
+        if self._wants_prints:
             self._allowance.prints -= sight.rows
             is_of_inputs = len(inputs) == sight.rows or (inputs and self._is_stream)
             contents = inputs if is_of_inputs else [] if inputs else [*map(self._print_of, samples)]
