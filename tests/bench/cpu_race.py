@@ -1,7 +1,7 @@
 """Compares the CPU time that two endless runs take for a step.
 
-They run at the same moment on the same cores, so the machine's drift, which is far larger than the
-difference, reaches both alike. Each then has half its pace, so work that is due by the clock counts twice.
+They take turns on one core, so its drift, which is far larger than the difference, reaches both alike. Each
+then has half a core, so work that is due by the clock counts for more than it does in a real run.
 """
 
 import math
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Given a file, a command that keeps its count of steps there as 8 bytes.
@@ -62,28 +63,35 @@ def at_next_steps(racers: list[Racer]) -> list[tuple[int, float]]:
     return [readings[place] for place in range(len(racers))]
 
 
+def race(base: Command, other: Command, scratch: Path, number: int, seconds: float) -> float:
+    """The logarithm of the ratio of their costs, in new processes."""
+    turn = 1 if number // 2 % 2 else -1
+    racers = [
+        Racer(command, scratch / f"race{number}-{place}")
+        for place, command in enumerate((base, other)[::turn])
+    ][::turn]
+    try:
+        at_next_steps(racers)
+        time.sleep(2)
+        start = at_next_steps(racers)
+        time.sleep(seconds)
+        costs = [
+            (cpu - cpu_before) / (steps - before)
+            for (before, cpu_before), (steps, cpu) in zip(start, at_next_steps(racers), strict=True)
+        ]
+    finally:
+        for racer in racers:
+            racer.end()
+    print(f"  race {number + 1}: {costs[1] / costs[0] - 1:+.1%}", file=sys.stderr)
+    return math.log(costs[1] / costs[0])
+
+
 def added_cost(
     base: Command, other: Command, scratch: Path, races: int, seconds: float
 ) -> tuple[float, float]:
-    """The share that `other` takes more, and two standard errors of that. Each race has new processes."""
-    logs = []
-    for race in range(races):
-        turn = 1 if race % 2 else -1
-        racers = [
-            Racer(command, scratch / f"steps{place}") for place, command in enumerate((base, other)[::turn])
-        ][::turn]
-        try:
-            at_next_steps(racers)
-            time.sleep(2)
-            start = at_next_steps(racers)
-            time.sleep(seconds)
-            costs = [
-                (cpu - cpu_before) / (steps - before)
-                for (before, cpu_before), (steps, cpu) in zip(start, at_next_steps(racers), strict=True)
-            ]
-        finally:
-            for racer in racers:
-                racer.end()
-        logs.append(math.log(costs[1] / costs[0]))
-        print(f"  race {race + 1}: {math.expm1(logs[-1]):+.1%}", file=sys.stderr)
+    """The share that `other` takes more, and two standard errors of that. Each core holds races of its
+    own."""
+    cores = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(len(cores), initializer=lambda: os.sched_setaffinity(0, {cores.pop()})) as pool:
+        logs = list(pool.map(lambda number: race(base, other, scratch, number, seconds), range(races)))
     return math.expm1(statistics.mean(logs)), 2 * statistics.stdev(logs) / len(logs) ** 0.5

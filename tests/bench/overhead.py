@@ -20,7 +20,7 @@ from cpu_race import Command, added_cost
 from workloads import FASHION, PHOTOS
 
 RACES = 6
-RACE_SECONDS = 6
+RACE_SECONDS = 5
 SCALE_ROUNDS = 3
 MB = 1e6
 
@@ -48,14 +48,21 @@ class Bench:
             sys.exit(f"{' '.join(command)} lost events, which would flatter its figures")
         return summary, self.rows("SELECT max(process_bytes) FROM occupancy")[0][0]
 
-    def rows(self, query: str) -> list[Any]:
-        with contextlib.closing(sqlite3.connect(self.session)) as database:
+    def rows(self, query: str, session: Path | None = None) -> list[Any]:
+        with contextlib.closing(sqlite3.connect(session or self.session)) as database:
             return database.execute(query).fetchall()
 
-    def feeding(self, data: Path, overrides: list[str], session: str) -> Command:
+    def feeding(self, data: Path, overrides: list[str], is_recorded: bool) -> Command:
         program = self.program.parent.parent / "tests/loader_bench"
         settings = ["loader.device=cpu", f"loader.workers={CORES}", "loader.prefetch=4", *overrides]
-        return lambda counter: [program, "feed", data, counter, session, *settings]
+        return lambda counter: [
+            program,
+            "feed",
+            data,
+            counter,
+            f"{counter}.feedscope" * is_recorded,
+            *settings,
+        ]
 
 
 def recording(bench: Bench) -> Iterator[Figure]:
@@ -74,10 +81,11 @@ def recording(bench: Bench) -> Iterator[Figure]:
             2,
         ),
     ):
-        bare, recorded = (bench.feeding(data, overrides, name) for name in ("", str(bench.session)))
+        bare, recorded = (bench.feeding(data, overrides, is_recorded) for is_recorded in (False, True))
         cost, error = added_cost(bare, recorded, bench.scratch, RACES, RACE_SECONDS)
-        if bench.rows("SELECT events_lost FROM state") != [(0,)]:
-            sys.exit(f"{title}: events were lost, which would flatter the figure")
+        for session in bench.scratch.glob("race*.feedscope"):
+            if bench.rows("SELECT events_lost FROM state", session) != [(0,)]:
+                sys.exit(f"{title}: events were lost, which would flatter the figure")
         yield f"CPU time added by recording, % (±{100 * error:.1f}): {title}", 100 * cost, limit
 
 

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,10 @@ def train_endlessly(photos: Path, counter: str, session: str) -> None:
     from torchvision.transforms import v2
 
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "This DataLoader will create")
     dataset = Augmented(sorted(photos.glob("*/*")), decode, v2.RandomResizedCrop(224), PHOTOS)
-    workers = len(os.sched_getaffinity(0))
     loader = torch.utils.data.DataLoader(
-        dataset, PHOTOS.batch_size, shuffle=True, num_workers=workers, persistent_workers=True
+        dataset, PHOTOS.batch_size, shuffle=True, num_workers=2, persistent_workers=True
     )
     if session:
         import feedscope
@@ -132,13 +133,14 @@ def child(*words: object) -> list[str]:
 
 
 def watching(photos: Path, scratch: Path, program: Path) -> bool:
-    def training(session: object) -> Command:
-        return lambda counter: [*child("train_endlessly", photos, counter, session)]
+    def training(is_watched: bool) -> Command:
+        return lambda counter: [
+            *child("train_endlessly", photos, counter, f"{counter}.feedscope" * is_watched)
+        ]
 
-    cost, error = added_cost(
-        training(""), training(scratch / "watched.feedscope"), scratch, RACES, RACE_SECONDS
-    )
-    subprocess.run([program, "audit", scratch / "watched.feedscope"], check=True, capture_output=True)
+    cost, error = added_cost(training(False), training(True), scratch, RACES, RACE_SECONDS)
+    for session in scratch.glob("race*.feedscope"):
+        subprocess.run([program, "audit", session], check=True, capture_output=True)
     print(f"watch() adds {cost:+.1%} (±{error:.1%}) to the CPU time.{'' if cost < 0.02 else ' MISSED'}")
     return cost < 0.02
 

@@ -59,6 +59,16 @@ def test_a_bare_loader_has_no_wrapper_to_blame_however_quick_it_is(package, feed
     assert feedscope.rows("SELECT total(asleep_ns) FROM costs WHERE task = 'handover'") == [(0,)]
 
 
+def test_a_label_that_was_missing_without_harm_long_ago_is_not_blamed(package, summary, model):
+    labels = torch.zeros(96)
+    labels[[1, 81]] = math.nan
+    for step, (rows, wanted) in enumerate(package.watch(DataLoader(TensorDataset(ROWS, labels), 8), RUN)):
+        known = wanted.isfinite()
+        ((model(rows)[known, 0] - wanted[known]).sum() * (math.nan if step == 10 else 1)).backward()
+    (problem,) = summary()["problems"]
+    assert (problem["step"], problem["samples"]) == (10, list(range(80, 88)))
+
+
 def test_passes_over_the_training_loader_that_train_nothing_are_no_epochs(package, feedscope, summary, model):
     loader = package.watch(DataLoader(ROWS, 8, shuffle=True), RUN)
     sum(rows.sum() for rows in loader)

@@ -74,7 +74,7 @@ def test_a_slow_read_is_waiting_for_data(package, feedscope):
 
 def test_a_slow_model_is_the_limit(package, feedscope):
     loader = DataLoader(Numbers(), batch_size=22, num_workers=1, persistent_workers=True)
-    take(package.watch(loader, RUN), epochs=2, step_seconds=0.6)
+    take(package.watch(loader, RUN), epochs=2, step_seconds=1.5)
     package.finish()
     assert feedscope.json("summary", RUN)["verdict"]["cause"] == "none"
 

@@ -28,11 +28,14 @@ class FiniteGuard:
         self._held = held
         self._is_bad = dict.fromkeys(("loss", "gradients"), False)
         self._last_sound = dict.fromkeys(self._is_bad, -1)
+        self._harmless: dict[str, set[str]] = {context: set() for context in self._is_bad}
         self._stored: set[int] = set()
         self._blamed: set[int] = set()
         self._problems = 0
 
     def judge_loss(self, own: HeldBatch | None, suspects: list[HeldBatch], step: int, loss: float) -> None:
+        if math.isfinite(loss):
+            self._note_harmless("loss", suspects)
         # Gradients that were not finite have spoilt the weights, whatever this batch holds.
         if self._turns_bad("loss", step, not math.isfinite(loss)) and not self._is_bad["gradients"]:
             spelled = "NaN" if math.isnan(loss) else "Inf" if loss > 0 else "-Inf"
@@ -48,6 +51,8 @@ class FiniteGuard:
     def judge_gradients(
         self, own: HeldBatch, suspects: list[HeldBatch], bad_names: Callable[[], list[str]] | None
     ) -> None:
+        if bad_names is None:
+            self._note_harmless("gradients", suspects)
         follows_a_loss = self._is_bad["loss"] or any(each.step in self._blamed for each in suspects)
         if self._turns_bad("gradients", own.step, bad_names is not None) and bad_names and not follows_a_loss:
             bad = bad_names()
@@ -74,12 +79,17 @@ class FiniteGuard:
             self._last_sound[context] = step
         return is_bad and not was_bad
 
+    def _note_harmless(self, context: str, suspects: list[HeldBatch]) -> None:
+        """A label that is missing now and then may be so in none of the batches that are still held."""
+        if len(suspects) == 1 and suspects[0].step not in self._blamed:
+            self._harmless[context] |= suspects[0].small_fields_with_non_finite()
+
     def _usual_fields(self, context: str, suspects: list[HeldBatch]) -> set[str]:
         """Those whose NaN or Inf has done no harm before, such as a mask's."""
         sound = (
             held for held in self._held if held.step <= self._last_sound[context] and held not in suspects
         )
-        return {
+        return self._harmless[context] | {
             culprit.field for held in sound if held.step not in self._blamed for culprit in held.culprits()
         }
 

@@ -18,6 +18,7 @@ DEFAULT_KEEP_BYTES = 512 * 2**20
 SETTLED_BATCHES = 4
 # Each keeps a file descriptor open, of which a process often has 1,024.
 MOST_SHARED_TENSORS = 128
+SMALL_FIELD_BYTES = 64 * 1024
 
 Key = tuple[int, int, int, int]
 # The place among the keys of each row's sample, or None if that cannot be told; and the fields to store.
@@ -65,6 +66,15 @@ class HeldBatch:
 
     def was_changed(self) -> bool:
         return bool(self.fields) and self.versions != self.read_versions()
+
+    def small_fields_with_non_finite(self) -> set[str]:
+        """Those that cost next to nothing to read."""
+        if self.known_culprits is not None:
+            return {culprit.field for culprit in self.known_culprits}
+        small = (
+            each for each in self.fields.items() if each[1].is_cpu and each[1].nbytes <= SMALL_FIELD_BYTES
+        )
+        return {name for name, tensor in small if has_non_finite(tensor)}
 
     def culprits(self) -> Iterator[Culprit]:
         """It waits for a GPU that has the batch."""
