@@ -19,6 +19,7 @@ struct Offers {
     bool model = true;         // the loop sees the model: its loss, classes and weights
 
     bool script_figures = false;  // a script's pauses, curves and waits for other ranks
+    bool stacks = false;          // the lines of Python that make its batches
     bool worker_memory = false;   // of each of a DataLoader's processes
 };
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "feedscope/trace/batch_trace.h"
+#include "feedscope/trace/stack.h"
 
 namespace feedscope {
 
@@ -22,6 +22,7 @@ struct Problem {
     std::vector<SampleOrigin> samples;  // the guilty ones, or else all the candidates
     std::optional<std::int64_t> worker;
     std::optional<std::int64_t> rank;  // only where several ranks are taken together
+    Stack stack;
 };
 
 constexpr std::string_view name_of(Problem::Level level) {

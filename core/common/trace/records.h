@@ -119,6 +119,7 @@ struct RunInfo {
                 .batch_guards = loads,
                 .model = loops,
                 .script_figures = !loops,
+                .stacks = !loads,
                 .worker_memory = !loads};
     }
 
@@ -227,6 +228,7 @@ struct ViewRecord {
     std::uint32_t checksum = 0;  // CRC-32 of the delivered row's bytes
     std::string format;          // "png" or "jpeg"
     std::string thumbnail;       // that file's bytes
+    std::string facts;           // JSON, as docs/sessions.md lays out; may be empty
 };
 
 }  // namespace feedscope

@@ -69,8 +69,14 @@ std::vector<Problem> problems_of_rank(const SessionReader& session, std::vector<
     std::vector<Problem> problems = session.problems();
     add_violations(session, problems);
     count_bad_losses(session, problems);
-    if (const RunState state = session.state();
-        state.status == RunStatus::Failed && has_failed_by_itself(session)) {
+    const RunState state = session.state();
+    if (const std::optional<Stall> stall = session.stall())
+        problems.insert(problems.begin(), problem_of(*stall, state.elapsed_s));
+    // The script's process knows more of an error than its ending says.
+    const bool is_explained = std::ranges::any_of(problems, [&](const Problem& each) {
+        return each.level == Problem::Level::Fault && each.detail.starts_with("It ended the script");
+    });
+    if (state.status == RunStatus::Failed && has_failed_by_itself(session) && !is_explained) {
         const bool lost_a_worker = state.message.find("DataLoader worker (pid") != std::string::npos ||
                                    state.message.starts_with("A worker ran out of shared memory");
         problems.push_back({lost_a_worker ? "worker_died" : "exception", Problem::Level::Fault,
@@ -178,7 +184,13 @@ std::string text_of(const Problem& problem, const std::string& source_path) {
          std::span(problem.samples).first(std::min(problem.samples.size(), kMostNamed)))
         names.push_back(origin.empty() ? fmt::format("sample {}", sample)
                                        : short_origin(origin, source_path));
-    const std::string detail = problem.detail.empty() ? "" : " " + problem.detail;
+    std::string detail = problem.detail.empty() ? "" : " " + problem.detail;
+    if (const Frame* const frame = telling_frame(problem.stack)) {
+        detail.insert(0, problem.worker ? fmt::format(" Worker {}, at {}.", *problem.worker, place_of(*frame))
+                                        : fmt::format(" At {}.", place_of(*frame)));
+    } else if (problem.worker) {
+        detail.insert(0, fmt::format(" Worker {}.", *problem.worker));
+    }
     if (names.empty()) return text + "." + detail;
     const std::size_t more = problem.samples.size() - names.size();
     return fmt::format("{}. {}: {}{}.{}", text, names.size() == 1 ? "Sample" : "Samples",

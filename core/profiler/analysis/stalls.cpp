@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "feedscope/base/statistics.h"
 
@@ -25,7 +26,46 @@ double usual_work_ms(const SessionReader& session, std::int64_t step) {
     return times.empty() ? -1 : percentile(times, 50);
 }
 
+// Where most of its time went.
+Stack heaviest_stack(const SessionReader& session, std::int64_t step) {
+    const std::vector<FrameTime> times = session.frame_times(step, step + 1);
+    const auto ms = [](const FrameTime& each) { return each.running_ms + each.asleep_ms; };
+    double all_ms = 0;
+    std::map<Frame, std::pair<double, const FrameTime*>> lines;
+    for (const FrameTime& each : times) {
+        all_ms += ms(each);
+        const Stack stack = session.stack(each.frame);
+        if (stack.empty()) continue;
+        auto& [line_ms, heaviest] = lines[*telling_frame(stack)];
+        line_ms += ms(each);
+        if (heaviest == nullptr || ms(each) > ms(*heaviest)) heaviest = &each;
+    }
+    for (const auto& [frame, line] : lines) {
+        if (line.first > all_ms / 2) return session.stack(line.second->frame);
+    }
+    return {};
+}
+
 }  // namespace
+
+Problem problem_of(const Stall& stall, double now_s) {
+    const std::string seconds = format_figure(std::max(now_s - stall.start_s, 0.0));
+    Problem problem{
+        .kind = "stall",
+        .level = stall.is_of_loop || stall.usual_ms <= 0 ? Problem::Level::Warning : Problem::Level::Fault,
+        .title = stall.is_of_loop
+                     ? fmt::format("The training loop has not asked for a batch for {} s, since step {}",
+                                   seconds, stall.step)
+                     : fmt::format("Step {} has waited {} s for its batch", stall.step, seconds),
+        .step = stall.step,
+        .worker = stall.worker,
+        .stack = stall.stack};
+    if (stall.usual_ms > 0)
+        problem.detail = fmt::format("A {} usually takes {} ms.", stall.is_of_loop ? "step" : "wait",
+                                     format_figure(stall.usual_ms));
+    if (stall.sample) problem.samples.push_back(*stall.sample);
+    return problem;
+}
 
 std::vector<Problem> stalls_in(const SessionReader& session) {
     constexpr std::int64_t kMostStalls = 3;
@@ -70,6 +110,7 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         if (const std::vector<Span> spans = session.spans(step.step);
             info.watched.num_workers > 0 && !spans.empty())
             stall.worker = spans.front().worker;
+        stall.stack = heaviest_stack(session, step.step);
         if (std::ssize(stalls) == kMostStalls) break;
     }
     return stalls;

@@ -91,6 +91,13 @@ void Recorder::add_loop_records(LoopRecords records) {
     append(mail_.loop.batches, records.batches);
     append(mail_.loop.identities, records.identities);
     append(mail_.loop.problems, records.problems);
+    append(mail_.loop.stack_samples, records.stack_samples);
+    append(mail_.loop.portraits, records.portraits);
+    append(mail_.loop.values, records.values);
+    append(mail_.loop.tokens, records.tokens);
+    append(mail_.loop.replays, records.replays);
+    append(mail_.loop.generator_states, records.generator_states);
+    if (records.stall) mail_.loop.stall = std::move(records.stall);
     if (records.amendment) mail_.loop.amendment = std::move(records.amendment);
 }
 

@@ -36,7 +36,8 @@ void CellCheck::check_unusual(ColumnName column, std::int64_t value) const {
 void CellCheck::check_unusual(ColumnName column, double value) const {
     const std::string name = fmt::format("{}{}", column.stem, column.suffix);
     const bool is_moment = name.ends_with("_s") && name != "picks_per_s";
-    if (name != "value" && !(std::abs(value) <= (is_moment ? kLargestTime : kLargestFigure)))
+    if (!name.ends_with("value") && name != "oddness" &&
+        !(std::abs(value) <= (is_moment ? kLargestTime : kLargestFigure)))
         refuse(*this, name, value);
 }
 

@@ -27,16 +27,24 @@ struct ProblemSampleRow {
     SampleOrigin sample;
 };
 
+// A stack is stored as the id of its innermost frame, or 0.
+struct ProblemRow {
+    Problem problem;
+    std::int64_t frame = 0;
+};
+
 template <>
-struct Table<Problem> {
+struct Table<ProblemRow> {
     static constexpr std::string_view kName = "problems";
     static void visit(auto& row, auto&& column) {
-        column({"kind"}, row.kind);
-        column({"level"}, Named{row.level, Problem::Level::Warning});
-        column({"title"}, row.title);
-        column({"detail"}, row.detail);
-        column({"advice"}, row.advice);
-        column({"step"}, row.step);
+        column({"kind"}, row.problem.kind);
+        column({"level"}, Named{row.problem.level, Problem::Level::Warning});
+        column({"title"}, row.problem.title);
+        column({"detail"}, row.problem.detail);
+        column({"advice"}, row.problem.advice);
+        column({"step"}, row.problem.step);
+        column({"worker"}, row.problem.worker);
+        column({"frame"}, row.frame);
     }
 };
 
@@ -118,6 +126,8 @@ struct Table<KeptRow> {
         column({"epoch"}, row.key.epoch);
         column({"origin"}, row.origin);
         column({"in_order"}, row.in_order);
+        column({"reason"}, row.reason);
+        column({"oddness"}, row.oddness);
     }
 };
 
@@ -130,6 +140,74 @@ struct Table<KeptFieldRow> {
         column({"cid"}, row.block.cid);
         column({"metadata"}, row.block.metadata);
         column({"npy"}, Blob{row.block.npy});
+    }
+};
+
+template <>
+struct Table<Portrait> {
+    static constexpr std::string_view kName = "portraits";
+    static void visit(auto& row, auto&& column) {
+        column({"step"}, row.view.step);
+        column({"row"}, row.view.row);
+        column({"stage"}, row.stage);
+        column({"title"}, row.title);
+        column({"sample"}, row.view.key.sample);
+        column({"has_sample"}, row.has_sample);
+        column({"epoch"}, row.view.key.epoch);
+        column({"origin"}, row.view.origin);
+        column({"format"}, row.view.format);
+        column({"thumbnail"}, Blob{row.view.thumbnail});
+        column({"facts"}, row.view.facts);
+    }
+};
+
+template <>
+struct Table<FieldValues> {
+    static constexpr std::string_view kName = "field_values";
+    static void visit(auto& row, auto&& column) {
+        column({"epoch"}, row.epoch);
+        column({"first_step"}, row.first_step);
+        column({"last_step"}, row.last_step);
+        column({"name"}, row.name);
+        column({"dtype"}, row.dtype);
+        column({"count"}, row.count);
+        column({"is_sampled"}, row.is_sampled);
+        column({"min_value"}, row.min);
+        column({"max_value"}, row.max);
+        column({"mean_value"}, row.mean);
+        column({"std_value"}, row.std);
+    }
+};
+
+template <>
+struct Table<TokenCounts> {
+    static constexpr std::string_view kName = "tokens";
+    static void visit(auto& row, auto&& column) {
+        column({"epoch"}, row.epoch);
+        column({"rows"}, row.rows);
+        column({"positions"}, row.positions);
+        column({"padding"}, row.padding);
+        column({"label_positions"}, row.label_positions);
+        column({"targets"}, row.targets);
+        column({"rows_without_targets"}, row.rows_without_targets);
+    }
+};
+
+template <>
+struct Table<ReplayRecord> {
+    static constexpr std::string_view kName = "replays";
+    static void visit(auto& row, auto&& column) {
+        column({"step"}, row.step);
+        column({"recipe"}, Blob{row.recipe});
+    }
+};
+
+template <>
+struct Table<GeneratorState> {
+    static constexpr std::string_view kName = "generator_states";
+    static void visit(auto& row, auto&& column) {
+        column({"id"}, row.id);
+        column({"state"}, Blob{row.state});
     }
 };
 

@@ -29,6 +29,17 @@ std::span<const Migration> session_migrations() {
         Migration{2, "identities"},
         Migration{2, "problems"},
         Migration{2, "problem_samples"},
+        Migration{2, "views", "facts"},
+        Migration{2, "kept_rows", "reason"},
+        Migration{2, "kept_rows", "oddness"},
+        Migration{2, "frames"},
+        Migration{2, "stack_samples"},
+        Migration{2, "stall"},
+        Migration{2, "portraits"},
+        Migration{2, "field_values"},
+        Migration{2, "tokens"},
+        Migration{2, "replays"},
+        Migration{2, "generator_states"},
     };
     return kMigrations;
 }

@@ -53,7 +53,7 @@ CREATE TABLE occupancy (
     process_bytes INTEGER, device_bytes INTEGER, device_use REAL, pinned_bytes INTEGER);
 CREATE TABLE views (
     step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, served TEXT, origin TEXT,
-    checksum INTEGER, format TEXT, thumbnail BLOB, PRIMARY KEY (step, row));
+    checksum INTEGER, format TEXT, thumbnail BLOB, facts TEXT, PRIMARY KEY (step, row));
 CREATE TABLE witnesses (step INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, checksum INTEGER);
 CREATE TABLE violations (
     guard TEXT, context TEXT, step INTEGER, epoch INTEGER, time_s REAL, message TEXT,
@@ -71,11 +71,30 @@ CREATE TABLE process_memory (
     time_s REAL, epoch INTEGER, worker INTEGER, pid INTEGER, own_bytes INTEGER, share_bytes INTEGER);
 CREATE TABLE kept_rows (
     step INTEGER, row INTEGER, sample INTEGER, repeat INTEGER, epoch INTEGER, origin TEXT, in_order INTEGER,
-    PRIMARY KEY (step, row));
+    reason TEXT, oddness REAL, PRIMARY KEY (step, row));
 CREATE TABLE kept_fields (step INTEGER, field TEXT, cid TEXT, metadata TEXT, npy BLOB);
 CREATE TABLE identities (epoch INTEGER, sample INTEGER, name INTEGER, content INTEGER);
-CREATE TABLE problems (kind TEXT, level TEXT, title TEXT, detail TEXT, advice TEXT, step INTEGER);
+CREATE TABLE problems (
+    kind TEXT, level TEXT, title TEXT, detail TEXT, advice TEXT, step INTEGER, worker INTEGER, frame INTEGER);
 CREATE TABLE problem_samples (problem INTEGER, sample INTEGER, origin TEXT);
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY, caller INTEGER, file TEXT, function TEXT, line INTEGER, is_own INTEGER,
+    file_checksum INTEGER);
+CREATE TABLE stack_samples (step INTEGER, sample INTEGER, frame INTEGER, asleep INTEGER, ms REAL);
+CREATE TABLE stall (
+    step INTEGER, start_s REAL, usual_ms REAL, is_of_loop INTEGER, worker INTEGER, sample INTEGER, origin TEXT,
+    frame INTEGER);
+CREATE TABLE portraits (
+    step INTEGER, row INTEGER, stage INTEGER, title TEXT, sample INTEGER, has_sample INTEGER, epoch INTEGER,
+    origin TEXT, format TEXT, thumbnail BLOB, facts TEXT, PRIMARY KEY (step, row, stage));
+CREATE TABLE field_values (
+    epoch INTEGER, first_step INTEGER, last_step INTEGER, name TEXT, dtype TEXT, count INTEGER, is_sampled INTEGER,
+    min_value REAL, max_value REAL, mean_value REAL, std_value REAL, PRIMARY KEY (first_step, name));
+CREATE TABLE tokens (
+    epoch INTEGER PRIMARY KEY, rows INTEGER, positions INTEGER, padding INTEGER, label_positions INTEGER,
+    targets INTEGER, rows_without_targets INTEGER);
+CREATE TABLE replays (step INTEGER PRIMARY KEY, recipe BLOB);
+CREATE TABLE generator_states (id INTEGER PRIMARY KEY, state BLOB);
 )";
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/session/database.h"
+#include "feedscope/session/file_system.h"
+#include "feedscope/session/loop_writer.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/session/session_writer.h"
 
@@ -38,6 +40,17 @@ void set_session_notes(const fs::path& file, const std::string& notes) {
 void set_session_ending(const fs::path& file, RunStatus status, const std::string& message) {
     Database(file, Database::Access::Write)
         .execute("UPDATE state SET status = ?, message = ?", name_of(status), without_url_secrets(message));
+}
+
+void add_to_session(const fs::path& file, const LoopRecords& records) {
+    if (is_on_network(file) && is_being_written(file))
+        throw SessionError(file.string() +
+                           " is on a network file system, and can be added to once its run has ended");
+    const Database database(file, Database::Access::Write);
+    FrameStore unused(0);
+    database.execute("BEGIN IMMEDIATE");
+    write_loop_records(database, records, unused);
+    database.execute("COMMIT");
 }
 
 void delete_session(const fs::path& file) {

@@ -10,6 +10,7 @@
 #include "feedscope/session/loop_tables.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/schema.h"
+#include "feedscope/session/stack_tables.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -58,6 +59,9 @@ std::vector<View> with_seed(std::vector<View> views, const Database& database) {
         view.key.seed = seed;
         if constexpr (requires { view.origin; }) {
             if (is_withholding) view.origin = name_of_sample(view.key.sample);
+        }
+        if constexpr (requires { view.facts; }) {
+            if (is_withholding) view.facts.clear();
         }
     }
     return views;
@@ -386,7 +390,9 @@ std::vector<TransformRecord> SessionReader::transforms(std::int64_t epoch) const
 }
 
 std::vector<Problem> SessionReader::problems() const {
-    std::vector<Problem> problems = select<Problem>(*database_, "ORDER BY rowid");
+    std::vector<Problem> problems;
+    for (ProblemRow& row : select<ProblemRow>(*database_, "ORDER BY rowid"))
+        problems.emplace_back(std::move(row.problem)).stack = stack(row.frame);
     for (ProblemSampleRow& row : select<ProblemSampleRow>(*database_, "ORDER BY rowid")) {
         if (is_withholding) row.sample.origin = name_of_sample(row.sample.sample);
         if (row.problem >= 1 && row.problem <= std::ssize(problems))
@@ -415,6 +421,29 @@ std::optional<KeptBatch> SessionReader::kept_batch(std::int64_t step) const {
     for (const KeptFieldRow& row : select<KeptFieldRow>(*database_, "WHERE step = ? ORDER BY rowid", step))
         batch.fields.push_back(verified(row.block, fmt::format("the batch of step {}", step), *database_));
     return batch.fields.empty() ? std::nullopt : std::optional(std::move(batch));
+}
+
+std::optional<Stall> SessionReader::stall() const {
+    std::optional<StallRow> row = first_of(select<StallRow>(*database_, "LIMIT 1"));
+    if (!row) return std::nullopt;
+    if (row->sample)
+        row->stall.sample = {*row->sample, is_withholding ? name_of_sample(*row->sample) : row->origin};
+    row->stall.stack = stack(row->frame);
+    return row->stall;
+}
+
+std::vector<Portrait> SessionReader::portraits(std::int64_t step) const {
+    if (is_withholding) return {};
+    std::vector<Portrait> portraits =
+        select<Portrait>(*database_, "WHERE step = ? ORDER BY row, stage", step);
+    const std::uint64_t seed = seed_of(*database_);
+    for (Portrait& each : portraits) each.view.key.seed = seed;
+    return portraits;
+}
+
+std::vector<FieldValues> SessionReader::field_values() const {
+    if (is_withholding) return {};
+    return select<FieldValues>(*database_, "ORDER BY first_step, rowid");
 }
 
 }  // namespace feedscope

@@ -107,6 +107,27 @@ public:
     // Empty if that step's was not kept. Throws SessionError if it no longer matches its content ids.
     std::optional<KeptBatch> kept_batch(std::int64_t step) const;
 
+    // These are empty unless a loader was watched.
+    // By id.
+    std::vector<FrameNode> frames() const;
+    // Of the steps from `first` up to but not including `end`, and of that sample alone if one is given.
+    std::vector<FrameTime> frame_times(std::int64_t first, std::int64_t end,
+                                       std::optional<std::int64_t> sample = {}) const;
+    Stack stack(std::int64_t innermost_frame) const;
+    std::optional<Stall> stall() const;
+    // By row, and then by stage.
+    std::vector<Portrait> portraits(std::int64_t step) const;
+    // The steps that have any; with `strips`, any of a stage.
+    std::vector<std::int64_t> portrayed_steps(bool strips = false) const;
+    // In order of steps, and within those of the fields.
+    std::vector<FieldValues> field_values() const;
+    std::vector<TokenCounts> token_counts() const;
+    // Each is empty where there is none.
+    std::string replay_recipe(std::int64_t step) const;
+    std::string generator_state(std::int64_t id) const;
+    // Why no step can be replayed, such as "its dataset is a stream"; empty if they can.
+    std::string why_no_replay() const;
+
 private:
     std::unique_ptr<Database> database_;
 };

@@ -10,6 +10,7 @@
 #include "feedscope/base/sleep.h"
 #include "feedscope/base/units.h"
 #include "feedscope/session/loop_tables.h"
+#include "feedscope/session/loop_writer.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/publisher.h"
 #include "feedscope/session/schema.h"
@@ -39,32 +40,6 @@ std::vector<CostRow> cost_rows(const std::vector<EpochRecord>& epochs) {
         }
     }
     return rows;
-}
-
-void write_loop_records(const Database& database, const LoopRecords& records) {
-    insert(database, records.metrics);
-    insert(database, records.pauses);
-    insert(database, records.transforms);
-    insert(database, records.memory);
-    insert(database, records.identities);
-    for (const Problem& problem : records.problems) {
-        database.execute("UPDATE problems SET level = ?, detail = ? WHERE title = ? AND step IS NULL",
-                         name_of(problem.level), problem.detail, problem.title);
-        if (database.query<std::int64_t>("SELECT changes()") > 0) continue;
-        insert(database, problem);
-        const auto number = database.query<std::int64_t>("SELECT last_insert_rowid()");
-        for (const SampleOrigin& sample : problem.samples) insert(database, ProblemSampleRow{number, sample});
-    }
-    if (const auto& amended = records.amendment) {
-        database.execute("UPDATE run SET name = ?, role = ?, steps_per_epoch = ?", amended->name,
-                         amended->role, amended->steps_per_epoch);
-    }
-    for (const KeptBatch& batch : records.batches) {
-        insert(database, batch.rows);
-        for (const TensorBlock& field : batch.fields)
-            insert(database,
-                   KeptFieldRow{batch.step, field.metadata().name.value_or(""), StoredBlock::of(field)});
-    }
 }
 
 // Null where the file system has no nameless files, or no room.
@@ -103,7 +78,8 @@ void SessionWriter::check_target(const fs::path& file, bool overwrite) {
 }
 
 SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info, Recorder& recorder,
-                             const std::optional<PredictionRecord>& prediction) {
+                             const std::optional<PredictionRecord>& prediction)
+    : frames_(std::make_unique<FrameStore>(info.started_at)) {
     make_folder(file.parent_path());
     if (is_on_network(file)) {
         start_published(file, info, prediction);
@@ -282,7 +258,7 @@ void SessionWriter::write(const Recording& recording) {
     insert(database, recording.findings.decisions);
     for (const std::string& warning : recording.findings.warnings)
         database.execute("INSERT INTO warnings VALUES (?)", without_url_secrets(warning));
-    write_loop_records(database, recording.loop);
+    write_loop_records(database, recording.loop, *frames_);
     write_state(recording.state);
     database.execute("COMMIT");
 }

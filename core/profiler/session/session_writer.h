@@ -14,6 +14,7 @@ namespace feedscope {
 
 class Database;
 class Descriptor;
+class FrameStore;
 class Publisher;
 
 // Makes a session file and keeps it a fraction of a second behind a Recorder, on a thread of its own.
@@ -62,6 +63,7 @@ private:
     void fold_log_in();
 
     std::unique_ptr<Database> database_;
+    std::unique_ptr<FrameStore> frames_;
     std::unique_ptr<Publisher> publisher_;
     std::unique_ptr<Descriptor> spare_room_;  // given up on a full disk, to record that it was
     RunState state_;                          // as last written

@@ -255,6 +255,7 @@ struct Table<ViewRecord> {
         column({"checksum"}, view.checksum);
         column({"format"}, view.format);
         column({"thumbnail"}, Blob{view.thumbnail});
+        column({"facts"}, view.facts);
     }
 };
 
