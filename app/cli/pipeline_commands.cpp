@@ -7,6 +7,7 @@
 #include "feedscope/inspect/view.h"
 #include "feedscope/output/dump.h"
 #include "feedscope/output/export.h"
+#include "feedscope/output/replay_command.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/kept_batch_export.h"
 #include "feedscope/session/session_reader.h"
@@ -52,18 +53,21 @@ std::string to_text(const View& view) {
     return text;
 }
 
+std::string way_to_get(const std::filesystem::path& file, std::int64_t step) {
+    const SessionReader session(file);
+    if (!session.step(step)) return fmt::format("It has no record of step {}", step);
+    if (const std::string why = session.why_no_replay(); !why.empty())
+        return "No step can be replayed: " + why;
+    return fmt::format("To add step {} to it, run this with the script's own arguments at the end: {}", step,
+                       replay_command(file, session.info(), step));
+}
+
 // The first that any of these sessions kept, or that of the step.
 std::pair<std::filesystem::path, KeptBatch> kept_batch_of(const std::vector<std::filesystem::path>& sessions,
                                                           const Arguments& arguments) {
     std::map<std::int64_t, std::filesystem::path> kept;
     for (const std::filesystem::path& file : sessions) {
         for (const std::int64_t step : SessionReader(file).kept_steps()) kept.try_emplace(step, file);
-    }
-    if (kept.empty()) {
-        throw SessionError(
-            arguments.input +
-            " is of a watched PyTorch DataLoader, whose batches cannot be made again, and it has kept "
-            "none; one is kept when the finite guard fires or the GPU fails");
     }
     const auto found = arguments.first_step ? kept.find(*arguments.first_step) : kept.begin();
     if (found != kept.end()) {
@@ -73,8 +77,12 @@ std::pair<std::filesystem::path, KeptBatch> kept_batch_of(const std::vector<std:
     std::vector<std::int64_t> steps;
     steps.reserve(kept.size());
     for (const auto& [step, file] : kept) steps.push_back(step);
-    throw SessionError(fmt::format("{} has not kept the batch of step {}, only of: {}", arguments.input,
-                                   arguments.first_step.value_or(0), fmt::join(steps, ", ")));
+    const std::string lack = kept.empty()
+                                 ? "is of a watched PyTorch DataLoader, and has kept no batch"
+                                 : fmt::format("has not kept the batch of step {}, only of: {}",
+                                               arguments.first_step.value_or(0), fmt::join(steps, ", "));
+    throw SessionError(fmt::format("{} {}. {}", arguments.input, lack,
+                                   way_to_get(sessions[0], arguments.first_step.value_or(0))));
 }
 
 void dump_kept_batch(const std::vector<std::filesystem::path>& sessions, const Arguments& arguments) {

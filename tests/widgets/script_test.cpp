@@ -418,12 +418,11 @@ private slots:
         user.openSession(run.finish());
         user.showPage(PageId::Views);
         auto* sheet = user.find<ViewSheet>("batchSheet");
-        EVENTUALLY(sheet->tiles().size() == 4);
-        QVERIFY(sheet->tiles()[0].record && !sheet->tiles()[0].sight);
-        QCOMPARE(user.text("viewNotice"),
-                 "Showing stored thumbnails: a DataLoader's views cannot be replayed.");
+        EVENTUALLY(sheet->tiles().size() == 1);
+        QCOMPARE(sheet->tiles()[0].look->thumbnail, read_file(folder / "view.png"));
+        QCOMPARE(user.text("viewNotice"), "Only 1 of this step's 4 rows is stored.");
         QTest::mouseClick(sheet, Qt::LeftButton, {}, sheet->tileRect(0).center());
-        EVENTUALLY(user.find<HeadingLine>("rawHeading")->heading().title == "Stored thumbnail");
+        QCOMPARE(user.selection(), Selection::of_pick({8, 0, 1}, 3));
     }
 
     void aProgramsOwnTransformIsNoMismatch() {

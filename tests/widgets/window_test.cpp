@@ -191,7 +191,7 @@ private slots:
         QCOMPARE(user.find<ChartView>("loss")->chart().columns.size(),
                  SessionReader(user.session()).steps().size());
         const ViewStrip::Tile& tile = user.find<ViewStrip>()->tiles().at(0);
-        QCOMPARE(tile.picture.size(), QSize(16, 16));
+        QCOMPARE(imageOf(tile.look->thumbnail).size(), QSize(16, 16));
         QVERIFY(tile.origin.endsWith(".png"));
     }
 

@@ -1,13 +1,20 @@
 #include "widgets/common/sample_cards.h"
 
+#include <QBuffer>
+#include <QImageReader>
+#include <QPainter>
+
 #include "feedscope/inspect/run_data.h"
 #include "widgets/common/theme.h"
 #include "widgets/common/workspace.h"
+#include "widgets/views/sight_painter.h"
 
 namespace feedscope {
 namespace {
 
 constexpr int kSide = 96;
+constexpr int kDrawnSide = 36;
+constexpr int kLargestThumbnail = 512;
 constexpr std::size_t kMostKept = 1000;
 constexpr std::size_t kMostWanted = 64;
 
@@ -20,9 +27,28 @@ QImage imageOf(const Picture& picture) {
 }
 
 QImage imageOf(const std::string& thumbnail) {
-    return QImage::fromData(QByteArrayView(thumbnail), thumbnail.starts_with("\x89PNG") ? "PNG"
-                                                       : thumbnail.starts_with("BM")    ? "BMP"
-                                                                                        : "JPEG");
+    QBuffer bytes;
+    bytes.setData(QByteArray::fromStdString(thumbnail));
+    QImageReader reader(&bytes, thumbnail.starts_with("\x89PNG") ? "PNG"
+                                : thumbnail.starts_with("BM")    ? "BMP"
+                                                                 : "JPEG");
+    reader.setAutoDetectImageFormat(false);
+    return std::max(reader.size().width(), reader.size().height()) > kLargestThumbnail ? QImage()
+                                                                                       : reader.read();
+}
+
+QImage imageOf(const std::shared_ptr<const RowLook>& look, const QSize& room) {
+    if (!look) return {};
+    if (!look->is_wide() && look->contents().empty()) return imageOf(look->thumbnail);
+    SightPainter picture;
+    picture.setLook(look);
+    if (picture.empty()) return {};
+    QImage image(picture.placeIn({{}, room}).size(), QImage::Format_RGB32);
+    image.fill(colour(Ink::Page));
+    QPainter painter(&image);
+    picture.draw(painter, image.rect());
+    painter.end();
+    return image;
 }
 
 SampleCards::SampleCards(const Workspace& workspace)
@@ -51,9 +77,12 @@ void SampleCards::readNext() {
                              ? workspace_.recordedData()->source().path.native()
                              : workspace_.overview()->info.source_path](const std::stop_token&) {
         const SampleCard found = sample_card(data.get(), session, sample, kSide);
-        const Card card{found.picture ? imageOf(*found.picture) : imageOf(found.stored_thumbnail),
-                        qt(short_origin(found.origin, folder))};
-        return [this, sample, card] {
+        const std::string origin =
+            found.origin.empty() && found.look ? found.look->excerpt() : short_origin(found.origin, folder);
+        return [this, sample, found, origin] {
+            const Card card{
+                found.picture ? imageOf(*found.picture) : imageOf(found.look, {kDrawnSide, kDrawnSide}),
+                qt(origin).replace('\n', ' ')};
             if (cards_.size() >= kMostKept) cards_.clear();
             cards_[sample] = card;
             std::erase(wanted_, sample);

@@ -9,10 +9,13 @@ namespace feedscope {
 
 class Workspace;
 struct Picture;
+struct RowLook;
 
 QImage imageOf(const Picture& picture);
-// Of the bytes of a PNG or JPEG file.
+// Of the bytes of a PNG or JPEG file. Null if it is too large for a thumbnail.
 QImage imageOf(const std::string& thumbnail);
+// Its bare thumbnail, or else drawn within `room`. For the UI thread only.
+QImage imageOf(const std::shared_ptr<const RowLook>& look, const QSize& room);
 
 // Thumbnails and origins of the open session's samples, read as they are first asked for.
 class SampleCards : public QObject {
@@ -21,7 +24,7 @@ class SampleCards : public QObject {
 public:
     struct Card {
         QImage picture;  // null if neither the data nor the session has one
-        QString origin;  // relative to the data's folder; empty if unknown
+        QString origin;  // relative to the data's folder, or else the start of its text
     };
 
     explicit SampleCards(const Workspace& workspace);

@@ -224,7 +224,7 @@ void Inspector::inspect() {
         Inspection inspection;
         SampleCard card;
         if (selection.sample) {
-            card = sample_card(data.get(), session, *selection.sample, kPictureSide);
+            card = sample_card(data.get(), session, *selection.sample, kPictureSide, selection.step());
             const auto reader = session.empty() ? nullptr : std::make_unique<SessionReader>(session);
             inspection = inspect_sample(reader.get(), card, selection, page);
         } else if (const auto step = selection.step()) {
@@ -234,14 +234,12 @@ void Inspector::inspect() {
                                          : inspect_run(SessionReader(session));
             if (page == PageId::Views && !selection.steps) inspection.sections.clear();  // room for the probe
         }
-        const QImage picture = page == PageId::Views ? QImage()
-                               : card.picture        ? imageOf(*card.picture)
-                                                     : imageOf(card.stored_thumbnail);
+        const QImage picture = page != PageId::Views && card.picture ? imageOf(*card.picture) : QImage();
         // Only a file that has just been decoded as a picture is handed to the desktop.
-        return [this, inspection, picture,
+        return [this, inspection, picture, look = page == PageId::Views ? nullptr : card.look,
                 file = has_files && card.picture && page != PageId::Views ? qt(card.origin) : ""] {
             present(inspection);
-            presentSample(picture, file);
+            presentSample(look ? imageOf(look, {220, 146}) : picture, file);
         };
     });
 }

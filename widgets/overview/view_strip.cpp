@@ -5,7 +5,7 @@
 #include <QToolTip>
 
 #include "widgets/common/parts.h"
-#include "widgets/common/sample_cards.h"
+#include "widgets/views/look_painter.h"
 
 namespace feedscope {
 namespace {
@@ -13,30 +13,43 @@ namespace {
 constexpr int kGap = 5;
 constexpr int kKeyLine = 17;
 constexpr int kNarrowestTile = 74;  // for its key
+constexpr int kTextPitch = kTokenLine + 2;
 
 }  // namespace
 
 void ViewStrip::present(const ViewPanel& panel) {
-    std::vector<Tile> tiles;
-    tiles.reserve(panel.views.size());
-    for (const ViewRecord& view : panel.views) {
-        tiles.push_back({imageOf(view.thumbnail), qt(view.key.to_string()), view.served, qt(view.origin),
-                         Link{Selection::of_pick(view.key, view.step), PageId::Views}});
-    }
-    if (tiles == tiles_ && panel.why_empty == why_empty_) return;
-    tiles_ = std::move(tiles);
+    const auto essence = [](const ViewRecord& view) {
+        return std::tie(view.step, view.key, view.served, view.origin, view.thumbnail, view.facts);
+    };
+    if (std::ranges::equal(panel.views, views_, {}, essence, essence) && panel.why_empty == why_empty_)
+        return;
+    views_ = panel.views;
     why_empty_ = panel.why_empty;
+    tiles_.clear();
+    for (const ViewRecord& view : views_) {
+        tiles_.push_back({std::make_shared<const RowLook>(look_of(view)), qt(view.key.to_string()),
+                          view.served, qt(view.origin),
+                          Link{Selection::of_pick(view.key, view.step), PageId::Views}});
+        tiles_.back().picture.setLook(tiles_.back().look);
+    }
     update();
 }
 
+int ViewStrip::tileSide() const {
+    const int side = std::max(height() - kKeyLine, kNarrowestTile);
+    return !tiles_.empty() && tiles_.front().look->is_wide() ? 2 * side : side;
+}
+
 std::size_t ViewStrip::tilesShown() const {
-    const int pitch = std::max(height() - kKeyLine, kNarrowestTile) + kGap;
-    return std::min<std::size_t>(tiles_.size(), qRound((width() + kGap) / static_cast<double>(pitch)));
+    return std::min<std::size_t>(
+        tiles_.size(),
+        isText() ? height() / kTextPitch : qRound((width() + kGap) / static_cast<double>(tileSide() + kGap)));
 }
 
 QRect ViewStrip::tileRect(std::size_t index) const {
+    if (isText()) return {0, static_cast<int>(index) * kTextPitch, width(), kTokenLine};
     // The tiles spread out to fill the row, unless they are too few for that.
-    const int side = std::max(height() - kKeyLine, kNarrowestTile);
+    const int side = tileSide();
     const double pitch = std::min((width() + kGap) / static_cast<double>(tilesShown()), side * 1.25 + kGap);
     return {qRound(static_cast<double>(index) * pitch), 0, qFloor(pitch) - kGap, height()};
 }
@@ -55,9 +68,14 @@ bool ViewStrip::event(QEvent* event) {
     for (std::size_t i = 0; i < tilesShown(); ++i) {
         if (!tileRect(i).contains(help->pos())) continue;
         const Tile& tile = tiles_[i];
-        const QString text =
-            tr("%1\n%2 · served by %3").arg(tile.origin, tile.key, qt(title_of(tile.served)));
-        QToolTip::showText(help->globalPos(), plainTip(text), this, tileRect(i));
+        QStringList lines{tile.origin,
+                          tr("%1 · served by %2").arg(tile.key, qt(title_of(tile.served))),
+                          qt(tile.look->label),
+                          qt(tile.look->type()),
+                          qt(tile.look->range_text()),
+                          qt(tile.look->contents())};
+        lines.removeAll(QString());
+        QToolTip::showText(help->globalPos(), plainTip(lines.join('\n')), this, tileRect(i));
     }
     return true;
 }
@@ -65,21 +83,27 @@ bool ViewStrip::event(QEvent* event) {
 void ViewStrip::paintEvent(QPaintEvent*) {
     QPainter painter(this);
     if (tiles_.empty()) return drawWhyEmpty(painter, rect(), why_empty_);
-    painter.setFont(fontOf(Type::Axis));
-    painter.setPen(colour(Ink::Text));
     for (std::size_t i = 0; i < tilesShown(); ++i) {
-        const Tile& tile = tiles_[i];
+        Tile& tile = tiles_[i];
         const QRect cell = tileRect(i);
-        const QSize room(cell.width(), cell.height() - kKeyLine);
-        QRect target(cell.topLeft(), tile.picture.size().scaled(room, Qt::KeepAspectRatio));
-        target.setHeight(std::max(target.height(), 12));  // a row of numbers is a picture one pixel high
-        target.moveBottom(room.height() - 1);
-        // Small pictures keep their pixels.
-        painter.setRenderHint(QPainter::SmoothPixmapTransform, tile.picture.width() > 64);
-        painter.drawImage(target, tile.picture);
+        QRect line(cell.x(), cell.bottom() - kKeyLine + 4, cell.width() + 4, kKeyLine - 3);
+        QRect target = tile.picture.placeIn(cell.adjusted(0, 0, 0, -kKeyLine));
+        target.moveBottomLeft({cell.x(), line.top() - 4});
+        if (isText()) {
+            line = {cell.x(), cell.y() + 1, kNarrowestTile, line.height()};
+            target = cell.adjusted(kNarrowestTile, 0, 0, 0);
+        }
+        tile.picture.draw(painter, target);
+        // A thumbnail is stretched, so only its range tells a bad input from a good one.
+        if (!isText() && tile.look->range) {
+            drawBadge(painter, QRect(cell.x(), 0, cell.width(), target.bottom() + 1),
+                      Qt::AlignBottom | Qt::AlignLeft, qt(tile.look->range_text()), Ink::Window);
+        }
 
-        const QRect line(cell.x() + kKeySize + 4, room.height() + 3, cell.width() - kKeySize, kKeyLine - 3);
         drawKey(painter, QPointF(cell.x() + 4.5, line.top() + 6.5), ink_of(tile.served));
+        line.setLeft(cell.x() + kKeySize + 4);
+        painter.setFont(fontOf(Type::Axis));
+        painter.setPen(colour(Ink::Text));
         painter.drawText(line, Qt::AlignVCenter,
                          painter.fontMetrics().elidedText(tile.key, Qt::ElideRight, line.width()));
     }

@@ -1,24 +1,24 @@
 #pragma once
-#include <QImage>
 #include <QWidget>
 
 #include "feedscope/pages/overview/overview.h"
+#include "widgets/views/sight_painter.h"
 
 namespace feedscope {
 
-// A row of thumbnails, as many as fit, each over its key and the colour of the tier that served it.
+// A row of thumbnails, as many as fit, each over its key and the colour of the tier that served it. Text lies
+// in lines instead, each after its key.
 class ViewStrip : public QWidget {
     Q_OBJECT
 
 public:
     struct Tile {
-        QImage picture;
+        std::shared_ptr<const RowLook> look;
         QString key;
         Tier served = Tier::Source;
         QString origin;
         Link link;
-
-        bool operator==(const Tile&) const = default;
+        SightPainter picture;
     };
 
     ViewStrip() { setCursor(Qt::PointingHandCursor); }
@@ -38,8 +38,11 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    bool isText() const { return !tiles_.empty() && !tiles_.front().look->text.empty(); }
+    int tileSide() const;
     std::size_t tilesShown() const;
 
+    std::vector<ViewRecord> views_;
     std::vector<Tile> tiles_;
     std::string why_empty_;
 };

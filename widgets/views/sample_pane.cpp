@@ -95,7 +95,7 @@ void SamplePane::present(std::shared_ptr<const SampleStudy> study, bool editable
     grid_heading_->present(study_->grid_heading);
     earlier_->setEnabled(study_->key.epoch >= study_->epochs_shown);
     grid_->present(study_->tiles, {SampleStudy::kColumns, study_->column_titles, study_->row_titles},
-                   study_->key);
+                   study_->chosen);
     const bool has_transforms = study_->transforms.size() > 1;
     const QString hint = !has_transforms ? tr("No transform acts on this field")
                          : editable      ? tr("Edit or switch off a transform to redraw")

@@ -6,10 +6,12 @@
 
 #include "widgets/common/sample_cards.h"
 #include "widgets/common/theme.h"
+#include "widgets/views/look_painter.h"
 
 namespace feedscope {
 
 void SightPainter::set(const std::shared_ptr<const Sight>& sight, const std::string& thumbnail) {
+    look_ = nullptr;
     if (sight && sight == sight_) return;
     shrunk_ = {};
     image_ = {};
@@ -24,6 +26,13 @@ void SightPainter::set(const std::shared_ptr<const Sight>& sight, const std::str
     }
 }
 
+void SightPainter::setLook(const std::shared_ptr<const RowLook>& look,
+                           const std::shared_ptr<const Sight>& sight) {
+    if (look == look_ && sight == sight_) return;
+    set(sight, look->thumbnail);
+    look_ = look;
+}
+
 QRect SightPainter::placeIn(const QRect& area) const {
     if (image_.isNull() || (sight_ && sight_->form == Sight::Form::HeatMap)) return area;
     QRect place({}, image_.size().scaled(area.size(), Qt::KeepAspectRatio).expandedTo({4, 4}));
@@ -35,7 +44,11 @@ void SightPainter::draw(QPainter& painter, const QRect& area) {
     if (empty() || area.isEmpty()) return;
     const QRect place = placeIn(area);
     painter.save();
-    if (image_.isNull()) {
+    if (look_ && look_->is_wide()) {
+        painter.fillRect(area, colour(Ink::Page));
+        painter.fillRect(area, colour(Ink::Grid, 0.35F));
+        look_->text.empty() ? drawWave(painter, area, look_->wave) : drawTokens(painter, area, look_->text);
+    } else if (image_.isNull()) {
         painter.fillRect(area, colour(Ink::Grid, 0.6F));
         sight_->form == Sight::Form::Plot ? drawPlot(painter, area) : drawText(painter, area);
     } else if (const QSize pixels = place.size() * painter.device()->devicePixelRatioF();
@@ -46,6 +59,7 @@ void SightPainter::draw(QPainter& painter, const QRect& area) {
             shrunk_ = image_.scaled(pixels, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
         painter.drawImage(place, shrunk_);
     }
+    if (look_ && !image_.isNull()) drawOverlays(painter, place, look_->overlays);
     if (sight_ && sight_->non_finite > 0 && sight_->form != Sight::Form::Text)
         drawBadge(painter, place, Qt::AlignBottom | Qt::AlignLeft, QObject::tr("NaN/Inf"), Ink::Violation);
     painter.restore();

@@ -2,19 +2,22 @@
 #include <QImage>
 #include <memory>
 
-#include "feedscope/inspect/view_sight.h"
+#include "feedscope/inspect/row_look.h"
 
 class QPainter;
 
 namespace feedscope {
 
-// Draws a Sight in whichever form it has, or a stored thumbnail. A picture is shrunk once for each size.
+// Draws a Sight in whichever form it has, a stored thumbnail, or a RowLook. A picture is shrunk once for each
+// size.
 class SightPainter {
 public:
     // `thumbnail` is shown where there is no sight.
     void set(const std::shared_ptr<const Sight>& sight, const std::string& thumbnail = {});
+    // A sight takes the place of its thumbnail.
+    void setLook(const std::shared_ptr<const RowLook>& look, const std::shared_ptr<const Sight>& sight = {});
 
-    bool empty() const { return !sight_ && image_.isNull(); }
+    bool empty() const { return !sight_ && image_.isNull() && !(look_ && look_->is_wide()); }
     const Sight* sight() const { return sight_.get(); }
 
     // The part of `area` that draw() fills.
@@ -26,6 +29,7 @@ private:
     void drawText(QPainter& painter, const QRect& area) const;
 
     std::shared_ptr<const Sight> sight_;
+    std::shared_ptr<const RowLook> look_;
     QImage image_;  // borrows the sight's pixels
     QImage shrunk_;
 };

@@ -6,6 +6,7 @@
 
 #include "widgets/common/parts.h"
 #include "widgets/common/sample_cards.h"
+#include "widgets/views/look_painter.h"
 
 namespace feedscope {
 namespace {
@@ -16,7 +17,10 @@ constexpr int kCaption = 16;
 constexpr int kFileLine = 12;
 constexpr int kTitle = 14;
 constexpr int kSmallestSide = 80;  // for its key
+constexpr int kSmallestDescribedSide = 100;
 constexpr int kLargestSide = 256;
+constexpr int kNarrowestWave = 340;
+constexpr int kMostTextLines = 8;
 
 }  // namespace
 
@@ -27,28 +31,49 @@ ViewSheet::ViewSheet() {
 }
 
 void ViewSheet::present(const std::vector<ViewTile>& tiles, const Arrangement& arrangement,
-                        const std::optional<PickKey>& selected) {
+                        std::optional<std::size_t> selected) {
     const bool is_same = std::ranges::equal(tiles, tiles_, {}, &ViewTile::key, &ViewTile::key);
-    const std::optional<std::size_t> was_selected = std::exchange(selected_, std::nullopt);
     tiles_ = tiles;
     arrangement_ = arrangement;
     pictures_.resize(tiles.size());
+    form_ = Form::Keys;
     for (std::size_t i = 0; i < tiles.size(); ++i) {
         const ViewTile& tile = tiles[i];
+        if (const auto& look = tile.look) {
+            pictures_[i].setLook(look, tile.sight);
+            form_ = std::max(form_, !look->text.empty() ? Form::Text
+                                    : look->is_wide()   ? Form::Waves
+                                                        : Form::Pictures);
+            continue;
+        }
         const bool shows_record = tile.record && i + arrangement.pending < tiles.size();
         pictures_[i].set(tile.sight, shows_record && !tile.sight ? tile.record->thumbnail : "");
-        if (tile.key == selected) selected_ = i;
     }
     arrange();
-    if (!is_same || selected_ != was_selected) {
-        current_ = selected_.value_or(0);
-        emit cursorMoved(tileRect(current_).center());
-    }
+    if (!is_same || selected != selected_) select(selected);
     update();
 }
 
+void ViewSheet::select(std::optional<std::size_t> selected) {
+    selected_ = selected;
+    current_ = selected.value_or(0);
+    emit cursorMoved(tileRect(current_).center());
+    update();
+}
+
+void ViewSheet::choose(std::size_t index) {
+    const Link link = tiles_[index].link();
+    emit picked(index);
+    emit chosen(link);
+}
+
 int ViewSheet::captionHeight() const {
-    return kCaption + (arrangement_.names_files ? kFileLine : 0);
+    if (isWide()) return kCaption;
+    return kCaption + (form_ == Form::Pictures ? kFileLine : 0) + (arrangement_.names_files ? kFileLine : 0);
+}
+
+QRect ViewSheet::pictureArea(std::size_t index) const {
+    return {tileRect(index).topLeft() + QPoint(0, isWide() ? kCaption : 0), picture_};
 }
 
 void ViewSheet::arrange() {
@@ -57,6 +82,7 @@ void ViewSheet::arrange() {
                kFrame + (arrangement_.column_titles.empty() ? 0 : kTitle)};
     const QSize room = (flows ? parentWidget()->size() : size()) -
                        QSize(origin_.x() + kFrame - kGap, origin_.y() + kFrame - kGap);
+    if (isWide()) return arrangeWide(room);
     const int count = std::max(static_cast<int>(tiles_.size()), 1);
     const auto rows_at = [&](int columns) { return (count + columns - 1) / columns; };
     const auto room_at = [&](int columns) {
@@ -72,18 +98,39 @@ void ViewSheet::arrange() {
         return;
     }
     // As large as needs no scrolling, but with room for the keys.
-    const int most = std::max(room.width() / (kSmallestSide + kGap), 1);
+    const int smallest = form_ == Form::Pictures ? kSmallestDescribedSide : kSmallestSide;
+    const int most = std::max(room.width() / (smallest + kGap), 1);
     const auto side_at = [&](int columns) {
         return std::min({room_at(columns).width(), room_at(columns).height(), kLargestSide});
     };
     columns_ = most;
     for (int columns = most; columns > 0; --columns) {
-        if (side_at(columns) > std::max(side_at(columns_), kSmallestSide)) columns_ = columns;
+        if (side_at(columns) > std::max(side_at(columns_), smallest)) columns_ = columns;
     }
-    const int side = side_at(columns_) >= kSmallestSide ? side_at(columns_) : room_at(columns_).width();
+    const int side = side_at(columns_) >= smallest ? side_at(columns_) : room_at(columns_).width();
     picture_ = {side, side};
     pitch_ = room_at(columns_).width() + kGap;
+    if (form_ == Form::Pictures) pitch_ = std::min(pitch_, side + 3 * kGap);
     setMinimumHeight(tiles_.empty() ? 0 : tileRect(count - 1).bottom() + kFrame);
+}
+
+void ViewSheet::arrangeWide(const QSize& room) {
+    constexpr int kUsualCharacter = 7;
+    columns_ = form_ == Form::Text ? 1 : std::max(room.width() / kNarrowestWave, 1);
+    pitch_ = std::max(room.width() / columns_, 2 * kGap);
+    const auto rows = static_cast<int>(divide_up(std::ssize(tiles_), columns_));
+    const int free_lines = (room.height() / rows - kGap - kCaption) / kTokenLine;
+    std::int64_t longest = 0;
+    for (const ViewTile& tile : tiles_) {
+        std::int64_t length = 0;
+        for (const TokenRun& run : tile.look->text) length += std::ssize(run.text);
+        longest = std::max(longest, length);
+    }
+    const auto needed = static_cast<int>(longest * kUsualCharacter / pitch_) + 1;
+    const int lines = form_ == Form::Text ? std::min(needed, std::clamp(free_lines, 2, kMostTextLines))
+                                          : std::clamp(free_lines, 3, 6);
+    picture_ = {pitch_ - kGap, lines * kTokenLine + 2};
+    setMinimumHeight(tileRect(tiles_.size() - 1).bottom() + kFrame);
 }
 
 QRect ViewSheet::tileRect(std::size_t index) const {
@@ -129,7 +176,7 @@ void ViewSheet::keyPressEvent(QKeyEvent* event) {
         case Qt::Key_Down: next += columns_; break;
         case Qt::Key_Return:
         case Qt::Key_Enter:
-        case Qt::Key_Space: emit chosen(tiles_[current_].link()); return;
+        case Qt::Key_Space: return choose(current_);
         default: return QWidget::keyPressEvent(event);
     }
     if (next >= 0 && next < std::ssize(tiles_)) current_ = next;
@@ -142,13 +189,13 @@ void ViewSheet::mouseMoveEvent(QMouseEvent* event) {
     const std::optional<std::size_t> index = tileAt(event->pos());
     setCursor(index ? Qt::PointingHandCursor : Qt::ArrowCursor);
     if (!index) return;
-    const QRect picture = pictures_[*index].placeIn({tileRect(*index).topLeft(), picture_});
+    const QRect picture = pictures_[*index].placeIn(pictureArea(*index));
     if (picture.contains(event->pos())) emit pointed(*index, shareOf(picture, event->pos()));
 }
 
 void ViewSheet::mouseReleaseEvent(QMouseEvent* event) {
     const auto index = tileAt(event->pos());
-    if (index && event->button() == Qt::LeftButton) emit chosen(tiles_[*index].link());
+    if (index && event->button() == Qt::LeftButton) choose(*index);
 }
 
 void ViewSheet::paintEvent(QPaintEvent* event) {
@@ -184,7 +231,7 @@ void ViewSheet::drawTitles(QPainter& painter) const {
 void ViewSheet::drawTile(QPainter& painter, std::size_t index) {
     const ViewTile& tile = tiles_[index];
     const QRect cell = tileRect(index);
-    const QRect area(cell.topLeft(), picture_);
+    const QRect area = pictureArea(index);
     const QRect frame = cell.adjusted(-2, -2, 2, 2);
     if (index == selected_) painter.fillRect(frame, colour(Ink::Selection));
 
@@ -204,15 +251,20 @@ void ViewSheet::drawTile(QPainter& painter, std::size_t index) {
         if (differs) drawBadge(painter, picture, Qt::AlignTop | Qt::AlignLeft, tr("differs"), Ink::Violation);
     } else if (tile.match == ViewTile::Match::Doubtful && arrangement_.columns == 0) {
         drawBadge(painter, picture, Qt::AlignTop | Qt::AlignLeft, tr("changed?"), Ink::Violation);
-    } else if (!tile.sight && !pictures_[index].empty()) {
+    } else if (!tile.sight && !tile.look && !pictures_[index].empty()) {
         drawBadge(painter, picture, Qt::AlignTop | Qt::AlignLeft, tr("stored"), Ink::Window);
     }
-    if (!tile.label.empty())
-        drawBadge(painter, picture, Qt::AlignTop | Qt::AlignRight, qt(tile.label), Ink::Window);
-    drawCaption(painter, QRect(area.left(), area.bottom() + 2, area.width(), kCaption - 1), tile);
+    if (tile.look) {
+        drawFacts(painter, index);
+    } else {
+        if (!tile.label.empty())
+            drawBadge(painter, picture, Qt::AlignTop | Qt::AlignRight, qt(tile.label), Ink::Window);
+        drawCaption(painter, QRect(area.left(), area.bottom() + 2, area.width(), kCaption - 1), tile);
+    }
 
-    if (!tile.bad_fields.empty()) {
-        painter.setPen(QPen(colour(Ink::Violation), 3, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    if (!tile.bad_fields.empty() || tile.is_odd()) {
+        painter.setPen(QPen(colour(tile.bad_fields.empty() ? Ink::Wait : Ink::Violation), isWide() ? 2 : 3,
+                            Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
         painter.drawRect(picture.adjusted(1, 1, -2, -2));
     }
     const bool has_cursor = hasFocus() && shows_cursor_ && index == current_;
@@ -220,6 +272,43 @@ void ViewSheet::drawTile(QPainter& painter, std::size_t index) {
     painter.setPen(
         QPen(colour(Ink::Accent), 2, has_cursor ? Qt::DotLine : Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
     painter.drawRect(frame);
+}
+
+void ViewSheet::drawFacts(QPainter& painter, std::size_t index) const {
+    const ViewTile& tile = tiles_[index];
+    const RowLook& look = *tile.look;
+    const QRect area = pictureArea(index);
+    QRect line(area.left(), isWide() ? area.top() - kCaption : area.bottom() + 2, area.width(), kCaption - 1);
+    QRect marked = isWide() ? line : pictures_[index].placeIn(area);
+    const auto mark = [&](const QString& text, Ink ink) {
+        drawBadge(painter, marked, Qt::AlignTop | Qt::AlignRight, text, ink);
+        marked.setRight(badgeRect(marked, Qt::AlignRight, text).left() - 3);
+    };
+    if (tile.is_odd()) mark(tr("odd ×%1").arg(qt(format_wide_figure(tile.oddness))), Ink::Wait);
+    if (look.has_nothing_to_learn()) mark(tr("nothing to learn"), Ink::Wait);
+    if (!tile.strip.empty() &&
+        std::ranges::any_of(tiles_, [](const ViewTile& each) { return each.strip.empty(); }))
+        mark(tr("transforms"), Ink::Window);
+    if (isWide()) line = marked;
+
+    painter.setFont(fontOf(Type::Axis));
+    const auto write = [&](const QString& text, Ink ink, Qt::TextElideMode elide) {
+        if (text.isEmpty() && isWide()) return;
+        const QString fitted = painter.fontMetrics().elidedText(text.simplified(), elide, line.width());
+        painter.setPen(colour(ink));
+        painter.drawText(line, Qt::AlignVCenter, fitted);
+        if (isWide()) {
+            line.setLeft(
+                std::min(line.left() + painter.fontMetrics().horizontalAdvance(fitted) + 12, line.right()));
+        } else {
+            line.translate(0, kFileLine);
+        }
+    };
+    const QString name = isWide() || !tile.has_sample ? qt(tile.name()) : QString::number(tile.key.sample);
+    write(tile.label.empty() ? qt(tile.name()) : name + " · " + qt(tile.label), Ink::Text, Qt::ElideRight);
+    write(qt(look.text.empty() ? look.range_text() : look.token_counts()),
+          tile.is_odd() ? Ink::Wait : Ink::Secondary, Qt::ElideRight);
+    write(qt(tile.origin), tile.bad_fields.empty() ? Ink::Secondary : Ink::Violation, Qt::ElideLeft);
 }
 
 void ViewSheet::drawCaption(QPainter& painter, const QRect& line, const ViewTile& tile) const {

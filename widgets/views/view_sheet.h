@@ -6,7 +6,8 @@
 
 namespace feedscope {
 
-// Views in rows, each over its key and the colour of its tier. A click, or the arrows and Enter, choose one.
+// Views in rows, each over its key and the colour of its tier; a watched loader's are over their classes,
+// ranges and files, and its text and sound lie in wide rows. A click, or the arrows and Enter, choose one.
 class ViewSheet : public QWidget {
     Q_OBJECT
 
@@ -23,7 +24,8 @@ public:
     ViewSheet();
 
     void present(const std::vector<ViewTile>& tiles, const Arrangement& arrangement,
-                 const std::optional<PickKey>& selected);
+                 std::optional<std::size_t> selected);
+    void select(std::optional<std::size_t> selected);
 
     const std::vector<ViewTile>& tiles() const { return tiles_; }
     // With its caption.
@@ -32,6 +34,8 @@ public:
     std::size_t current() const { return current_; }
 
 signals:
+    // Just before chosen(), since two rows may have one link.
+    void picked(std::size_t tile);
     void chosen(const feedscope::Link& link);
     void cursorMoved(const QPoint& centre);
     // The place is from 0 to 1 across and down that tile's picture.
@@ -47,16 +51,24 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    enum class Form { Keys, Pictures, Waves, Text };
+
+    bool isWide() const { return form_ == Form::Waves || form_ == Form::Text; }
     void arrange();
+    void arrangeWide(const QSize& room);
+    void choose(std::size_t index);
     int captionHeight() const;
+    QRect pictureArea(std::size_t index) const;
     std::optional<std::size_t> tileAt(const QPoint& point) const;
     void drawTitles(QPainter& painter) const;
     void drawTile(QPainter& painter, std::size_t index);
     void drawCaption(QPainter& painter, const QRect& line, const ViewTile& tile) const;
+    void drawFacts(QPainter& painter, std::size_t index) const;
 
     std::vector<ViewTile> tiles_;
     std::vector<SightPainter> pictures_;
     Arrangement arrangement_;
+    Form form_ = Form::Keys;
     std::optional<std::size_t> selected_;
     std::size_t current_ = 0;
     bool shows_cursor_ = false;

@@ -44,12 +44,16 @@ protected:
 
 ViewsBar::ViewsBar()
     : Patch(Ink::Window),
+      key_title_(new TextLine(Type::Body, Ink::Secondary)),
       key_(named("viewKey", new QLineEdit)),
       turning_(new TextLine(Type::Body, Ink::Secondary, tr("Sample"))),
       previous_(arrowButton("previousView", Qt::LeftArrow, tr("Previous"))),
       next_(arrowButton("nextView", Qt::RightArrow, tr("Next"))),
+      field_title_(new TextLine(Type::Body, Ink::Secondary, tr("Field"))),
       field_(named("viewField", new QComboBox)),
+      choice_title_(new TextLine(Type::Body, Ink::Secondary)),
       boxes_(named("viewBoxes", new QComboBox)),
+      order_(named("viewOrder", new QComboBox)),
       one_sample_(textButton("oneSample", tr("One sample"), new Segment)),
       whole_batch_(textButton("wholeBatch", tr("Whole batch"), new Segment)),
       accent_(new Patch(Ink::Secondary)),
@@ -69,19 +73,22 @@ ViewsBar::ViewsBar()
             [this](const QString& field) { emit fieldChosen(field.toStdString()); });
     connect(boxes_, &QComboBox::activated, this,
             [this](int index) { emit boxesChosen(static_cast<RawPicture::Boxes>(index)); });
+    connect(order_, &QComboBox::activated, this,
+            [this] { emit orderChosen(static_cast<RowOrder>(order_->currentData().toInt())); });
     connect(one_sample_, &QToolButton::clicked, this, [this] { emit batchAsked(false); });
     connect(whole_batch_, &QToolButton::clicked, this, [this] { emit batchAsked(true); });
     connect(offer_, &QToolButton::clicked, this, &ViewsBar::offerTaken);
+    presentPlace({});
 }
 
 QLayout* ViewsBar::controls() {
     QToolButton* go = textButton("goToKey", tr("Go"));
-    const auto submit = [this] { emit keyTyped(key_->text().trimmed().toStdString()); };
+    const auto submit = [this] {
+        const std::string text = key_->text().trimmed().toStdString();
+        emit is_watched_ ? stepTyped(text) : keyTyped(text);
+    };
     connect(key_, &QLineEdit::returnPressed, this, submit);
     connect(go, &QToolButton::clicked, this, submit);
-    key_->setPlaceholderText("17:0:2");
-    key_->setToolTip(tr("SAMPLE:REPEAT:EPOCH"));
-    key_->setAccessibleName(tr("Key"));
     key_->setFixedSize(96, kControlHeight);
     turning_->setFixedWidth(turning_->sizeHint().width());
     turning_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
@@ -94,22 +101,16 @@ QLayout* ViewsBar::controls() {
     boxes_->addItems({tr("This view"), tr("This epoch"), tr("All views"), tr("None")});
     boxes_->setCurrentIndex(static_cast<int>(RawPicture::Boxes::ThisEpoch));
     boxes_->setFixedHeight(kControlHeight);
+    order_->setAccessibleName(tr("Sort by"));
+    order_->setFixedSize(96, kControlHeight);
     for (QToolButton* button : {previous_, next_}) button->setAutoRepeat(true);
 
-    const auto title = [](const QString& text) { return new TextLine(Type::Body, Ink::Secondary, text); };
     auto* row = new QHBoxLayout;
     row->setContentsMargins(kPadding, 6, kPadding, 6);
     row->setSpacing(0);
-    const std::initializer_list<std::pair<QWidget*, int>> spaced{{title(tr("Key")), 4},
-                                                                 {key_, 3},
-                                                                 {go, 10},
-                                                                 {turning_, 4},
-                                                                 {previous_, 2},
-                                                                 {next_, 10},
-                                                                 {title(tr("Field")), 4},
-                                                                 {field_, 10},
-                                                                 {title(tr("Boxes")), 4},
-                                                                 {boxes_, 10}};
+    const std::initializer_list<std::pair<QWidget*, int>> spaced{
+        {key_title_, 4},   {key_, 3},    {go, 10},           {turning_, 4}, {previous_, 2}, {next_, 10},
+        {field_title_, 4}, {field_, 10}, {choice_title_, 4}, {order_, 0},   {boxes_, 10}};
     for (const auto& [widget, gap] : spaced) {
         row->addWidget(widget);
         row->addSpacing(gap);
@@ -139,8 +140,21 @@ QWidget* ViewsBar::noticeLine() {
 
 void ViewsBar::presentPlace(const Place& place) {
     // What is being typed stays until the selection moves.
-    if (std::exchange(shown_key_, place.key) != place.key)
-        key_->setText(place.key ? qt(place.key->to_string()) : "");
+    const QString text = place.step  ? QString::number(*place.step)
+                         : place.key ? qt(place.key->to_string())
+                                     : "";
+    if (std::exchange(shown_place_, text) != text) key_->setText(text);
+    is_watched_ = place.is_watched;
+    key_title_->setText(is_watched_ ? tr("Step") : tr("Key"));
+    key_->setAccessibleName(key_title_->text());
+    key_->setPlaceholderText(is_watched_ ? "" : "17:0:2");
+    key_->setToolTip(is_watched_ ? "" : tr("SAMPLE:REPEAT:EPOCH"));
+    choice_title_->setText(is_watched_ ? tr("Sort by") : tr("Boxes"));
+    order_->setVisible(is_watched_);
+    for (QWidget* part : std::initializer_list<QWidget*>{turning_, boxes_, one_sample_, whole_batch_})
+        part->setVisible(!is_watched_);
+    for (QWidget* part : std::initializer_list<QWidget*>{field_title_, field_})
+        part->setVisible(!is_watched_ || field_->count() > 0);
     turning_->setText(place.is_batch ? tr("Step") : tr("Sample"));
     previous_->setEnabled(place.has_previous);
     next_->setEnabled(place.has_next);
@@ -162,6 +176,20 @@ void ViewsBar::presentFields(const std::vector<std::string>& fields, const std::
     }
     field_->setCurrentText(qt(current));
     field_->setEnabled(names.size() > 1);
+}
+
+void ViewsBar::presentOrder(RowOrder order, bool has_odd_rows) {
+    const std::array titles{tr("Odd first"), tr("Row"), tr("Class"), tr("Range"), tr("File")};
+    const int first = has_odd_rows ? 0 : 1;
+    if (order_->count() != std::ssize(titles) - first) {
+        order_->clear();
+        for (int each = first; each < std::ssize(titles); ++each) order_->addItem(titles[each], each);
+    }
+    order_->setCurrentIndex(std::max(static_cast<int>(order) - first, 0));
+}
+
+QString ViewsBar::offerOf(std::int64_t step) {
+    return tr("Go to step %1").arg(qt(format_count(static_cast<double>(step))));
 }
 
 void ViewsBar::presentNotice(const ViewNotice& notice, const QString& offer) {

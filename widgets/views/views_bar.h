@@ -1,5 +1,5 @@
 #pragma once
-#include "feedscope/inspect/view_tiles.h"
+#include "feedscope/inspect/view_order.h"
 #include "widgets/common/parts.h"
 #include "widgets/views/raw_picture.h"
 
@@ -22,14 +22,21 @@ public:
         std::optional<PickKey> key;
         bool has_previous = false;
         bool has_next = false;
+        // If so, it takes a step in place of a key, and sorts.
+        bool is_watched = false;
+        std::optional<std::int64_t> step;
     };
     void presentPlace(const Place& place);
     void presentFields(const std::vector<std::string>& fields, const std::string& current);
+    void presentOrder(RowOrder order, bool has_odd_rows);
+    static QString offerOf(std::int64_t step);
     // `offer` names a button beside the notice; without it there is none.
     void presentNotice(const ViewNotice& notice, const QString& offer = {});
 
 signals:
     void keyTyped(const std::string& text);
+    void stepTyped(const std::string& text);
+    void orderChosen(feedscope::RowOrder order);
     // To the next sample or step, or with -1 the previous one.
     void turned(int by);
     void fieldChosen(const std::string& field);
@@ -41,13 +48,18 @@ private:
     QLayout* controls();
     QWidget* noticeLine();
 
-    std::optional<PickKey> shown_key_;
+    bool is_watched_ = false;
+    QString shown_place_;
+    TextLine* key_title_;
     QLineEdit* key_;
     TextLine* turning_;
     QToolButton* previous_;
     QToolButton* next_;
+    TextLine* field_title_;
     QComboBox* field_;
+    TextLine* choice_title_;
     QComboBox* boxes_;
+    QComboBox* order_;
     QToolButton* one_sample_;
     QToolButton* whole_batch_;
     Patch* accent_;

@@ -12,6 +12,7 @@
 #include "widgets/views/sample_pane.h"
 #include "widgets/views/view_sheet.h"
 #include "widgets/views/views_bar.h"
+#include "widgets/views/watched_steps.h"
 
 namespace feedscope {
 namespace {
@@ -31,8 +32,9 @@ ViewsPage::ViewsPage(WindowContext& context)
     : Page(context),
       bar_(new ViewsBar),
       sample_(new SamplePane),
-      batch_(new BatchPane(workspace())),
+      batch_(new BatchPane(context)),
       panes_(new QStackedLayout),
+      watched_(std::make_unique<WatchedSteps>(context, *bar_, *batch_)),
       query_([this](const std::string& message) { refuse("Could not show the views: " + message); }),
       saver_(reportAs("Could not save the view")) {
     auto* rows = new QVBoxLayout(this);
@@ -63,7 +65,11 @@ ViewsPage::ViewsPage(WindowContext& context)
     connect(sample_, &SamplePane::edited, this, &ViewsPage::edit);
     connect(sample_, &SamplePane::chosen, &navigator(), &Navigator::go);
     connect(batch_, &BatchPane::chosen, &navigator(), &Navigator::go);
+    connect(batch_, &BatchPane::sorted, bar_, &ViewsBar::presentOrder);
+    connect(bar_, &ViewsBar::orderChosen, batch_, &BatchPane::sortBy);
 }
+
+ViewsPage::~ViewsPage() = default;
 
 // The focus passes from one sheet of views to the other.
 void ViewsPage::showPane(int pane) {
@@ -145,6 +151,10 @@ ViewsPage::Question ViewsPage::question() {
 }
 
 void ViewsPage::refresh() {
+    if (const Overview* overview = workspace().overview(); overview && overview->info.is_watched()) {
+        showPane(kBatchPane);
+        return watched_->refresh(field_, lastStep());
+    }
     const Question next = question();
     if (next != asked_) {
         // Samples are answered one after another, so that holding a button down shows them go by.
@@ -169,11 +179,13 @@ void ViewsPage::refresh() {
 void ViewsPage::forget() {
     query_.cancel();
     next_check_.stop();
+    watched_->rest();
     asked_.reset();
     set_aside_.reset();
     last_key_.reset();
 
     notice_ = {.text = "Opening the data…"};
+    bar_->presentNotice(notice_);
     lab_ = std::make_shared<SampleLab>();
     sample_->present(nullptr, false);
     batch_->present({}, {});
@@ -184,6 +196,7 @@ void ViewsPage::forget() {
 void ViewsPage::hideEvent(QHideEvent*) {
     query_.cancel();
     next_check_.stop();
+    watched_->rest();
     asked_.reset();
 }
 
@@ -254,7 +267,7 @@ void ViewsPage::presentBar() {
     if (!refusal_.empty()) {
         notice = {Ink::Violation, refusal_};
     } else if (notice.step_with_thumbnails) {
-        offer = tr("Go to step %1").arg(qt(format_count(static_cast<double>(*notice.step_with_thumbnails))));
+        offer = ViewsBar::offerOf(*notice.step_with_thumbnails);
     } else if (!edits().empty() && asked_->step) {
         if (notice.ink != Ink::Violation) notice.text += " Your edits do not apply here.";
     } else if (!edits().empty()) {
@@ -311,6 +324,7 @@ void ViewsPage::showBatch(bool whole_batch) {
 }
 
 void ViewsPage::takeOffer() {
+    if (!asked_) return;
     if (notice_.step_with_thumbnails)
         return navigator().select(Selection::of_step(*notice_.step_with_thumbnails));
     if (set_aside_ || !workspace().pipeline()) {

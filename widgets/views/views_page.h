@@ -13,16 +13,17 @@ namespace feedscope {
 class BatchPane;
 class ProbePanel;
 class SamplePane;
-
 class ViewsBar;
+class WatchedSteps;
 
 // The augmentation lab. It shows the selected sample, or the batch of a step that is selected alone or was
-// kept.
+// kept. Of a watched loader it always shows a step.
 class ViewsPage : public Page {
     Q_OBJECT
 
 public:
     explicit ViewsPage(WindowContext& context);
+    ~ViewsPage() override;
 
     bool worksWithoutSession() const override { return true; }
     QWidget* inspectorPanel() override;
@@ -81,6 +82,7 @@ private:
     BatchPane* batch_;
     QStackedLayout* panes_;
     QPointer<ProbePanel> probe_;
+    std::unique_ptr<WatchedSteps> watched_;
 
     Query query_;
     Query saver_;

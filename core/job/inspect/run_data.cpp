@@ -7,6 +7,7 @@
 #include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
 #include "feedscope/chart/listing.h"
+#include "feedscope/inspect/row_look.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"
 
@@ -35,6 +36,19 @@ void fill_from(const SampleReader& reader, std::int64_t sample, int longest_side
     }
 }
 
+std::optional<ViewRecord> stored_view(const SessionReader& session, std::int64_t sample,
+                                      std::optional<std::int64_t> step) {
+    for (Portrait& each : step ? session.portraits(*step) : std::vector<Portrait>()) {
+        if (each.has_sample && each.view.key.sample == sample && each.stage == Portrait::kDelivered)
+            return std::move(each.view);
+    }
+    std::optional<ViewRecord> found;
+    for (ViewRecord& view : session.views()) {
+        if (view.key.sample == sample && (!found || found->step != step)) found = std::move(view);
+    }
+    return found;
+}
+
 }  // namespace
 
 std::shared_ptr<const SampleReader> RunData::reader() const {
@@ -44,7 +58,7 @@ std::shared_ptr<const SampleReader> RunData::reader() const {
 }
 
 SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
-                       int longest_side) {
+                       int longest_side, std::optional<std::int64_t> step) {
     SampleCard card;
     std::string recorded_name;
     std::optional<std::int64_t> recorded_samples;
@@ -73,8 +87,10 @@ SampleCard sample_card(const RunData* data, const std::filesystem::path& session
         card.picture.reset();
     }
     if (session.empty()) return card;
-    for (ViewRecord& view : SessionReader(session).views()) {
-        if (view.key.sample == sample) card.stored_thumbnail = std::move(view.thumbnail);
+    if (const std::optional<ViewRecord> view = stored_view(SessionReader(session), sample, step)) {
+        card.look = std::make_shared<const RowLook>(look_of(*view));
+        card.label = card.look->label;
+        if (card.origin.empty()) card.origin = view->origin;
     }
     return card;
 }

@@ -11,6 +11,8 @@
 
 namespace feedscope {
 
+struct RowLook;
+
 // The data behind a pipeline or a session, opened when it is first needed. Any thread may call it.
 class RunData {
 public:
@@ -32,14 +34,15 @@ struct SampleCard {
     std::string type;  // as stored: "3×375×500 uint8"
     std::string label;
     std::int64_t bytes = 0;
-    std::optional<Picture> picture;  // as stored, shrunk to `longest_side`
-    std::string stored_thumbnail;    // without the data: a PNG or JPEG of one of its views
+    std::optional<Picture> picture;       // as stored, shrunk to `longest_side`
+    std::shared_ptr<const RowLook> look;  // without the data: one of its stored views
 };
 
 // The session's word counts where the data now has another sample under that number.
-// `data` may be null, and `session` empty. Throws SessionError.
+// `data` may be null, and `session` empty. What is stored of it at `step` comes before its other views.
+// Throws SessionError.
 SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
-                       int longest_side);
+                       int longest_side, std::optional<std::int64_t> step = {});
 
 // A line for each field: its name, shape, dtype and content id. Throws Error.
 std::string describe_blocks(const SampleReader& reader, std::int64_t sample);

@@ -10,8 +10,6 @@
 namespace feedscope {
 namespace {
 
-constexpr std::size_t kMostTiles = 2048;
-
 // The more there are, the smaller they are shown.
 int tile_side(std::size_t tiles) {
     return tiles <= 64 ? 256 : tiles <= 256 ? 160 : 96;
@@ -73,12 +71,10 @@ void BatchLab::read_session() {
         // Thumbnails are of a step's first rows.
         if (is_main_field && (row.row == 0 || sheet_.tiles.back().record))
             tile.record = session.view(row.key);
-        // A sampler with replacement gives one key at several steps, each time with another view.
-        if (tile.record && !run.offers().replay && tile.record->step != step_) tile.record.reset();
         has_thumbnails |= tile.record.has_value();
         sheet_.tiles.push_back(std::move(tile));
     }
-    if (run.offers().tiers) sheet_.heading.legend = tier_legend(sheet_.tiles);
+    sheet_.heading.legend = tier_legend(sheet_.tiles);
 
     try {
         if (data_.reader) {

@@ -2,9 +2,21 @@
 #include <chrono>
 #include <stop_token>
 
+#include "feedscope/chart/listing.h"
 #include "feedscope/inspect/view_kept.h"
 
 namespace feedscope {
+
+inline constexpr std::size_t kMostTiles = 2048;
+
+// What is not stored of a watched loader's step, and how to get it.
+struct StoredStep {
+    std::int64_t step = 0;
+    Listing unstored;              // the samples that no tile shows
+    bool may_be_replayed = false;  // it is on record, and has not been replayed yet
+    std::string why_no_replay;
+    std::string replay_command;
+};
 
 // One step's rows as the model saw them.
 struct BatchSheet {
@@ -16,7 +28,8 @@ struct BatchSheet {
     std::vector<ViewTile> tiles;
     std::size_t pending = 0;               // tiles at the end that are still to be recomputed
     bool awaits_rows = false;              // the run has yet to record the step
-    std::shared_ptr<const KeptView> kept;  // if the tiles are its rows
+    std::shared_ptr<const KeptView> kept;  // if the step's batch was kept
+    std::optional<StoredStep> stored;      // if the loader was watched
 };
 
 // Fills a sheet a little at a time. One thread may use it at a time.

@@ -37,21 +37,6 @@ Sight::Form form_of(const ArrayType& type, const Chain& chain) {
     return is_picture ? Sight::Form::Picture : Sight::Form::HeatMap;
 }
 
-// Adds the elements that are not finite to `non_finite`.
-std::optional<FiniteRange> range_of(Dtype dtype, const std::byte* array, std::int64_t first, std::int64_t end,
-                                    std::int64_t& non_finite) {
-    FiniteRange range{HUGE_VAL, -HUGE_VAL};
-    for (std::int64_t i = first; i < end; ++i) {
-        const auto value = value_at<double>(dtype, array, i);
-        if (std::isfinite(value)) {
-            range = {std::min(range.least, value), std::max(range.greatest, value)};
-        } else {
-            ++non_finite;
-        }
-    }
-    return range.least <= range.greatest ? std::optional(range) : std::nullopt;
-}
-
 // Greys become viridis, in which the red of a NaN stands out.
 Picture in_heat_colours(const Picture& grey) {
     constexpr std::array<std::array<double, 3>, 5> kRamp{
@@ -160,6 +145,31 @@ ArrayGrid::ArrayGrid(const Shape& shape) {
     planes = shape.element_count() / (channels * height * width);
 }
 
+std::optional<FiniteRange> range_of(Dtype dtype, const std::byte* array, std::int64_t first, std::int64_t end,
+                                    std::int64_t& non_finite) {
+    FiniteRange range{HUGE_VAL, -HUGE_VAL};
+    for (std::int64_t i = first; i < end; ++i) {
+        const auto value = value_at<double>(dtype, array, i);
+        if (std::isfinite(value)) {
+            range = {std::min(range.least, value), std::max(range.greatest, value)};
+        } else {
+            ++non_finite;
+        }
+    }
+    return range.least <= range.greatest ? std::optional(range) : std::nullopt;
+}
+
+Ink tint_of(std::int64_t label) {
+    constexpr std::array kTints{Ink::Wait, Ink::Accent,    Ink::Collate, Ink::Transfer,
+                                Ink::Ram,  Ink::Violation, Ink::Disk,    Ink::Vram};
+    return kTints[(static_cast<std::size_t>(label) - 1) % kTints.size()];
+}
+
+std::optional<std::uint32_t> mask_colour(std::int64_t label, std::int64_t x, std::int64_t y) {
+    if (label == 0 || (label == 255 && (x + y) % 8 > 1)) return std::nullopt;
+    return label == 255 ? 0xFFFFFF : kPalette[tint_of(label)].dark;
+}
+
 Sight sight_of(const ArrayType& type, const std::byte* array, const Chain& chain_that_made_it,
                int longest_side) {
     Sight sight{form_of(type, chain_that_made_it), type};
@@ -182,8 +192,6 @@ Sight sight_of(const ArrayType& type, const std::byte* array, const Chain& chain
 }
 
 Sight with_mask(Sight sight, const ArrayType& type, const std::byte* mask) {
-    constexpr std::array kTints{Ink::Wait, Ink::Accent,    Ink::Collate, Ink::Transfer,
-                                Ink::Ram,  Ink::Violation, Ink::Disk,    Ink::Vram};
     const ArrayGrid grid(sight.type.shape);
     if (sight.form != Sight::Form::Picture || type.shape != Shape{grid.height, grid.width}) return sight;
     const Picture& plain = sight.picture;
@@ -193,15 +201,12 @@ Sight with_mask(Sight sight, const ArrayType& type, const std::byte* mask) {
             const auto label = static_cast<std::int64_t>(
                 value_at<double>(type.dtype, mask,
                                  y * grid.height / plain.height * grid.width + x * grid.width / plain.width));
-            const bool is_clear = label == 0 || (label == 255 && (x + y) % 8 > 1);
-            const std::uint32_t tint =
-                label == 255 ? 0xFFFFFF
-                             : kPalette[kTints[static_cast<std::size_t>(label - 1) % kTints.size()]].dark;
+            const std::optional<std::uint32_t> tint = mask_colour(label, x, y);
             for (int channel = 0; channel < 3; ++channel) {
                 const std::uint8_t level =
                     plain.pixels[(y * plain.width + x) * plain.channels + channel % plain.channels];
-                sight.masked.pixels.push_back(is_clear ? level
-                                                       : (level + (tint >> (16 - 8 * channel) & 0xFF)) / 2);
+                sight.masked.pixels.push_back(tint ? (level + (*tint >> (16 - 8 * channel) & 0xFF)) / 2
+                                                   : level);
             }
         }
     }

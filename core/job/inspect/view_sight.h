@@ -29,6 +29,10 @@ struct FiniteRange {
     double greatest = 0;
 };
 
+// Of the elements from `first` up to `end`. Adds those that are not finite to `non_finite`.
+std::optional<FiniteRange> range_of(Dtype dtype, const std::byte* array, std::int64_t first, std::int64_t end,
+                                    std::int64_t& non_finite);
+
 struct Sight {
     enum class Form { Picture, HeatMap, Plot, Text };
 
@@ -46,7 +50,12 @@ struct Sight {
 Sight sight_of(const ArrayType& type, const std::byte* array, const Chain& chain_that_made_it,
                int longest_side);
 
-// Tints a picture by the classes of an H×W mask of the same size. 0 stays clear, and 255 is hatched.
+// The colour that a class has on pictures.
+Ink tint_of(std::int64_t label);
+// As 0xRRGGBB, for one pixel of a mask. Class 0 stays clear, and 255 is hatched.
+std::optional<std::uint32_t> mask_colour(std::int64_t label, std::int64_t x, std::int64_t y);
+
+// Tints a picture by the classes of an H×W mask of the same size.
 Sight with_mask(Sight sight, const ArrayType& type, const std::byte* mask);
 
 // From 0 to `count` elements or pixels.

@@ -94,13 +94,18 @@ void ViewTile::judge(const RunInfo& run) {
     }
 }
 
+std::string ViewTile::name() const {
+    return has_sample ? fmt::format("Sample {}", key.sample) : fmt::format("Row {}", delivery->row);
+}
+
 Link ViewTile::link() const {
+    if (!has_sample) return {Selection::of_step(delivery->step)};
     if (!delivery) return {Selection::of_pick(key)};
     return {Selection::of_pick(delivery->key, delivery->step)};
 }
 
 std::string ViewTile::hover() const {
-    std::string text = key.to_string();
+    std::string text = look ? name() : key.to_string();
     const auto add = [&](const std::string& line) { text += line.empty() ? "" : "\n" + line; };
     if (!label.empty()) text += " · label " + label;
     add(origin);
@@ -110,6 +115,12 @@ std::string ViewTile::hover() const {
                        had_tiers ? fmt::format(" · served by {}", title_of(delivery->pick.served)) : "")
                  : "No delivery on record");
     add(why_empty);
+    if (look) {
+        for (const std::string& fact : {look->type(), look->range_text(), look->contents(), look->note})
+            add(fact);
+    }
+    if (is_odd()) add(fmt::format("Its values are {} times the usual row's", format_wide_figure(oddness)));
+    if (!strip.empty()) add("Click to see it after each transform");
     if (sight) add(sight->text);
     if (sight && sight->non_finite > 0) add(format_counted(sight->non_finite, "element") + " NaN or Inf");
     if (!bad_fields.empty()) add("Not finite in " + bad_fields);

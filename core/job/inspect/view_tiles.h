@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "feedscope/history/deliveries.h"
+#include "feedscope/inspect/row_look.h"
 #include "feedscope/inspect/run_data.h"
 #include "feedscope/inspect/view_transforms.h"
 
@@ -59,6 +60,8 @@ struct ViewTile {
     // Transformed lacks the program's own transform, so its checksum says nothing.
     enum class Match { Unknown, Verified, Doubtful, Differs, Transformed };
 
+    static constexpr double kOdd = 8;
+
     PickKey key;
     std::optional<Delivery> delivery;
     std::string origin;  // relative to the data's folder
@@ -71,6 +74,17 @@ struct ViewTile {
     std::string doubt;  // why the data may not be what the run read
     Match match = Match::Unknown;
     std::string bad_fields;  // of a kept row: those that hold NaN or Inf
+    std::optional<std::size_t> kept_row;
+    double oddness = 0;  // as in KeptRow
+
+    // Of a watched loader's row. The look is drawn over the sight, or in place of it.
+    std::shared_ptr<const RowLook> look;
+    std::vector<std::shared_ptr<const RowLook>> strip;  // what went in, and each transform's result
+    bool has_sample = true;                             // if not, the key says nothing
+
+    bool is_odd() const { return oddness >= kOdd; }
+    // "Sample 17", or "Row 3" without one.
+    std::string name() const;
 
     // Sets `sight`, `checksum` and `box`, or else `why_empty`.
     void recompute(const Chain& chain, const SampleLayout& layout, std::size_t field,
