@@ -34,6 +34,8 @@ target_include_directories(feedscope_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 
 feedscope_wing(job USES engine profiler FOLDERS output run script inspect setup selftest)
 target_link_libraries(feedscope_run PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
+set_property(SOURCE job/script/array_figures.cpp job/script/twister.cpp
+    PROPERTY COMPILE_OPTIONS -O3 -fopenmp-simd -fno-trapping-math)
 set(torch_at_run_time ${torch_dir})
 if(FEEDSCOPE_DEB OR SKBUILD)
     set(torch_at_run_time ../lib/feedscope/torch)

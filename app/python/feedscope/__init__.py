@@ -11,6 +11,7 @@ from ._errors import ConfigError, DataError, Error, FeedscopeWarning, GuardError
 from ._loading.loader import Loader
 from ._native import VERSION as __version__
 from ._recording.process import finish, log, pause
+from ._replaying.replay import replay
 from ._watching.watch import watch
 
 __all__ = [
@@ -26,5 +27,6 @@ __all__ = [
     "finish",
     "log",
     "pause",
+    "replay",
     "watch",
 ]

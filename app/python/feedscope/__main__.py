@@ -10,7 +10,8 @@ import types
 from pathlib import Path
 from typing import Any
 
-from ._errors import tell
+from . import _native
+from ._errors import Error, tell
 from ._recording import process
 from ._recording.places import usual_place, wanted_place
 from ._watching.launch import DECORATOR, Launch, mark_functions
@@ -52,10 +53,20 @@ def parse(words: list[str]) -> argparse.Namespace:
         help="give the training DataLoader this argument, as in num_workers=8",
     )
     parser.add_argument("--steps", metavar="N", type=int, help="end the script after so many steps")
+    parser.add_argument(
+        "--replay",
+        metavar="SESSION",
+        help="run the script as far as its loader, make one step's batch again, and add it to this session",
+    )
+    parser.add_argument("--step", metavar="N", type=int, help="the step to replay")
     parser.add_argument("command", metavar="SCRIPT ARGS", nargs=argparse.REMAINDER)
     options = parser.parse_args(words)
     if not options.command:
         parser.error("name the script to run")
+    if (options.replay is None) != (options.step is None):
+        parser.error("--replay and --step go together; to end a script early, give --steps")
+    if options.replay and (options.output or options.steps or options.set or options.function):
+        parser.error("--replay records nothing, so it takes no other options")
     if options.steps is not None and options.steps < 1:
         parser.error("--steps takes 1 or more")
     if not options.is_module and not os.path.exists(options.command[0]):
@@ -98,8 +109,28 @@ def has_child_recorded(place: Path, since: float) -> bool:
     )
 
 
+def replay(options: argparse.Namespace) -> None:
+    session = os.path.abspath(options.replay)
+    launch = Launch(session, None, {}, [], options.step)
+    try:
+        replaying = launch.start_replay()
+    except Error as error:
+        tell(str(error))
+        sys.exit(1)
+    launch.pass_on()
+    sys.argv = options.command
+    run(options.command[0], options.is_module, [])
+    # A process that the script has started may have done it.
+    if not _native.SessionReader(session).is_kept(options.step):
+        tell(f"step {options.step} was not replayed: {replaying.complaint}")
+        sys.exit(1)
+
+
 def main() -> None:
     options = parse(sys.argv[1:])
+    if options.replay:
+        replay(options)
+        return
     session = wanted_place(options.output) if options.output else None
     launch = Launch(str(session) if session else None, options.steps, dict(options.set), options.function)
     overrides, began = launch.start(), time.time()

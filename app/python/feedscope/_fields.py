@@ -1,6 +1,5 @@
 """What can be told of a user's batches without running their code."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,14 +10,23 @@ Fields = dict[str, torch.Tensor]
 MOST_FIELDS = 256
 
 
+def is_numbers(value: Any) -> bool:
+    return type(value) is list and bool(value) and type(value[0]) in (int, float)
+
+
+def is_picture(value: Any) -> bool:
+    return type(value).__module__.startswith("PIL.") and hasattr(value, "getbands")
+
+
 def leaves_of(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:
-    """Whatever is in nested mappings, sequences and dataclasses, under names such as "target.boxes"."""
-    if isinstance(value, dict | Mapping):
-        members: Any = value.items()
-    elif isinstance(value, list | tuple):
-        members = zip(getattr(value, "_fields", range(MOST_FIELDS)), value, strict=False)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        members = ((field.name, getattr(value, field.name, None)) for field in dataclasses.fields(value))
+    """Whatever is in nested mappings, sequences and dataclasses, under names such as "target.boxes". A list of
+    numbers, such as token ids, is one leaf."""
+    if isinstance(value, list | tuple) and not is_numbers(value):
+        members: Any = zip(getattr(value, "_fields", range(MOST_FIELDS)), value, strict=False)
+    elif not isinstance(value, torch.Tensor) and isinstance(value, dict | Mapping):
+        members = value.items()
+    elif fields := getattr(type(value), "__dataclass_fields__", None):
+        members = ((field, getattr(value, field, None)) for field in fields)
     else:
         yield name or "0", value
         return
@@ -28,6 +36,17 @@ def leaves_of(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str,
 
 def is_array(value: Any) -> bool:
     return type(value).__module__ == "numpy" and value.dtype.kind in "biuf" and value.dtype.isnative
+
+
+def is_ndarray(value: Any) -> bool:
+    return type(value).__name__ == "ndarray" and is_array(value)
+
+
+def tensor_of(array: Any) -> torch.Tensor:
+    """Of a tensor, an ndarray or a list of numbers."""
+    if is_ndarray(array):
+        return torch.from_numpy(array if array.flags.writeable and array.flags.c_contiguous else array.copy())
+    return torch.tensor(array, device="cpu") if is_numbers(array) else array
 
 
 def is_dense(value: Any) -> bool:
@@ -53,25 +72,20 @@ def with_usual_names(fields: Fields, leading: int) -> Fields:
     if list(fields) not in (["0"], ["0", "1"]):
         return fields
     first, last = fields["0"], fields.get("1", fields["0"])
-    is_picture = first.dim() == leading + 3 and first.shape[leading] in (1, 3)
+    has_picture = first.dim() == leading + 3 and first.shape[leading] in (1, 3)
     second = "target"
     if not last.is_floating_point() and last.dim() == leading:
         second = "label"
-    elif is_picture and not last.is_floating_point() and last.shape[leading:] == first.shape[-2:]:
+    elif has_picture and not last.is_floating_point() and last.shape[leading:] == first.shape[-2:]:
         second = "mask"
-    return dict(zip(("image" if is_picture else "data", second), fields.values(), strict=False))
+    return dict(zip(("image" if has_picture else "data", second), fields.values(), strict=False))
 
 
 def fields_of(batch: Any, is_collated: bool) -> Fields:
     """A batch's tensors, uncopied, with the one to look at first. A single sample becomes one row."""
     fields: Fields = {}
     for name, leaf in leaves_of(batch):
-        if (
-            type(leaf).__name__ == "ndarray"
-            and is_array(leaf)
-            and leaf.flags.writeable
-            and leaf.flags.c_contiguous
-        ):
+        if is_ndarray(leaf) and leaf.flags.writeable and leaf.flags.c_contiguous:
             leaf = torch.from_numpy(leaf)
         if is_dense(leaf) and len(fields) < MOST_FIELDS:
             fields[name] = leaf if is_collated else leaf.unsqueeze(0)

@@ -1,71 +1,210 @@
-"""Finds the random number generators that a dataset can reach, and reads their states."""
+"""Finds the random number generators that a dataset can reach, and reads and sets their states."""
 
-import pickle
+import array
+import collections
+import contextlib
+import ctypes
+import functools
 import random
+import struct
 import sys
+import types
 import zlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import torch
 
-DEEPEST = 5
+from ._origins import within_subsets
+
+DEEPEST = 7
 WIDEST = 64
+TWISTER_WORDS = 624
+# Within the 32-bit words of torch's state.
+TORCH_TWISTER = slice(6, 6 + 2 * TWISTER_WORDS, 2)
+_PLAIN = (str, int, float, bool, bytes, type(None), type, type(sys))
+
+Reached = list[tuple[str, Any]]
 
 
-def _state_getter(value: Any) -> Callable[[], Any] | None:
-    numpy = sys.modules.get("numpy.random")
-    kind = type(value)
-    if issubclass(kind, random.Random) and not issubclass(kind, random.SystemRandom):
-        return lambda: value.getstate()
-    if issubclass(kind, torch.Generator) and value.device.type == "cpu":
-        return lambda: value.get_state().view(torch.int64).tolist()
-    if numpy and issubclass(kind, numpy.RandomState):
-        return lambda: value.get_state(legacy=False)
-    if numpy and issubclass(kind, numpy.Generator):
-        return lambda: value.bit_generator.state
-    return None
+class State(NamedTuple):
+    words: bytes  # a Mersenne Twister's; empty for another generator
+    numbers: tuple[int, ...]  # all the rest, and none negative
+
+
+def _bits(value: float) -> int:
+    return int.from_bytes(struct.pack(">d", value), "little")
+
+
+def _float(bits: int) -> float:
+    return float(struct.unpack(">d", bits.to_bytes(8, "little"))[0])
+
+
+def _numpy_entries(state: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    for key, value in state.items():
+        if isinstance(value, dict):
+            yield from _numpy_entries(value)
+        elif not isinstance(value, str):
+            yield state, key
+
+
+def _numpy_state(generator: Any) -> dict[str, Any]:
+    state: dict[str, Any] = (
+        generator.bit_generator.state
+        if hasattr(generator, "bit_generator")
+        else generator.get_state(legacy=False)
+    )
+    return state
+
+
+def _torch_words(generator: torch.Generator) -> "array.array[int]":
+    state = generator.get_state()
+    return array.array("I", ctypes.string_at(state.data_ptr(), state.nbytes))
+
+
+def read_state(generator: Any) -> State:
+    if isinstance(generator, random.Random):
+        _, all_words, gauss = random.Random.getstate(generator)
+        words = array.array("I", all_words)
+        return State(words[:-1].tobytes(), (words[-1], 0 if gauss is None else 1 + _bits(gauss)))
+    if isinstance(generator, torch.Generator):
+        words = _torch_words(generator)
+        return State(
+            words[TORCH_TWISTER].tobytes(), (*words[: TORCH_TWISTER.start], *words[TORCH_TWISTER.stop :])
+        )
+    twister, numbers = b"", []
+    for holder, key in _numpy_entries(_numpy_state(generator)):
+        value = holder[key]
+        if getattr(value, "size", 0) == TWISTER_WORDS:
+            twister = value.tobytes()
+        elif getattr(value, "ndim", 0):
+            numbers += value.tolist()
+        else:
+            numbers.append(_bits(value) if isinstance(value, float) else int(value))
+    return State(twister, tuple(numbers))
+
+
+def write_state(generator: Any, state: State) -> None:
+    """Raises ValueError if that is the state of another kind of generator."""
+    if [*map(len, state)] != [*map(len, read_state(generator))]:
+        raise ValueError("it is of another kind")
+    twister, numbers = array.array("I", state.words), list(state.numbers)
+    if isinstance(generator, random.Random):
+        place, gauss = numbers
+        random.Random.setstate(generator, (3, (*twister, place), _float(gauss - 1) if gauss else None))
+    elif isinstance(generator, torch.Generator):
+        words = array.array(
+            "I", numbers[: TORCH_TWISTER.start] + [0] * 2 * TWISTER_WORDS + numbers[TORCH_TWISTER.start :]
+        )
+        words[TORCH_TWISTER] = twister
+        generator.set_state(torch.frombuffer(words, dtype=torch.uint8))
+    else:
+        whole = _numpy_state(generator)
+        for holder, key in _numpy_entries(whole):
+            value = holder[key]
+            if getattr(value, "ndim", 0):
+                value[:] = twister if value.size == TWISTER_WORDS else [numbers.pop(0) for _ in value]
+            else:
+                holder[key] = _float(numbers.pop(0)) if isinstance(value, float) else numbers.pop(0)
+        if hasattr(generator, "bit_generator"):
+            generator.bit_generator.state = whole
+        else:
+            generator.set_state(whole)
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:
-    if type(value) in (list, tuple):
-        if len(value) <= WIDEST:
-            yield from ((f"[{place}]", member) for place, member in enumerate(value))
-    elif type(members := getattr(value, "__dict__", None)) is dict and not isinstance(value, type(sys)):
+    kind = type(value)
+    if kind in (list, tuple):
+        yield from (
+            (f"[{place}]", member) for place, member in enumerate(value if len(value) <= WIDEST else ())
+        )
+    elif kind in (dict, collections.OrderedDict):
+        yield from (
+            (f"[{key!r}]", member)
+            for key, member in (list(value.items()) if len(value) <= WIDEST else ())
+            if type(key) in (str, int)
+        )
+    elif kind is functools.partial:
+        yield from ((".func", value.func), (".args", value.args), (".keywords", value.keywords))
+    elif kind is types.MethodType:
+        yield ".__self__", value.__self__
+    elif kind is types.FunctionType:
+        yield from variables_of(value, with_globals=False)
+    elif type(members := getattr(value, "__dict__", None)) is dict:
         yield from ((f".{name}", member) for name, member in list(members.items())[:WIDEST])
 
 
-def reachable(dataset: Any) -> list[tuple[str, Any]]:
-    """Its attributes and theirs, and then the globals of its module, each with the way to it."""
-    found: list[tuple[str, Any]] = []
-    level, seen = [("dataset", dataset)], set()
+def variables_of(function: Any, with_globals: bool) -> Iterator[tuple[str, Any]]:
+    """Those that it closes over, and the globals that it names."""
+    code = getattr(function, "__code__", None)
+    for name, cell in zip(
+        code.co_freevars if code else (), getattr(function, "__closure__", None) or (), strict=False
+    ):
+        with contextlib.suppress(ValueError):
+            yield f"<{name}>", cell.cell_contents
+    if code and with_globals:
+        yield from (
+            (name, function.__globals__[name]) for name in code.co_names if name in function.__globals__
+        )
+
+
+def reachable(dataset: Any, collate_fn: Any = None) -> Reached:
+    """Their attributes and theirs, and what their code names, each with the way to it."""
+    level = [("dataset", dataset), ("collate_fn", collate_fn)]
+    for method in ("__getitem__", "__getitems__", "__iter__"):
+        level += variables_of(getattr(type(within_subsets(dataset)), method, None), with_globals=True)
+    level += ((f"collate_fn's {name}", value) for name, value in variables_of(collate_fn, with_globals=True))
+    found: Reached = []
+    seen: set[int] = set()
     for _ in range(DEEPEST):
-        level = [(name + part, member) for name, value in level for part, member in _members(value)][
-            : WIDEST**2
-        ]
-        level = [each for each in level if id(each[1]) not in seen]
-        seen |= {id(value) for _, value in level}
+        firsts = {
+            id(value): (name, value) for name, value in reversed(level) if not issubclass(type(value), _PLAIN)
+        }
+        level = [each for key, each in reversed(firsts.items()) if key not in seen][: WIDEST**2]
+        seen.update(firsts)
         found += level
-    module = sys.modules.get(type(getattr(dataset, "dataset", dataset)).__module__)
-    return found + (list(vars(module).items()) if module else [])
+        level = [(name + part, member) for name, value in level for part, member in _members(value)]
+    return found
+
+
+def module_globals(dataset: Any) -> Reached:
+    module = sys.modules.get(type(within_subsets(dataset)).__module__)
+    return list(vars(module).items()) if module else []
+
+
+def generators_in(dataset: Any, reached: Reached) -> dict[str, Any]:
+    """By name: the global ones, those that were reached, and those among the globals of the dataset's module."""
+    found: Reached = [("random", random._inst), ("torch", torch.default_generator)]
+    kinds: tuple[type, ...] = (random.Random, torch.Generator)
+    if numpy := sys.modules.get("numpy.random"):
+        found.append(("numpy.random", numpy.mtrand._rand))
+        kinds += (numpy.RandomState, numpy.Generator)
+    found += reached + module_globals(dataset)
+    firsts = {id(value): (name, value) for name, value in reversed(found) if issubclass(type(value), kinds)}
+    return {
+        name: value
+        for name, value in firsts.values()
+        if not isinstance(value, random.SystemRandom)
+        and (type(value) is not torch.Generator or value.device.type == "cpu")
+    }
 
 
 class Generators:
-    """The global ones, and those that the dataset can reach."""
+    """Tells which of them have been drawn from."""
 
-    def __init__(self, dataset: Any) -> None:
-        found: list[tuple[str, Any]] = [("random", random._inst), ("torch", torch.default_generator)]
-        if numpy := sys.modules.get("numpy.random"):
-            found.append(("numpy.random", numpy.mtrand._rand))
-        found += reachable(dataset)
-        firsts = {id(value): (name, value) for name, value in reversed(found)}
-        self._getters = {name: getter for name, value in firsts.values() if (getter := _state_getter(value))}
-        self._states = self._read()
+    def __init__(self, by_name: dict[str, Any]) -> None:
+        self._by_name = by_name
+        self.states = self._read()
 
-    def _read(self) -> dict[str, int]:
-        return {name: zlib.crc32(pickle.dumps(get())) for name, get in self._getters.items()}
+    def _read(self) -> dict[str, State]:
+        return {name: read_state(each) for name, each in self._by_name.items()}
+
+    def moved(self) -> dict[str, State]:
+        """The earlier states of those that have moved since the last call."""
+        before, self.states = self.states, self._read()
+        return {name: state for name, state in before.items() if state != self.states[name]}
 
     def drawn(self) -> dict[str, int]:
-        """The new states of those that have moved since the last call."""
-        before, self._states = self._states, self._read()
-        return {name: state for name, state in self._states.items() if state != before[name]}
+        """As moved(), but with a hash of each new state."""
+        now = {name: self.states[name] for name in list(self.moved())}
+        return {name: zlib.crc32(state.words + repr(state.numbers).encode()) for name, state in now.items()}

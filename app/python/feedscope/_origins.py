@@ -1,6 +1,7 @@
 """Where a dataset's samples come from, as far as that can be told without running its code."""
 
 import bisect
+import collections
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -44,7 +45,8 @@ def path_of(entry: Any) -> str | None:
 
 def path_list(dataset: Any) -> Sequence[Any] | None:
     """Its files, if it lists them in one of the usual ways."""
-    for entries in map(getattr(dataset, "__dict__", {}).get, PATH_LISTS):
+    members = collections.ChainMap(getattr(dataset, "__dict__", {}), *map(vars, type(dataset).__mro__))
+    for entries in map(members.get, PATH_LISTS):
         is_list = (
             isinstance(entries, list | tuple)
             or getattr(entries, "ndim", None) == 1

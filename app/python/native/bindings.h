@@ -18,6 +18,8 @@ using namespace nanobind::literals;
 void bind_arrays(py::module_& module);
 void bind_watching(py::module_& module);
 void bind_session(py::module_& module);
+void bind_stacks(py::module_& module);
+void bind_batch_records(py::module_& module);
 void bind_loader(py::module_& module);
 
 // A reference that any thread may drop without waiting for the GIL. It is only released by the next

@@ -68,5 +68,7 @@ NB_MODULE(_native, module) {
     bind_keys(module);
     bind_arrays(module);
     bind_session(module);
+    bind_stacks(module);
+    bind_batch_records(module);
     bind_loader(module);
 }

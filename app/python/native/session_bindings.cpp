@@ -4,12 +4,11 @@
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
 #include "feedscope/session/session_edits.h"
-#include "text.h"
+#include "keys.h"
+#include "stacks.h"
 
 namespace feedscope::python {
 namespace {
-
-using KeyTuple = std::tuple<std::int64_t, std::int64_t, std::uint64_t, std::uint64_t>;
 
 std::shared_ptr<ScriptSession> open_session(const Text& file, const RunInfo& info, Nanoseconds begun,
                                             const ScriptLoader* loader) {
@@ -24,21 +23,6 @@ void add_record(ScriptSession& session, std::vector<Record> LoopRecords::*list, 
     session.recorder().add_loop_records(std::move(records));
 }
 
-ArrayBatch batch_from(const std::vector<KeyTuple>& keys, const std::vector<Text>& names,
-                      const std::vector<StridedArray>& fields) {
-    ArrayBatch batch{fields, {names.begin(), names.end()}};
-    for (const auto& [sample, repeat, epoch, seed] : keys)
-        batch.keys.push_back({sample, repeat, epoch, seed});
-    return batch;
-}
-
-void keep_batch(ScriptSession& session, std::int64_t step, const std::vector<KeyTuple>& keys,
-                const std::vector<Text>& origins, const std::vector<Text>& names,
-                const std::vector<StridedArray>& fields, bool is_in_order) {
-    session.keep_batch(step, batch_from(keys, names, fields),
-                       std::vector<std::string>(origins.begin(), origins.end()), is_in_order);
-}
-
 void add_problem(ScriptSession& session, const py::handle& found) {
     const auto text = [&](const char* name) -> std::string { return py::cast<Text>(found.attr(name)); };
     Problem problem{text("kind"),
@@ -50,6 +34,8 @@ void add_problem(ScriptSession& session, const py::handle& found) {
     for (const auto& [sample, origin] :
          py::cast<std::vector<std::pair<std::int64_t, Text>>>(found.attr("samples")))
         problem.samples.push_back({sample, origin});
+    problem.worker = py::cast<std::optional<std::int64_t>>(found.attr("worker"));
+    problem.stack = stack_of(py::cast<Frames>(found.attr("stack")));
     add_record(session, &LoopRecords::problems, std::move(problem));
 }
 
@@ -151,7 +137,10 @@ void bind_findings(py::module_& module, py::class_<ScriptSession>& session) {
                  self.add_findings(
                      {.decisions = {{"model", "new", "the script trains another model from here on", step}}});
              })
-        .def("keep_batch", keep_batch)
+        .def("add_records",
+             [](ScriptSession& self, LoopRecords& records, std::int64_t step, std::int64_t epoch) {
+                 self.recorder().add_loop_records(of_step(std::move(records), step, epoch));
+             })
         .def("keep_unfinished", keep_unfinished, "step"_a, "keys"_a, "origins"_a, "names"_a, "fields"_a);
 }
 

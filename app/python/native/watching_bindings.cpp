@@ -52,6 +52,7 @@ void bind_info(py::module_& module) {
         .def_rw("random_steps", &RunInfo::random_steps)
         .def_rw("same_view_chance", &RunInfo::same_view_chance)
         .def_rw("watched", &RunInfo::watched)
+        .def_ro("started_at", &RunInfo::started_at)
         .def_ro("seed", &RunInfo::seed)
         .def_ro("rank", &RunInfo::rank)
         .def_ro("world_size", &RunInfo::world_size)
@@ -131,8 +132,8 @@ void bind_deliveries(py::module_& module) {
              })
         .def("views_are_due", &WatchedBatches::views_are_due)
         .def("add_views", [](const WatchedBatches& self, Delivery& delivery, std::vector<StridedArray> rows,
-                             const py::callable& origin_of) {
-            self.add_views(delivery, std::move(rows), origins_by(origin_of));
+                             const std::vector<std::string>& facts, const py::callable& origin_of) {
+            self.add_views(delivery, std::move(rows), facts, origins_by(origin_of));
         });
 }
 

@@ -18,6 +18,8 @@ Recorder& started(Recorder& recorder, Nanoseconds begun) {
     return recorder;
 }
 
+}  // namespace
+
 KeptBatch kept_batch(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins) {
     KeptBatch kept = kept_rows(step, batch.keys, origins);
     for (std::size_t field = 0; field < batch.fields.size(); ++field)
@@ -26,7 +28,19 @@ KeptBatch kept_batch(std::int64_t step, const ArrayBatch& batch, std::span<const
     return kept;
 }
 
-}  // namespace
+LoopRecords of_step(LoopRecords records, std::int64_t step, std::int64_t epoch) {
+    for (KeptBatch& batch : records.batches) {
+        batch.step = step;
+        for (KeptRow& row : batch.rows) row.step = step;
+    }
+    for (StackSample& sample : records.stack_samples) sample.step = step;
+    for (ReplayRecord& replay : records.replays) replay.step = step;
+    for (Portrait& each : records.portraits)
+        std::tie(each.view.step, each.view.key.epoch) = std::pair(step, epoch);
+    for (FieldValues& each : records.values) std::tie(each.last_step, each.epoch) = std::pair(step, epoch);
+    for (TokenCounts& each : records.tokens) each.epoch = epoch;
+    return records;
+}
 
 Violation with_evidence(Violation effect, const StridedArray& row) {
     const std::vector<NonFinite> found = find_non_finite(row);
@@ -89,14 +103,6 @@ void ScriptSession::add_step(const StepTiming& timing, Delivery delivery) {
 void ScriptSession::add_findings(Findings findings) {
     for (Violation& violation : findings.violations) violation.time_s = recorder_.seconds_at(now());
     recorder_.add_findings(std::move(findings));
-}
-
-void ScriptSession::keep_batch(std::int64_t step, const ArrayBatch& batch,
-                               std::span<const std::string> origins, bool is_in_order) {
-    LoopRecords records;
-    for (KeptRow& row : records.batches.emplace_back(kept_batch(step, batch, origins)).rows)
-        row.in_order = is_in_order;
-    recorder_.add_loop_records(std::move(records));
 }
 
 void ScriptSession::keep_unfinished(std::int64_t step, const ArrayBatch& batch,

@@ -13,6 +13,12 @@ namespace feedscope {
 // 0.
 Violation with_evidence(Violation effect, const StridedArray& row);
 
+// Of a batch whose fields are on the host.
+KeptBatch kept_batch(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins);
+
+// Gives this step to the records that were made of a batch before its step was known.
+LoopRecords of_step(LoopRecords records, std::int64_t step, std::int64_t epoch);
+
 // The session of a loop that is a script's own. One thread at a time may use it.
 class ScriptSession {
 public:
@@ -32,10 +38,6 @@ public:
 
     // Their steps are set already. They are given the present time.
     void add_findings(Findings findings);
-
-    // Stores the batch, whose fields are on the host. Its keys are the rows' own only if `is_in_order`.
-    void keep_batch(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins,
-                    bool is_in_order);
 
     // As record_unfinished_step(). The batch has only what is on the host, which may be its keys alone.
     void keep_unfinished(std::int64_t step, const ArrayBatch& batch, std::span<const std::string> origins);

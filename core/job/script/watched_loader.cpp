@@ -1,11 +1,14 @@
 #include "feedscope/script/watched_loader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
 #include "feedscope/pipeline/pipeline_file.h"
 #include "feedscope/run/run_info.h"
 #include "feedscope/run/view_records.h"
+#include "feedscope/script/array_figures.h"
 #include "feedscope/trace/slowest_reads.h"
 
 namespace feedscope {
@@ -92,6 +95,19 @@ RunInfo describe_watched(Pipeline shared, const std::string& script) {
     return info;
 }
 
+void portray(ViewRecord& view, const StridedArray& array) {
+    const StridedArray dense = row_major(array);
+    std::vector one{std::move(view)};
+    add_thumbnails(one, nullptr, dense.type, dense.memory.get());
+    view = std::move(one[0]);
+    const ArrayFigures figures = figures_of(dense, INT64_MAX);
+    view.facts = fmt::format(
+        R"({{"dtype":"{}","shape":[{}]{}{}{})", name_of(dense.type.dtype),
+        fmt::join(dense.type.shape.dims(), ","),
+        figures.count > 0 ? fmt::format(R"(,"min":{:.7g},"max":{:.7g})", figures.min, figures.max) : "",
+        view.facts.size() > 2 ? "," : "", view.facts.substr(1));
+}
+
 BatchTrace WatchedBatches::trace_of(const Fetch& fetch) const {
     BatchTrace trace;
     trace.requested = fetch.start;
@@ -125,16 +141,16 @@ Delivery WatchedBatches::delivery_of(const Fetch& fetch, const OriginOf& origin_
 }
 
 void WatchedBatches::add_views(Delivery& delivery, std::vector<StridedArray> rows,
-                               const OriginOf& origin_of) const {
+                               const std::vector<std::string>& facts, const OriginOf& origin_of) const {
     std::vector<ViewRecord> views;
     for (const PickTrace& pick :
          std::span(delivery.trace.picks).first(std::min(rows.size(), delivery.trace.picks.size())))
-        views.push_back({.key = {pick.sample, 0, 0, info_.seed}, .origin = origin_of(pick.sample)});
+        views.push_back({.key = {pick.sample, 0, 0, info_.seed},
+                         .origin = origin_of(pick.sample),
+                         .facts = facts.at(views.size())});
     delivery.views = [rows = std::move(rows), views]() mutable {
         for (std::int64_t row = 0; ViewRecord & view : views) {
-            std::vector one{view};
-            add_thumbnails(one, nullptr, rows[row].type, row_major(rows[row]).memory.get());
-            view = std::move(one[0]);
+            portray(view, rows[row]);
             view.row = row++;
         }
         return std::move(views);

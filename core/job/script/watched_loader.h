@@ -38,6 +38,10 @@ struct Fetch {
 // What follows from the settings that a DataLoader shares with ours. The rest is the caller's to fill in.
 RunInfo describe_watched(Pipeline shared, const std::string& script);
 
+// Gives a record its checksum and its thumbnail, and adds the array's dtype, shape and range to its facts,
+// which are a JSON object. They come first, so that any that it has already prevail.
+void portray(ViewRecord& view, const StridedArray& array);
+
 class WatchedBatches {
 public:
     using OriginOf = std::function<std::string(std::int64_t sample)>;
@@ -49,7 +53,8 @@ public:
 
     bool views_are_due() { return snapshots_.is_due(); }
     // `rows` are copies of its first, each of any shape, and readable once the step has ended.
-    void add_views(Delivery& delivery, std::vector<StridedArray> rows, const OriginOf& origin_of) const;
+    void add_views(Delivery& delivery, std::vector<StridedArray> rows, const std::vector<std::string>& facts,
+                   const OriginOf& origin_of) const;
 
 private:
     BatchTrace trace_of(const Fetch& fetch) const;

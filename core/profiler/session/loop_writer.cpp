@@ -34,8 +34,8 @@ void write_loop_records(const Database& database, const LoopRecords& records, Fr
     insert(database, samples);
     if (records.stall) write_stall(database, *records.stall, frames);
     for (const Problem& problem : records.problems) {
-        database.execute("UPDATE problems SET level = ?, detail = ? WHERE title = ? AND step IS NULL",
-                         name_of(problem.level), problem.detail, problem.title);
+        database.execute("UPDATE problems SET level = ?, detail = ? WHERE title = ? AND step IS ?",
+                         name_of(problem.level), problem.detail, problem.title, problem.step);
         if (database.query<std::int64_t>("SELECT changes()") > 0) continue;
         insert(database, ProblemRow{problem, frames.id_of(problem.stack, database)});
         const auto number = database.query<std::int64_t>("SELECT last_insert_rowid()");

@@ -11,7 +11,7 @@ from .._arrays import array_of, tensor_over
 from .._batch import PickKey
 from .._errors import ConfigError, warn
 from .._fields import MOST_FIELDS, Fields, with_usual_names
-from .._generators import Generators
+from .._generators import Generators, generators_in, reachable
 from .._native import Array
 from .._origins import origin_in
 from .known import stamp_of
@@ -44,7 +44,7 @@ class Samples:
         self._length = len(dataset)
         self._stamp = stamp_of(dataset)
         self.is_known = self._stamp is not None
-        generators = Generators(dataset)
+        generators = Generators(generators_in(dataset, reachable(dataset)))
         alarm = threading.Timer(LONG_READ_SECONDS, warn, [long_read_warning(self.origin(0))])
         alarm.start()
         try:

@@ -243,7 +243,7 @@ class Loader:
         )
         if recording and self._pass:
             dense = {name: rows for name, rows in fields.items() if is_dense(rows)}
-            held = HeldBatch(dense, lambda _: keys.tuples(), loader.origin)
+            held = HeldBatch(dense, lambda _: keys.tuples(), loader.origin, rows=len(keys))
             recording.run(recording.loop.deliver, delivery, held, self._pass, delivered)
             self._last_recorded = recorded
         if (samples := self._samples) and samples.has_others:

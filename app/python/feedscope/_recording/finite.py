@@ -32,6 +32,7 @@ class FiniteGuard:
         self._stored: set[int] = set()
         self._blamed: set[int] = set()
         self._problems = 0
+        self._has_read_all = True  # of the batches that did no harm
 
     def judge_loss(self, own: HeldBatch | None, suspects: list[HeldBatch], step: int, loss: float) -> None:
         if math.isfinite(loss):
@@ -82,7 +83,8 @@ class FiniteGuard:
     def _note_harmless(self, context: str, suspects: list[HeldBatch]) -> None:
         """A label that is missing now and then may be so in none of the batches that are still held."""
         if len(suspects) == 1 and suspects[0].step not in self._blamed:
-            self._harmless[context] |= suspects[0].small_fields_with_non_finite()
+            self._harmless[context] |= suspects[0].non_finite
+            self._has_read_all &= suspects[0].was_read_whole
 
     def _usual_fields(self, context: str, suspects: list[HeldBatch]) -> set[str]:
         """Those whose NaN or Inf has done no harm before, such as a mask's."""
@@ -150,6 +152,8 @@ class FiniteGuard:
         ]
         problem.step = batch.step
         problem.detail = f"The batch of step {batch.step} has {violations[0].message.partition('. ')[0]}."
+        if not self._has_read_all and culprits[0].field not in ("image", "data"):
+            problem.detail += " If the script masks such values, they need not be the cause; not all earlier batches were searched for them."
         problem.advice = "Repair or remove the sample, or the transform that makes that value."
         samples = dict.fromkeys(keys[culprit.place][0] for culprit in culprits)
         problem.samples = [(sample, batch.origin_of(sample)) for sample in samples]
@@ -164,15 +168,7 @@ class FiniteGuard:
         if len(self._stored) == MOST_STORED:
             return f". Its batch was not kept, since {MOST_STORED} have been"
         self._stored.add(batch.step)
-        keys = batch.picks()
-        order, fields = (
-            batch.arrange(batch.fields) if batch.arrange else (list(range(len(keys))), batch.fields)
-        )
-        keys = [keys[place] for place in order] if order else keys
-        origins = [batch.origin_of(key[0]) for key in keys]
-        self._session.keep_batch(
-            batch.step, keys, origins, list(fields), [*map(array_of, fields.values())], bool(order)
-        )
+        self._session.add_records(batch.records(), batch.step, batch.epoch)
         return (
             ". The script changed the batch in place, and it is kept as changed"
             if batch.was_changed()

@@ -18,7 +18,6 @@ DEFAULT_KEEP_BYTES = 512 * 2**20
 SETTLED_BATCHES = 4
 # Each keeps a file descriptor open, of which a process often has 1,024.
 MOST_SHARED_TENSORS = 128
-SMALL_FIELD_BYTES = 64 * 1024
 
 Key = tuple[int, int, int, int]
 # The place among the keys of each row's sample, or None if that cannot be told; and the fields to store.
@@ -45,7 +44,13 @@ class HeldBatch:
     # Both are None if each field has the samples' rows in order, as a collate_fn of the user's need not.
     known_culprits: list[Culprit] | None = None
     arrange: Callable[[Fields], Arrangement] | None = None
+    # Its fields in which a NaN or Inf was seen, and whether all of their values were read for that.
+    non_finite: set[str] = dataclasses.field(default_factory=set)
+    was_read_whole: bool = False
+    # Adds its rows' portraits, given the order in which they are stored.
+    portray: Callable[[_native.Records, Fields, list[int] | None], None] | None = None
 
+    rows: int = 0
     was_skipped: bool = False  # by the script, so that the model never had it
     has_company: bool = False  # another loader has fed its step too
     step: int = -1
@@ -67,14 +72,24 @@ class HeldBatch:
     def was_changed(self) -> bool:
         return bool(self.fields) and self.versions != self.read_versions()
 
-    def small_fields_with_non_finite(self) -> set[str]:
-        """Those that cost next to nothing to read."""
-        if self.known_culprits is not None:
-            return {culprit.field for culprit in self.known_culprits}
-        small = (
-            each for each in self.fields.items() if each[1].is_cpu and each[1].nbytes <= SMALL_FIELD_BYTES
+    def records(self, reason: str = "", oddness: dict[int, float] | None = None) -> _native.Records:
+        """Those that store it. `oddness` is by place."""
+        keys = self.picks()
+        order, fields = self.arrange(self.fields) if self.arrange else (list(range(len(keys))), self.fields)
+        keys = [keys[place] for place in order] if order else keys
+        records = _native.Records()
+        records.add_batch(
+            keys,
+            [self.origin_of(key[0]) for key in keys],
+            list(fields),
+            [*map(array_of, fields.values())],
+            bool(order),
+            reason,
+            [(oddness or {}).get(place, 0) for place in order or ()],
         )
-        return {name for name, tensor in small if has_non_finite(tensor)}
+        if self.portray:
+            self.portray(records, self.fields, order)
+        return records
 
     def culprits(self) -> Iterator[Culprit]:
         """It waits for a GPU that has the batch."""

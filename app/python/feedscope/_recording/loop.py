@@ -63,6 +63,9 @@ class Loop:
     def begun(self) -> int:
         return (self._asked or Mark()).host - self._lead
 
+    def next_step(self) -> int:
+        return self.steps + len(self._pending)
+
     def _is_past_limit(self, more: int) -> bool:
         trains = self.role == "training" or (self.is_main and not self.role)
         return self.limit is not None and trains and self.steps + more >= self.limit
@@ -143,7 +146,7 @@ class Loop:
             on_count,
         )
         step.is_early = bool(self._current or self._pending)
-        batch.step, batch.epoch = self.steps + len(self._pending), max(self.epoch, 0)
+        batch.step, batch.epoch = self.next_step(), max(self.epoch, 0)
         self._asked, self._lead = None, 0
         self._pending.append(step)
         self._recent.append(batch)
@@ -203,7 +206,7 @@ class Loop:
             if self.role != "training" and is_in_training_mode and self.start_over and not self._has_logged:
                 self._forget_earlier_passes(self.start_over)
             elif self.role == "training" and is_new_model:
-                self.queue.session.note_new_model(self.steps)
+                self.queue.note_new_model(self.steps)
         self._sees_forwards = self._may_advance = True
         current = self._current
         if (

@@ -23,6 +23,7 @@ from .collectives import hook_collectives, hook_data_parallel
 from .events import add_pause, add_sync, everything, model_events, recordings
 from .model_hooks import hook_models
 from .places import ranks
+from .problem import last_line_of
 from .recording import Recording
 from .steps import Stretch
 
@@ -119,9 +120,11 @@ def _warn_of_value(name: str, kind: str) -> None:
 def pause(kind: str = "pause") -> Iterator[None]:
     """Shows the time of this block apart from the steps. Validation passes and torch.save() need none."""
     start = Mark()
+    _native.begin_other_work()
     try:
         yield
     finally:
+        _native.end_other_work()
         add_pause(Stretch(start, Mark(), kind))
 
 
@@ -149,10 +152,9 @@ def end_of(error: BaseException | None) -> tuple[_native.RunStatus, str]:
         return _native.RunStatus.STOPPED, _native.STOPPED_BY_USER
     if isinstance(error, GuardError):
         return _native.RunStatus.STOPPED, str(error)
-    last_line = str(error).strip().rpartition("\n")[2]
     return _native.RunStatus.FAILED, shared_memory_advice(
         error
-    ) or f"the script ended with {type(error).__name__}: {last_line}"
+    ) or f"the script ended with {type(error).__name__}: {last_line_of(error)}"
 
 
 def finish_collected(recording: Recording) -> None:
@@ -201,6 +203,9 @@ def finish(error: BaseException | None = None) -> list[Path]:
     for recording in everything:
         if recording.at_finish:
             recording.run(recording.at_finish)
+    if isinstance(error, Exception) and not isinstance(error, Error):
+        for recording in everything:
+            recording.explain_ending(error)
     renamed = list(_renamings([each for each in everything if each.file]))
     global _finished_any
     _finished_any = has_recorded()

@@ -18,7 +18,7 @@ from .gradients import GradientMeter
 from .held import HeldBatches
 from .loop import Loop
 from .places import script_name, script_path
-from .problem import Problem
+from .problem import Problem, script_failure
 from .steps import StepQueue
 
 THREAD_WARNING = (
@@ -83,9 +83,12 @@ class Recording:
         self.gradients = GradientMeter(model)
         self.if_empty = ""  # a warning, in case it ends without a batch
         self.at_finish: Callable[[], None] | None = None  # while the other sessions are still open
-
         self.at_new_start: Callable[[_native.Session], None] | None = None
+        self.problem_behind: Callable[[BaseException], Problem | None] | None = None
+        self.stalls: _native.StallWatch | None = None
 
+        self._info: _native.RunInfo | None = None
+        self._is_provisional = False
         self._unseen_steps = 0
         self._held = HeldBatches(keep_bytes)
         self.loop = Loop(self._held, may_drop=is_watched)
@@ -103,24 +106,45 @@ class Recording:
         return " ".join(filter(None, (self.wanted.stem if self.wanted else script_name(), self.tag)))
 
     @contained
-    def open(self, describe: Callable[[], _native.RunInfo], loader: _native.Loader | None = None) -> None:
-        if self.session is not None:
+    def open(
+        self,
+        describe: Callable[[], _native.RunInfo],
+        loader: _native.Loader | None = None,
+        is_provisional: bool = False,
+    ) -> None:
+        """One that is provisional, for want of a batch, is replaced by the next."""
+        if self.session is not None and (is_provisional or not self._is_provisional):
             return
         info = describe()
         info.set_name(self._name())
         info.set_script(script_path())
+        earlier, self._info, self._is_provisional = self._info, info, is_provisional
+        self.steps_per_epoch = info.steps_per_epoch
+        if earlier:
+            info.job_id = earlier.job_id
+            self._start_over(self.loop.begun())
+            return
         with claim(self.wanted, self.tag or "") as (file, info.job_id):
-            self.session = _native.Session(str(file), info, self.loop.begun(), loader)
-        self.file, self.steps_per_epoch = file, info.steps_per_epoch
-        self.loop.queue = StepQueue(self.session, self._held)
+            self._take_up(_native.Session(str(file), info, self.loop.begun(), loader))
+        self.file = file
         if loader is None:
-            self.loop.start_over = functools.partial(self._start_over, info)
+            self.loop.start_over = self._start_over
 
-    def _start_over(self, info: _native.RunInfo, begun: int) -> None:
-        assert self.session
+    def _take_up(self, session: _native.Session) -> None:
+        if self.stalls and self._info:
+            self.stalls.tell_also(session, self._info)
+        self.session = session
+        self.loop.queue = StepQueue(session, self._held)
+
+    def watch_stalls(self, stalls: _native.StallWatch) -> None:
+        self.stalls = stalls
+        if self.session and self._info:
+            stalls.tell_also(self.session, self._info)
+
+    def _start_over(self, begun: int) -> None:
+        assert self.session and self._info
         self.session.finish(_native.RunStatus.FINISHED, "")
-        self.session = _native.Session(str(self.file), info, begun, None)
-        self.loop.queue = StepQueue(self.session, self._held)
+        self._take_up(_native.Session(str(self.file), self._info, begun, None))
         self._amended, self._told = None, set()
         if self.at_new_start:
             self.at_new_start(self.session)
@@ -154,7 +178,14 @@ class Recording:
             self.loop.queue.settle(waits=True)
 
     @contained
+    def explain_ending(self, error: Exception) -> None:
+        if self.session and self.problem_behind:
+            self.session.add_problem(self.problem_behind(error) or script_failure(error))
+
+    @contained
     def finish(self, status: _native.RunStatus, message: str) -> None:
+        if self.stalls:
+            self.stalls.stop(status == _native.RunStatus.STOPPED)
         self.wind_up()
         self.keep_up()
         if not lasting_error() and (session := self._close()):
@@ -186,9 +217,11 @@ class Recording:
                 return
 
     def _close(self) -> _native.Session | None:
-        session, self.session = self.session, None
+        if self.stalls:
+            self.stalls.stop(False)
+        session, self.session, self.stalls = self.session, None, None
         self.is_over = True
-        self.at_finish = self.at_new_start = None
+        self.at_finish = self.at_new_start = self.problem_behind = None
         self._held.keep_only([])
         ended, self.loop = self.loop, Loop(self._held, may_drop=False)
         self.loop.role, self.loop.steps, self.loop.epoch = ended.role, ended.steps, ended.epoch

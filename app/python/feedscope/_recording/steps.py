@@ -13,6 +13,7 @@ from .clock import Mark, Reading
 from .finite import FiniteGuard
 from .gradients import Norms
 from .held import HeldBatch, HeldBatches
+from .spikes import SpikeGuard
 
 # A step that takes this long, and this many times the usual, was busy with something else.
 LONG_STEP_NS = 250_000_000
@@ -106,6 +107,8 @@ class StepQueue:
         self.session = session
         self._held = held
         self._guard = FiniteGuard(session, held)
+        self._spikes = SpikeGuard(session, held)
+        self._accumulation = 1  # the most batches for one optimizer step
         self._queued: collections.deque[Step | Logged] = collections.deque()
         self._recent: collections.deque[int] = collections.deque(maxlen=31)
         self._last_end = 0
@@ -118,6 +121,10 @@ class StepQueue:
 
     def add(self, entry: Step | Logged) -> None:
         self._queued.append(entry)
+
+    def note_new_model(self, step: int) -> None:
+        self.session.note_new_model(step)
+        self._spikes.start_anew()
 
     def settle(self, waits: bool = False) -> None:
         while self._queued and not known_failure() and not is_capturing():
@@ -166,6 +173,9 @@ class StepQueue:
         suspects = self._suspects_of(step)
         if judged is not None:
             self._guard.judge_loss(own, suspects, own.step, judged)
+            if step.backwards:
+                # An epoch's last accumulation may be short, and its losses divided by less.
+                self._spikes.judge("loss", judged, suspects, 1 if loss is not None else self._accumulation)
         elif self._trains and step.awaits_backward():
             self._guard.judge_untrained(own)
         if self._judge_gradients(step, suspects) or judged is not None:
@@ -192,6 +202,7 @@ class StepQueue:
             return False
         suspects = list(dict.fromkeys(self._accumulated))
         self._accumulated.clear()
+        self._accumulation = max(self._accumulation, len(suspects))
         taken = [(norms, values) for norms in step.logged.norms if (values := norms.values())]
         if not taken:
             return False
@@ -203,6 +214,9 @@ class StepQueue:
             return [name for name, value in pairs if not math.isfinite(value)]
 
         self._guard.judge_gradients(step.batch, suspects, None if math.isfinite(total) else bad_names)
+        self._spikes.judge(
+            "gradient norm", total, suspects, math.sqrt(self._accumulation / max(len(suspects), 1))
+        )
         return True
 
     def _record_step(self, step: Step, loss: float | None) -> None:

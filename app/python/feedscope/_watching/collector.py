@@ -15,8 +15,10 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils.data import get_worker_info
 
+from .._errors import Error, warn
 from .._fields import leaves_of
 from .._hooks import hook, switch_off
+from .board import Board
 from .describe import length_of
 from .probe import Envelope, Probe, Report
 from .samples import Sight
@@ -31,10 +33,22 @@ class Made(NamedTuple):
     loader: Any
     is_first: bool  # of a pass over that loader
     tensor: "weakref.ref[torch.Tensor] | None"  # the batch's first
+    batch: Any  # as it was before any wrapper moved it
 
 
 def _first_tensor(batch: Any) -> torch.Tensor | None:
     return next((leaf for _, leaf in leaves_of(batch) if isinstance(leaf, torch.Tensor)), None)
+
+
+class Wishes(NamedTuple):
+    """What a watcher wants of a pass."""
+
+    is_first_pass: bool
+    wants_prints: bool
+    wants_strips: bool
+    run_start: int
+    # Called before a DataLoader is asked for a batch, with the worker that owes it if that is known.
+    on_wait: Callable[[Board, int | None], None] | None
 
 
 class _Local(threading.local):
@@ -47,10 +61,10 @@ local = _Local()
 class Collector:
     """For one pass. While it is entered, the DataLoaders that this thread begins or asks report to it."""
 
-    def __init__(self, is_watching: bool, is_first_pass: bool = False, wants_prints: bool = False) -> None:
-        self.is_watching = is_watching
-        self.is_first_pass = is_first_pass
-        self.wants_prints = wants_prints
+    def __init__(self, wishes: Wishes | None) -> None:
+        """Without wishes, it is not watching."""
+        self.wishes = wishes
+        self.is_watching = wishes is not None
         self.made: collections.deque[Made] = collections.deque(maxlen=MOST_REPORTS)
         self.to_skip = 0
         # This thread's nanoseconds since they were last taken: in the sampler, and in torch's iterators.
@@ -112,6 +126,7 @@ class Collector:
         while self.made:
             if isinstance(report := self.made.popleft().report, Report):
                 merged.start, merged.worker = min(merged.start, report.start), report.worker
+                merged.looks += ((stack, -1, is_asleep, time) for stack, _, is_asleep, time in report.looks)
                 merged.queued += report.queued
                 merged.memory, merged.busy_share = report.memory or merged.memory, report.busy_share
                 merged.random_members = report.random_members
@@ -139,14 +154,23 @@ def _suspended() -> Iterator[None]:
 
 
 def _probe_for(iterator: Any, loader: Any, collector: Collector | None) -> Probe:
-    length = length_of(loader)
-    prints = (length or 2**62) if collector is None or collector.wants_prints else 0
+    wishes = (collector and collector.wishes) or Wishes(True, True, True, monotonic_ns(), None)
+    length, workers = length_of(loader), loader.num_workers
+    prints = -(-(length or 2**62) // max(workers, 1)) if wishes.wants_prints else 0
     return Probe(
         iterator._collate_fn,
         length,
-        -(-prints // max(loader.num_workers, 1)),
-        collector is None or collector.is_first_pass,
+        prints,
+        wishes.is_first_pass,
+        wishes.wants_strips,
+        Board(workers, wishes.run_start),
     )
+
+
+def _awaited_worker(iterator: Any) -> int | None:
+    members = vars(iterator)
+    task = members.get("_task_info", {}).get(members.get("_rcvd_idx"))
+    return task[0] if task and len(task) == 1 and members.get("_in_order", True) else None
 
 
 def _open(iterator: Any, envelope: Envelope) -> Any:
@@ -161,6 +185,7 @@ def _open(iterator: Any, envelope: Envelope) -> Any:
                 iterator._feedscope_loader(),
                 is_first,
                 None if tensor is None else weakref.ref(tensor),
+                envelope.batch,
             )
             collector.made.append(made)
     return envelope.batch
@@ -184,13 +209,20 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
         begin(self, loader, *rest, **named)
         collector = local.collector
         if get_worker_info() is None and (collector.is_watching if collector else will_be_watched(loader)):
-            self._collate_fn = _probe_for(self, loader, collector)
+            try:
+                self._collate_fn = _probe_for(self, loader, collector)
+            except Error as error:
+                warn(f"Only a DataLoader's waits are recorded: {error}")
+                return
+            self._feedscope_board = self._collate_fn.board
             self._feedscope_loader = weakref.ref(loader)
             bind(self, loader)
 
     @functools.wraps(reset)
     def begin_again(self: Any, loader: Any, *rest: Any, **named: Any) -> Any:
         vars(self).pop("_feedscope_collector", None)
+        if board := vars(self).get("_feedscope_board"):
+            board.forget_failures()
         bind(self, loader)
         return reset(self, loader, *rest, **named)
 
@@ -198,6 +230,12 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
     def unwrap(self: Any) -> Any:
         if collector := local.collector:
             collector.adopt(self)
+            if (
+                collector.wishes
+                and collector.wishes.on_wait
+                and (board := vars(self).get("_feedscope_board"))
+            ):
+                collector.wishes.on_wait(board, _awaited_worker(self))
         start = monotonic_ns()
         try:
             with _suspended():

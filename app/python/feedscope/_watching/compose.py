@@ -14,6 +14,8 @@ from typing import Any
 
 import torch
 
+from .strips import Strips
+
 # These may be out of a dataset's reach, as in a closure.
 MODULES = (
     "torchvision.transforms.transforms",
@@ -58,14 +60,17 @@ class _TimedMembers(list[Any]):
         self.given = tuple(members)
         self.calls = 0
         self.totals: list[list[int] | None] = []  # None for a Compose, whose own members are timed
+        self.names: list[str] = []
         self.inner: dict[int, _TimedMembers] = {}
         for member in members:
             if type(member) in _classes and type(getattr(member, "transforms", None)) is list:
                 self.inner[id(member)] = _TimedMembers(timer, member.transforms, names)
                 self.totals.append(None)
+                self.names.append("")
                 continue
             name = getattr(member, "__name__", None) or type(member).__name__
             names.append(name)
+            self.names.append(name)
             numbered = name if names.count(name) == 1 else f"{name} ({names.count(name)})"
             self.totals.append(timer.members.setdefault(numbered, [0, 0]))
             if _is_random(name, member):
@@ -77,11 +82,17 @@ class _TimedMembers(list[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         is_timed = _active.timer is self._timer
+        strips = self._timer.strips if is_timed else None
         for place, member in enumerate(list.__iter__(self)):
+            totals = self.totals[place] if is_timed and place < len(self.totals) else None
+            if strips and totals:
+                strips.begin_member(self.names[place], sys._getframe(1))
             start = monotonic_ns()
             yield member
-            if is_timed and place < len(self.totals) and (totals := self.totals[place]):
+            if totals:
                 totals[1] += monotonic_ns() - start
+                if strips:
+                    strips.end_member()
 
 
 class ComposeTimer:
@@ -93,6 +104,7 @@ class ComposeTimer:
         self.members: dict[str, list[int]] = {}  # calls and nanoseconds, by name
         self.random: dict[str, None] = {}
         self.on_input: Callable[[Any], None] | None = None
+        self.strips: Strips | None = None  # for one call, which on_input may set
         self.lists: list[_TimedMembers] = []
         self._running: _TimedMembers | None = None
         self._known: dict[int, _TimedMembers] = {}
@@ -128,6 +140,9 @@ class ComposeTimer:
             return original(compose, *inputs, **named)
         finally:
             self._running = outer
+            if self.strips and outer is None:
+                self.strips.end_member()
+                self.strips = None
             if attributes.get("transforms") is timed:
                 members[:] = timed.copy()
                 attributes["transforms"] = members

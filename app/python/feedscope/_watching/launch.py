@@ -11,11 +11,12 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import tell
+from .._replaying.command import Replaying
 from .._startup import import_hooks
 from .overrides import Overrides
 from .sources import Settings, every_loader
 from .watch import watch
-from .wrappers import hook_loaders
+from .wrappers import hook_loaders, in_place_of_watching
 
 VARIABLE = "FEEDSCOPE_WATCH"
 DECORATOR = "__feedscope_watch__"
@@ -27,6 +28,7 @@ class Launch:
     steps: int | None
     overrides: dict[str, Any]
     functions: list[str]  # each a name in the script, or module:name
+    replayed_step: int | None = None  # of the session, which is then not recorded
 
     def start(self) -> Overrides:
         overrides = Overrides(self.overrides)
@@ -39,6 +41,14 @@ class Launch:
         for module, _, name in (each.rpartition(":") for each in self.functions if ":" in each):
             import_hooks.when_imported(module, functools.partial(_watch_within, name=name))
         return overrides
+
+    def start_replay(self) -> Replaying:
+        """Raises Error."""
+        assert self.session and self.replayed_step is not None
+        replaying = Replaying(self.session, self.replayed_step)
+        in_place_of_watching[:] = [replaying.meet]
+        hook_loaders()
+        return replaying
 
     def pass_on(self) -> None:
         """To the processes that this one starts."""
@@ -79,9 +89,12 @@ def mark_functions(tree: ast.Module, names: list[str]) -> set[str]:
 
 
 def follow_parent() -> None:
-    if VARIABLE not in os.environ or every_loader:
+    if VARIABLE not in os.environ or every_loader or in_place_of_watching:
         return
     launch = Launch(**json.loads(os.environ[VARIABLE]))
+    if launch.replayed_step is not None:
+        launch.start_replay()
+        return
     launch.start()
     run = multiprocessing.process.BaseProcess.run
 

@@ -6,6 +6,7 @@ from time import monotonic_ns, thread_time_ns
 from types import FrameType
 from typing import Any
 
+from .. import _native
 from .._errors import tell
 from .._memory import note_bus_error, shared_memory_advice
 from .._recording import model_hooks
@@ -38,10 +39,7 @@ class Taking:
         self._pass: WatchedPass | None = None
         self._lead = 0
         self._is_wrapped = True
-        is_first_pass = watcher is not None and watcher.info is None
-        self.collector = Collector(
-            watcher is not None, is_first_pass, watcher is not None and not watcher.has_told_pass
-        )
+        self.collector = Collector(watcher.wishes() if watcher else None)
 
     @property
     def has_ended(self) -> bool:
@@ -49,8 +47,12 @@ class Taking:
 
     def begin(self, begin: Callable[[], Any]) -> Any:
         assert self._begun
-        with self.collector:
-            iterator = begin()
+        _native.begin_other_work()
+        try:
+            with self.collector:
+                iterator = begin()
+        finally:
+            _native.end_other_work()
         self._is_wrapped = iterator is not self.collector.iterator
         self._lead = monotonic_ns() - self._begun.host
         return iterator
@@ -68,12 +70,13 @@ class Taking:
         watcher = self._watcher_in_pass()
         self._fetches.ask()
         if watcher:
-            watcher.recording.run(watcher.recording.loop.ask, batches_ahead(caller))
+            watcher.recording.run(watcher.ask, batches_ahead(caller), self._loader)
         ready, asked, cpu = self.collector.ready_batches(), monotonic_ns(), thread_time_ns()
         model_hooks.state.fetches += 1
+        _native.begin_other_work()
         try:
             with self.collector:
-                batch = fetch()
+                batch = watcher.vigil.fetch(fetch) if watcher else fetch()
         except StopIteration:
             self.end(is_whole=True)
             raise
@@ -83,6 +86,7 @@ class Taking:
             raise
         finally:
             model_hooks.state.fetches -= 1
+            _native.end_other_work()
         if watcher and not (batch is None and self._loader is None):
             watcher.recording.run(self._deliver, watcher, batch, asked, Mark(), thread_time_ns() - cpu, ready)
         self._fetches.deliver()
@@ -90,6 +94,7 @@ class Taking:
 
     def _explain(self, watcher: Watcher, error: BaseException) -> None:
         watcher.open_without_batch(self._loader)
+        watcher.recording.run(watcher.vigil.explain, error)
         note_bus_error(error, getattr(self.collector.iterator, "_workers", ()))
         if advice := shared_memory_advice(error):
             # Python 3.10 has no notes.
@@ -101,8 +106,10 @@ class Taking:
         collector, info = self.collector, watcher.info
         if not (collector.made if info is None else info.watched.is_dataloader):
             collector.made.clear()
-            report = Report(Sight(rows_in(batch)), asked, (delivered.host - asked, cpu))
-            watcher.deliver(Fetched(batch, report, None, False, asked, delivered, cpu, ready))
+            report = Report(
+                Sight(rows_in(batch)), asked, (delivered.host - asked, cpu), looks=watcher.vigil.own_looks
+            )
+            watcher.deliver(Fetched(batch, batch, report, None, False, asked, delivered, cpu, ready))
             if info is None and self._loader is not None and not self._regroups and watcher.recording.session:
                 watcher.recording.session.add_warning(LATE_WARNING)
             return
@@ -113,6 +120,7 @@ class Taking:
                 or not isinstance(first, Report)
                 or first.sight.rows != rows_in(batch)
             )
+        on_host = batch
         if self._regroups:
             loader = collector.loaders[0] if collector.loaders else self._loader
             report = collector.take_all(rows_in(batch), delivered.host)
@@ -121,11 +129,11 @@ class Taking:
         elif isinstance(made.report, str):
             raise RuntimeError(f"a worker could not be watched: {made.report}")
         else:
-            report, loader = made.report, made.loader
+            report, loader, on_host = made.report, made.loader, made.batch
             if made.is_first and self._pass and self._pass.batches:
                 self._pass = watcher.turn_pass()
         collector.take_times(report, delivered.host - asked, self._is_wrapped)
-        watcher.deliver(Fetched(batch, report, loader, self._regroups, asked, delivered, cpu, ready))
+        watcher.deliver(Fetched(batch, on_host, report, loader, self._regroups, asked, delivered, cpu, ready))
 
     def end(self, is_whole: bool) -> None:
         if self._begun is None:

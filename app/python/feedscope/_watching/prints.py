@@ -3,41 +3,14 @@
 import ctypes
 import hashlib
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-import torch
-
-from .._fields import is_array, is_dense
+from .._fields import is_array, is_dense, is_numbers, is_picture, leaves_of
 
 PIECES = 16
 PIECE_BYTES = 256
 LARGEST_READ_WHOLE = 64 * 1024
-DEEPEST = 4
-MOST_MEMBERS = 64
-
-
-def is_picture(value: Any) -> bool:
-    return type(value).__module__.startswith("PIL.") and hasattr(value, "getbands")
-
-
-def is_numbers(value: Any) -> bool:
-    return type(value) is list and bool(value) and type(value[0]) in (int, float)
-
-
-def parts_of(sample: Any, name: str = "", depth: int = DEEPEST) -> Iterator[tuple[str, Any]]:
-    """As leaves_of(), but a list of numbers, such as token ids, is one part."""
-    if isinstance(sample, tuple | list) and not is_numbers(sample):
-        members: Any = zip(getattr(sample, "_fields", range(MOST_MEMBERS)), sample, strict=False)
-    elif isinstance(sample, torch.Tensor) or not isinstance(sample, dict | Mapping):
-        if not hasattr(type(sample), "__dataclass_fields__"):
-            yield name or "0", sample
-            return
-        members = getattr(sample, "__dict__", {}).items()
-    else:
-        members = sample.items()
-    for key, member in members if depth > 0 else ():
-        yield from parts_of(member, f"{name}.{key}" if name else str(key), depth - 1)
 
 
 def _bytes_of(part: Any, is_whole: bool) -> Iterator[bytes | memoryview]:
@@ -84,7 +57,7 @@ def hash_of(text: str) -> int:
 def fingerprint(sample: Any) -> int:
     """Of pieces from all over it. It is 0 if nothing in the sample can be read."""
     digest, has_any = hashlib.blake2b(digest_size=8), False
-    for _, part in parts_of(sample):
+    for _, part in leaves_of(sample):
         for piece in _bytes_of(part, is_whole=False):
             digest.update(piece)
             has_any = True
@@ -94,7 +67,7 @@ def fingerprint(sample: Any) -> int:
 def checksum(sample: Any) -> tuple[int, int]:
     """The CRC-32 of all of it, and its size."""
     crc = size = 0
-    for _, part in parts_of(sample):
+    for _, part in leaves_of(sample):
         for piece in _bytes_of(part, is_whole=True):
             crc, size = zlib.crc32(piece, crc), size + len(piece)
     return crc, size

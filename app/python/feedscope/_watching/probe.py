@@ -6,20 +6,25 @@ own; only the fetcher that reads it is given a timed stand-in.
 
 import contextlib
 import dataclasses
-import functools
 import operator
 from collections.abc import Callable, Iterator
 from time import monotonic_ns, thread_time_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.utils.data import Subset, get_worker_info
 
-from .._generators import reachable
+from .. import _native
+from .._generators import module_globals
 from .._hooks import hook
 from .._memory import MemoryMeter, MemoryUse
+from .._origins import origin_in
+from .._recording.problem import last_line_of
+from .._stacks import stack_of
+from .board import Board, Failure
 from .compose import ComposeTimer, hook_composes
-from .samples import Allowance, SampleLook, Sight
+from .making import Making, MakingLook
+from .samples import Allowance, SampleLook, Sight, whole_numbers
 
 EARLY_MEMORY_LOOKS = 5
 
@@ -41,6 +46,8 @@ class Report:
     random_members: list[str] = dataclasses.field(default_factory=list)
     memory: MemoryUse | None = None
     pinning: tuple[int, int] = (0, 0)  # its start and end
+    looks: list[tuple[bytes, int, bool, int]] = dataclasses.field(default_factory=list)  # at its stack
+    making: Making | None = None
     # In the script: the time in the sampler, and outside torch's iterator.
     sampling: int = 0
     wrapping: int = 0
@@ -61,14 +68,22 @@ class Envelope:
 
 class Probe:
     def __init__(
-        self, collate_fn: Callable[[Any], Any], length: int, prints: int, is_first_pass: bool
+        self,
+        collate_fn: Callable[[Any], Any],
+        length: int,
+        prints: int,
+        is_first_pass: bool,
+        wants_strips: bool,
+        board: Board,
     ) -> None:
         """`length` is the dataset's, and `prints` the most samples of which each worker takes a
         fingerprint."""
         self.collate_fn = collate_fn
         self.length = length
         self.allowance = Allowance(prints)
-        self.is_first_pass = is_first_pass
+        self.board = board
+        # A persistent worker's first pass may be only a peek.
+        self.passes_with_strips = 2 * wants_strips
         self.memory = MemoryMeter(EARLY_MEMORY_LOOKS if is_first_pass else 0)
         hook_fetchers()
 
@@ -90,33 +105,44 @@ def _queued_time() -> int:
 
 
 class _TimedMap:
-    def __init__(self, dataset: Any, fetcher: "_TimedFetcher") -> None:
+    def __init__(self, dataset: Any, seat: _native.Seat, end_sample: Callable[[], None]) -> None:
         self._dataset = dataset
-        self._item = functools.partial(operator.getitem, dataset)
-        self._fetcher = fetcher
+        self._begin, self._end = seat.begin_sample, end_sample
 
     def __getitem__(self, index: Any) -> Any:
-        return self._fetcher.take(self._item, index)
+        return self.__getitems__([index], singly=True)[0]
 
-    def __getitems__(self, indices: Any) -> Any:
+    def __getitems__(self, indices: Any, singly: bool = False) -> Any:
         dataset = inner = self._dataset
         while getattr(type(inner), "__getitems__", None) is Subset.__getitems__:
             inner = inner.dataset
-        if getattr(inner, "__getitems__", None):
+        if getattr(inner, "__getitems__", None) and not singly:
             return dataset.__getitems__(indices)
-        if inner is dataset:
-            return [self[index] for index in indices]
-        # A Subset fetches them singly anyway.
-        return [self._fetcher.take(dataset.__getitems__, [index])[0] for index in indices]
+        samples, begin, end = [], self._begin, self._end
+        for index in indices:
+            begin()
+            # A Subset fetches them singly anyway.
+            samples.append(dataset[index] if singly or inner is dataset else dataset.__getitems__([index])[0])
+            end()
+        return samples
 
 
 class _TimedIterator:
-    def __init__(self, samples: Iterator[Any], fetcher: "_TimedFetcher") -> None:
+    def __init__(self, samples: Iterator[Any], seat: _native.Seat, end_sample: Callable[[], None]) -> None:
         self._samples = samples
-        self._fetcher = fetcher
+        self._begin, self._end = seat.begin_sample, end_sample
 
     def __next__(self) -> Any:
-        return self._fetcher.take(next, self._samples)
+        self._begin()
+        sample = next(self._samples)
+        self._end()
+        return sample
+
+
+class _Looks(NamedTuple):
+    samples: SampleLook
+    making: MakingLook
+    seat: _native.Seat
 
 
 class _Clocks:
@@ -144,59 +170,91 @@ class _TimedFetcher:
     # StatefulDataLoader saves and restores these.
     dataset, dataset_iter, ended = map(_as_the_fetchers, ("dataset", "dataset_iter", "ended"))
 
-    def __init__(self, fetcher: Any, probe: Probe, is_auto: bool, look: SampleLook | str) -> None:
-        """`look` is why there is none, if it is text."""
+    def __init__(self, fetcher: Any, probe: Probe, is_auto: bool, looks: _Looks | str) -> None:
+        """`looks` is why there are none, if it is text."""
         self._fetcher = fetcher
         self._probe = probe
         self._is_auto = is_auto
-        self._look = look
-        self._times: list[int] = []
+        self._looks = looks
+        self._trouble = looks if isinstance(looks, str) else ""
         self._looking = 0
-        self._follows_samples = False
         self._last_end = monotonic_ns()
 
     def _looked(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Our own code, whose failure ends the recording and not the batch."""
-        if isinstance(self._look, str):
+        if self._trouble or isinstance(self._looks, str):
             return None
-        start = monotonic_ns()
+        self._looks.seat.pause()
         try:
-            return method(self._look, *arguments)
+            return method(*arguments)
         except Exception as error:
-            self._look = repr(error)
+            self._trouble = repr(error)
             return None
         finally:
-            self._looking += monotonic_ns() - start
-
-    def take(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        start = monotonic_ns() - self._looking
-        sample = function(argument)
-        self._times.append(monotonic_ns() - self._looking - start)
-        if self._follows_samples:
-            self._looked(SampleLook.end_sample)
-        return sample
+            self._looking = self._looks.seat.resume()
 
     def fetch(self, indices: Any) -> Envelope:
+        if self._trouble or isinstance(self._looks, str):
+            return Envelope(self._probe.collate_fn(self._fetcher.fetch(indices)), self._trouble)
+        numbers = ([] if hasattr(self._fetcher, "dataset_iter") else whole_numbers(indices)) or []
+        # One call that is given all the indices is at none of them.
+        is_one_call = not self._is_auto and len(numbers) > 1
+        files = self._looked(self._looks.making.begin_batch, numbers) or b""
+        seat = self._looks.seat
+        seat.begin_batch(_TimedFetcher._make.__code__, [] if is_one_call else numbers, files)
+        try:
+            return self._make(indices, self._looks)
+        except BaseException as error:
+            if isinstance(error, Exception) and not isinstance(error, StopIteration):
+                is_known = not is_one_call and 0 <= seat.place() < len(numbers)
+                self._looked(self._post, error, [numbers[seat.place()]] if is_known else numbers)
+            seat.end_batch()
+            raise
+
+    def _post(self, error: Exception, samples: list[int]) -> None:
+        origins = [(each, origin_in(self._fetcher.dataset, each)) for each in samples]
+        self._probe.board.post(
+            Failure(_worker_number(), type(error).__name__, last_line_of(error), origins, stack_of(error))
+        )
+
+    def _make(self, indices: Any, looks: _Looks) -> Envelope:
         worker, probe, timer = _worker_number(), self._probe, ComposeTimer()
-        self._follows_samples = self._looked(SampleLook.begin_batch)
-        memory = None if worker is None else self._looked(lambda _: probe.memory.look())
-        self._times = []
-        if self._follows_samples:
-            timer.on_input = lambda value: self._looked(SampleLook.see_input, value)
+        look, making, seat = looks
+        follows_samples = self._looked(look.begin_batch)
+        memory = None if worker is None else self._looked(probe.memory.look)
+
+        def see_input(value: Any) -> None:
+            if follows_samples:
+                look.see_input(value)
+            if making.strips and making.strips.begin_call(seat.place(), value):
+                timer.strips = making.strips
+
+        def end_followed_sample() -> None:
+            seat.end_sample()
+            self._looked(look.end_sample)
+
+        if follows_samples or making.strips:
+            timer.on_input = lambda value: self._looked(see_input, value)
         queued, began, start = _queued_time(), monotonic_ns(), _Clocks(timer, self._looking)
         with timer:
-            samples = self._read(indices)
+            samples = self._read(indices, looks, end_followed_sample if follows_samples else seat.end_sample)
             timer.on_input = None
             read = _Clocks(timer, self._looking)
             loading = read.wall - start.wall + timer.wall
             sight = self._looked(
-                SampleLook.before_collating, samples, indices, self._is_auto, probe.collate_fn, loading
+                look.before_collating, samples, indices, self._is_auto, probe.collate_fn, loading
             )
+            if making.strips and sight:
+                self._looked(making.before_collating, samples if sight.is_collated else [samples], sight.rows)
             batch = probe.collate_fn(samples)
         end = _Clocks(timer, self._looking)
-        self._looked(SampleLook.after_collating, batch, sight)
-        if isinstance(self._look, str):
-            return Envelope(batch, self._look)
+        self._looked(look.after_collating, batch, sight)
+        made = self._looked(
+            making.end_batch, batch, sight, not self._is_auto and not hasattr(indices, "__len__")
+        )
+        sample_times, stack_looks = seat.end_batch()
+        if self._trouble:
+            return Envelope(batch, self._trouble)
         last_end, self._last_end = self._last_end, monotonic_ns()
         report = Report(
             sight=sight,
@@ -204,24 +262,26 @@ class _TimedFetcher:
             read=read.since(start),
             transform=(timer.wall, timer.cpu),
             collate=end.since(read),
-            sample_times=self._times,
+            sample_times=sample_times,
             worker=worker or 0,
             queued=_queued_time() - queued,
             busy_share=(self._last_end - began) / (self._last_end - last_end),
             members=timer.members,
             random_members=list(timer.random),
             memory=memory,
+            looks=stack_looks,
+            making=made,
         )
         return Envelope(batch, report)
 
-    def _read(self, indices: Any) -> Any:
+    def _read(self, indices: Any, looks: _Looks, end_sample: Callable[[], None]) -> Any:
         # The stand-in is taken away again, since a cycle would keep the dataset's files open.
         is_stream = hasattr(self._fetcher, "dataset_iter")
         name, stand_in = ("dataset_iter", _TimedIterator) if is_stream else ("dataset", _TimedMap)
         own = getattr(self._fetcher, name)
-        setattr(self._fetcher, name, stand_in(own, self))
+        setattr(self._fetcher, name, stand_in(own, looks.seat, end_sample))
         try:
-            with getattr(self._look, "trail", None) or contextlib.nullcontext():
+            with looks.samples.trail or contextlib.nullcontext():
                 return self._fetcher.fetch(indices)
         finally:
             setattr(self._fetcher, name, own)
@@ -233,11 +293,14 @@ def _worker_number() -> int | None:
     return None if worker is None else int(object.__getattribute__(worker, "id"))
 
 
-def _look_for(dataset: Any, is_stream: bool, probe: Probe) -> SampleLook | str:
+def _looks_for(dataset: Any, is_stream: bool, probe: Probe) -> _Looks | str:
     try:
-        if probe.is_first_pass or get_worker_info():
-            hook_composes(value for _, value in reachable(dataset))
-        return SampleLook(dataset, is_stream, probe.length, _worker_number(), probe.allowance)
+        worker = _worker_number()
+        making = MakingLook(dataset, probe.collate_fn, is_stream, worker, probe.passes_with_strips > 0)
+        probe.passes_with_strips -= 1
+        hook_composes(value for _, value in making.reached + module_globals(dataset))
+        look = SampleLook(dataset, is_stream, probe.length, worker, probe.allowance, making.generators)
+        return _Looks(look, making, probe.board.seat(worker))
     except Exception as error:
         return repr(error)
 
@@ -257,8 +320,8 @@ def hook_fetchers() -> None:
         if not isinstance(collate_fn, Probe):
             return original(kind, dataset, auto_collation, collate_fn, *rest, **named)
         # A stream may ask for its worker as soon as it is asked for an iterator.
-        look = _look_for(dataset, kind == kinds.Iterable, collate_fn)
+        looks = _looks_for(dataset, kind == kinds.Iterable, collate_fn)
         fetcher = original(kind, dataset, auto_collation, lambda samples: samples, *rest, **named)
-        return _TimedFetcher(fetcher, collate_fn, auto_collation, look)
+        return _TimedFetcher(fetcher, collate_fn, auto_collation, looks)
 
     kinds.create_fetcher = staticmethod(create_fetcher)

@@ -2,14 +2,23 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
-from .._fields import Fields, fields_of, is_array, is_dense, with_usual_names
+from .._fields import (
+    Fields,
+    fields_of,
+    is_dense,
+    is_ndarray,
+    is_numbers,
+    is_picture,
+    leaves_of,
+    tensor_of,
+    with_usual_names,
+)
 from .._recording.held import Arrangement, Culprit, has_non_finite
-from .prints import is_numbers, is_picture, parts_of
 
 SIGNATURE_VALUES = 12
 
@@ -21,21 +30,11 @@ class Signature(NamedTuple):
     values: list[float]
 
 
-def _is_ndarray(part: Any) -> bool:
-    return type(part).__name__ == "ndarray" and is_array(part)
-
-
-def _tensor_of(part: Any) -> torch.Tensor:
-    if _is_ndarray(part):
-        return torch.from_numpy(part if part.flags.writeable and part.flags.c_contiguous else part.copy())
-    return torch.tensor(part, device="cpu") if is_numbers(part) else part
-
-
 def arrays_of(sample: Any) -> dict[str, Any]:
     return {
         name: part
-        for name, part in parts_of(sample)
-        if is_dense(part) or _is_ndarray(part) or is_numbers(part)
+        for name, part in leaves_of(sample)
+        if is_dense(part) or is_ndarray(part) or is_numbers(part)
     }
 
 
@@ -56,7 +55,7 @@ def _values_of(array: Any) -> list[float]:
     places, as_tensor = _places(_size_of(array))
     if type(array) is list:
         values = [array[place] for place in places]
-    elif _is_ndarray(array):
+    elif is_ndarray(array):
         values = array.flat[places].tolist()
     else:
         plain = array.detach().as_subclass(torch.Tensor)
@@ -75,7 +74,7 @@ def signature_of(arrays: dict[str, Any]) -> Signature | None:
 
 
 def culprits_in(place: int, sample: Any, arrays: dict[str, Any]) -> Iterator[Culprit]:
-    for name, part in parts_of(sample):
+    for name, part in leaves_of(sample):
         if isinstance(part, float) and not math.isfinite(part):
             yield Culprit(place, name, None)
     for name, array in arrays.items():
@@ -84,24 +83,9 @@ def culprits_in(place: int, sample: Any, arrays: dict[str, Any]) -> Iterator[Cul
                 type(each) is not float or math.isfinite(each) for each in array
             ):
                 yield Culprit(place, name, None)
-        elif (tensor := _tensor_of(array)).is_cpu and has_non_finite(tensor):
+        elif (tensor := tensor_of(array)).is_cpu and has_non_finite(tensor):
             usual = next(iter(with_usual_names({name: tensor}, leading=0)))
             yield Culprit(place, usual, tensor)
-
-
-def picture_of(sample: Any) -> torch.Tensor | None:
-    """A copy of what there is to look at, with its channels first."""
-    pictures = [part for _, part in parts_of(sample) if is_picture(part)]
-    if pictures:
-        rgb = pictures[0].convert("RGB")
-        tensor = torch.frombuffer(bytearray(rgb.tobytes()), dtype=torch.uint8).view(rgb.height, rgb.width, 3)
-    elif (largest := max(arrays_of(sample).values(), key=_size_of, default=None)) is not None:
-        tensor = _tensor_of(largest).detach().as_subclass(torch.Tensor)
-    else:
-        return None
-    if tensor.dim() == 3 and tensor.shape[2] in (1, 3) and tensor.shape[0] not in (1, 3):
-        tensor = tensor.permute(2, 0, 1)
-    return tensor.clone() if tensor.is_cpu else None
 
 
 def _holds(row: torch.Tensor, signature: Signature) -> bool:
@@ -157,6 +141,56 @@ def arrange(signatures: list[Signature | None], fields: Fields) -> Arrangement:
     return None, fields
 
 
+def ragged_name(name: str, names: Container[str], rows: int) -> tuple[str, int] | None:
+    """For "1.3.boxes", of a batch that has such a field for each of its rows: "1.boxes" and 3."""
+    parts = name.split(".")
+    for at in reversed(range(len(parts))):
+        if parts[at].isdecimal() and rows > 1:
+            last, beyond = (
+                ".".join([*parts[:at], str(row), *parts[at + 1 :]]) in names for row in (rows - 1, rows)
+            )
+            if last and not beyond:
+                return ".".join(parts[:at] + parts[at + 1 :]) or "0", int(parts[at])
+    return None
+
+
+def is_stacked(fields: Fields, rows: int) -> bool:
+    lengths = [len(each) for each in fields.values() if each.dim() > 0]
+    return bool(lengths) and (
+        set(lengths) == {rows} or (lengths[0] == rows and not ragged_name(next(iter(fields)), fields, rows))
+    )
+
+
+def split_rows(fields: Fields, rows: int, most: int) -> list[Fields]:
+    """The first few. Empty if the batch has no such rows."""
+    split: list[Fields] = [{} for _ in range(min(rows, most))]
+    stacked = is_stacked(fields, rows)
+    for name, tensor in fields.items():
+        if not stacked and (ragged := ragged_name(name, fields, rows)):
+            if ragged[1] < len(split):
+                split[ragged[1]][ragged[0]] = tensor
+        elif tensor.dim() > 0 and len(tensor) == rows:
+            for row, part in zip(split, tensor.detach()[:most].unbind(), strict=True):
+                row[name] = part
+    return split if all(split) else []
+
+
+def places_of(rows: list[Fields], signatures: list[Signature | None] | None) -> list[int] | None:
+    """Of each row's sample, or None if that cannot be told. Without signatures they are in order."""
+    if signatures is None or len(signatures) == len(rows) == 1:
+        return list(range(len(rows)))
+    known = [each for each in signatures if each]
+    for name in rows[0] if rows and len(known) == len(signatures) else ():
+        parts = [
+            row[name].detach()
+            for row in rows
+            if name in row and row[name].is_cpu and not row[name].is_complex()
+        ]
+        if len(parts) == len(rows) and (order := _order_of(parts, known)):
+            return order
+    return None
+
+
 def rows_in(batch: Any) -> int:
     """Of a batch whose samples were not seen."""
     if isinstance(batch, list | tuple) and batch:
@@ -177,8 +211,8 @@ def rows_in(batch: Any) -> int:
 
 def is_batch(item: Any) -> bool:
     """Whether what a stream gives to a DataLoader with batch_size=None is several samples."""
-    parts = [part for _, part in parts_of(item)]
-    shapes = [tuple(part.shape) for part in parts if is_dense(part) or _is_ndarray(part)]
+    parts = [part for _, part in leaves_of(item)]
+    shapes = [tuple(part.shape) for part in parts if is_dense(part) or is_ndarray(part)]
     if not shapes or () in shapes or any(isinstance(part, int | float) for part in parts):
         return False
     largest = max(shapes, key=math.prod)

@@ -12,8 +12,9 @@ from .._fields import fields_of
 from .._generators import Generators
 from .._recording.held import Culprit
 from .compose import hook_composes
+from .portraits import picture_of
 from .prints import checksum, fingerprint
-from .rows import Signature, arrange, arrays_of, culprits_in, is_batch, picture_of, rows_in, signature_of
+from .rows import Signature, arrange, arrays_of, culprits_in, is_batch, rows_in, signature_of
 from .streams import KeyTrail, ShardSpy, key_of, label_of, stage_names
 
 SAMPLES_FOR_DRAWS = 12
@@ -76,14 +77,20 @@ class SampleLook:
     """For one pass of one worker, or of the script itself if it has none."""
 
     def __init__(
-        self, dataset: Any, is_stream: bool, length: int, worker: int | None, allowance: Allowance
+        self,
+        dataset: Any,
+        is_stream: bool,
+        length: int,
+        worker: int | None,
+        allowance: Allowance,
+        generators: dict[str, Any],
     ) -> None:
         self._is_stream = is_stream
         self._allowance = allowance
         self._stride = max(length // FOLLOWED_SAMPLES, 1)
         self._sends_pictures = not worker
         self._is_worker = worker is not None
-        self._generators = Generators(dataset) if self._is_worker or allowance.has_prints() else None
+        self._generators = Generators(generators) if self._is_worker or allowance.has_prints() else None
         self._spy = ShardSpy(get_worker_info()) if self._is_worker and is_stream else None
         self.trail = KeyTrail(dataset) if is_stream and stage_names(dataset) else None
         self._seen = 0

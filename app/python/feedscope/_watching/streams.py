@@ -150,7 +150,7 @@ def names_used_by(value: Any) -> set[str]:
 
 
 def _parts_of(dataset: Any) -> list[Any]:
-    return [dataset, *(value for name, value in reachable(dataset) if name.startswith("dataset."))]
+    return [value for name, value in reachable(dataset) if name.startswith("dataset")]
 
 
 def means_to_shuffle(dataset: Any) -> bool:

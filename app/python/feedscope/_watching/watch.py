@@ -18,7 +18,7 @@ from .collector import local
 from .passes import Taking, watched_iterator
 from .sources import Source, every_loader, known_source, predecessor
 from .watcher import Watcher
-from .wrappers import hook_loaders, loaders_in
+from .wrappers import hook_loaders, in_place_of_watching, loaders_in
 
 Watched = TypeVar("Watched")
 
@@ -44,7 +44,7 @@ def watch(
     if isinstance(loader, Loader) or not (loaders or isinstance(loader, Iterable) or callable(loader)):
         warn(f"watch() takes what gives batches and does not record itself, so this {name} is left as it is")
         return loader
-    if not hook_loaders() and loaders:
+    if in_place_of_watching or (not hook_loaders() and loaders):
         return loader
     if not loaders:
         source = Source(name, wanted, keep_bytes, model, is_named=True)

@@ -3,12 +3,10 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from time import monotonic_ns
 from typing import Any
 
-import torch
-
 from .. import _native
-from .._arrays import can_be_stored, copy_to_host
 from .._errors import warn
 from .._fields import Fields, fields_of
 from .._memory import MemoryMeter
@@ -18,18 +16,24 @@ from .._recording.held import HeldBatch
 from .._recording.recording import Recording
 from .._recording.steps import Pass
 from .census import Census
+from .collector import Wishes
 from .describe import describe_loader, describe_other
+from .gallery import Rows
+from .ledger import Entry, Ledger
 from .prints import hash_of
 from .probe import EARLY_MEMORY_LOOKS, Report
 from .rows import arrange
-from .samples import LARGEST_PICTURE, PICTURES, Sight
+from .samples import PICTURES, Sight
 from .splits import Split
+from .vigil import Vigil
 from .worker_traits import TraitJudge
 
 TRAINING_PROCESS = -1
 TRANSFORMS_INTERVAL_NS = 200_000_000
 # A shorter pass may be a peek, after which the script seeds everything again.
 FEWEST_TELLING_BATCHES = 3
+# The first passes may be no part of training, and so of the session.
+MOST_PASSES_WITH_STRIPS = 3
 
 
 @dataclasses.dataclass(eq=False)
@@ -46,6 +50,7 @@ class WatchedPass(Pass):
 @dataclasses.dataclass
 class Fetched:
     batch: Any
+    on_host: Any  # as its DataLoader gave it to any wrapper
     report: Report
     loader: Any  # the DataLoader that made it, or None
     is_regrouped: bool  # it is made of the rows of that loader's batches
@@ -53,13 +58,6 @@ class Fetched:
     delivered: Mark
     cpu: int  # of this thread, between those two
     ready: int  # batches, when it was asked for
-
-
-def _shown_rows(fields: Fields, rows: int) -> list[torch.Tensor]:
-    for tensor in fields.values():
-        if tensor.dim() > 0 and len(tensor) == rows and 0 < tensor.nbytes <= rows * LARGEST_PICTURE:
-            return list(tensor.detach()[:PICTURES].unbind())
-    return []
 
 
 def _origins(fetched: Fetched, samples: list[int], has_indices: bool) -> Callable[[int], str]:
@@ -84,6 +82,7 @@ class Watcher:
         self.has_told_pass = False  # whether one has been long enough to judge
         self.info: _native.RunInfo | None = None
         self._name = name
+        self._passes = 0
         self._batches: _native.WatchedBatches | None = None
         self._memory = MemoryMeter(EARLY_MEMORY_LOOKS)
         self._positions: dict[str, int] = {}
@@ -91,15 +90,39 @@ class Watcher:
         self._split = Split(recording, source)
         self._may_shard_at_start = False  # in a worker_init_fn
         self._earlier_judge: TraitJudge | None = None
+        self._ledger: Ledger | None = None
+        self.vigil = Vigil(recording, self.open_without_batch)
         recording.at_finish, recording.at_new_start = self._finish, self._start_over
+        recording.problem_behind = self.vigil.problem_behind
+
+    def wishes(self) -> Wishes:
+        if self.info is None:
+            self.vigil.run_start = monotonic_ns()
+        wants_strips = not (self._ledger and self._ledger.has_strips and self.recording.loop.role)
+        return Wishes(
+            self.info is None,
+            not self.has_told_pass,
+            wants_strips and self._passes < MOST_PASSES_WITH_STRIPS,
+            self.vigil.run_start,
+            self.vigil.wait_for,
+        )
+
+    def ask(self, ahead: int | None, loader: Any) -> None:
+        """`loader` is the DataLoader within the source, if that is known."""
+        self.recording.loop.ask(ahead)
+        is_plain = not self.info.watched.is_dataloader if self.info else loader is None
+        self.vigil.ask(loader, not (self.current and self.current.batches), is_plain)
 
     def _start_over(self, session: _native.Session) -> None:
         self._reported.clear()
+        if self._ledger:
+            self._ledger.start_over()
         self._split.record_again(session)
 
     def begin_pass(self, lead: int) -> WatchedPass:
         self.end_pass(is_whole=False)
         self.current = WatchedPass()
+        self._passes += 1
         self.recording.run(self.recording.loop.begin_pass, lead)
         return self.current
 
@@ -113,13 +136,15 @@ class Watcher:
     def end_pass(self, is_whole: bool) -> None:
         ended, self.current = self.current, None
         if ended:
+            self.recording.run(self.vigil.rest)
             self.recording.run(self.recording.loop.end_pass, ended, is_whole)
             self.recording.run(self._note_end, ended, is_whole)
 
     def open_without_batch(self, loader: Any) -> None:
         """So that a source which fails at once leaves a session that says why."""
         self.recording.open(
-            lambda: describe_other(self._name, 1) if loader is None else describe_loader(loader, False, 1)
+            lambda: describe_other(self._name, 1) if loader is None else describe_loader(loader, False, 1),
+            is_provisional=True,
         )
 
     def deliver(self, fetched: Fetched) -> None:
@@ -128,8 +153,15 @@ class Watcher:
         fields = fields_of(fetched.batch, sight.is_collated)
         if self._batches is None:
             self._open(fetched, fields)
-        if self.recording.session is None or self._batches is None or self.info is None:
+        if (
+            self.recording.session is None
+            or self._batches is None
+            or self.info is None
+            or self._ledger is None
+        ):
             return
+        if self.recording.stalls:
+            self.recording.stalls.deliver(report.read[0] + report.transform[0] + report.collate[0])
         fetched_samples = sight.samples if self.info.watched.has_indices else None
         if fetched_samples is None:
             samples = list(range(current.rows, current.rows + sight.rows))
@@ -151,20 +183,28 @@ class Watcher:
         )
         for sample in [fetched_samples[place] for place in sight.dropped] if fetched_samples else ():
             delivery.add_skipped(sample, origin_of(sample), "it was None, or collate_fn dropped it")
-        is_stacked = sight.signatures is None
-        if (is_stacked or sight.pictures) and self._batches.views_are_due():
-            rows = _shown_rows(fields, sight.rows) if is_stacked else sight.pictures
-            if rows and all(map(can_be_stored, rows)):
-                self._batches.add_views(delivery, [*map(copy_to_host, rows)], origin_of)
+        on_host = (
+            fields if fetched.on_host is fetched.batch else fields_of(fetched.on_host, sight.is_collated)
+        )
+        make_rows = functools.partial(Rows, on_host, sight, samples, origin_of)
+        if (sight.signatures is None or sight.pictures) and self._batches.views_are_due():
+            self._ledger.add_views(self._batches, delivery, fields, make_rows(PICTURES), report)
         sight.pictures = []
 
         held = HeldBatch(
-            fields, lambda epoch: [(each, 0, epoch, seed) for each in samples], origin_of, sight.culprits
+            fields,
+            lambda epoch: [(each, 0, epoch, seed) for each in samples],
+            origin_of,
+            sight.culprits,
+            rows=sight.rows,
         )
+        entry = self._ledger.enter(fetched.on_host, on_host, report, make_rows, held, samples)
         if sight.signatures is not None:
             held.arrange = functools.partial(arrange, sight.signatures)
         self._split.take_census_of(fetched.loader if fetched_samples is not None else None)
-        on_count = functools.partial(self._count, current, report, samples, delivery, self._split.census)
+        on_count = functools.partial(
+            self._count, current, report, samples, delivery, self._split.census, entry
+        )
         self.recording.loop.deliver(delivery, held, current, fetched.delivered, on_count)
 
     def _open(self, fetched: Fetched, fields: Fields) -> None:
@@ -182,6 +222,7 @@ class Watcher:
         self._may_shard_at_start = getattr(loader, "worker_init_fn", None) is not None
         self.recording.open(lambda: info)
         self._batches = _native.WatchedBatches(info)
+        self._ledger = Ledger(fetched.on_host, fetched.report, loader, info.watched.has_indices)
         self._split.tell(self._split.census.hidden_class())
 
     def _count(
@@ -191,12 +232,15 @@ class Watcher:
         samples: list[int],
         delivery: _native.Delivery,
         census: Census,
+        entry: Entry,
         step: int,
         epoch: int,
     ) -> None:
         session = self.recording.session
-        if session is None:
+        if session is None or self._ledger is None:
             return
+        for problem in self._ledger.count(session, entry, step, epoch):
+            self._split.tell(problem)
         if samples:
             census.add(session, epoch, samples, report.sight)
         for sample, checksum, size in report.sight.checksums:
@@ -275,6 +319,8 @@ class Watcher:
     def _judge_pass(self, ended: WatchedPass) -> None:
         self._record_members(ended)
         is_whole = ended.is_whole
+        for problem in self._ledger.problems(is_last=False) if self._ledger else ():
+            self._split.tell(problem)
         if is_whole and self.info and not self.info.watched.has_indices and not self._may_shard_at_start:
             self._split.tell(ended.judge.lack_of_sharding())
         if is_whole and self.info and self.info.watched.has_indices and not self.recording.steps_per_epoch:
@@ -286,4 +332,6 @@ class Watcher:
     def _finish(self) -> None:
         if self.current:
             self._note_end(self.current, is_whole=False)
+        for problem in self._ledger.problems(is_last=True) if self._ledger else ():
+            self._split.tell(problem)
         self._split.finish()

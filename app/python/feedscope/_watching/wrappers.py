@@ -26,6 +26,9 @@ WRAPPERS = {
 # WebDataset's stages that give one batch for each that they are given.
 BATCH_FOR_BATCH = {"DataLoader", "_map", "_map_tuple", "_map_dict", "_to_tuple"}
 
+# If there is one, it is given each DataLoader as a pass begins, and nothing is recorded.
+in_place_of_watching: list[Callable[[Any], None]] = []
+
 
 def loaders_in(wrapper: Any) -> list[Any]:
     """From itself to the DataLoader within it. Empty if it is none of those that are known."""
@@ -70,7 +73,10 @@ def _hook_class(kind: Any) -> None:
     @functools.wraps(original)
     def iterate(wrapper: Any) -> Any:
         taking = None
-        if get_worker_info() is None:
+        if in_place_of_watching and get_worker_info() is None:
+            if local.collector is None and (loaders := loaders_in(wrapper)):
+                in_place_of_watching[0](loaders[-1])
+        elif get_worker_info() is None:
             try:
                 taking = _taking_for(wrapper)
             except Exception as error:

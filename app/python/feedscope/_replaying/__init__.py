@@ -1,0 +1,1 @@
+"""Makes a recorded step's batch again."""

@@ -1,0 +1,220 @@
+"""Makes a recorded step's batch again, from an equal loader, and proves it by its checksum."""
+
+import contextlib
+import copy
+import dataclasses
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader
+
+from .. import _native
+from .._errors import ConfigError, DataError, Error
+from .._generators import State, generators_in, reachable, read_state, write_state
+from .._origins import root_of, within_subsets
+from .._recording.problem import last_line_of
+from .._watching.collector import Collector
+from .._watching.compose import ComposeTimer, hook_composes
+from .._watching.contents import contents_of
+from .._watching.describe import length_of
+from .._watching.making import Namer
+from .._watching.samples import Allowance, SampleLook, Sight
+from .._watching.strips import Stage, Strips
+from .._watching.wrappers import loaders_in
+from .recipe import IS_ONE_INDEX, IS_SAMPLED, Recipe, read_recipe
+
+
+@dataclasses.dataclass
+class Recorded:
+    step: int
+    epoch: int
+    info: _native.RunInfo
+    samples: list[int]
+    recipe: Recipe
+
+
+@dataclasses.dataclass
+class Replayed:
+    batch: Any
+    sight: Sight
+    strips: dict[int, list[Stage]]
+    checksum: int
+
+
+def read_step(session: str | os.PathLike[str], step: int) -> Recorded:
+    reader = _native.SessionReader(os.fspath(session))
+    if why_not := reader.why_no_replay():
+        raise ConfigError(f"no step of {session} can be replayed, because {why_not}")
+    if not 0 <= step < reader.step_count():
+        raise ConfigError(
+            f"{session} has {reader.step_count():,} steps, which count from 0, and so no step {step}"
+        )
+    try:
+        recipe = read_recipe(reader.recipe_of(step), reader.generator_state)
+    except ValueError:
+        raise Error(f"what is needed to replay step {step} is missing from {session}, or damaged") from None
+    samples = reader.samples_of(step)
+    if not (samples or recipe.indices):
+        raise Error(f"the samples of step {step} are missing from {session}")
+    if not recipe.checksum:
+        raise ConfigError(
+            f"nothing in the batch of step {step} could be read, so no checksum can prove a replay"
+        )
+    return Recorded(step, reader.epoch_of(step), reader.info(), samples, recipe)
+
+
+def difference(loader: Any, info: _native.RunInfo) -> str:
+    """Empty if it may be the loader that was recorded."""
+    ours, theirs = (type(loader.dataset).__name__, length_of(loader)), (info.watched.dataset, info.samples)
+    return (
+        ""
+        if ours == theirs
+        else "this loader has a {} of {:,} samples, and the session's had a {} of {:,}".format(*ours, *theirs)
+    )
+
+
+@contextlib.contextmanager
+def _generators_set(loader: Any, states: dict[str, State]) -> Iterator[None]:
+    generators = generators_in(loader.dataset, reachable(loader.dataset, loader.collate_fn))
+    before = {name: read_state(each) for name, each in generators.items()}
+    try:
+        for name in states.keys() & generators.keys():
+            with contextlib.suppress(ValueError, RuntimeError, OverflowError):
+                write_state(generators[name], states[name])
+        yield
+    finally:
+        for name, state in before.items():
+            write_state(generators[name], state)
+
+
+class _Maker:
+    """As a dataset, it has the one batch."""
+
+    def __init__(self, loader: Any, recorded: Recorded, strips: int) -> None:
+        self._loader, self._recorded, self._strips = loader, recorded, strips
+
+    def __getitem__(self, _: int) -> Replayed:
+        loader, recipe = self._loader, self._recorded.recipe
+        if recipe.worker:
+            worker, workers, seed = recipe.worker
+            module = torch.utils.data._utils.worker
+            module._worker_info = info = copy.copy(module._worker_info)
+            for name, value in (
+                ("id", worker),
+                ("num_workers", workers),
+                ("seed", seed),
+                ("dataset", loader.dataset),
+            ):
+                object.__setattr__(info, name, value)
+            torch.manual_seed(seed)
+            if loader.worker_init_fn:
+                loader.worker_init_fn(worker)
+        made = self._make()
+        # A dataset may make its generators when it is first used, and be told each epoch's number.
+        if made.checksum != recipe.checksum:
+            if recipe.worker and callable(getattr(loader.dataset, "set_epoch", None)):
+                loader.dataset.set_epoch(self._recorded.epoch)
+            made = self._make()
+        return made
+
+    def _make(self) -> Replayed:
+        loader, recipe = self._loader, self._recorded.recipe
+        dataset, numbers = loader.dataset, recipe.indices or self._recorded.samples
+        is_auto = loader.batch_sampler is not None
+        indices = numbers[0] if recipe.flags & IS_ONE_INDEX else numbers
+        look = SampleLook(dataset, False, 0, None, Allowance(0), {})
+        timer, strips = ComposeTimer(), Strips(self._strips, dataset)
+        samples: list[Any] = []
+        is_singly = is_auto and not getattr(within_subsets(dataset), "__getitems__", None)
+
+        def see_input(value: Any) -> None:
+            timer.strips = strips if strips.begin_call(len(samples) if is_singly else -1, value) else None
+
+        if self._strips:
+            hook_composes(value for _, value in reachable(dataset))
+            timer.on_input = see_input
+        with _generators_set(loader, recipe.states):
+            with timer:
+                if is_singly:
+                    for index in numbers:
+                        samples.append(dataset[index])
+                fetched = (
+                    samples if is_singly else dataset.__getitems__(indices) if is_auto else dataset[indices]
+                )
+            sight = look.before_collating(fetched, indices, is_auto, loader.collate_fn, 0)
+            is_list = isinstance(fetched, list) and len(fetched) == sight.rows
+            made = strips.finish(fetched if is_list else [] if sight.is_collated else [fetched], sight.rows)
+            batch = loader.collate_fn(fetched)
+        look.after_collating(batch, sight)
+        sight.pictures = []
+        return Replayed(batch, sight, made, contents_of(batch, sight.rows).checksum)
+
+
+def _changed_files(dataset: Any, recorded: Recorded) -> list[str]:
+    root = root_of(dataset)
+    files = (
+        file if os.path.exists(file) else os.path.join(root, file)
+        for file in Namer(dataset).files_of(recorded.samples)
+        if file
+    )
+    return [
+        file for file in files if os.path.isfile(file) and os.path.getmtime(file) > recorded.info.started_at
+    ]
+
+
+def make_again(loader: Any, recorded: Recorded, strips: int) -> Replayed:
+    """What a worker made is made in one again, so that neither the dataset nor torch's threads differ."""
+    maker, step = _Maker(loader, recorded, strips), recorded.step
+    try:
+        with Collector(None):
+            if recorded.recipe.worker:
+                apart = DataLoader(
+                    maker,
+                    None,
+                    sampler=[0],
+                    num_workers=1,
+                    collate_fn=lambda made: made,
+                    multiprocessing_context="fork",
+                    generator=torch.Generator(),
+                )
+                [made] = apart
+            else:
+                made = maker[0]
+    except Exception as error:
+        raise DataError(f"step {step} cannot be made again: {last_line_of(error) or repr(error)}") from error
+    changed = _changed_files(loader.dataset, recorded)
+    written = (
+        f"{', '.join(changed[:4])} {'has' if len(changed) == 1 else 'have'} been written since the run began"
+    )
+    if made.checksum != recorded.recipe.checksum:
+        reason = (
+            written
+            if changed
+            else (
+                "the data or the code has changed, or the batch depends on more than its indices and the generators "
+                "that were found, such as the time, the epoch, earlier samples or OpenCV's generator"
+            )
+        )
+        raise DataError(f"step {step} came out differently from what was recorded: {reason}")
+    if changed and recorded.recipe.flags & IS_SAMPLED:
+        raise DataError(
+            f"step {step} may not be what was recorded: {written}, and the checksum of so large a batch covers only part of it"
+        )
+    replayed: Replayed = made
+    return replayed
+
+
+def replay(loader: Any, session: str | os.PathLike[str], step: int) -> Any:
+    """Returns the batch of that step of a watched DataLoader, as it came from collate_fn.
+
+    `loader` has an equal dataset and collate_fn; its sampler and workers do not matter. No generator is
+    disturbed. Raises DataError if the batch is not what was recorded, and ConfigError if it cannot be replayed.
+    """
+    if not (loaders := loaders_in(loader)):
+        raise ConfigError(f"replay() takes a DataLoader, and this is a {type(loader).__name__}")
+    recorded = read_step(session, step)
+    if why_not := difference(loaders[-1], recorded.info):
+        raise DataError(f"step {step} cannot be what was recorded: {why_not}")
+    return make_again(loaders[-1], recorded, strips=0).batch

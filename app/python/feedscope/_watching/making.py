@@ -1,0 +1,146 @@
+"""What a probe keeps of the making of each batch, beside its times: the recipe, the values and the strips."""
+
+import dataclasses
+import os
+from typing import Any
+
+import torch
+from torch.utils.data import ConcatDataset, get_worker_info
+
+from .._fields import is_dense, is_ndarray, leaves_of
+from .._generators import Generators, Reached, generators_in, reachable
+from .._origins import innermost, path_list, path_of, within_subsets
+from .._replaying.recipe import IS_ONE_INDEX, IS_SAMPLED, Anchor, RecipeWriter
+from .contents import Contents, contents_of
+from .prints import fingerprint
+from .samples import Sight
+from .strips import Stage, Strips
+
+STRIPS = 3
+MOST_STORES = 16
+
+# By process and worker seed, since a loader's generators go on from one pass to the next.
+_writers: dict[tuple[int, ...], RecipeWriter] = {}
+
+
+@dataclasses.dataclass
+class Making:
+    contents: Contents
+    recipe: bytes = b""
+    anchors: list[Anchor] = dataclasses.field(default_factory=list)
+    strips: dict[int, list[Stage]] = dataclasses.field(default_factory=dict)
+    stores: dict[str, int] = dataclasses.field(default_factory=dict)  # with a pass's first batch
+
+
+def _writer() -> RecipeWriter:
+    info = get_worker_info()
+    worker = info and tuple(
+        int(object.__getattribute__(info, name)) for name in ("id", "num_workers", "seed")
+    )
+    if (key := (os.getpid(), *(worker or ()))) not in _writers:
+        seeds = [worker[2]] if worker else []
+        if worker and (numpy_seed := getattr(torch.utils.data._utils.worker, "_generate_state", None)):
+            seeds.append(
+                sum(
+                    word << 32 * place
+                    for place, word in enumerate(numpy_seed(worker[2] - worker[0], worker[0]))
+                )
+            )
+        _writers[key] = RecipeWriter(worker, seeds)
+    _writers[key].expect_seeding()
+    return _writers[key]
+
+
+def _stores_in(reached: Reached) -> dict[str, int]:
+    """Fingerprints of the data that a dataset keeps in memory: its arrays, and its long lists of them."""
+    stores: dict[str, int] = {}
+    for name, value in reached:
+        parts = value[:: max(len(value) // 4, 1)] if type(value) is list and len(value) >= 8 else [value]
+        if type(value) is list and len(value) >= 8:
+            parts = [leaf for part in parts for _, leaf in leaves_of(part)]
+        arrays = [
+            part
+            for part in parts
+            if is_ndarray(part)
+            and part.flags.c_contiguous
+            and type(part.base).__name__ not in ("mmap", "memmap")
+            or is_dense(part)
+            and not part.requires_grad
+            and part.is_contiguous()
+        ]
+        if arrays and len(stores) < MOST_STORES and not name.startswith("collate_fn"):
+            stores[name] = fingerprint([part.reshape(-1)[:4096] for part in arrays])
+    return stores
+
+
+class Namer:
+    """Gives the files of a batch's samples quickly, and nothing for a dataset that lists none."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._lists: dict[int, Any] = {}
+        inner = within_subsets(dataset)
+        self._may_have_files = isinstance(inner, ConcatDataset) or self._list_of(inner) is not None
+
+    def _list_of(self, inner: Any) -> Any:
+        if id(inner) not in self._lists:
+            self._lists[id(inner)] = path_list(inner)
+        return self._lists[id(inner)]
+
+    def files_of(self, indices: list[int]) -> list[str]:
+        try:
+            places = [innermost(self._dataset, index) for index in indices] if self._may_have_files else []
+            return [
+                (paths := self._list_of(inner)) is not None and path_of(paths[place]) or ""
+                for inner, place in places
+            ]
+        except (LookupError, TypeError):
+            return []
+
+
+class MakingLook:
+    """For one pass of one worker, or of the script itself if it has none."""
+
+    def __init__(
+        self, dataset: Any, collate_fn: Any, is_stream: bool, worker: int | None, wants_strips: bool
+    ) -> None:
+        self._dataset, self._collate_fn = dataset, collate_fn
+        self._is_worker = worker is not None
+        self.reached = reachable(dataset, collate_fn)
+        self.generators = generators_in(dataset, self.reached)
+        self._writer = None if is_stream else _writer()
+        self._draws = None if is_stream else Generators(self.generators)
+        self._namer = None if is_stream else Namer(dataset)
+        self._stores = {} if worker or is_stream else _stores_in(self.reached)
+        self._batches = 0
+        self.strips = Strips(STRIPS, dataset) if wants_strips and not worker else None
+        self._strips_made: dict[int, list[Stage]] = {}
+
+    def begin_batch(self, indices: list[int]) -> bytes:
+        """Returns its files, for the Board."""
+        if self._draws and self._batches == 1:
+            # The first batch may have made new generators.
+            self._draws = Generators(generators_in(self._dataset, reachable(self._dataset, self._collate_fn)))
+        elif self._draws and not self._is_worker:
+            self._draws.moved()  # by the script's step
+        files = self._namer.files_of(indices) if self._namer else []
+        return os.fsencode("\0".join([*files, ""]))
+
+    def before_collating(self, samples: Any, rows: int) -> None:
+        if self.strips:
+            self._strips_made = self.strips.finish(
+                samples if isinstance(samples, list) and len(samples) == rows else [], rows
+            )
+        self.strips = None
+
+    def end_batch(self, batch: Any, sight: Sight, is_one_index: bool) -> Making:
+        making = Making(contents_of(batch, sight.rows), strips=self._strips_made, stores=self._stores)
+        self._strips_made, self._stores = {}, {}
+        self._batches += 1
+        if self._draws and self._writer and sight.samples is not None:
+            flags = IS_ONE_INDEX * is_one_index | IS_SAMPLED * making.contents.is_sampled()
+            indices = sight.samples if sight.dropped else []
+            making.recipe, making.anchors = self._writer.write(
+                flags, making.contents.checksum, indices, self._draws.moved()
+            )
+        return making
