@@ -5,3 +5,7 @@ target_compile_definitions(widget_tests PRIVATE
     FEEDSCOPE_PROGRAM="$<TARGET_FILE:feedscope>"
     FEEDSCOPE_GUI_PROGRAM="$<TARGET_FILE:feedscope-gui>")
 add_dependencies(widget_tests feedscope feedscope-gui)
+if(TARGET feedscope_python)
+    set_property(TEST widget_tests APPEND PROPERTY ENVIRONMENT
+        FEEDSCOPE_TEST_PYTHON=${pytest_python} PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()

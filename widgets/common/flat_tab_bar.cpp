@@ -39,6 +39,7 @@ void FlatTabBar::paintEvent(QPaintEvent*) {
     QPainter painter(this);
     painter.fillRect(0, height() - 1, width(), 1, colour(Ink::Rule));
     for (int tab = 0; tab < count(); ++tab) {
+        if (!isTabVisible(tab)) continue;
         const QRect area = tabRect(tab);
         const bool is_current = tab == currentIndex();
         if (is_current) {

@@ -11,6 +11,7 @@
 #include "feedscope/setup/check.h"
 #include "widgets/common/listing_view.h"
 #include "widgets/data/sample_grid.h"
+#include "widgets/data/values_pane.h"
 
 namespace feedscope {
 namespace {
@@ -35,6 +36,7 @@ DataPage::DataPage(WindowContext& context)
       grid_heading_(new HeadingLine),
       filters_(named("dataFilter", new QComboBox)),
       grid_(new SampleGrid),
+      values_(new ValuesPane(context)),
       block_(named("block", new QLabel)),
       use_levels_(named("useLevels", new QPushButton(tr("Use in normalize")))),
       opener_([this](const std::string& message) {
@@ -50,7 +52,9 @@ DataPage::DataPage(WindowContext& context)
       describer_([this](const std::string& message) { block_->setText(qt(message)); }) {
     auto* columns = new QHBoxLayout;
     columns->setSpacing(0);
-    columns->addLayout(gridColumn(), 1);
+    columns->addWidget(samples_ = holding(gridColumn()), 1);
+    columns->addWidget(values_, 1);
+    values_->hide();
     columns->addWidget(side_ = sideColumn());
 
     block_->setTextFormat(Qt::PlainText);
@@ -146,6 +150,9 @@ bool DataPage::showsOpenData() const {
 }
 
 void DataPage::refresh() {
+    const bool is_watched = workspace().overview() && workspace().overview()->info.is_watched();
+    samples_->setVisible(!is_watched);
+    values_->setVisible(is_watched);
     if (!showsOpenData() || !data_) openData(workspace().data());
     grid_->setSelected(navigator().selection().sample);
     const std::optional<std::int64_t>& sample = navigator().selection().sample;

@@ -13,7 +13,8 @@ class SampleGrid;
 struct DataCheck;
 struct DataPanels;
 
-// The open pipeline's data as it is stored, and what reading all of it finds.
+// The open pipeline's data as it is stored, and what reading all of it finds; or the values in a
+// watched loader's batches.
 class DataPage : public Page {
     Q_OBJECT
 
@@ -59,6 +60,8 @@ private:
     HeadingLine* grid_heading_;
     QComboBox* filters_;
     SampleGrid* grid_;
+    QWidget* samples_ = nullptr;
+    QWidget* values_;
     QLabel* block_;
     QWidget* side_ = nullptr;
     std::array<Part, 4> parts_;  // findings, classes, sizes, levels

@@ -9,6 +9,7 @@
 #include "widgets/common/listing_view.h"
 #include "widgets/common/titled_listing.h"
 #include "widgets/overview/rank_table.h"
+#include "widgets/overview/stall_view.h"
 #include "widgets/overview/tier_gauges.h"
 #include "widgets/overview/verdict_panel.h"
 #include "widgets/overview/view_strip.h"
@@ -77,6 +78,7 @@ private:
 
 OverviewPage::OverviewPage(WindowContext& context)
     : Page(context),
+      stall_(named("stall", new StallView)),
       problems_(new TitledListing(makeListing("problems"))),
       ranks_(new RankTable(context)),
       verdict_(new VerdictPanel(context)),
@@ -85,6 +87,7 @@ OverviewPage::OverviewPage(WindowContext& context)
       curve_(named("curve", new QComboBox)),
       tiers_heading_(new HeadingLine),
       tiers_(new TierGauges),
+      values_(new TitledListing(makeListing("values"))),
       latency_(makeChart("latency", {42, 12, 58, 17})),
       queue_(makeChart("queue", {30, 12, 46, 17})),
       views_heading_(new HeadingLine),
@@ -107,6 +110,7 @@ OverviewPage::OverviewPage(WindowContext& context)
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 0, 0);
     rows->setSpacing(0);
+    rows->addWidget(stall_);
     rows->addWidget(problems_);
     rows->addWidget(ranks_);
     rows->addWidget(verdict_);
@@ -132,6 +136,10 @@ OverviewPage::OverviewPage(WindowContext& context)
                 Selection::of_steps(std::min<std::int64_t>(from, last), std::min<std::int64_t>(to, last)));
         });
     }
+    connect(stall_, &QAbstractButton::clicked, this, [this] {
+        const Overview* const overview = workspace().overview();
+        if (overview && overview->stall && overview->stall->link) navigator().go(*overview->stall->link);
+    });
     connect(views_, &ViewStrip::chosen, &navigator(), &Navigator::go);
 }
 
@@ -179,8 +187,8 @@ QWidget* OverviewPage::loopRow() {
 }
 
 QLayout* OverviewPage::loaderRow() {
-    return loader_row_ = sideBySide({holding(panel({tiers_heading_, tiers_})), holding(panel({latency_})),
-                                     holding(panel({queue_}))});
+    return loader_row_ = sideBySide({holding(panel({tiers_heading_, tiers_})), values_,
+                                     holding(panel({latency_})), holding(panel({queue_}))});
 }
 
 void OverviewPage::presentLoss(const Overview& overview) {
@@ -221,13 +229,15 @@ void OverviewPage::presentLoop(const Overview& overview) {
     for (const int index : {0, 1}) setShown(loop_tables_, index, !has_tiers);
     loop_row_->setVisible(!loop.pauses.heading.title.empty());
     setShown(loader_row_, 0, has_tiers);
+    setShown(loader_row_, 1, !loop.values.rows.empty());
+    values_->present(loop.values, 3, 8);
 
     // In a small window, problems take the room of the views, which have a page of their own.
     const bool has_problems = !overview.problems.rows.empty();
     problems_->setVisible(has_problems);
     problems_->present(overview.problems, rows == 3 ? 2 : 3, 3);
     for (QWidget* part : std::initializer_list<QWidget*>{views_heading_, views_})
-        part->setVisible(!has_problems || parentWidget()->height() >= kTall);
+        part->setVisible((!has_problems && !overview.stall) || parentWidget()->height() >= kTall);
 
     ranks_->setVisible(overview.ranks.has_value());
     if (overview.ranks) ranks_->present(*overview.ranks);
@@ -235,6 +245,7 @@ void OverviewPage::presentLoop(const Overview& overview) {
 
 void OverviewPage::refresh() {
     const Overview& overview = *workspace().overview();
+    stall_->present(overview.stall);
     verdict_->present(overview);
     for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
 

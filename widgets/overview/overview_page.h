@@ -10,6 +10,7 @@ namespace feedscope {
 
 class FigureTile;
 class RankTable;
+class StallView;
 class TierGauges;
 class TitledListing;
 class VerdictPanel;
@@ -34,6 +35,7 @@ private:
     void presentLoop(const Overview& overview);
     void fitNotes();
 
+    StallView* stall_;
     TitledListing* problems_;
     RankTable* ranks_;
     VerdictPanel* verdict_;
@@ -43,6 +45,7 @@ private:
     QComboBox* curve_;
     HeadingLine* tiers_heading_;
     TierGauges* tiers_;
+    TitledListing* values_;
     ChartView* latency_;
     ChartView* queue_;
     HeadingLine* views_heading_;

@@ -12,12 +12,13 @@ namespace feedscope {
 
 VerdictPanel::VerdictPanel(WindowContext& context)
     : accent_(new Patch(Ink::Wait)),
-      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 2))),
+      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 4))),
       advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 2))),
       explore_(smallButton("whatIfBest", tr("What if…"), tr("See this change on the What if page"))),
       try_(smallButton("tryBest", tr("Try it"), tr("Run this session's pipeline with this change"))),
       apply_(smallButton("applyBest", tr("Apply"), tr("Write this change into the open pipeline"))),
       copy_(smallButton("copyBest", tr("Copy"), tr("Copy this change, to make it in the script"))),
+      show_line_(smallButton("showLine", tr("Show the line"), tr("See this line on the Code page"))),
       commands_(commands(context)),
       notes_(named("verdictNotes", new Paragraph(Type::Body, Ink::Secondary, lines_of_notes_))),
       more_(new LinkButton("moreNotes", tr("More"), tr("All that the verdict has to say"))) {
@@ -56,10 +57,13 @@ QWidget* VerdictPanel::commands(WindowContext& context) {
     connect(try_, &QPushButton::clicked, this, [this, &context] {
         if (context.workspace.runTrial(best_change_)) context.navigator.showPage(PageId::WhatIf);
     });
+    connect(show_line_, &QPushButton::clicked, this, [&context] {
+        context.navigator.go({{}, PageId::Code});
+    });
     auto* row = new QHBoxLayout;
     row->setContentsMargins(0, 0, 0, 0);
     row->setSpacing(6);
-    for (QPushButton* button : {explore_, apply_, try_, copy_}) row->addWidget(button);
+    for (QPushButton* button : {show_line_, explore_, apply_, try_, copy_}) row->addWidget(button);
     return holding(row);
 }
 
@@ -68,11 +72,12 @@ void VerdictPanel::present(const Overview& overview) {
     accent_->setInk(overview.verdict_ink);
     verdict_->present(qt(overview.verdict.text));
     advice_->setVisible(!advice.empty());
-    commands_->setVisible(!advice.empty());
+    commands_->setVisible(!advice.empty() || overview.verdict.line);
+    show_line_->setVisible(overview.verdict.line.has_value());
     explore_->setVisible(overview.info.offers().what_if);
     try_->setVisible(overview.info.offers().trials);
     apply_->setVisible(overview.info.offers().trials);
-    copy_->setVisible(!overview.info.offers().trials);
+    copy_->setVisible(!advice.empty() && !overview.info.offers().trials);
     if (!advice.empty()) {
         best_change_ = {advice.front().set};
         advice_->present(qt(best_change(advice.front())), qt(advice.front().change));

@@ -33,6 +33,7 @@ private:
     QPushButton* try_;
     QPushButton* apply_;
     QPushButton* copy_;
+    QPushButton* show_line_;
     QWidget* commands_;
     Paragraph* notes_;
     LinkButton* more_;

@@ -191,7 +191,7 @@ void MainWindow::addGoMenu() {
     go->addSeparator();
     for (int index = 0; const QString& title : PageTabs::titles()) {
         const auto page = static_cast<PageId>(index++);
-        addCommand(go, qPrintable("go" + title), title, tr("Ctrl+%1").arg(index),
+        addCommand(go, qPrintable("go" + title), title, tr("Ctrl+%1").arg(index % 10),
                    [this, page] { navigator().showPage(page); });
     }
 }
@@ -293,6 +293,8 @@ void MainWindow::presentCommands() {
     back_->setEnabled(navigator().canGoBack());
     forward_->setEnabled(navigator().canGoForward());
     copy_path_->setEnabled(has_session);
+    menuBar()->findChild<QAction*>("goCode")->setEnabled(has_session &&
+                                                         workspace_.overview()->info.offers().stacks);
     close_->setEnabled(workspace_.isOpen() && !running);
     run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening() &&
                      !workspace_.needsItsScript());

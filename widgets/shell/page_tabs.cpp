@@ -3,6 +3,7 @@
 #include <QScrollArea>
 #include <QStackedWidget>
 
+#include "widgets/code/code_page.h"
 #include "widgets/common/flat_tab_bar.h"
 #include "widgets/compare/compare_page.h"
 #include "widgets/data/data_page.h"
@@ -19,18 +20,20 @@ namespace feedscope {
 
 QStringList PageTabs::titles() {
     return {tr("Overview"), tr("Timeline"), tr("Tiers"),   tr("Latency"), tr("Views"),
-            tr("Guards"),   tr("Data"),     tr("What if"), tr("Compare")};
+            tr("Guards"),   tr("Data"),     tr("What if"), tr("Compare"), tr("Code")};
 }
 
 PageTabs::PageTabs(WindowContext& context, QAction* run)
     : context_(context),
       pages_{new OverviewPage(context), new TimelinePage(context), new TiersPage(context),
              new LatencyPage(context),  new ViewsPage(context),    new GuardsPage(context),
-             new DataPage(context),     new WhatIfPage(context),   new ComparePage(context)},
+             new DataPage(context),     new WhatIfPage(context),   new ComparePage(context),
+             new CodePage(context)},
       tabs_(named("pageTabs", new FlatTabBar)),
       stack_(new QStackedWidget),
       ready_(new ReadyPage(run)) {
     for (const QString& title : titles()) tabs_->addTab(title);
+    tabs_->setTabVisible(static_cast<int>(PageId::Code), false);
     for (Page* page : pages_) {
         auto* scroller = new QScrollArea;
         scroller->setFrameShape(QFrame::NoFrame);
@@ -56,8 +59,15 @@ PageTabs::PageTabs(WindowContext& context, QAction* run)
 void PageTabs::present() {
     const Workspace& workspace = context_.workspace;
     const Overview* overview = workspace.overview();
-    const auto index = static_cast<int>(context_.navigator.page());
-    tabs_->setCurrentIndex(index);
+    const bool has_code = overview && overview->info.offers().stacks;
+    const PageId page = context_.navigator.page();
+    const auto index = static_cast<int>(page == PageId::Code && !has_code ? PageId::Overview : page);
+    {
+        const QSignalBlocker quiet(tabs_);
+        tabs_->setCurrentIndex(index);
+        if (const int code = static_cast<int>(PageId::Code); tabs_->isTabVisible(code) != has_code)
+            tabs_->setTabVisible(code, has_code);
+    }
     tabs_->setViolations(static_cast<int>(PageId::Guards), overview ? overview->violations.count : 0);
     if (overview || pages_[index]->worksWithoutSession()) return stack_->setCurrentIndex(index);
     if (workspace.pipeline()) ready_->present(*workspace.pipeline(), workspace.isStarting());

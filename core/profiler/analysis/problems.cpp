@@ -72,6 +72,10 @@ std::vector<Problem> problems_of_rank(const SessionReader& session, std::vector<
     const RunState state = session.state();
     if (const std::optional<Stall> stall = session.stall())
         problems.insert(problems.begin(), problem_of(*stall, state.elapsed_s));
+    // A rank that has only lost its peer is blameless.
+    if (state.status == RunStatus::Failed && !has_failed_by_itself(session))
+        std::erase_if(problems,
+                      [](const Problem& each) { return each.title.starts_with("The script raised"); });
     // The script's process knows more of an error than its ending says.
     const bool is_explained = std::ranges::any_of(problems, [&](const Problem& each) {
         return each.level == Problem::Level::Fault && each.detail.starts_with("It ended the script");
@@ -122,6 +126,25 @@ void keep_first_cause(std::vector<Problem>& problems) {
     std::erase_if(problems, [rank = cause->rank](const Problem& each) {
         return each.kind == kNonFinite && each.rank != rank;
     });
+}
+
+Link link_to_evidence(const Problem& problem, const RunInfo& info) {
+    const std::string& kind = problem.kind;
+    const bool is_of_this_rank = problem.rank.value_or(info.rank) == info.rank;
+    Selection selection = problem.step && is_of_this_rank ? Selection::of_step(*problem.step) : Selection();
+    if (!problem.stack.empty() && info.offers().stacks) {
+        selection.stack = problem.stack;
+        return {selection, PageId::Code};
+    }
+    if (kind == "drift" || kind == "padding") return {selection, PageId::Data};
+    if (selection.steps && (kind == "spike" || kind == "no_targets" || kind == "value_range")) {
+        // A whole batch of them are only the candidates.
+        const std::int64_t named = std::ssize(problem.samples);
+        if (named == 1 || (named > 0 && named < info.batch_size))
+            selection.sample = problem.samples[0].sample;
+        return {selection, PageId::Views};
+    }
+    return {selection, kind == "stall" ? PageId::Timeline : PageId::Guards};
 }
 
 }  // namespace
@@ -205,9 +228,7 @@ Listing problems_listing(const Problems& problems, const RunInfo& info) {
         ListingRow row{{{std::string(name_of(problem.level)), is_fault ? Ink::Violation : Ink::Text,
                          is_fault ? Ink::Violation : Ink::Wait},
                         {text_of(problem, info.source_path)}}};
-        const bool is_of_this_rank = problem.rank.value_or(info.rank) == info.rank;
-        row.link = Link{problem.step && is_of_this_rank ? Selection::of_step(*problem.step) : Selection(),
-                        problem.kind == "stall" ? PageId::Timeline : PageId::Guards};
+        row.link = link_to_evidence(problem, info);
         listing.rows.push_back(std::move(row));
     }
     return listing;

@@ -28,6 +28,8 @@ Summary summarize_with_advice(const SessionReader& session) {
     Summary summary = summarize(session);
     summary.verdict = diagnose(session);
     summary.loop = loop_figures(session);
+    summary.hotspots = hotspots_of(session, summary.info, summary.epochs);
+    summary.values = batch_values(session, summary.epochs);
     return summary;
 }
 

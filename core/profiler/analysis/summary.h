@@ -1,9 +1,11 @@
 #pragma once
 #include <vector>
 
+#include "feedscope/analysis/batch_values.h"
 #include "feedscope/analysis/problems.h"
 #include "feedscope/analysis/trial_run.h"
 #include "feedscope/session/session_reader.h"
+#include "feedscope/verdict/hotspots.h"
 #include "feedscope/verdict/loop_figures.h"
 #include "feedscope/verdict/ranks.h"
 #include "feedscope/verdict/verdict.h"
@@ -23,7 +25,11 @@ struct Summary {
     std::vector<std::string> warnings;
     std::vector<Decision> decisions;
     std::optional<TrialRun> trial;
-    LoopFigures loop;  // only with advice
+
+    // These come only with advice.
+    LoopFigures loop;
+    Hotspots hotspots;
+    BatchValues values;
 
     // These come from summarize_job().
     Problems problems;
@@ -35,7 +41,7 @@ struct Summary {
 // The latest on this topic; its choice is empty if there is none yet.
 Decision standing_decision(const std::vector<Decision>& decisions, std::string_view topic);
 
-// Reads no steps, so its cost does not grow with them.
+// Its cost does not grow with the steps.
 Summary summarize(const SessionReader& session);
 // With the verdict of diagnose() and the loop's figures, at their cost.
 Summary summarize_with_advice(const SessionReader& session);

@@ -37,6 +37,7 @@ std::string Selection::to_string() const {
     } else if (violation) {
         parts.emplace_back("violation");
     }
+    if (const Frame* const frame = telling_frame(stack)) parts.push_back(place_of(*frame));
     return fmt::to_string(fmt::join(parts, " › "));
 }
 

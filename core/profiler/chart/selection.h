@@ -4,6 +4,7 @@
 #include <string>
 
 #include "feedscope/pick/pick_key.h"
+#include "feedscope/trace/stack.h"
 
 namespace feedscope {
 
@@ -21,6 +22,7 @@ struct Selection {
     std::optional<std::int64_t> sample;     // set whenever `pick` is
     std::optional<PickKey> pick;            // if there is a step too, it delivered this pick
     std::optional<std::int64_t> violation;  // its number in the session
+    Stack stack;                            // of a problem
 
     static Selection of_steps(std::int64_t first, std::int64_t last) { return {StepRange{first, last}}; }
     static Selection of_step(std::int64_t step) { return of_steps(step, step); }
@@ -35,7 +37,18 @@ struct Selection {
     bool operator==(const Selection&) const = default;
 };
 
-enum class PageId : std::uint8_t { Overview, Timeline, Tiers, Latency, Views, Guards, Data, WhatIf, Compare };
+enum class PageId : std::uint8_t {
+    Overview,
+    Timeline,
+    Tiers,
+    Latency,
+    Views,
+    Guards,
+    Data,
+    WhatIf,
+    Compare,
+    Code
+};
 
 // Where a click leads. Without a page, the user stays on theirs.
 struct Link {

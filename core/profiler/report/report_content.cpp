@@ -258,6 +258,7 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
         .warnings = summary.warnings,
         .problems = problems_table(problems_in(sessions, audit), summary.info),
         .advice = advice(overview.verdict, summary.info),
+        .top_lines = table_of(hotspots_listing(hotspots_of(reader, summary.info, summary.epochs))),
         .occupancy = occupancy_chart(summary.info, reader.occupancy()),
         .has_pictures = pictures,
         .tables = {violations(reader, summary, overview.violations.latest.heading.caption, pictures)},
@@ -274,8 +275,10 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
     if (!summary.violations.empty()) content.tables.push_back(remedies(summary));
     content.tables.push_back(audit_table(audit));
     const LoopFigures loop = loop_figures(reader);
+    const BatchValues values = batch_values(reader, summary.epochs);
     for (ReportTable& table :
-         std::array{epochs(summary), table_of(work_listing(loop.work)), table_of(phases_listing(loop.phases)),
+         std::array{epochs(summary), table_of(work_listing(loop.work)), table_of(fields_listing(values)),
+                    table_of(tokens_listing(values)), table_of(phases_listing(loop.phases)),
                     table_of(pauses_listing(loop.pauses)), table_of(memory_listing(loop.memory)),
                     table_of(curves_listing(loop.curves)), skipped(summary), decisions(summary)}) {
         if (!table.listing.rows.empty()) content.tables.push_back(std::move(table));

@@ -31,6 +31,7 @@ struct ReportContent {
     std::vector<std::string> warnings;
     ReportTable problems;
     ReportTable advice;
+    ReportTable top_lines;
     Chart occupancy;
     bool has_pictures = true;
     std::vector<ReportTable> tables;

@@ -31,6 +31,7 @@ void lay_out_findings(const ReportContent& report, ReportPage& page) {
     if (overview.trial) remark(overview.trial->to_string());
     for (const std::string& note : overview.verdict.notes) remark(note);
     if (!report.advice.listing.rows.empty()) page.table(report.advice);
+    if (!report.top_lines.listing.rows.empty()) page.table(report.top_lines);
 }
 
 }  // namespace

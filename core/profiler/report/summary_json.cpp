@@ -41,6 +41,10 @@ Json to_json(const Violation& violation) {
             {"message", violation.message}};
 }
 
+Json to_json(const Frame& frame) {
+    return {{"file", frame.file}, {"line", frame.line}, {"function", frame.function}, {"own", frame.is_own}};
+}
+
 Json to_json(const Problem& problem) {
     Json json{{"kind", problem.kind}, {"level", name_of(problem.level)}, {"text", text_of(problem)}};
     if (!problem.advice.empty()) json["advice"] = problem.advice;
@@ -51,6 +55,7 @@ Json to_json(const Problem& problem) {
     }
     if (problem.worker) json["worker"] = *problem.worker;
     if (problem.rank) json["rank"] = *problem.rank;
+    for (const Frame& frame : problem.stack) json["stack"].push_back(to_json(frame));
     return json;
 }
 
@@ -109,6 +114,49 @@ Json to_json(const WorkerMemory& worker) {
 
 Json to_json(const CurveEnd& end) {
     return {{"name", end.name}, {"value", end.value}, {"step", end.step}, {"points", end.points}};
+}
+
+Json to_json(const Hotspot& line) {
+    Json json = to_json(line.frame);
+    json.update({{"share", line.share()},
+                 {"running_share", line.running_share},
+                 {"asleep_share", line.asleep_share}});
+    return json;
+}
+
+Json moments_json(Json json, const FieldValues& values) {
+    json.update({{"min", values.min},
+                 {"max", values.max},
+                 {"mean", values.mean},
+                 {"std", values.std},
+                 {"count", values.count},
+                 {"sampled", values.is_sampled}});
+    return json;
+}
+
+Json to_json(const FieldFigures& field) {
+    Json json = moments_json({{"name", field.run.name}, {"dtype", field.run.dtype}}, field.run);
+    for (const FieldValues& each : field.epochs)
+        json["epochs"].push_back(moments_json({{"epoch", each.epoch}}, each));
+    return json;
+}
+
+Json to_json(const TokenFigures& tokens) {
+    return {
+        {"per_s", or_null(tokens.per_s)},
+        {"padding_share", or_null(tokens.padding_share)},
+        {"target_share", or_null(tokens.target_share)},
+        {"rows", tokens.counts.rows},
+        {"positions", tokens.counts.positions},
+        {"rows_without_targets", tokens.target_share ? Json(tokens.counts.rows_without_targets) : Json()}};
+}
+
+Json sampling_json(const StackTime& time) {
+    if (!time.steps || time.looks == 0) return {};
+    return {{"seconds", time.all.sum() / 1000},
+            {"stack_samples", time.looks},
+            {"first_step", time.steps->first},
+            {"last_step", time.steps->last}};
 }
 
 Json dataloader_json(const RunInfo& info) {
@@ -192,6 +240,7 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
           {"text", summary.verdict.text},
           {"detail", summary.verdict.detail},
           {"cause_share", summary.verdict.cause_share},
+          {"line", summary.verdict.line ? to_json(*summary.verdict.line) : Json()},
           {"advice", list_of(summary.verdict.advice)},
           {"notes", summary.verdict.notes}}},
         {"prediction", summary.trial ? to_json(*summary.trial) : Json()},
@@ -202,6 +251,10 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
         {"warnings", summary.warnings},
         {"decisions", list_of(summary.decisions)}};
     add_loop(json, info, summary.loop);
+    json["hotspots"] = list_of(summary.hotspots.lines);
+    json["hotspots_sampled"] = sampling_json(summary.hotspots.time);
+    json["fields"] = list_of(summary.values.fields);
+    json["tokens"] = summary.values.tokens ? to_json(*summary.values.tokens) : Json();
     add_ranks(json, summary.job);
     json["siblings"] = Json::array();
     for (const std::filesystem::path& file : summary.siblings)

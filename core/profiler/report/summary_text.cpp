@@ -46,11 +46,27 @@ std::string advice_lines(const Verdict& verdict, const RunInfo& info) {
     return text;
 }
 
+// The innermost frames, and before them the user's own line if it lies further out.
+std::string stack_lines(const Stack& stack) {
+    constexpr std::ptrdiff_t kMostFrames = 4;
+    if (stack.size() < 2) return {};
+    std::string text;
+    bool has_gap = false;
+    for (const Frame& frame : stack) {
+        const bool is_telling = &frame == telling_frame(stack);
+        const bool is_shown = is_telling || &stack.back() - &frame < kMostFrames;
+        if (is_shown) text += fmt::format("{:>12} {}\n", is_telling ? ">" : "", place_of(frame));
+        if (!std::exchange(has_gap, !is_shown) && !is_shown) text += fmt::format("{:>12} ...\n", "");
+    }
+    return text;
+}
+
 std::string problem_lines(const Problems& problems, const RunInfo& info) {
     if (problems.found.empty()) return {};
     std::string text = format_counted(std::ssize(problems.found), "problem") + ":\n";
     for (const Problem& problem : problems.found) {
         text += fmt::format("  {:<8} {}\n", name_of(problem.level), text_of(problem, info.source_path));
+        text += stack_lines(problem.stack);
         if (!problem.advice.empty()) text += fmt::format("  {:<8} {}\n", "", problem.advice);
     }
     return text + '\n';
@@ -90,10 +106,12 @@ std::string setup_lines(const RunInfo& info) {
     return fmt::format("{}\nDataLoader({})\n", first, fmt::join(settings, ", "));
 }
 
-std::string loop_tables(const LoopFigures& loop) {
+std::string loop_tables(const Summary& summary) {
+    const LoopFigures& loop = summary.loop;
     std::string text;
     for (const Listing& listing :
-         {work_listing(loop.work), phases_listing(loop.phases), pauses_listing(loop.pauses),
+         {hotspots_listing(summary.hotspots), work_listing(loop.work), fields_listing(summary.values),
+          tokens_listing(summary.values), phases_listing(loop.phases), pauses_listing(loop.pauses),
           memory_listing(loop.memory), curves_listing(loop.curves)}) {
         if (!listing.rows.empty()) text += '\n' + text_table(listing);
     }
@@ -104,7 +122,7 @@ std::string loop_tables(const LoopFigures& loop) {
 
 std::string summary_text(const Summary& summary) {
     const auto& [info, state, verdict, epochs, peaks, pinned, violations, skipped, warnings, decisions, trial,
-                 loop, problems, job, siblings] = summary;
+                 loop, hotspots, values, problems, job, siblings] = summary;
     std::string text = problem_lines(problems, info);
     if (job) {
         text += fmt::format("{}\n\n{}\nThe rest is about rank {}.\n\n", job->text,
@@ -132,7 +150,7 @@ std::string summary_text(const Summary& summary) {
     }
     if (!siblings.empty()) text += mention_of_siblings(siblings) + '\n';
     if (state.events_lost > 0) text += format_counted(state.events_lost, "event") + " lost\n";
-    text += loop_tables(loop);
+    text += loop_tables(summary);
 
     text += listing(violations, "violation", [](const Violation& violation) {
         const std::string where =

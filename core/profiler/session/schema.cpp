@@ -81,6 +81,7 @@ CREATE TABLE frames (
     id INTEGER PRIMARY KEY, caller INTEGER, file TEXT, function TEXT, line INTEGER, is_own INTEGER,
     file_checksum INTEGER);
 CREATE TABLE stack_samples (step INTEGER, sample INTEGER, frame INTEGER, asleep INTEGER, ms REAL);
+CREATE INDEX stack_samples_by_step ON stack_samples (step);
 CREATE TABLE stall (
     step INTEGER, start_s REAL, usual_ms REAL, is_of_loop INTEGER, worker INTEGER, sample INTEGER, origin TEXT,
     frame INTEGER);

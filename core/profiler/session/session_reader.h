@@ -113,6 +113,11 @@ public:
     // Of the steps from `first` up to but not including `end`, and of that sample alone if one is given.
     std::vector<FrameTime> frame_times(std::int64_t first, std::int64_t end,
                                        std::optional<std::int64_t> sample = {}) const;
+    // How many stack samples frame_times() adds up.
+    std::int64_t stack_sample_count(std::int64_t first, std::int64_t end,
+                                    std::optional<std::int64_t> sample = {}) const;
+    // The step of the stack sample that has `later` others between it and step `end`, if there are so many.
+    std::optional<std::int64_t> step_of_stack_sample(std::int64_t end, std::int64_t later) const;
     Stack stack(std::int64_t innermost_frame) const;
     std::optional<Stall> stall() const;
     // By row, and then by stage.

@@ -28,6 +28,18 @@ std::vector<FrameTime> SessionReader::frame_times(std::int64_t first, std::int64
     return times;
 }
 
+std::int64_t SessionReader::stack_sample_count(std::int64_t first, std::int64_t end,
+                                               std::optional<std::int64_t> sample) const {
+    return database_->query<std::int64_t>(
+        "SELECT count(*) FROM stack_samples WHERE step >= ?1 AND step < ?2 AND (?3 IS NULL OR sample = ?3)",
+        first, end, sample);
+}
+
+std::optional<std::int64_t> SessionReader::step_of_stack_sample(std::int64_t end, std::int64_t later) const {
+    return database_->query<std::optional<std::int64_t>>(
+        "SELECT step FROM stack_samples WHERE step < ? ORDER BY step DESC LIMIT 1 OFFSET ?", end, later);
+}
+
 Stack SessionReader::stack(std::int64_t innermost_frame) const {
     return stored_stack(*database_, innermost_frame);
 }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/warm_epochs.h"
+#include "feedscope/verdict/hotspots.h"
 #include "feedscope/verdict/loop_figures.h"
 
 namespace feedscope {
@@ -129,6 +131,36 @@ void blame_outside_stages(const SessionReader& session, const EpochRecord& epoch
     }
 }
 
+void add_clause(Verdict& verdict, const std::string& clause) {
+    verdict.text.insert(verdict.text.size() - 1, "; " + clause);
+}
+
+// The transform and the line, as far as one of each stands out in the stage that is blamed.
+void name_the_culprit(const SessionReader& session, const RunInfo& info, std::span<const EpochRecord> epochs,
+                      Verdict& verdict) {
+    const auto* const stage =
+        std::ranges::find_if(kStages, [&](Stage each) { return name_of(each) == verdict.cause; });
+    if (stage == kStages.end()) return;
+    const EpochRecord& epoch = *judged_epoch(epochs);
+    const WorkFigures work = work_figures(session, epoch);
+    const WorkPart* const costliest = *stage == Stage::Transform ? work.costliest_transform() : nullptr;
+    if (costliest != nullptr) {
+        add_clause(verdict, fmt::format("the costliest is {}, at {} ms a call", costliest->name,
+                                        format_figure(costliest->ms_per_call)));
+    }
+
+    const Hotspots hotspots = hotspots_of(session, info, epochs);
+    const Hotspot* const line = dominant_line(hotspots, epoch, work_per_sample(session, epoch), *stage);
+    // A transform's name says more than a line inside its library.
+    if (line == nullptr || (costliest != nullptr && !line->frame.is_own)) return;
+    verdict.line = line->frame;
+    add_clause(verdict, fmt::format("{}{} takes {} of the time making batches{}",
+                                    line->frame.is_own ? "" : "the library's line ", place_of(line->frame),
+                                    rough_percent(line->share()),
+                                    line->asleep_share > 2 * line->running_share ? ", mostly asleep" : ""));
+    verdict.detail += fmt::format(" The line's share is sampled: {}.", amount_of(hotspots.time));
+}
+
 }  // namespace
 
 double sync_share(const EpochRecord& epoch) {
@@ -236,12 +268,10 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
     } else if (verdict.cause != "startup") {
         blame_outside_stages(session, *judged, verdict);
     }
-    if (verdict.cause != name_of(Stage::Transform)) return verdict;
-    const WorkFigures work = work_figures(session, *judged);
-    if (const WorkPart* const costliest = work.costliest_transform()) {
-        verdict.text.insert(verdict.text.size() - 1,
-                            fmt::format("; the costliest is {}, at {} ms a call", costliest->name,
-                                        format_figure(costliest->ms_per_call)));
+    name_the_culprit(session, info, epochs, verdict);
+    if (const std::optional<Stall> stall = session.stall()) {
+        verdict.text = fmt::format("Stalled at step {}. Up to there: {}{}", stall->step,
+                                   lower_case(verdict.text.substr(0, 1)), verdict.text.substr(1));
     }
     return verdict;
 }

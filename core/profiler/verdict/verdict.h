@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "feedscope/trace/records.h"
+#include "feedscope/trace/stack.h"
 
 namespace feedscope {
 
@@ -22,10 +23,11 @@ struct Advice {
 };
 
 struct Verdict {
-    std::string cause;       // "none", "startup", "sampler", "outside", or the name of a Stage
-    std::string text;        // one sentence
-    std::string detail;      // the measurements behind it, in a sentence or two
-    double cause_share = 0;  // of the waiting, from 0 to 1
+    std::string cause;          // "none", "startup", "sampler", "outside", or the name of a Stage
+    std::string text;           // one sentence
+    std::string detail;         // the measurements behind it, in a sentence or two
+    double cause_share = 0;     // of the waiting, from 0 to 1
+    std::optional<Frame> line;  // the slow one, if the text names it
 
     // These come from diagnose().
     std::vector<Advice> advice;      // the best first
@@ -43,7 +45,7 @@ const EpochRecord* judged_epoch(std::span<const EpochRecord> epochs);
 // With no epoch to judge, the cause is "startup" and the text says so.
 Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs);
 // The same for what was read from `session`, which can also tell the costliest of a watched loader's
-// transforms.
+// transforms, its slow line, and that it is stalled.
 Verdict judge(const SessionReader& session, const RunInfo& info, const RunState& state,
               std::span<const EpochRecord> epochs);
 

@@ -37,12 +37,13 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
         run.loop = loop_.refresh(reader);
         run.is_unguarded = run.info.is_watched() && reader.guard_checks()[Guard::Finite] == 0;
         run.kept_steps = reader.kept_steps();
+        run.stall = reader.stall();
     }
 
     const Verdict verdict = verdict_on(reader, run);
-    const Ink verdict_ink = run.epochs.empty()        ? Ink::Compute
-                            : verdict.cause == "none" ? Ink::Accent
-                                                      : Ink::Wait;
+    const Ink verdict_ink = run.epochs.empty() || run.stall ? Ink::Compute
+                            : verdict.cause == "none"       ? Ink::Accent
+                                                            : Ink::Wait;
     StepCharts charts = step_charts(run.info, run.state, run.epochs, violation_steps_, pauses_, history_);
     for (const Listing phases = phases_listing(run.loop.phases); const ListingRow& phase : phases.rows)
         charts.steps.heading.caption += fmt::format(" · {} {}", phase.cells[0].text, phase.cells[1].text);
@@ -50,10 +51,11 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
     if (run.state.status != RunStatus::Running && run.state.status != RunStatus::Interrupted)
         history_.release();
     std::optional<RankPanel> ranks = ranks_.refresh(session_, run.info, run.state);
-    renew_problems(run, ranks);
+    renew_problems(reader, run, ranks);
     return {.info = run.info,
             .state = run.state,
             .notices = notices_of(run, reader.skipped(), reader.warnings()),
+            .stall = stall_banner(run),
             .problems = problems_,
             .is_behind = audit_.is_behind(),
             .verdict = verdict,
@@ -67,19 +69,31 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
             .status = status_of(run, reader.size_bytes()),
             .trial = trial_of(reader),
             .epochs = EpochIndex(run.epochs),
-            .loop = loop_panel(run),
+            .loop = loop_panel(run, values_),
             .curves = curves_,
             .kept_steps = run.kept_steps,
             .ranks = std::move(ranks)};
 }
 
-void OverviewFollower::renew_problems(const RunFacts& run, const std::optional<RankPanel>& ranks) {
+void OverviewFollower::renew_problems(const SessionReader& reader, const RunFacts& run,
+                                      const std::optional<RankPanel>& ranks) {
     const Nanoseconds start = now();
     const bool has_first_violation = run.violations > 0 && violations_in_problems_ == 0;
-    if (run.state.is_live() && start < next_problems_ && !has_first_violation) return;
+    const std::optional<std::int64_t> stalled_step =
+        run.is_stalled() ? std::optional(run.stall->step) : std::nullopt;
+    const bool has_news =
+        std::exchange(stalled_step_in_problems_, stalled_step) != stalled_step || has_first_violation;
+    if (run.state.is_live() && start < next_problems_ && !has_news) return;
     const std::vector files = ranks && ranks->files.size() > 1 ? ranks->files : std::vector{session_};
     audit_.look(files, run.state.is_live() || (ranks && ranks->is_live));
-    problems_ = problems_listing(problems_in(files, audit_.audit()), run.info);
+    Problems problems = problems_in(files, audit_.audit());
+    std::erase_if(problems.found, [&](const Problem& each) {
+        return stalled_step && each.kind == "stall" && each.step == stalled_step &&
+               each.rank.value_or(run.info.rank) == run.info.rank;
+    });
+    problems_ = problems_listing(problems, run.info);
+    if (stalled_step) problems_.heading.caption = fmt::format("{} besides the stall", problems.found.size());
+    values_ = brief_values_listing(batch_values(reader, run.epochs));
     violations_in_problems_ = run.violations;
     next_problems_ = after_a_rest(start);
 }

@@ -94,11 +94,21 @@ struct StatusLine {
     bool operator==(const StatusLine&) const = default;
 };
 
+// A wait that is going on now.
+struct StallBanner {
+    Ink ink = Ink::Violation;
+    std::string clock;  // "0:12"
+    std::string title;  // "Step 20 is waiting for its batch"
+    std::string text;   // the worker, the sample and the line
+    std::optional<Link> link;
+};
+
 // What is known only of a script's loop. A listing has no title if it does not apply.
 struct LoopPanel {
     Listing work;
     Listing memory;
     Listing pauses;
+    Listing values;  // of fields and tokens, in brief
 };
 
 // Its size does not grow with the run.
@@ -106,7 +116,8 @@ struct Overview {
     RunInfo info;
     RunState state;
     std::vector<Notice> notices;  // an Error comes first, and there is at most one
-    Listing problems;
+    std::optional<StallBanner> stall;
+    Listing problems;        // without the banner's
     bool is_behind = false;  // the audit has not read all steps yet, so look again
     Verdict verdict;
     Ink verdict_ink = Ink::Wait;
@@ -137,15 +148,16 @@ public:
     const std::filesystem::path& session() const { return session_; }
 
     // Reads only the steps and violations that are new, and keeps the file open no longer than that.
-    // The result is the same however often it was called before, but that a live run's problems, advice,
-    // notes and ranks are renewed only every few seconds. Throws SessionError.
+    // The result is the same however often it was called before, but that a live run's problems, values,
+    // advice, notes and ranks are renewed only every few seconds. Throws SessionError.
     Overview refresh();
     // For a caller that reads more from the same moment.
     Overview refresh(const SessionReader& reader);
 
 private:
     Verdict verdict_on(const SessionReader& reader, const RunFacts& run);
-    void renew_problems(const RunFacts& run, const std::optional<RankPanel>& ranks);
+    void renew_problems(const SessionReader& reader, const RunFacts& run,
+                        const std::optional<RankPanel>& ranks);
     void read_news(const SessionReader& reader, const RunInfo& info);
 
     std::filesystem::path session_;
@@ -163,6 +175,8 @@ private:
     Listing problems_;
     Nanoseconds next_problems_ = 0;
     std::int64_t violations_in_problems_ = 0;
+    std::optional<std::int64_t> stalled_step_in_problems_;
+    Listing values_;
     LoopFollower loop_;
     RankFollower ranks_;
 };

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "feedscope/analysis/script_terms.h"
+#include "feedscope/analysis/stalls.h"
 #include "feedscope/analysis/summary.h"
+#include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/telling_epochs.h"
 
@@ -107,6 +109,7 @@ std::string time_left(const RunFacts& run, std::int64_t steps_left) {
 }
 
 std::string state_name(const RunFacts& run) {
+    if (run.is_stalled()) return "Stalled";
     switch (run.state.status) {
         case RunStatus::Running:
             return !run.state.is_live() ? "Snapshot" : run.state.paused ? "Paused" : "Running";
@@ -202,8 +205,26 @@ TierPanel tier_panel(const RunFacts& run) {
     return panel;
 }
 
-LoopPanel loop_panel(const RunFacts& run) {
-    LoopPanel panel;
+std::optional<StallBanner> stall_banner(const RunFacts& run) {
+    if (!run.is_stalled()) return std::nullopt;
+    const Stall& stall = *run.stall;
+    const Problem problem = problem_of(stall, run.state.elapsed_s);
+    const std::string text = text_of(problem, run.info.source_path).substr(problem.title.size() + 1);
+    StallBanner banner{
+        problem.level == Problem::Level::Fault ? Ink::Violation : Ink::Wait,
+        format_clock(run.state.elapsed_s - stall.start_s),
+        stall.is_of_loop
+            ? fmt::format("The training loop has not asked for a batch since step {}", stall.step)
+            : fmt::format("Step {} is waiting for its batch", stall.step),
+        std::string(trimmed(text))};
+    // Its step is not recorded yet, so there is none to select.
+    if (!stall.stack.empty() && run.info.offers().stacks)
+        banner.link = {{.stack = stall.stack}, PageId::Code};
+    return banner;
+}
+
+LoopPanel loop_panel(const RunFacts& run, Listing values) {
+    LoopPanel panel{.values = std::move(values)};
     if (run.info.offers().worker_memory) {
         panel.work = work_listing(run.loop.work);
         panel.memory = memory_listing(run.loop.memory);
@@ -279,7 +300,7 @@ Progress progress_of(const RunFacts& run) {
 }
 
 StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
-    const Ink live_ink = run.state.paused ? Ink::Wait : Ink::Accent;
+    const Ink live_ink = run.state.paused || run.is_stalled() ? Ink::Wait : Ink::Accent;
     const Ink ended_ink = ended_badly(run) ? Ink::Violation : Ink::Secondary;
     return {.ink = run.state.is_live() ? live_ink : ended_ink,
             .state = state_name(run) + " · " + format_clock(run.state.elapsed_s),

@@ -17,11 +17,15 @@ struct RunFacts {
     bool is_unguarded = false;
     LoopFigures loop;
     std::vector<std::int64_t> kept_steps;
+    std::optional<Stall> stall;  // now, or when the run ended
+
+    bool is_stalled() const { return stall && state.is_live(); }
 };
 
 std::array<Figure, 4> figures_of(const RunFacts& run);
 TierPanel tier_panel(const RunFacts& run);
-LoopPanel loop_panel(const RunFacts& run);
+std::optional<StallBanner> stall_banner(const RunFacts& run);
+LoopPanel loop_panel(const RunFacts& run, Listing values);
 ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views);
 ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> latest);
 ListingRow violation_row(const Violation& violation, std::int64_t number, const RunInfo& info);
