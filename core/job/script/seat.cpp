@@ -19,6 +19,8 @@ constexpr Nanoseconds kLongestInterval = 100'000'000;
 // So many looks, over all workers, are due in the time that the run has taken so far.
 constexpr std::int64_t kLooksInRun = 600;
 constexpr std::size_t kMostLooksOfABatch = 2000;
+// A thread that calls and returns quickly often spoils a reading, and its lines must not lose by that.
+constexpr int kAttempts = 20;
 
 bool is_asleep(pid_t thread) {
     std::array<char, 64> bytes{};
@@ -93,7 +95,7 @@ void Seat::look(StackReader& reader, Nanoseconds time) {
     const Nanoseconds moment = now();
     if (batch == 0 || paused_at_ != 0) return;
     Look look{.place = slot_.place, .time = time};
-    for (int attempt = 0; attempt < 3 && look.stack.empty(); ++attempt)
+    for (int attempt = 0; attempt < kAttempts && look.stack.empty(); ++attempt)
         look.stack = pack_stack(reader.read(thread_state_, base_));
     if (look.stack.empty()) return;
     look.is_asleep = is_asleep(thread_id_);

@@ -26,6 +26,22 @@ double usual_work_ms(const SessionReader& session, std::int64_t step) {
     return times.empty() ? -1 : percentile(times, 50);
 }
 
+// A DataLoader's worker sends its batches from a thread that needs the GIL, so a later one may hold them up.
+std::optional<StepRecord> slow_batch_behind(const StepRecord& step, double usual_ms, const RunInfo& info,
+                                            const SessionReader& session) {
+    const auto worker_of = [&](const StepRecord& each) {
+        const std::vector<Span> spans = session.spans(each.step);
+        return spans.empty() ? -1 : spans.front().worker;
+    };
+    for (const StepRecord& each : session.steps(step.step, info.is_watched() ? info.prefetch + 1 : 1)) {
+        if (each.work_ms.sum() < std::max(step.wait_ms / 2, kTimesTheUsualBatch * usual_ms)) continue;
+        if (each.step == step.step ||
+            (each.requested_s < step.start_s + step.wait_ms / 2000 && worker_of(each) == worker_of(step)))
+            return each;
+    }
+    return std::nullopt;
+}
+
 // Where most of its time went.
 Stack heaviest_stack(const SessionReader& session, std::int64_t step) {
     const std::vector<FrameTime> times = session.frame_times(step, step + 1);
@@ -80,17 +96,17 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
     for (const StepRecord& step : session.longest_waits(least_ms, kMostLookedAt)) {
         if (step.paused) continue;
         const double usual_ms = usual_work_ms(session, step.step);
-        if (usual_ms < 0 || step.work_ms.sum() < std::max(step.wait_ms / 2, kTimesTheUsualBatch * usual_ms))
-            continue;
+        const std::optional<StepRecord> slow = slow_batch_behind(step, usual_ms, info, session);
+        if (usual_ms < 0 || !slow) continue;
         // A worker's first batch opens files and fills buffers, which the verdict shows as start-up.
         const auto epoch = std::ranges::find(epochs, step.epoch, &EpochRecord::epoch);
         const bool is_first = epoch != epochs.end() && step.step - epoch->first_step < info.workers;
         if (is_first && (step.wait_ms < kLongStallMs || !info.offers().indices)) continue;
 
-        std::vector<PickTrace> picks = session.picks(step.step);
+        std::vector<PickTrace> picks = session.picks(slow->step);
         const auto slowest = std::ranges::max_element(picks, {}, &PickTrace::source_us);
         const double sample_ms = picks.empty() ? 0 : static_cast<double>(slowest->source_us()) / 1000;
-        const bool is_one_sample = sample_ms > step.work_ms.sum() / 2;
+        const bool is_one_sample = sample_ms > slow->work_ms.sum() / 2;
         if (is_one_sample) picks = {*slowest};
         Problem& stall = stalls.emplace_back(Problem{
             .kind = "stall",
@@ -100,9 +116,12 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
                                  format_figure(step.wait_ms / 1000), format_figure(run_ms / 1000)),
             .detail = fmt::format("{} took {} s, where a whole batch usually takes {} ms.",
                                   is_one_sample ? "One sample" : "The batch",
-                                  format_figure((is_one_sample ? sample_ms : step.work_ms.sum()) / 1000),
+                                  format_figure((is_one_sample ? sample_ms : slow->work_ms.sum()) / 1000),
                                   format_figure(usual_ms)),
             .step = step.step});
+        if (slow->step != step.step)
+            stall.detail += fmt::format(
+                " That was for step {}, and kept its worker from handing this batch over.", slow->step);
         // A stream's samples are numbered anew in each epoch, and so would be given another's origin.
         const bool has_origins = info.offers().indices || epochs.size() == 1;
         for (const PickTrace& pick : picks)
@@ -110,7 +129,7 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         if (const std::vector<Span> spans = session.spans(step.step);
             info.watched.num_workers > 0 && !spans.empty())
             stall.worker = spans.front().worker;
-        stall.stack = heaviest_stack(session, step.step);
+        stall.stack = heaviest_stack(session, slow->step);
         if (std::ssize(stalls) == kMostStalls) break;
     }
     return stalls;

@@ -74,6 +74,7 @@ AuditFinding order_of_stream(const Audit& audit, std::int64_t openings) {
 std::string_view check_for(const Problem& problem) {
     if (problem.kind.starts_with("validation_")) return "validation";
     if (problem.kind == "same_draws") return "workers";
+    if (problem.kind == "drift") return "drift";
     if (problem.kind == "hidden_class") return "classes";
     return problem.kind == "repeated" ? "repeated" : "";
 }

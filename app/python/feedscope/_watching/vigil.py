@@ -27,6 +27,7 @@ class Vigil:
         """`open_session` is a method, which is given the DataLoader or None."""
         self.run_start = monotonic_ns()
         self.own_looks: list[tuple[bytes, int, bool, int]] = []  # at the latest fetch's stack
+        self.first_problems: list[Problem] = []  # whose session the first batch replaces
         self._recording = recording
         self._open_session = weakref.WeakMethod(open_session)
         self._failures = Failures()
@@ -84,6 +85,7 @@ class Vigil:
             and (problem := self._failures.explain(error, self._step))
         ):
             session.add_problem(problem)
+            self.first_problems += [problem] * (self._step == 0)
         self.rest()
 
     def rest(self) -> None:

@@ -118,6 +118,8 @@ class Watcher:
         if self._ledger:
             self._ledger.start_over()
         self._split.record_again(session)
+        for problem in self.vigil.first_problems:
+            session.add_problem(problem)
 
     def begin_pass(self, lead: int) -> WatchedPass:
         self.end_pass(is_whole=False)
