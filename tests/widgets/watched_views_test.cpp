@@ -8,6 +8,7 @@
 #include "script_session.h"
 #include "support/test_registry.h"
 #include "views_user.h"
+#include "widgets/common/sample_cards.h"
 #include "widgets/overview/view_strip.h"
 #include "widgets/views/probe_panel.h"
 
@@ -169,9 +170,12 @@ private slots:
         user.showPage(PageId::Views);
         EVENTUALLY(user.seesStep(1));
         QCOMPARE(user.heading("batchHeading").legend.size(), 3);
+        SampleCards cards(user.window.workspace());
+        EVENTUALLY(cards.find(5));
+        QCOMPARE(cards.find(5)->picture.size(), QSize(36, 36));
         QVERIFY(user.sheet().tileRect(0).width() > user.sheet().width() * 9 / 10);
         const auto* text = user.find<QTextEdit>("stageText");
-        QCOMPARE(text->toPlainText(), qt(prompt + "<b>yes↵\n<pad> × 5"));
+        QCOMPARE(text->toPlainText(), qt(prompt + "<b>yes↵\n <pad> × 5 "));
         const auto format_of = [&](const QString& words) {
             return text->document()->find(words).charFormat();
         };
@@ -185,6 +189,7 @@ private slots:
         QVERIFY(brief[0].text.size() < 100 && QByteArrayView(brief[0].text).isValidUtf8());
         QVERIFY(brief[0].text.starts_with("wörd0 ") && brief[0].text.ends_with("wörd2999 "));
         QCOMPARE(brief.at(1).text, "<b>yes\n");
+        QCOMPARE(look_of({.facts = R"({"text":[["[PAD]","padding",5]]})"}).text.at(0).text, " [PAD] × 5 ");
         QVERIFY(!look.has_nothing_to_learn() && user.sheet().tiles()[1].look->has_nothing_to_learn());
         QVERIFY(!look_of({.facts = R"({"shape":[9],"text":[["cut","context",4]]})"}).has_nothing_to_learn());
     }
@@ -253,6 +258,19 @@ private slots:
         QCOMPARE(user.heading("rowHeading"), (Heading{"Row 1", "b"}));
         user.click("otherSamples");
         QCOMPARE(user.rows("unstoredRows").at(3).cells[1].text, "cats/11.jpg");
+    }
+
+    void aStripWithoutASampleIsGivenToNoRow() {
+        LoopRecords records{.portraits = {portrait(0, 0, "{}"), portrait(0, 0, "{}", 1, "input")}};
+        records.portraits[1].has_sample = false;
+        const Scratch folder;
+        ViewsUser user;
+        user.openViews(sessionWith(folder, records));
+        EVENTUALLY(user.seesStep(0));
+        QCOMPARE(user.heading("rowHeading"), Heading{"Some sample"});
+        QCOMPARE(user.text("viewNotice"), "Only 1 of this step's 4 rows is stored.");
+        user.clickTile(0);
+        QCOMPARE(user.stages("stageTitle"), "As delivered");
     }
 
     void aMissingStepShowsItsCommandAndAppearsOnceReplayed() {

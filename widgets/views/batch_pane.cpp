@@ -45,7 +45,7 @@ BatchPane::BatchPane(WindowContext& context)
     parts->setChildrenCollapsible(false);
     parts->addWidget(sheet_part_);
     parts->addWidget(row_);
-    parts->setSizes({5400, 4600});
+    parts->setSizes({5200, 4800});
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(0);

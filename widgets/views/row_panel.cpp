@@ -83,7 +83,7 @@ void RowPanel::present(const StoredStep& step, const ViewTile* row, std::optiona
         caption << tr("%1 times the usual row's values").arg(qt(format_wide_figure(row->oddness)));
     caption.removeAll(QString());
     heading_->present({row->name(), caption.join(" · ").toStdString()},
-                      is_wanted && is_offered ? tr("For each transform:") : "");
+                      is_wanted && is_offered && row->look->text.empty() ? tr("To see each transform:") : "");
     stages_->present(*row);
     forms_->setCurrentWidget(stages_);
 }

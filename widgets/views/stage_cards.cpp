@@ -12,14 +12,15 @@
 namespace feedscope {
 namespace {
 
-constexpr int kNarrowestStage = 112;
+constexpr int kNarrowestStage = 100;
 constexpr int kWidestStage = 240;
 constexpr int kNarrowestWideStage = 220;
-constexpr int kRemarkLines = 3;
+constexpr int kMostRemarkLines = 5;
 
 class StagePicture : public QWidget {
 public:
-    StagePicture(const std::shared_ptr<const RowLook>& look, const std::shared_ptr<const Sight>& sight) {
+    StagePicture(const std::shared_ptr<const RowLook>& look, const std::shared_ptr<const Sight>& sight)
+        : why_empty_(look->note.empty() ? tr("no picture") : qt(look->note)) {
         picture_.setLook(look, sight);
         setMinimumHeight(48);
         offerAsPng(this);
@@ -28,13 +29,14 @@ public:
 protected:
     void paintEvent(QPaintEvent*) override {
         QPainter painter(this);
-        if (picture_.empty()) return drawBlank(painter, rect(), tr("no picture"));
+        if (picture_.empty()) return drawBlank(painter, rect(), why_empty_);
         QRect place = picture_.placeIn(rect());
         place.moveLeft(0);
         picture_.draw(painter, place);
     }
 
 private:
+    QString why_empty_;
     SightPainter picture_;
 };
 
@@ -70,9 +72,9 @@ private:
     std::shared_ptr<const RowLook> look_;
 };
 
-// What it drew comes first.
+// Without its note, which the page gives once for all rows.
 QString remarksOn(const RowLook& look) {
-    QStringList remarks{qt(look.drawn), qt(look.contents()), qt(look.note)};
+    QStringList remarks{qt(look.drawn), qt(look.contents())};
     remarks.removeAll(QString());
     return remarks.join('\n');
 }
@@ -86,27 +88,28 @@ QWidget* stageCard(const QString& title, const std::shared_ptr<const RowLook>& l
         auto* line = named(name, new TextLine(type, ink, text));
         line->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
         column->addWidget(line);
+        return line;
     };
-    add_line("stageTitle", Type::Heading, Ink::Text, title);
+    const int title_width = add_line("stageTitle", Type::Body, Ink::Text, title)->sizeHint().width();
     if (look->text.empty()) {
         column->addWidget(named("stagePicture", new StagePicture(look, sight)), 1);
     } else {
         column->addWidget(named("stageText", new StageText(look)), 1);
     }
     add_line("stageType", Type::Caption, Ink::Secondary, qt(look->type()));
-    add_line("stageRange", Type::Caption, Ink::Text, qt(look->range_text()));
+    if (look->text.empty()) add_line("stageRange", Type::Caption, Ink::Text, qt(look->range_text()));
     // Each card keeps the same room, so that the pictures stay in line.
     auto* room = new QWidget;
-    auto* remarks = named("stageRemarks", new Paragraph(Type::Caption, Ink::Secondary, kRemarkLines));
+    auto* remarks = named("stageRemarks", new Paragraph(Type::Caption, Ink::Secondary, remark_lines));
     auto* top = new QVBoxLayout(room);
     top->setContentsMargins(0, 0, 0, 0);
     top->addWidget(remarks, 0, Qt::AlignTop);
-    remarks->setMostLines(remark_lines);
     remarks->present(remarksOn(*look));
     room->setFixedHeight(remark_lines * (remarks->fontMetrics().height() + 1));
     column->addWidget(room);
     QWidget* card = holding(column);
-    card->setMinimumWidth(look->is_wide() ? kNarrowestWideStage : kNarrowestStage);
+    card->setMinimumWidth(look->is_wide() ? kNarrowestWideStage
+                                          : std::clamp(title_width, kNarrowestStage, kWidestStage));
     return card;
 }
 
@@ -133,9 +136,11 @@ void StageCards::present(const ViewTile& tile) {
     if (differsFromItsStrip(tile)) looks.push_back(tile.look);
     int remark_lines = 0;
     for (const auto& look : looks) {
-        const QString remarks = remarksOn(*look);
-        const bool is_short = look->is_wide() && !remarks.contains('\n') && look->drawn.empty();
-        remark_lines = std::max(remark_lines, remarks.isEmpty() ? 0 : is_short ? 1 : kRemarkLines);
+        const int line_length = looks.size() == 1 ? 100 : look->is_wide() ? 32 : 18;
+        int lines = 0;
+        for (const QString& remark : remarksOn(*look).split('\n'))
+            lines += static_cast<int>(divide_up(remark.size(), line_length));
+        remark_lines = std::clamp(lines, remark_lines, kMostRemarkLines);
     }
     auto* row = new QHBoxLayout;
     row->setContentsMargins(0, 0, 0, 0);

@@ -119,7 +119,7 @@ void ViewSheet::arrangeWide(const QSize& room) {
     columns_ = form_ == Form::Text ? 1 : std::max(room.width() / kNarrowestWave, 1);
     pitch_ = std::max(room.width() / columns_, 2 * kGap);
     const auto rows = static_cast<int>(divide_up(std::ssize(tiles_), columns_));
-    const int free_lines = (room.height() / rows - kGap - kCaption) / kTokenLine;
+    const int free_lines = (room.height() / rows - kGap - kCaption - 2) / kTokenLine;
     std::int64_t longest = 0;
     for (const ViewTile& tile : tiles_) {
         std::int64_t length = 0;
@@ -285,6 +285,7 @@ void ViewSheet::drawFacts(QPainter& painter, std::size_t index) const {
         marked.setRight(badgeRect(marked, Qt::AlignRight, text).left() - 3);
     };
     if (tile.is_odd()) mark(tr("odd ×%1").arg(qt(format_wide_figure(tile.oddness))), Ink::Wait);
+    if (!tile.bad_fields.empty() && !tile.sight) mark(tr("NaN/Inf"), Ink::Violation);
     if (look.has_nothing_to_learn()) mark(tr("nothing to learn"), Ink::Wait);
     if (!tile.strip.empty() &&
         std::ranges::any_of(tiles_, [](const ViewTile& each) { return each.strip.empty(); }))

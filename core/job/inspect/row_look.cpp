@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -21,7 +22,7 @@ constexpr std::size_t kMostDimensions = 8;
 constexpr std::size_t kMostMarks = 2000;  // of boxes, and of points
 constexpr std::size_t kMostWaveColumns = 1024;
 constexpr std::int64_t kLargestCount = 1 << 30;
-constexpr std::int64_t kLongestUnfolded = 3;
+constexpr std::size_t kLongestToken = 32;
 
 bool is_inside_character(std::string_view text, std::size_t at) {
     return at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80;
@@ -97,13 +98,16 @@ Overlays overlays_of(const Facts& facts) {
     return overlays;
 }
 
-// "<pad> × 40", or "padding × 40" where no one token repeats.
+// "<pad> × 40", from the text of all its tokens or of the first alone.
 std::string folded(const TokenRun& run) {
-    const std::string_view text = run.text;
-    const std::size_t size = text.size() / static_cast<std::size_t>(run.tokens);
-    const bool repeats = size > 0 && text.size() % size == 0 && text.starts_with(text.substr(size));
-    return fmt::format("{} × {}", repeats ? text.substr(0, size) : "padding",
-                       format_count(static_cast<double>(run.tokens)));
+    std::string_view token = run.text;
+    const std::size_t size = token.size() / static_cast<std::size_t>(run.tokens);
+    if (size > 0 && token.size() == size * run.tokens && token.starts_with(token.substr(size)))
+        token = token.substr(0, size);
+    token = trimmed(token);
+    if (token.empty() || token.size() > kLongestToken || token.find(' ') != std::string_view::npos)
+        token = "padding";
+    return fmt::format(" {} × {} ", token, format_count(static_cast<double>(run.tokens)));
 }
 
 std::vector<TokenRun> runs_of(const Facts& text) {
@@ -118,7 +122,7 @@ std::vector<TokenRun> runs_of(const Facts& text) {
                                                    : kind == "padding" ? TokenKind::Padding
                                                                        : TokenKind::Plain,
                                                    parts.size() > 2 ? count_of(parts[2]) : 0});
-        if (run.kind == TokenKind::Padding && run.tokens > kLongestUnfolded) run.text = folded(run);
+        if (run.kind == TokenKind::Padding && run.tokens > 1) run.text = folded(run);
     }
     return runs;
 }

@@ -55,7 +55,7 @@ struct RowLook {
     std::string drawn;
     std::string note;
     Overlays overlays;
-    std::vector<TokenRun> text;  // a long run of padding is folded to its count
+    std::vector<TokenRun> text;  // a run of padding is folded to its count
     std::vector<FiniteRange> wave;
 
     // Text and sound take the thumbnail's place, and need a line's width.

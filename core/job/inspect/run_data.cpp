@@ -38,11 +38,8 @@ void fill_from(const SampleReader& reader, std::int64_t sample, int longest_side
 
 std::optional<ViewRecord> stored_view(const SessionReader& session, std::int64_t sample,
                                       std::optional<std::int64_t> step) {
-    for (Portrait& each : step ? session.portraits(*step) : std::vector<Portrait>()) {
-        if (each.has_sample && each.view.key.sample == sample && each.stage == Portrait::kDelivered)
-            return std::move(each.view);
-    }
     std::optional<ViewRecord> found;
+    if (std::optional<Portrait> portrait = session.portrait(sample, step)) found = std::move(portrait->view);
     for (ViewRecord& view : session.views()) {
         if (view.key.sample == sample && (!found || found->step != step)) found = std::move(view);
     }

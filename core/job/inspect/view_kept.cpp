@@ -86,7 +86,7 @@ std::string KeptView::field() const {
 ViewNotice KeptView::notice() const {
     const bool is_spike = reason() == "spike";
     const bool is_replay = reason() == "replay";
-    const std::string exact = is_spike ? "The exact batch, kept because the loss or the gradient norm spiked"
+    const std::string exact = is_spike    ? "Kept because the loss or gradient norm spiked"
                               : is_replay ? "Replayed, and it matched the checksum that the run recorded"
                                           : "The exact batch, as it was kept";
     if (const std::int64_t bad = std::ssize(bad_fields_) - std::ranges::count(bad_fields_, ""); bad > 0) {

@@ -140,14 +140,7 @@ SampleStudy SampleLab::study(const ViewSetup& setup, PickKey key) {
     const RunInfo run = session.info();
     list_service(tile, run, study.transforms.front().drawn);
     if (!study.transforms.front().array && tile.record) study.raw_heading.title = "Stored thumbnail";
-    if (run.offers().tiers) {
-        study.grid_heading.legend = tier_legend(study.tiles);
-    } else {
-        if (!run.watched.has_indices)
-            study.grid_heading.caption = "the same place in each epoch: the dataset gives no indices";
-        study.transforms_heading.caption = "key " + key.to_string();
-        give_up(study, "Its transforms ran in the script, and cannot be replayed.");
-    }
+    study.grid_heading.legend = tier_legend(study.tiles);
     const auto is_stored = [](const ViewTile& each) { return each.record.has_value(); };
     study.notice = data.reader || !setup.edits.empty()
                        ? notice_of(setup, tile)

@@ -10,8 +10,6 @@
 namespace feedscope {
 namespace {
 
-// Thumbnails are of a step's first rows.
-constexpr std::size_t kMostViewedRows = 16;
 constexpr std::size_t kMostStages = 64;
 constexpr std::int64_t kEpochsSearched = 4;
 constexpr int kKeptSide = 256;
@@ -28,7 +26,7 @@ std::set<std::int64_t> stored_steps(const SessionReader& session) {
     std::set<std::int64_t> steps;
     for (const std::int64_t step : session.kept_steps()) steps.insert(step);
     for (const std::int64_t step : session.portrayed_steps()) steps.insert(step);
-    for (const ViewRecord& view : session.views()) steps.insert(view.step);
+    for (const std::int64_t step : session.viewed_steps()) steps.insert(step);
     return steps;
 }
 
@@ -37,17 +35,6 @@ std::optional<std::int64_t> nearest_stored_step(const SessionReader& session, st
     std::erase_if(steps, [&](std::int64_t each) { return each < 0 || each == step; });
     if (steps.empty()) return std::nullopt;
     return std::ranges::min(steps, {}, [&](std::int64_t each) { return std::abs(each - step); });
-}
-
-std::vector<ViewRecord> views_at(const SessionReader& session, const std::vector<Delivery>& rows) {
-    std::vector<ViewRecord> views;
-    for (const Delivery& row : std::span(rows).first(std::min(rows.size(), kMostViewedRows))) {
-        // A sampler with replacement gives one key at several steps, each time with another view.
-        std::optional<ViewRecord> view = session.view(row.key);
-        if (view && view->step == row.step && std::ranges::count(views, row.key, &ViewRecord::key) == 0)
-            views.push_back(std::move(*view));
-    }
-    return views;
 }
 
 std::optional<std::int64_t> step_of_sample(const SessionReader& session, const Selection& selection,
@@ -79,7 +66,8 @@ public:
         }
         if (std::optional<KeptBatch> batch = session_.kept_batch(step_))
             add_kept(std::move(*batch), field, stop);
-        add_views();
+        knows_samples_ = std::ranges::all_of(sheet_.tiles, &ViewTile::has_sample);
+        if (knows_samples_) add_views();
         add_strips(portraits);
         list_unstored();
         describe();
@@ -87,7 +75,7 @@ public:
     }
 
 private:
-    bool knows_samples() const { return std::ranges::all_of(sheet_.tiles, &ViewTile::has_sample); }
+    std::int64_t rows_shown() const { return std::ssize(sheet_.tiles) - loose_strips_; }
 
     std::string origin_of(std::int64_t sample, const std::string& known) const {
         if (!known.empty() || !run_.offers().indices) return short_origin(known, run_.source_path);
@@ -137,14 +125,14 @@ private:
     }
 
     void add_views() {
-        if (!knows_samples()) return;
-        for (const ViewRecord& view : views_at(session_, deliveries_)) {
+        for (const ViewRecord& view : session_.views_at(step_)) {
             const auto is_same = [&](const ViewTile& tile) { return tile.key.sample == view.key.sample; };
             if (std::ranges::none_of(sheet_.tiles, is_same)) add_tile(view, true);
         }
     }
 
-    // A strip goes by its sample, since a collate_fn may have moved its row.
+    // A strip goes by its sample, since a collate_fn may have moved its row. One without a sample stands
+    // apart, since a stream may shuffle after its transforms.
     void add_strips(std::span<const Portrait> portraits) {
         std::vector<ViewTile>& tiles = sheet_.tiles;
         for (auto first = portraits.begin(), end = first; first != portraits.end(); first = end) {
@@ -157,7 +145,7 @@ private:
                        tile.key.sample == last.view.key.sample;
             };
             auto owner = std::ranges::find_if(tiles, [&](const ViewTile& tile) {
-                return tile.delivery->row == last.view.row && (may_own(tile) || !last.has_sample);
+                return tile.delivery->row == last.view.row && may_own(tile);
             });
             if (owner == tiles.end()) owner = std::ranges::find_if(tiles, may_own);
             const bool is_new = owner == tiles.end();
@@ -165,6 +153,7 @@ private:
                 if (tiles.size() == kMostTiles) continue;
                 add_tile(last.view, last.has_sample);
                 owner = tiles.end() - 1;
+                loose_strips_ += last.has_sample ? 0 : 1;
             }
             for (const Portrait& each : std::span(first, end)) {
                 if (each.stage <= Portrait::kDelivered || owner->strip.size() == kMostStages) continue;
@@ -193,7 +182,7 @@ private:
                                     Link{Selection::of_pick(row.key, step_)}});
         }
         const std::int64_t count = std::ssize(listing.rows);
-        listing.heading = knows_samples() && !(sheet_.kept && sheet_.tiles.empty())
+        listing.heading = knows_samples_ && !(sheet_.kept && sheet_.tiles.empty())
                               ? Heading{"Not stored", format_counted(count, "row")}
                               : Heading{"Its samples", "which row is whose cannot be told"};
     }
@@ -207,9 +196,9 @@ private:
         if (record) caption.push_back(fmt::format("epoch {}", record->epoch));
         if (const std::int64_t rows = sheet_.kept && sheet_.kept->rows() > 0
                                           ? static_cast<std::int64_t>(sheet_.kept->rows())
-                                          : std::max(std::ssize(deliveries_), std::ssize(tiles))) {
-            const bool is_part = !tiles.empty() && std::ssize(tiles) < rows;
-            caption.push_back((is_part ? fmt::format("{} of ", tiles.size()) : "") +
+                                          : std::max(std::ssize(deliveries_), rows_shown())) {
+            const bool is_part = rows_shown() > 0 && rows_shown() < rows;
+            caption.push_back((is_part ? fmt::format("{} of ", rows_shown()) : "") +
                               format_counted(rows, "row"));
         }
         if (record && record->loss) caption.push_back("loss " + format_wide_figure(*record->loss));
@@ -243,15 +232,15 @@ private:
                                                     : "The run ended before this step.",
                     nearest_stored_step(session_, step_)};
         }
-        ViewNotice notice{Ink::Secondary, "Stored as the run went."};
+        ViewNotice notice{Ink::Secondary, "The rows as the loader delivered them."};
         if (sheet_.kept) {
             notice = sheet_.kept->notice();
-        } else if (!knows_samples()) {
+        } else if (!knows_samples_) {
             notice.text += " Which row is whose sample cannot be told.";
         } else if (!sheet_.stored->unstored.rows.empty()) {
-            notice.text = fmt::format("Only {} of this step's {} rows {} stored.", tiles.size(),
+            notice.text = fmt::format("Only {} of this step's {} rows {} stored.", rows_shown(),
                                       format_count(static_cast<double>(std::ssize(deliveries_))),
-                                      tiles.size() == 1 ? "is" : "are");
+                                      rows_shown() == 1 ? "is" : "are");
         }
         const auto has_note = [](const ViewTile& tile) { return !tile.look->note.empty(); };
         const auto is_stretched = [](const ViewTile& tile) {
@@ -272,6 +261,8 @@ private:
     const std::int64_t step_;
     const std::vector<Delivery> deliveries_;
     BatchSheet sheet_;
+    bool knows_samples_ = true;
+    std::int64_t loose_strips_ = 0;  // tiles that are no row of the batch
 };
 
 }  // namespace
@@ -310,13 +301,11 @@ StoredStamp::StoredStamp(const std::filesystem::path& session, std::int64_t step
     const SessionReader reader(session);
     if (reader.state().is_live()) written = {};
     const std::vector<std::int64_t> with_strips = reader.portrayed_steps(true);
-    holdings = {step < reader.step_count(),
-                holds(reader.kept_steps(), step),
-                holds(reader.portrayed_steps(), step),
-                holds(with_strips, step),
-                views_at(reader, deliveries_at(reader, step)).empty(),
-                with_strips.empty(),
-                reader.latest_views().empty()};
+    const std::vector<std::int64_t> with_views = reader.viewed_steps();
+    holdings = {
+        step < reader.step_count(), holds(reader.kept_steps(), step), holds(reader.portrayed_steps(), step),
+        holds(with_strips, step),   holds(with_views, step),          with_strips.empty(),
+        with_views.empty()};
 }
 
 }  // namespace feedscope

@@ -95,6 +95,7 @@ void ViewTile::judge(const RunInfo& run) {
 }
 
 std::string ViewTile::name() const {
+    if (!has_sample && !strip.empty()) return "Some sample";
     return has_sample ? fmt::format("Sample {}", key.sample) : fmt::format("Row {}", delivery->row);
 }
 
@@ -159,14 +160,13 @@ std::string doubt_about(const SampleReader& reader, std::int64_t sample, const R
                        format_counted(reader.size(), "sample"));
 }
 
-ViewNotice notice_without_data(std::string why, bool has_thumbnails, const SessionReader& session,
+ViewNotice notice_without_data(const std::string& why, bool has_thumbnails, const SessionReader& session,
                                std::int64_t near_step) {
-    if (!session.info().offers().replay) why = "a DataLoader's views cannot be replayed";
     if (has_thumbnails) return {Ink::Wait, fmt::format("Showing stored thumbnails: {}.", why)};
     ViewNotice notice{Ink::Wait, fmt::format("No thumbnail was stored here, and {}.", why)};
     std::optional<std::int64_t>& nearest = notice.step_with_thumbnails;
-    for (const ViewRecord& view : session.views()) {
-        if (!nearest || std::abs(view.step - near_step) < std::abs(*nearest - near_step)) nearest = view.step;
+    for (const std::int64_t step : session.viewed_steps()) {
+        if (!nearest || std::abs(step - near_step) < std::abs(*nearest - near_step)) nearest = step;
     }
     return notice;
 }

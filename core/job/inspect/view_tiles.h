@@ -83,7 +83,7 @@ struct ViewTile {
     bool has_sample = true;                             // if not, the key says nothing
 
     bool is_odd() const { return oddness >= kOdd; }
-    // "Sample 17", or "Row 3" without one.
+    // "Sample 17", or "Row 3" without one. A strip without one is of no known row either.
     std::string name() const;
 
     // Sets `sight`, `checksum` and `box`, or else `why_empty`.
@@ -105,7 +105,7 @@ std::string doubt_about(const SampleReader& reader, std::int64_t sample, const R
                         const std::string& recorded_origin);
 
 // For views whose data is not at hand. `has_thumbnails` tells whether any of them was stored.
-ViewNotice notice_without_data(std::string why, bool has_thumbnails, const SessionReader& session,
+ViewNotice notice_without_data(const std::string& why, bool has_thumbnails, const SessionReader& session,
                                std::int64_t near_step);
 
 // For recomputed views of a run whose program had a transform of its own.

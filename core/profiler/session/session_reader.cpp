@@ -307,6 +307,10 @@ std::vector<ViewRecord> SessionReader::views() const {
     return with_seed(select<ViewRecord>(*database_, "ORDER BY step, row"), *database_);
 }
 
+std::vector<ViewRecord> SessionReader::views_at(std::int64_t step) const {
+    return with_seed(select<ViewRecord>(*database_, "WHERE step = ? ORDER BY row", step), *database_);
+}
+
 std::vector<ChecksumRecord> SessionReader::checksums() const {
     return with_seed(select<ChecksumRecord>(*database_, "ORDER BY rowid"), *database_);
 }
@@ -439,6 +443,16 @@ std::vector<Portrait> SessionReader::portraits(std::int64_t step) const {
     const std::uint64_t seed = seed_of(*database_);
     for (Portrait& each : portraits) each.view.key.seed = seed;
     return portraits;
+}
+
+std::optional<Portrait> SessionReader::portrait(std::int64_t sample, std::optional<std::int64_t> step) const {
+    if (is_withholding) return {};
+    std::optional<Portrait> portrait = first_of(select<Portrait>(
+        *database_,
+        "WHERE sample = ? AND has_sample AND stage = 0 ORDER BY step IS ? DESC, step DESC LIMIT 1", sample,
+        step));
+    if (portrait) portrait->view.key.seed = seed_of(*database_);
+    return portrait;
 }
 
 std::vector<FieldValues> SessionReader::field_values() const {

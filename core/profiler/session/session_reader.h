@@ -81,6 +81,8 @@ public:
     std::optional<ViewRecord> view(const PickKey& key) const;
     // Of every step that has any, in order.
     std::vector<ViewRecord> views() const;
+    std::vector<ViewRecord> views_at(std::int64_t step) const;
+    std::vector<std::int64_t> viewed_steps() const;
     // In order of delivery.
     std::vector<ChecksumRecord> checksums() const;
 
@@ -122,6 +124,8 @@ public:
     std::optional<Stall> stall() const;
     // By row, and then by stage.
     std::vector<Portrait> portraits(std::int64_t step) const;
+    // The sample as it was delivered, at this step or else at the latest.
+    std::optional<Portrait> portrait(std::int64_t sample, std::optional<std::int64_t> step) const;
     // The steps that have any; with `strips`, any of a stage.
     std::vector<std::int64_t> portrayed_steps(bool strips = false) const;
     // In order of steps, and within those of the fields.

@@ -44,6 +44,13 @@ Stack SessionReader::stack(std::int64_t innermost_frame) const {
     return stored_stack(*database_, innermost_frame);
 }
 
+std::vector<std::int64_t> SessionReader::viewed_steps() const {
+    Statement statement(*database_, "SELECT DISTINCT step FROM views ORDER BY step");
+    std::vector<std::int64_t> steps;
+    while (statement.next_row()) statement.read(steps.emplace_back());
+    return steps;
+}
+
 std::vector<std::int64_t> SessionReader::portrayed_steps(bool strips) const {
     Statement statement(*database_, "SELECT DISTINCT step FROM portraits WHERE stage >= ? ORDER BY step");
     statement.bind(strips);
