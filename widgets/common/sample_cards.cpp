@@ -69,6 +69,11 @@ const SampleCards::Card* SampleCards::find(std::int64_t sample) {
     return nullptr;
 }
 
+void SampleCards::forgetBlanks() {
+    if (std::erase_if(cards_, [](const auto& each) { return each.second.picture.isNull(); }) > 0)
+        emit arrived();
+}
+
 void SampleCards::readNext() {
     if (query_.busy() || wanted_.empty() || !workspace_.overview()) return;
     query_.ask([this, sample = wanted_.back(), data = workspace_.recordedData(),

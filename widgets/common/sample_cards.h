@@ -31,6 +31,8 @@ public:
 
     // Null until arrived().
     const Card* find(std::int64_t sample);
+    // For when the session has gained pictures.
+    void forgetBlanks();
 
 signals:
     void arrived();

@@ -15,6 +15,20 @@ constexpr int kKeyLine = 17;
 constexpr int kNarrowestTile = 74;  // for its key
 constexpr int kTextPitch = kTokenLine + 2;
 
+// A thumbnail is stretched, so only its range tells a bad input from a good one. It covers a part of the
+// picture only where there is no room beside it.
+void drawRange(QPainter& painter, const QRect& picture, int right, const QString& range) {
+    constexpr int kFlags = Qt::AlignBottom | Qt::TextWordWrap;
+    const QRect beside(QPoint(picture.right() + 4, 0), QPoint(right, picture.bottom()));
+    painter.setFont(fontOf(Type::Axis));
+    painter.setPen(colour(Ink::Secondary));
+    if (beside.isValid() && beside.contains(painter.boundingRect(beside, kFlags, range))) {
+        painter.drawText(beside, kFlags, range);
+    } else {
+        drawBadge(painter, picture, Qt::AlignBottom | Qt::AlignLeft, range, Ink::Window);
+    }
+}
+
 }  // namespace
 
 void ViewStrip::present(const ViewPanel& panel) {
@@ -94,11 +108,8 @@ void ViewStrip::paintEvent(QPaintEvent*) {
             target = cell.adjusted(kNarrowestTile, 0, 0, 0);
         }
         tile.picture.draw(painter, target);
-        // A thumbnail is stretched, so only its range tells a bad input from a good one.
-        if (!isText() && tile.look->range) {
-            drawBadge(painter, QRect(cell.x(), 0, cell.width(), target.bottom() + 1),
-                      Qt::AlignBottom | Qt::AlignLeft, qt(tile.look->range_text()), Ink::Window);
-        }
+        if (!isText() && tile.look->range)
+            drawRange(painter, target, cell.right(), qt(tile.look->range_text()));
 
         drawKey(painter, QPointF(cell.x() + 4.5, line.top() + 6.5), ink_of(tile.served));
         line.setLeft(cell.x() + kKeySize + 4);

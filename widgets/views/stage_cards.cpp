@@ -30,7 +30,11 @@ protected:
     void paintEvent(QPaintEvent*) override {
         QPainter painter(this);
         if (picture_.empty()) return drawBlank(painter, rect(), why_empty_);
-        QRect place = picture_.placeIn(rect());
+        // A card that is wider for its title must not look as if it had enlarged the picture.
+        QRect room = rect();
+        for (const auto* other : parentWidget()->parentWidget()->findChildren<QWidget*>(objectName()))
+            room.setWidth(std::min(room.width(), other->width()));
+        QRect place = picture_.placeIn(room);
         place.moveLeft(0);
         picture_.draw(painter, place);
     }

@@ -10,6 +10,7 @@ namespace feedscope {
 namespace {
 
 constexpr std::chrono::seconds kNewsInterval{1};
+constexpr std::chrono::milliseconds kUnnoticedWait{200};
 
 ViewNotice failureNotice(const std::string& message) {
     return {Ink::Violation, "Could not show the step: " + message};
@@ -63,6 +64,9 @@ void WatchedSteps::read() {
     query_.cancel();
     next_look_.stop();
     shown_step_.reset();
+    QTimer::singleShot(kUnnoticedWait, this, [this] {
+        if (asked_ && !shown_step_ && query_.busy()) bar_.presentNotice({.text = "Reading the step…"});
+    });
     query_.ask([this, session = context_.workspace.session(), asked = *asked_](const std::stop_token& stop) {
         const std::optional<std::int64_t> step = step_to_show(SessionReader(session), asked.selection, stop);
         // Taken first, so that nothing that arrives meanwhile is missed.
@@ -94,7 +98,9 @@ void WatchedSteps::read() {
 void WatchedSteps::lookForNews() {
     query_.ask([this, session = context_.workspace.session(), step = shown_step_](const std::stop_token&) {
         return [this, stamp = StoredStamp(session, step.value_or(-1))] {
-            stamp == stamp_ ? next_look_.start(kNewsInterval) : read();
+            if (stamp == stamp_) return next_look_.start(kNewsInterval);
+            context_.cards.forgetBlanks();
+            read();
         };
     });
 }
