@@ -79,7 +79,7 @@ private slots:
         run.add_steps(30, 18, 6);
         test::WindowUser user;
         user.openSession(run.session.finish());
-        QVERIFY(user.text("verdict").contains("train.py:3 in __getitem__ takes 75%"));
+        QVERIFY(user.sees("slowLine", "Slow line: train.py:3 in __getitem__ takes 75%"));
         user.click("showLine");
         EVENTUALLY(markedSource(user) == "3: time.sleep(0.01)  # <b>storage</b>");
         QCOMPARE(user.find<SourceView>()->markedLine()->asleep_share, 0.75);
@@ -188,7 +188,7 @@ private slots:
         EVENTUALLY(markedSource(user) == "4: return decode(index)");
 
         run.session.recorder().add_loop_records({.stall = std::make_optional(std::optional<Stall>())});
-        EVENTUALLY(user.sees("state", "Running") && user.sees("codeProblem", "The run has moved on"));
+        EVENTUALLY(user.sees("state", "Running") && user.sees("codeProblem", "The stall is over."));
         user.showPage(PageId::Overview);
         QVERIFY(!user.find<QWidget>("stall")->isVisible());
     }

@@ -157,17 +157,18 @@ void CodePage::presentProblem() {
     const Overview& overview = *workspace().overview();
     const Link here{seen_, PageId::Code};
     const std::vector<ListingRow>& problems = overview.problems.rows;
-    if (const std::optional<StallBanner>& stall = overview.stall; stall && stall->link == here) {
-        problem_accent_->setInk(stall->ink);
-        problem_->present(qt(stall->title + ", " + stall->clock + " so far. " + stall->text),
-                          qt(stall->title));
-    } else if (const auto row = std::ranges::find(problems, here, &ListingRow::link); row != problems.end()) {
+    if (const auto row = std::ranges::find(problems, here, &ListingRow::link); row != problems.end()) {
         problem_accent_->setInk(row->cells.front().key.value_or(Ink::Wait));
-        problem_->present(qt(row->cells.back().text));
-    } else {
-        problem_accent_->setInk(Ink::Compute);
-        problem_->present(tr("The run has moved on. This is the stack as it was when you chose it."));
+        return problem_->present(qt(row->cells.back().text));
     }
+    const std::optional<StallBanner>& stall = overview.stall;
+    const QString now = stall ? qt(stall->title + ", " + stall->clock + " so far. " + stall->text)
+                        : overview.state.is_live() ? tr("The stall is over.")
+                                                   : tr("The run has ended.");
+    const bool is_current = stall && stall->link == here;
+    problem_accent_->setInk(stall ? stall->ink : Ink::Compute);
+    problem_->present(is_current ? now : now + tr(" The stack below is as it was when you chose it."),
+                      stall ? qt(stall->title) : "");
 }
 
 void CodePage::present(CodeView view) {

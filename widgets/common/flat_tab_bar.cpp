@@ -9,7 +9,7 @@ namespace feedscope {
 namespace {
 
 constexpr int kHeight = 28;
-constexpr int kMargin = 14;
+constexpr int kMargin = 11;
 
 int badgeWidth(const QString& count) {
     return count.isEmpty() ? 0 : 17 + QFontMetrics(fontOf(Type::Caption)).horizontalAdvance(count);

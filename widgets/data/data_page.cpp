@@ -186,7 +186,9 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
 void DataPage::presentNoData() {
     const Overview* overview = workspace().overview();
     const QString path = overview ? shortPath(overview->info.source_path) : "";
-    verdict_->setText(tr("This data cannot be browsed or checked here."));
+    verdict_->setText(overview && overview->info.is_watched()
+                          ? tr("The values in this run's batches")
+                          : tr("This data cannot be browsed or checked here."));
     detail_->setText(
         path.isEmpty()
             ? tr("If it lies in files, open their folder (Ctrl+Shift+O) to check them as they are stored.")

@@ -232,12 +232,13 @@ void OverviewPage::presentLoop(const Overview& overview) {
     setShown(loader_row_, 1, !loop.values.rows.empty());
     values_->present(loop.values, 3, 8);
 
-    // In a small window, problems take the room of the views, which have a page of their own.
+    // In a small window, findings take the room of the views, which have a page of their own.
     const bool has_problems = !overview.problems.rows.empty();
     problems_->setVisible(has_problems);
     problems_->present(overview.problems, rows == 3 ? 2 : 3, 3);
     for (QWidget* part : std::initializer_list<QWidget*>{views_heading_, views_})
-        part->setVisible((!has_problems && !overview.stall) || parentWidget()->height() >= kTall);
+        part->setVisible((!has_problems && !overview.stall && !overview.verdict.line) ||
+                         parentWidget()->height() >= kTall);
 
     ranks_->setVisible(overview.ranks.has_value());
     if (overview.ranks) ranks_->present(*overview.ranks);

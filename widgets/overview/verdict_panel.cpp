@@ -12,24 +12,32 @@ namespace feedscope {
 
 VerdictPanel::VerdictPanel(WindowContext& context)
     : accent_(new Patch(Ink::Wait)),
-      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 4))),
+      verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 3))),
+      line_(named("slowLine", new Paragraph(Type::Body, Ink::Text, 2))),
+      show_line_(new LinkButton("showLine", tr("Show the line"), tr("See this line on the Code page"))),
       advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 2))),
       explore_(smallButton("whatIfBest", tr("What if…"), tr("See this change on the What if page"))),
       try_(smallButton("tryBest", tr("Try it"), tr("Run this session's pipeline with this change"))),
       apply_(smallButton("applyBest", tr("Apply"), tr("Write this change into the open pipeline"))),
       copy_(smallButton("copyBest", tr("Copy"), tr("Copy this change, to make it in the script"))),
-      show_line_(smallButton("showLine", tr("Show the line"), tr("See this line on the Code page"))),
       commands_(commands(context)),
       notes_(named("verdictNotes", new Paragraph(Type::Body, Ink::Secondary, lines_of_notes_))),
       more_(new LinkButton("moreNotes", tr("More"), tr("All that the verdict has to say"))) {
     more_->setCheckable(true);
-    more_->setFixedHeight(fontMetrics().height() + 1);
+    for (LinkButton* link : {show_line_, more_}) link->setFixedHeight(fontMetrics().height() + 1);
+    connect(show_line_, &QPushButton::clicked, this, [&context] {
+        context.navigator.go({{}, PageId::Code});
+    });
     connect(more_, &QAbstractButton::toggled, this, &VerdictPanel::fitNotes);
 
     auto* head = new QHBoxLayout;
     head->setSpacing(8);
     head->addWidget(verdict_, 1);
     head->addWidget(commands_);
+    auto* slow = new QHBoxLayout;
+    slow->setSpacing(0);
+    slow->addWidget(line_, 1);
+    slow->addWidget(show_line_, 0, Qt::AlignTop);
     auto* foot = new QHBoxLayout;
     foot->setSpacing(0);
     foot->addWidget(notes_, 1);
@@ -37,6 +45,7 @@ VerdictPanel::VerdictPanel(WindowContext& context)
     auto* lines = new QVBoxLayout;
     lines->setSpacing(2);
     lines->addLayout(head);
+    lines->addLayout(slow);
     lines->addWidget(advice_);
     lines->addLayout(foot);
     setLayout(accented(accent_, lines));
@@ -57,33 +66,41 @@ QWidget* VerdictPanel::commands(WindowContext& context) {
     connect(try_, &QPushButton::clicked, this, [this, &context] {
         if (context.workspace.runTrial(best_change_)) context.navigator.showPage(PageId::WhatIf);
     });
-    connect(show_line_, &QPushButton::clicked, this, [&context] {
-        context.navigator.go({{}, PageId::Code});
-    });
     auto* row = new QHBoxLayout;
     row->setContentsMargins(0, 0, 0, 0);
     row->setSpacing(6);
-    for (QPushButton* button : {show_line_, explore_, apply_, try_, copy_}) row->addWidget(button);
+    for (QPushButton* button : {explore_, apply_, try_, copy_}) row->addWidget(button);
     return holding(row);
 }
 
 void VerdictPanel::present(const Overview& overview) {
     const std::vector<Advice>& advice = overview.verdict.advice;
     accent_->setInk(overview.verdict_ink);
-    verdict_->present(qt(overview.verdict.text));
+    presentSentence(overview.verdict);
     advice_->setVisible(!advice.empty());
-    commands_->setVisible(!advice.empty() || overview.verdict.line);
-    show_line_->setVisible(overview.verdict.line.has_value());
+    commands_->setVisible(!advice.empty());
     explore_->setVisible(overview.info.offers().what_if);
     try_->setVisible(overview.info.offers().trials);
     apply_->setVisible(overview.info.offers().trials);
-    copy_->setVisible(!advice.empty() && !overview.info.offers().trials);
+    copy_->setVisible(!overview.info.offers().trials);
     if (!advice.empty()) {
         best_change_ = {advice.front().set};
         advice_->present(qt(best_change(advice.front())), qt(advice.front().change));
     }
     notes_->present(qt(remarks_of(overview)));
     fitNotes();
+}
+
+// The slow line is the sentence's last clause, and has a row of its own here.
+void VerdictPanel::presentSentence(const Verdict& verdict) {
+    const std::string place = verdict.line ? place_of(*verdict.line) : "";
+    const std::size_t clause =
+        verdict.line ? verdict.text.rfind("; ", verdict.text.rfind(place)) : std::string::npos;
+    const bool has_line = clause != std::string::npos;
+    verdict_->present(qt(has_line ? verdict.text.substr(0, clause) + '.' : verdict.text));
+    line_->setVisible(has_line);
+    show_line_->setVisible(has_line);
+    if (has_line) line_->present(tr("Slow line: %1").arg(qt(verdict.text.substr(clause + 2))), qt(place));
 }
 
 void VerdictPanel::setLinesOfNotes(int lines) {

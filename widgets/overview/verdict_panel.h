@@ -22,18 +22,20 @@ protected:
 
 private:
     QWidget* commands(WindowContext& context);
+    void presentSentence(const Verdict& verdict);
     void fitNotes();
 
     Overrides best_change_;
     int lines_of_notes_ = 1;
     Patch* accent_;
     Paragraph* verdict_;
+    Paragraph* line_;
+    LinkButton* show_line_;
     Paragraph* advice_;
     QPushButton* explore_;
     QPushButton* try_;
     QPushButton* apply_;
     QPushButton* copy_;
-    QPushButton* show_line_;
     QWidget* commands_;
     Paragraph* notes_;
     LinkButton* more_;

@@ -154,9 +154,8 @@ void name_the_culprit(const SessionReader& session, const RunInfo& info, std::sp
     // A transform's name says more than a line inside its library.
     if (line == nullptr || (costliest != nullptr && !line->frame.is_own)) return;
     verdict.line = line->frame;
-    add_clause(verdict, fmt::format("{}{} takes {} of the time making batches{}",
-                                    line->frame.is_own ? "" : "the library's line ", place_of(line->frame),
-                                    rough_percent(line->share()),
+    add_clause(verdict, fmt::format("{}{} takes {} of the time making batches{}", place_of(line->frame),
+                                    line->frame.is_own ? "" : ", in a library,", rough_percent(line->share()),
                                     line->asleep_share > 2 * line->running_share ? ", mostly asleep" : ""));
     verdict.detail += fmt::format(" The line's share is sampled: {}.", amount_of(hotspots.time));
 }

@@ -60,8 +60,9 @@ AnnotatedSource annotated_source(const CallTree& tree, const StackTime& time, co
     const auto stored = std::ranges::find_if(
         tree.nodes(), [&](const auto& each) { return each.second.frame.file == chosen.file; });
     const std::optional<SourceFile> file = read_source_file(chosen.file);
+    const std::string place = place_of({chosen.file});
     AnnotatedSource source{
-        .heading = {chosen.file.substr(chosen.file.rfind('/') + 1), "a line's share includes what it calls"},
+        .heading = {place.substr(0, place.rfind(':')), "a line's share includes what it calls"},
         .path = chosen.file,
         .why_no_text = why_not_shown(file, stored == tree.nodes().end() ? 0 : stored->second.file_checksum)};
     std::map<std::int64_t, SourceLine> sampled = sampled_lines(tree, time, chosen.file);

@@ -13,7 +13,10 @@ namespace {
 
 void add_line(LineList& list, const Frame& frame, const std::optional<Frame>& chosen,
               std::vector<Cell> figures) {
-    figures.insert(figures.begin(), {place_of(frame), frame.is_own ? Ink::Text : Ink::Secondary});
+    // A package's folders would leave no room for the line.
+    const std::string place = place_of(frame);
+    figures.insert(figures.begin(),
+                   {place.substr(place.rfind('/') + 1), frame.is_own ? Ink::Text : Ink::Secondary});
     list.listing.rows.push_back(
         {.cells = std::move(figures), .is_current = chosen && is_same_line(frame, *chosen)});
     list.frames.push_back(frame);
@@ -21,8 +24,9 @@ void add_line(LineList& list, const Frame& frame, const std::optional<Frame>& ch
 
 LineList top_lines(const std::vector<Hotspot>& lines, const std::optional<Frame>& chosen) {
     constexpr std::size_t kMostLines = 100;
+    if (lines.empty()) return {};
     LineList list{
-        {.heading = {"Top lines", "your own innermost"}, .columns = {{}, {"", 44}, {"", 48, true}}}};
+        {.heading = {"Top lines", "a library's are grey"}, .columns = {{}, {"", 40}, {"", 54, true}}}};
     for (const Hotspot& line : lines | std::views::take(kMostLines)) {
         std::vector<Stretch> bar{{0, line.running_share, kRunningInk},
                                  {line.running_share, line.share(), kAsleepInk}};

@@ -172,7 +172,9 @@ InspectorSection missed_section(std::vector<Delivery> rows, const RunInfo& info)
 
 std::string story_of(const StepRecord& step, const RunInfo& info) {
     if (step.paused) return "This batch was prefetched during a pause, so the statistics leave it out.";
-    if (step.queue_depth > 0) return "The batch was ready when the loop asked for it.";
+    // A DataLoader's other workers may be ready with later batches while this one is awaited.
+    if (step.queue_depth > 0 && (!info.is_watched() || step.wait_ms < 1))
+        return "The batch was ready when the loop asked for it.";
     const Stage longest = *std::max_element(
         kStages.begin(), kStages.end(), [&](Stage a, Stage b) { return step.work_ms[a] < step.work_ms[b]; });
     std::string waited = fmt::format("The loop waited {} for {} batch.", milliseconds(step.wait_ms),
