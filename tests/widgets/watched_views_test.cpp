@@ -228,6 +228,20 @@ private slots:
         QCOMPARE(user.stages("stageRange"), "2 to 2");
     }
 
+    void aSpikeThatWasReplayedStaysASpike() {
+        const Scratch folder;
+        const std::filesystem::path session = sessionWith(folder, {.batches = {keptBatch(5, "spike")}});
+        ViewsUser user;
+        user.openViews(session);
+        EVENTUALLY(user.seesStep(5) && user.find<QWidget>("replay")->isVisible());
+        LoopRecords strips;
+        for (std::int64_t row = 0; row < kRows; ++row)
+            strips.portraits.push_back(portrait(5, row, "", 1, "input"));
+        add_to_session(session, strips);
+        EVENTUALLY(user.stages("stageTitle") == "input|As delivered");
+        QVERIFY(!user.find<QWidget>("replay")->isVisible() && user.sheet().tiles()[0].is_odd());
+    }
+
     void aRaggedRowIsShownAndProbedWithoutItsPadding() {
         const Scratch folder;
         ViewsUser user;

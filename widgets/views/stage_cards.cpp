@@ -13,6 +13,7 @@ namespace feedscope {
 namespace {
 
 constexpr int kNarrowestStage = 100;
+constexpr int kNarrowestDrawingStage = 116;
 constexpr int kWidestStage = 240;
 constexpr int kNarrowestWideStage = 220;
 constexpr int kMostRemarkLines = 5;
@@ -112,8 +113,9 @@ QWidget* stageCard(const QString& title, const std::shared_ptr<const RowLook>& l
     room->setFixedHeight(remark_lines * (remarks->fontMetrics().height() + 1));
     column->addWidget(room);
     QWidget* card = holding(column);
+    const int narrowest = look->drawn.empty() ? kNarrowestStage : kNarrowestDrawingStage;
     card->setMinimumWidth(look->is_wide() ? kNarrowestWideStage
-                                          : std::clamp(title_width, kNarrowestStage, kWidestStage));
+                                          : std::clamp(title_width, narrowest, kWidestStage));
     return card;
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::size_t kMostTiles = 2048;
 struct StoredStep {
     std::int64_t step = 0;
     Listing unstored;              // the samples that no tile shows
-    bool may_be_replayed = false;  // it is on record, and has not been replayed yet
+    bool may_be_replayed = false;  // it is on record, and a replay would add to it
     std::string why_no_replay;
     std::string replay_command;
 };

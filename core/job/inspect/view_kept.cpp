@@ -96,7 +96,7 @@ ViewNotice KeptView::notice() const {
     const auto is_odd = [](const KeptRow& row) { return row.oddness >= ViewTile::kOdd; };
     if (const std::int64_t odd = std::ranges::count_if(batch_.rows, is_odd); odd > 0 && rows() > 0) {
         return {Ink::Wait,
-                fmt::format("{}: {} of {} {} far larger values than the rest.", exact, odd,
+                fmt::format("{}: {} of {} {} far larger values than usual.", exact, odd,
                             format_counted(std::ssize(batch_.rows), "row"), odd == 1 ? "has" : "have")};
     }
     if (!batch_.is_in_order()) {

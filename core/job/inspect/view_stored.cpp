@@ -112,15 +112,15 @@ private:
             });
             const bool is_portrayed = portrait != portrayed.end();
             if (is_portrayed && !portrait->label.empty()) tile.label = portrait->label;
-            RowLook plain = kept.look(row);
+            tile.look = std::make_shared<const RowLook>(kept.look(row));
             const RowLook* look =
                 is_portrayed && kept.shows_portrayed_field() ? portrait->look.get() : nullptr;
             const bool has_portrait = look && (look->is_wide() || !look->thumbnail.empty());
-            if (!has_portrait || (!look->is_wide() && look->shape == plain.shape)) {
+            if (!has_portrait || (!look->is_wide() && look->shape == tile.look->shape)) {
                 tile.sight = kept.sight(row, kKeptSide);
                 if (has_portrait && tile.sight->form != Sight::Form::Picture) tile.sight.reset();
             }
-            tile.look = has_portrait ? portrait->look : std::make_shared<const RowLook>(std::move(plain));
+            if (has_portrait) tile.look = portrait->look;
         }
     }
 
@@ -207,7 +207,12 @@ private:
         if (tiles.empty() && sheet_.kept)
             sheet_.why_empty =
                 "No field of this batch has a row for each sample. Export it to see its values.";
-        stored.may_be_replayed = record && !(sheet_.kept && sheet_.kept->reason() == "replay");
+        // A spike's batch keeps its reason when it is replayed.
+        const auto lacks_strip = [](const ViewTile& tile) { return tile.strip.empty(); };
+        const bool is_complete =
+            sheet_.kept && (sheet_.kept->reason() == "replay" ||
+                            (!tiles.empty() && std::ranges::none_of(tiles, lacks_strip)));
+        stored.may_be_replayed = record && !is_complete;
         if (stored.may_be_replayed) stored.why_no_replay = session_.why_no_replay();
     }
 
