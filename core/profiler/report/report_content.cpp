@@ -16,6 +16,7 @@
 #include "feedscope/pages/guards/guard_case.h"
 #include "feedscope/pages/overview/occupancy_chart.h"
 #include "feedscope/pipeline/pipeline_file.h"
+#include "feedscope/report/json_text.h"
 #include "feedscope/report/text_table.h"
 
 namespace feedscope {
@@ -223,6 +224,29 @@ ReportTable problems_table(const Problems& problems, const RunInfo& info) {
     return table;
 }
 
+// Empty unless the view is of tokens.
+std::string decoded_text(const ViewRecord& view) {
+    constexpr std::size_t kLongestText = 600;
+    const Json facts = Json::parse(view.facts, nullptr, false);
+    std::string text;
+    if (!facts.contains("text")) return text;
+    for (const Json& run : facts["text"]) {
+        if (!run.is_array() || run.size() != 3 || !run[0].is_string() || !run[2].is_number()) continue;
+        text +=
+            run[1] == "padding" ? fmt::format(" [padding × {}] ", run[2].dump()) : run[0].get<std::string>();
+    }
+    std::size_t end = std::min(text.size(), kLongestText);
+    while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;  // of a character
+    return text.substr(0, end) + (end < text.size() ? "…" : "");
+}
+
+ReportTable texts_table(ViewPanel panel) {
+    std::erase_if(panel.views, [](const ViewRecord& view) { return decoded_text(view).empty(); });
+    return table_of(panel.heading, {{"Key", 12}, {"Text"}}, panel.views, [](const ViewRecord& view) {
+        return std::vector<Cell>{{view.key.to_string()}, {decoded_text(view)}};
+    });
+}
+
 void add_settings(ReportContent& content) {
     const RunInfo& info = content.overview.info;
     content.settings_heading = {"Settings",
@@ -261,6 +285,7 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
         .top_lines = table_of(hotspots_listing(hotspots_of(reader, summary.info, summary.epochs))),
         .occupancy = occupancy_chart(summary.info, reader.occupancy()),
         .has_pictures = pictures,
+        .texts = pictures ? texts_table(overview.views) : ReportTable(),
         .tables = {violations(reader, summary, overview.violations.latest.heading.caption, pictures)},
         .machine = machine(overview),
         .job = job};

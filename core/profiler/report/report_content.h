@@ -34,6 +34,7 @@ struct ReportContent {
     ReportTable top_lines;
     Chart occupancy;
     bool has_pictures = true;
+    ReportTable texts;  // in place of the latest views, if those are of tokens
     std::vector<ReportTable> tables;
     std::vector<std::pair<std::string, std::string>> machine;
     Heading settings_heading;

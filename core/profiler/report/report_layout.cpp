@@ -53,7 +53,8 @@ void lay_out(const ReportContent& report, ReportPage& page) {
     page.chart(overview.charts.queue, Height::Low);
     page.end_row();
     if (has_tiers) page.chart(report.occupancy, Height::Low);
-    page.views(overview.views, report.has_pictures);
+    report.texts.listing.rows.empty() ? page.views(overview.views, report.has_pictures)
+                                      : page.table(report.texts);
     for (const ReportTable& table : report.tables) page.table(table);
     page.begin_row();
     page.code(report.settings_heading, report.settings);

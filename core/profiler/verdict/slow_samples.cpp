@@ -26,6 +26,7 @@ struct Reads {
     std::int64_t sample = 0;
     double least_ms = 0;
     std::vector<std::int64_t> steps;
+    double total_ms = 0;
 };
 
 std::vector<Reads> reads_in(const SessionReader& session, std::int64_t first, std::int64_t end) {
@@ -38,6 +39,7 @@ std::vector<Reads> reads_in(const SessionReader& session, std::int64_t first, st
             const auto [place, is_new] = places.try_emplace(pick.sample, reads.size());
             Reads& own = is_new ? reads.emplace_back(Reads{pick.sample, ms}) : reads[place->second];
             own.least_ms = std::min(own.least_ms, ms);
+            own.total_ms += ms;
             if (ms >= kSlowTwiceMs) own.steps.push_back(step);
         }
     });
@@ -80,6 +82,11 @@ std::string note_on_slow_samples(const SessionReader& session, const RunInfo& in
     double all_ms = 0;
     for (const Reads& each : reads) all_ms += times_ms.emplace_back(each.least_ms);
     const double median_ms = percentile(times_ms, 50);
+    // One sample that hung once has taken the time, so those that are always slow would be blamed wrongly.
+    double total_ms = 0;
+    for (const Reads& each : reads) total_ms += each.total_ms;
+    const Reads& costliest = *std::ranges::max_element(reads, {}, &Reads::total_ms);
+    if (costliest.total_ms > total_ms / 2 && costliest.least_ms < kTimesTheMedian * median_ms) return {};
     std::erase_if(reads, [&](const Reads& each) {
         return each.least_ms <
                std::max(kTimesTheMedian * median_ms, each.steps.size() > 1 ? kSlowTwiceMs : kSlowOnceMs);

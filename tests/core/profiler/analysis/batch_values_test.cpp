@@ -4,6 +4,7 @@
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/summary_json.h"
 #include "feedscope/report/summary_text.h"
+#include "feedscope/session/database.h"
 #include "made_script.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -65,6 +66,20 @@ private Q_SLOTS:
         QCOMPARE(std::round(json["tokens"]["per_s"].get<double>()), 4000 / 0.4);
         for (const char* key : {"padding_share", "target_share", "rows_without_targets"})
             QVERIFY(json["tokens"].at(key).is_null());
+    }
+
+    void aReportShowsTokensAsText() {
+        const Scratch folder;
+        const std::filesystem::path session = MadeScript().write(folder / "run.feedscope");
+        Database(session, Database::Access::Write)
+            .execute(
+                "INSERT INTO views (step, row, sample, repeat, epoch, served, facts) VALUES (5, 0, 7, 0, 0, "
+                "'source', ?)",
+                std::string(R"({"text": [["a <b>cat", "target", 3], 4, ["<pad>", "padding", 9]]})"));
+        export_report(session, folder / "all.html");
+        export_report(session, folder / "plain.html", {.images = false});
+        VERIFY_CONTAINS(read_file(folder / "all.html"), "a &lt;b&gt;cat [padding × 9]");
+        QCOMPARE(read_file(folder / "plain.html").find("&gt;cat"), std::string::npos);
     }
 
     void aReportThatWithholdsTheDataHasNoValues() {
