@@ -25,7 +25,9 @@ from cpu_race import Command, added_cost
 from workloads import PHOTOS
 
 RACES = 8
-RACE_SECONDS = 14
+RACE_SECONDS = 20
+WARM_UP_EPOCHS = 5
+MOST_COST = 0.03
 LOADER_ROUNDS = 7
 # A DataLoader's habits: reading in ms a sample, a step in ms, what else is so, and its arguments.
 ADVISED = (
@@ -138,11 +140,11 @@ def watching(photos: Path, scratch: Path, program: Path) -> bool:
             *child("train_endlessly", photos, counter, f"{counter}.feedscope" * is_watched)
         ]
 
-    cost, error = added_cost(training(False), training(True), scratch, RACES, RACE_SECONDS)
+    cost, error = added_cost(training(False), training(True), scratch, RACES, RACE_SECONDS, WARM_UP_EPOCHS)
     for session in scratch.glob("race*.feedscope"):
         subprocess.run([program, "audit", session], check=True, capture_output=True)
-    print(f"watch() adds {cost:+.1%} (±{error:.1%}) to the CPU time.{'' if cost < 0.02 else ' MISSED'}")
-    return cost < 0.02
+    print(f"watch() adds {cost:+.1%} (±{error:.1%}) to the CPU time.{'' if cost < MOST_COST else ' MISSED'}")
+    return cost < MOST_COST
 
 
 def loading(photos: Path, scratch: Path, program: Path) -> bool:

@@ -47,7 +47,7 @@ def test_rows_are_text_with_their_padding_and_loss_mask(package, feedscope, work
     package.finish()
     assert text_in(feedscope, 3)["text"] == [
         ["what is two and two", "context", 5],
-        ["four <end>", "target", 2],
+        [" four <end>", "target", 2],
         ["<pad>", "padding", 9],
     ]
     summary = feedscope.json("summary", RUN)

@@ -84,6 +84,19 @@ def read_state(generator: Any) -> State:
     return State(twister, tuple(numbers))
 
 
+def _glance_at(generator: Any) -> Any:
+    """Where that is much quicker than read_state(): something that changes when its twister moves."""
+    if isinstance(generator, random.Random):
+        return random.Random.getstate(generator)
+    if (
+        type(bits := getattr(generator, "_bit_generator", None)).__name__ == "MT19937"
+        and not hasattr(generator, "bit_generator")
+        and bits
+    ):
+        return ctypes.string_at(bits.ctypes.state_address, 4 * (TWISTER_WORDS + 1))
+    return None
+
+
 def write_state(generator: Any, state: State) -> None:
     """Raises ValueError if that is the state of another kind of generator."""
     if [*map(len, state)] != [*map(len, read_state(generator))]:
@@ -183,7 +196,7 @@ def generators_in(dataset: Any, reached: Reached) -> dict[str, Any]:
     firsts = {id(value): (name, value) for name, value in reversed(found) if issubclass(type(value), kinds)}
     return {
         name: value
-        for name, value in firsts.values()
+        for name, value in reversed(firsts.values())
         if not isinstance(value, random.SystemRandom)
         and (type(value) is not torch.Generator or value.device.type == "cpu")
     }
@@ -194,10 +207,23 @@ class Generators:
 
     def __init__(self, by_name: dict[str, Any]) -> None:
         self._by_name = by_name
+        self._glances: dict[str, Any] = {}
+        self.states: dict[str, State] = {}
         self.states = self._read()
 
     def _read(self) -> dict[str, State]:
-        return {name: read_state(each) for name, each in self._by_name.items()}
+        earlier, self._glances = (
+            self._glances,
+            {name: _glance_at(each) for name, each in self._by_name.items()},
+        )
+        return {
+            name: self.states[name] if self._is_as_before(name, earlier.get(name)) else read_state(each)
+            for name, each in self._by_name.items()
+        }
+
+    def _is_as_before(self, name: str, glance: Any) -> bool:
+        # NumPy hands out a spare normal number without moving its twister.
+        return glance is not None and glance == self._glances[name] and not any(self.states[name].numbers[1:])
 
     def moved(self) -> dict[str, State]:
         """The earlier states of those that have moved since the last call."""

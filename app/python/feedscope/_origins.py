@@ -3,7 +3,7 @@
 import bisect
 import collections
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torch.utils.data import ConcatDataset, Subset
@@ -39,14 +39,18 @@ def innermost(dataset: Any, index: int) -> tuple[Any, int]:
 
 
 def path_of(entry: Any) -> str | None:
-    path = entry[0] if isinstance(entry, list | tuple) and entry else entry
-    return os.fsdecode(path) if isinstance(path, str | os.PathLike) else None
+    path = entry[0] if isinstance(entry, (list, tuple)) and entry else entry
+    return path if type(path) is str else os.fsdecode(path) if isinstance(path, str | os.PathLike) else None
+
+
+def attributes_of(dataset: Any) -> Mapping[str, Any]:
+    """Its own and its class's, without running any property."""
+    return collections.ChainMap(getattr(dataset, "__dict__", {}), *map(vars, type(dataset).__mro__))
 
 
 def path_list(dataset: Any) -> Sequence[Any] | None:
     """Its files, if it lists them in one of the usual ways."""
-    members = collections.ChainMap(getattr(dataset, "__dict__", {}), *map(vars, type(dataset).__mro__))
-    for entries in map(members.get, PATH_LISTS):
+    for entries in map(attributes_of(dataset).get, PATH_LISTS):
         is_list = (
             isinstance(entries, list | tuple)
             or getattr(entries, "ndim", None) == 1
@@ -57,13 +61,39 @@ def path_list(dataset: Any) -> Sequence[Any] | None:
     return None
 
 
+class FileNames:
+    """Gives the files of a batch's samples quickly, and nothing for a dataset that lists none."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._lists: dict[int, Any] = {}
+        inner = within_subsets(dataset)
+        self._may_have_files = isinstance(inner, ConcatDataset) or self._list_of(inner) is not None
+
+    def _list_of(self, inner: Any) -> Any:
+        if id(inner) not in self._lists:
+            try:
+                self._lists[id(inner)] = path_list(inner)
+            except (LookupError, TypeError):
+                self._lists[id(inner)] = None
+        return self._lists[id(inner)]
+
+    def origin_of(self, index: int) -> str:
+        return "".join(self.files_of([index])) or f"dataset[{index}]"
+
+    def files_of(self, indices: list[int]) -> list[str]:
+        try:
+            places = [innermost(self._dataset, index) for index in indices] if self._may_have_files else []
+            return [
+                (paths := self._list_of(inner)) is not None and path_of(paths[place]) or ""
+                for inner, place in places
+            ]
+        except (LookupError, TypeError):
+            return []
+
+
 def origin_in(dataset: Any, index: int) -> str:
-    try:
-        inner, place = innermost(dataset, index)
-        entries = path_list(inner)
-        return (entries is not None and path_of(entries[place])) or f"dataset[{index}]"
-    except (LookupError, TypeError):
-        return f"dataset[{index}]"
+    return FileNames(dataset).origin_of(index)
 
 
 def is_same_data(first: Any, second: Any) -> bool:

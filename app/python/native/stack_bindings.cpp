@@ -31,8 +31,9 @@ void bind_layout(py::module_& module) {
                                 py::cast<Text>(found["our_folder"])};
         }))
         .def("is_own", [](const PythonLayout& self, const Text& file) { return self.is_own(file); })
-        .def("read_own_stack",
-             [](const PythonLayout& self) { return frames_of(StackReader(self).read(thread_state(), 0)); });
+        .def("read_own_stack", [](const PythonLayout& self) {
+            return frames_of(StackReader(self).read(thread_state(), 0).value_or(Stack()));
+        });
     module.def("thread_state", thread_state);
 }
 
@@ -74,6 +75,7 @@ void bind_board(py::module_& module) {
         .def("end_sample", &Seat::end_sample)
         .def("pause", &Seat::pause)
         .def("resume", &Seat::resume)
+        .def("queued_time", &Seat::queued_time)
         .def("place", &Seat::place)
         .def("end_batch", [](Seat& self) {
             const auto [times, looks] = self.end_batch();

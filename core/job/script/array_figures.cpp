@@ -111,7 +111,7 @@ ArrayFigures figures_of(const StridedArray& given, std::int64_t most) {
     const std::int64_t size = array.type.bytes();
     // An odd stride does not keep meeting the same columns.
     const std::int64_t stride =
-        kRunBytes * (elements > most ? elements / std::max<std::int64_t>(most / 4, 1) | 1 : 1);
+        kRunBytes * (elements > most ? elements / std::max<std::int64_t>(most / 8, 1) | 1 : 1);
     ArrayFigures figures{.is_sampled = elements > most};
     Hasher hasher;
     alignas(64) std::array<std::byte, kRunBytes * kRunsAtOnce> runs;
@@ -119,6 +119,7 @@ ArrayFigures figures_of(const StridedArray& given, std::int64_t most) {
         std::int64_t filled = 0;
         for (; at < size && filled < std::ssize(runs); at += stride) {
             const std::int64_t length = std::min(kRunBytes, size - at);
+            if (at + 4 * stride < size) __builtin_prefetch(array.memory.get() + at + 4 * stride);
             std::memcpy(&runs[filled], array.memory.get() + at, length);
             filled += length;
         }

@@ -20,7 +20,7 @@ struct ArrayFigures {
     void merge(const ArrayFigures& other);
 };
 
-// Of an array on the host. Of one with more than `most` elements, a quarter as many are read, in short runs
+// Of an array on the host. Of one with more than `most` elements, an eighth as many are read, in short runs
 // from all over it. Replay compares checksums across releases, so which runs, and how they are hashed, is
 // fixed.
 ArrayFigures figures_of(const StridedArray& array, std::int64_t most);

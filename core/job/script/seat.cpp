@@ -1,7 +1,6 @@
 #include "feedscope/script/seat.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,21 +16,49 @@ namespace {
 constexpr Nanoseconds kShortestInterval = 2'000'000;
 constexpr Nanoseconds kLongestInterval = 100'000'000;
 // So many looks, over all workers, are due in the time that the run has taken so far.
-constexpr std::int64_t kLooksInRun = 600;
+constexpr std::int64_t kLooksInRun = 1000;
 constexpr std::size_t kMostLooksOfABatch = 2000;
 // A thread that calls and returns quickly often spoils a reading, and its lines must not lose by that.
 constexpr int kAttempts = 20;
 
-bool is_asleep(pid_t thread) {
+std::string start_of(int file) {
     std::array<char, 64> bytes{};
-    const int file = open(fmt::format("/proc/self/task/{}/stat", thread).c_str(), O_RDONLY | O_CLOEXEC);
-    const std::string_view status(bytes.data(), std::max<ssize_t>(read(file, bytes.data(), bytes.size()), 0));
-    close(file);
-    const std::size_t name_end = status.rfind(") ");
-    return name_end != std::string_view::npos && !status.substr(name_end).starts_with(") R");
+    return {bytes.data(),
+            static_cast<std::size_t>(std::max<ssize_t>(pread(file, bytes.data(), bytes.size(), 0), 0))};
 }
 
 }  // namespace
+
+// What the kernel says of the thread that made it. A forked child would inherit thread_queued_time()'s file.
+class Seat::ThreadFiles {
+public:
+    ThreadFiles() = default;
+    ThreadFiles(const ThreadFiles&) = delete;
+    ThreadFiles& operator=(const ThreadFiles&) = delete;
+    ~ThreadFiles() {
+        close(status_);
+        close(scheduling_);
+    }
+
+    bool is_asleep() const {
+        const std::string status = start_of(status_);
+        const std::size_t name_end = status.rfind(") ");
+        return name_end != std::string::npos && !status.substr(name_end).starts_with(") R");
+    }
+
+    Nanoseconds queued_time() const {
+        const std::string times = start_of(scheduling_);
+        return std::strtoll(&times[std::min(times.find(' '), times.size())], nullptr, 10);
+    }
+
+private:
+    const int status_ = open("/proc/thread-self/stat", O_RDONLY | O_CLOEXEC);
+    const int scheduling_ = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+};
+
+Nanoseconds Seat::queued_time() const {
+    return files_ ? files_->queued_time() : 0;
+}
 
 Seat::Seat(std::shared_ptr<Board> board, std::int64_t slot, std::optional<PythonLayout> layout,
            Nanoseconds run_start)
@@ -44,7 +71,10 @@ Seat::Seat(std::shared_ptr<Board> board, std::int64_t slot, std::optional<Python
 
 void Seat::begin_batch(std::uintptr_t thread_state, std::uintptr_t base,
                        std::span<const std::int64_t> samples, std::string_view origins) {
-    if (thread_state_.exchange(thread_state) != thread_state) thread_id_ = gettid();
+    if (thread_state_.exchange(thread_state) != thread_state) {
+        const std::lock_guard lock(mutex_);
+        files_ = std::make_shared<const ThreadFiles>();
+    }
     base_ = base;
     times_.clear();
     slot_.samples.write({reinterpret_cast<const char*>(samples.data()), samples.size_bytes()});
@@ -95,14 +125,15 @@ void Seat::look(StackReader& reader, Nanoseconds time) {
     const Nanoseconds moment = now();
     if (batch == 0 || paused_at_ != 0) return;
     Look look{.place = slot_.place, .time = time};
-    for (int attempt = 0; attempt < kAttempts && look.stack.empty(); ++attempt)
-        look.stack = pack_stack(reader.read(thread_state_, base_));
-    if (look.stack.empty()) return;
-    look.is_asleep = is_asleep(thread_id_);
+    std::optional<Stack> stack;
+    for (int attempt = 0; attempt < kAttempts && !stack; ++attempt) stack = reader.read(thread_state_, base_);
+    if (!stack || stack->empty()) return;
+    look.stack = pack_stack(*stack);
     slot_.stack.write(look.stack);
     slot_.stack_time = moment;
     const std::lock_guard lock(mutex_);
     if (slot_.batch_start != batch) return;
+    look.is_asleep = files_->is_asleep();
     if (looks_.size() >= kMostLooksOfABatch && looks_.back().stack == look.stack &&
         looks_.back().place == look.place) {
         looks_.back().time += time;

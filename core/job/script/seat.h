@@ -36,8 +36,12 @@ public:
     std::pair<std::vector<Nanoseconds>, std::vector<Look>> end_batch();
 
     std::int64_t place() const noexcept { return slot_.place; }
+    // As thread_queued_time().
+    Nanoseconds queued_time() const;
 
 private:
+    class ThreadFiles;
+
     void sample_stacks(const std::stop_token& stop, StackReader& reader);
     void look(StackReader& reader, Nanoseconds time);
 
@@ -46,7 +50,6 @@ private:
     const Nanoseconds run_start_;
     std::atomic<std::uintptr_t> thread_state_ = 0;
     std::atomic<std::uintptr_t> base_ = 0;
-    std::atomic<pid_t> thread_id_ = 0;
     std::atomic<Nanoseconds> paused_at_ = 0;
     Nanoseconds paused_ = 0;
     Nanoseconds paused_before_sample_ = 0;
@@ -54,6 +57,7 @@ private:
 
     std::mutex mutex_;
     std::vector<Look> looks_;
+    std::shared_ptr<const ThreadFiles> files_;
     std::jthread sampler_;
 };
 

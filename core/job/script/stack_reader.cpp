@@ -120,7 +120,7 @@ const StackReader::Code* StackReader::code_at(std::uintptr_t address) {
     return &code;
 }
 
-Stack StackReader::read(std::uintptr_t thread_state, std::uintptr_t base) {
+std::optional<Stack> StackReader::read(std::uintptr_t thread_state, std::uintptr_t base) {
     std::uintptr_t frame = thread_state;
     for (const std::int64_t offset : layout_.to_frame)
         frame = value_in(bytes_at(frame + offset, sizeof frame), 0);
@@ -130,7 +130,7 @@ Stack StackReader::read(std::uintptr_t thread_state, std::uintptr_t base) {
         const std::string bytes = frame != 0 && places.size() < kDeepest ? bytes_at(frame, kFrameBytes) : "";
         // A reference's lowest bits may be flags.
         const std::uintptr_t code = value_in(bytes, layout_.frame_code) & ~std::uintptr_t{7};
-        if (bytes.empty() && base != 0) return {};
+        if (bytes.empty() && base != 0) return std::nullopt;
         if (bytes.empty() || (base != 0 && code == base)) break;
         places.emplace_back(
             code, layout_.code_instructions == 0
@@ -142,9 +142,11 @@ Stack StackReader::read(std::uintptr_t thread_state, std::uintptr_t base) {
     Stack stack;
     for (const auto& [address, offset] : places) {
         const Code* const code = code_at(address);
-        if (code == nullptr || code->start.file == "<shim>" ||
-            code->start.file.starts_with(layout_.our_folder))
+        if (code == nullptr || code->start.file == "<shim>") continue;
+        if (code->start.file.starts_with(layout_.our_folder)) {
+            if (base != 0 && stack.empty()) break;
             continue;
+        }
         Frame& found = stack.emplace_back(code->start);
         found.line += layout_.code_instructions == 0 ? lines_by_pairs(code->lines, offset)
                                                      : lines_by_locations(code->lines, offset);

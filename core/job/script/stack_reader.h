@@ -43,9 +43,10 @@ public:
     explicit StackReader(PythonLayout layout);
     ~StackReader();
 
-    // The frames within the innermost one that runs the code object `base`, or all for 0. Empty if that was
-    // not found, as happens when the thread returns from a function meanwhile.
-    Stack read(std::uintptr_t thread_state, std::uintptr_t base);
+    // The frames within the innermost one that runs the code object `base`; none while our own code is
+    // running. Empty if `base` was not found, as happens when the thread returns from a function meanwhile.
+    // With a `base` of 0 it gives all of them.
+    std::optional<Stack> read(std::uintptr_t thread_state, std::uintptr_t base);
 
 private:
     struct Code {

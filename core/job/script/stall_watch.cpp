@@ -132,7 +132,7 @@ std::optional<Stall> StallWatch::overdue_batch(Nanoseconds waited) {
     Stall stall{.step = step_, .usual_ms = waits_.mean_ms()};
     if (!sighting) {
         // As in a sampler, a wrapper, or the start of a worker.
-        if (reader_) stall.stack = reader_->read(loop_thread_, 0);
+        if (reader_) stall.stack = reader_->read(loop_thread_, 0).value_or(Stack());
         return stall;
     }
     if (has_workers_) stall.worker = sighting->slot;
@@ -148,7 +148,7 @@ std::optional<Stall> StallWatch::idle_loop(Nanoseconds idle) {
     if (latest_to_deliver != this || other_works > 0 || idle < std::max(steps_.limit(), least))
         return std::nullopt;
     Stall stall{.step = step_, .usual_ms = steps_.mean_ms(), .is_of_loop = true};
-    if (reader_) stall.stack = reader_->read(loop_thread_, 0);
+    if (reader_) stall.stack = reader_->read(loop_thread_, 0).value_or(Stack());
     // A notebook or a prompt is then waiting for its user.
     const bool is_in_script = std::ranges::any_of(stall.stack, &Frame::is_own);
     return is_in_script || (!reader_ && phase_ == Phase::InStep) ? std::optional(stall) : std::nullopt;

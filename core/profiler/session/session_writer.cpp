@@ -22,6 +22,8 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr auto kWriteInterval = 200ms;
+// A watched loader needs the cores for itself.
+constexpr auto kWatchedWriteInterval = 500ms;
 constexpr auto kPatienceWithReaders = 3000ms;
 constexpr auto kPatienceAfterStop = 300ms;
 constexpr auto kPatienceWithLongLog = 300ms;
@@ -86,7 +88,7 @@ SessionWriter::SessionWriter(const fs::path& file, const RunInfo& info, Recorder
     } else {
         start_in_place(file, info, prediction);
     }
-    follow(recorder);
+    follow(recorder, info.is_watched() ? kWatchedWriteInterval : kWriteInterval);
 }
 
 SessionWriter::~SessionWriter() = default;
@@ -136,10 +138,10 @@ void SessionWriter::write_beginning(const RunInfo& info, const std::optional<Pre
     database_->execute("COMMIT");
 }
 
-void SessionWriter::follow(Recorder& recorder) {
-    thread_ = std::jthread([this, &recorder](const std::stop_token& stop) {
+void SessionWriter::follow(Recorder& recorder, std::chrono::milliseconds interval) {
+    thread_ = std::jthread([this, &recorder, interval](const std::stop_token& stop) {
         for (bool last = false; !last;) {
-            last = !sleep_unless_stopped(stop, kWriteInterval);
+            last = !sleep_unless_stopped(stop, interval);
             drain(recorder, last ? Moment::Last : Moment::Usual);
         }
     });

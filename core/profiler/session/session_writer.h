@@ -52,7 +52,7 @@ private:
     void start_published(const std::filesystem::path& file, const RunInfo& info,
                          const std::optional<PredictionRecord>& prediction);
     void write_beginning(const RunInfo& info, const std::optional<PredictionRecord>& prediction);
-    void follow(Recorder& recorder);
+    void follow(Recorder& recorder, std::chrono::milliseconds interval);
     void write(const Recording& recording);
     void write_state(const RunState& state);
     void write_views(const std::vector<ViewRecord>& views, double time_s);

@@ -22,7 +22,9 @@ class Problem:
 
 
 def last_line_of(error: BaseException) -> str:
-    return str(error).strip().rpartition("\n")[2].replace("\0", "").encode(errors="backslashreplace").decode()
+    """Without its type, which a worker's traceback ends with."""
+    line = str(error).strip().rpartition("\n")[2].removeprefix(f"{type(error).__name__}: ")
+    return line.replace("\0", "").encode(errors="backslashreplace").decode()
 
 
 def script_failure(error: BaseException) -> Problem:

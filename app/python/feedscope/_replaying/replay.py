@@ -13,13 +13,12 @@ from torch.utils.data import DataLoader
 from .. import _native
 from .._errors import ConfigError, DataError, Error
 from .._generators import State, generators_in, reachable, read_state, write_state
-from .._origins import root_of, within_subsets
+from .._origins import FileNames, root_of, within_subsets
 from .._recording.problem import last_line_of
 from .._watching.collector import Collector
 from .._watching.compose import ComposeTimer, hook_composes
 from .._watching.contents import contents_of
 from .._watching.describe import length_of
-from .._watching.making import Namer
 from .._watching.samples import Allowance, SampleLook, Sight
 from .._watching.strips import Stage, Strips
 from .._watching.wrappers import loaders_in
@@ -129,8 +128,10 @@ class _Maker:
         samples: list[Any] = []
         is_singly = is_auto and not getattr(within_subsets(dataset), "__getitems__", None)
 
-        def see_input(value: Any) -> None:
-            timer.strips = strips if strips.begin_call(len(samples) if is_singly else -1, value) else None
+        def see_input(inputs: tuple[Any, ...], named: dict[str, Any]) -> None:
+            timer.strips = (
+                strips if strips.begin_call(len(samples) if is_singly else -1, inputs or named) else None
+            )
 
         if self._strips:
             hook_composes(value for _, value in reachable(dataset))
@@ -156,7 +157,7 @@ def _changed_files(dataset: Any, recorded: Recorded) -> list[str]:
     root = root_of(dataset)
     files = (
         file if os.path.exists(file) else os.path.join(root, file)
-        for file in Namer(dataset).files_of(recorded.samples)
+        for file in FileNames(dataset).files_of(recorded.samples)
         if file
     )
     return [

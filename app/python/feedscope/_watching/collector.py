@@ -21,7 +21,7 @@ from .._hooks import hook, switch_off
 from .board import Board
 from .describe import length_of
 from .probe import Envelope, Probe, Report
-from .samples import Sight
+from .samples import EARLY_PASSES, Allowance, Sight
 
 MOST_REPORTS = 512
 # Less than this around torch's iterator may be the watching itself.
@@ -46,6 +46,7 @@ class Wishes(NamedTuple):
     is_first_pass: bool
     wants_prints: bool
     wants_strips: bool
+    early_passes: int  # as in an Allowance
     run_start: int
     # Called before a DataLoader is asked for a batch, with the worker that owes it if that is known.
     on_wait: Callable[[Board, int | None], None] | None
@@ -154,13 +155,13 @@ def _suspended() -> Iterator[None]:
 
 
 def _probe_for(iterator: Any, loader: Any, collector: Collector | None) -> Probe:
-    wishes = (collector and collector.wishes) or Wishes(True, True, True, monotonic_ns(), None)
+    wishes = (collector and collector.wishes) or Wishes(True, True, True, EARLY_PASSES, monotonic_ns(), None)
     length, workers = length_of(loader), loader.num_workers
     prints = -(-(length or 2**62) // max(workers, 1)) if wishes.wants_prints else 0
     return Probe(
         iterator._collate_fn,
         length,
-        prints,
+        Allowance(prints, wishes.early_passes),
         wishes.is_first_pass,
         wishes.wants_strips,
         Board(workers, wishes.run_start),

@@ -5,6 +5,7 @@ times the loop's turns, so the members themselves are called as ever.
 """
 
 import functools
+import itertools
 import operator
 import sys
 import threading
@@ -59,13 +60,13 @@ class _TimedMembers(list[Any]):
         timer.lists.append(self)
         self.given = tuple(members)
         self.calls = 0
-        self.totals: list[list[int] | None] = []  # None for a Compose, whose own members are timed
+        self.totals: list[list[int]] = []
         self.names: list[str] = []
         self.inner: dict[int, _TimedMembers] = {}
         for member in members:
             if type(member) in _classes and type(getattr(member, "transforms", None)) is list:
                 self.inner[id(member)] = _TimedMembers(timer, member.transforms, names)
-                self.totals.append(None)
+                self.totals.append([0, 0])  # which go nowhere, since its own members are timed
                 self.names.append("")
                 continue
             name = getattr(member, "__name__", None) or type(member).__name__
@@ -81,29 +82,41 @@ class _TimedMembers(list[Any]):
         return len(self.given) == len(members) and all(map(operator.is_, members, self.given))
 
     def __iter__(self) -> Iterator[Any]:
-        is_timed = _active.timer is self._timer
-        strips = self._timer.strips if is_timed else None
-        for place, member in enumerate(list.__iter__(self)):
-            totals = self.totals[place] if is_timed and place < len(self.totals) else None
-            if strips and totals:
-                strips.begin_member(self.names[place], sys._getframe(1))
-            start = monotonic_ns()
+        members, timer = list.__iter__(self), self._timer
+        if _active.timer is not timer:
+            return members
+        return self._with_strips(members, timer.strips) if timer.strips else self._turns(members)
+
+    def _turns(self, members: Iterator[Any]) -> Iterator[Any]:
+        start = monotonic_ns()
+        for totals, member in zip(self.totals, members, strict=False):
             yield member
-            if totals:
-                totals[1] += monotonic_ns() - start
-                if strips:
-                    strips.end_member()
+            end = monotonic_ns()
+            totals[1] += end - start
+            start = end
+        yield from members
+
+    def _with_strips(self, members: Iterator[Any], strips: Strips) -> Iterator[Any]:
+        for name, member in zip(
+            itertools.chain(self.names, itertools.repeat("")), self._turns(members), strict=False
+        ):
+            if name:
+                strips.begin_member(name, sys._getframe(1))
+            yield member
+            strips.end_member()
 
 
 class ComposeTimer:
     """Within `with`, it takes this thread's calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, reads_cpu: bool = False) -> None:
+        """Reading a thread's CPU clock often costs it its core, if another wants that."""
+        self.reads_cpu = reads_cpu
         self.wall = 0
         self.cpu = 0
         self.members: dict[str, list[int]] = {}  # calls and nanoseconds, by name
         self.random: dict[str, None] = {}
-        self.on_input: Callable[[Any], None] | None = None
+        self.on_input: Callable[[tuple[Any, ...], dict[str, Any]], None] | None = None
         self.strips: Strips | None = None  # for one call, which on_input may set
         self.lists: list[_TimedMembers] = []
         self._running: _TimedMembers | None = None
@@ -116,7 +129,7 @@ class ComposeTimer:
     def __exit__(self, *error: object) -> None:
         _active.timer = self._outer
         for timed in self.lists:
-            for totals in filter(None, timed.totals):
+            for totals in timed.totals:
                 totals[0] += timed.calls
         self._known, self.lists = {}, []
 
@@ -132,9 +145,9 @@ class ComposeTimer:
         if timed is None or not timed.is_of(members):
             timed = self._known[id(compose)] = _TimedMembers(self, members, [])
         if outer is None and self.on_input:
-            self.on_input(inputs[0] if inputs else named)
+            self.on_input(inputs, named)
         timed.calls += 1
-        start, cpu = monotonic_ns(), thread_time_ns()
+        start, cpu = monotonic_ns(), thread_time_ns() if self.reads_cpu else 0
         self._running = attributes["transforms"] = timed
         try:
             return original(compose, *inputs, **named)
@@ -147,7 +160,7 @@ class ComposeTimer:
                 members[:] = timed.copy()
                 attributes["transforms"] = members
             if outer is None:
-                self.cpu += thread_time_ns() - cpu
+                self.cpu += thread_time_ns() - cpu if self.reads_cpu else 0
                 self.wall += monotonic_ns() - start
 
 

@@ -10,7 +10,7 @@ from .._fields import fields_of, is_dense, is_ndarray, is_picture, leaves_of, te
 from .prints import checksum
 from .rows import is_stacked, ragged_name
 
-# Of a batch with more elements, a quarter as many are read.
+# Of a batch with more elements, an eighth as many are read.
 MOST_READ_WHOLE = 1 << 20
 
 

@@ -160,5 +160,5 @@ class Gallery:
         fields: Fields,
         order: list[int] | None,
     ) -> None:
-        on_host = {name: tensor.cpu() for name, tensor in fields.items()}
+        on_host = {name: tensor.to("cpu") for name, tensor in fields.items()}
         self.add_rows(records, Rows(on_host, sight, samples, origin_of, MOST_PORTRAITS), order)

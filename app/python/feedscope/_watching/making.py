@@ -5,11 +5,11 @@ import os
 from typing import Any
 
 import torch
-from torch.utils.data import ConcatDataset, get_worker_info
+from torch.utils.data import get_worker_info
 
 from .._fields import is_dense, is_ndarray, leaves_of
 from .._generators import Generators, Reached, generators_in, reachable
-from .._origins import innermost, path_list, path_of, within_subsets
+from .._origins import FileNames
 from .._replaying.recipe import IS_ONE_INDEX, IS_SAMPLED, Anchor, RecipeWriter
 from .contents import Contents, contents_of
 from .prints import fingerprint
@@ -73,31 +73,6 @@ def _stores_in(reached: Reached) -> dict[str, int]:
     return stores
 
 
-class Namer:
-    """Gives the files of a batch's samples quickly, and nothing for a dataset that lists none."""
-
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
-        self._lists: dict[int, Any] = {}
-        inner = within_subsets(dataset)
-        self._may_have_files = isinstance(inner, ConcatDataset) or self._list_of(inner) is not None
-
-    def _list_of(self, inner: Any) -> Any:
-        if id(inner) not in self._lists:
-            self._lists[id(inner)] = path_list(inner)
-        return self._lists[id(inner)]
-
-    def files_of(self, indices: list[int]) -> list[str]:
-        try:
-            places = [innermost(self._dataset, index) for index in indices] if self._may_have_files else []
-            return [
-                (paths := self._list_of(inner)) is not None and path_of(paths[place]) or ""
-                for inner, place in places
-            ]
-        except (LookupError, TypeError):
-            return []
-
-
 class MakingLook:
     """For one pass of one worker, or of the script itself if it has none."""
 
@@ -110,7 +85,7 @@ class MakingLook:
         self.generators = generators_in(dataset, self.reached)
         self._writer = None if is_stream else _writer()
         self._draws = None if is_stream else Generators(self.generators)
-        self._namer = None if is_stream else Namer(dataset)
+        self._namer = None if is_stream else FileNames(dataset)
         self._stores = {} if worker or is_stream else _stores_in(self.reached)
         self._batches = 0
         self.strips = Strips(STRIPS, dataset) if wants_strips and not worker else None

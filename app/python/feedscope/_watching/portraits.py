@@ -5,6 +5,7 @@ docs/sessions.md lists the facts.
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ import torch
 from .. import _native
 from .._arrays import array_of, can_be_stored
 from .._fields import is_dense, is_ndarray, is_numbers, is_picture, leaves_of, tensor_of
-from .._origins import innermost
+from .._origins import attributes_of, innermost
 
 MOST_MARKS = 200
 MASK_SIDE = 128
@@ -101,9 +102,9 @@ class ClassNames:
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
 
-    def _members(self, sample: int | None) -> tuple[dict[str, Any], int]:
+    def _members(self, sample: int | None) -> tuple[Mapping[str, Any], int]:
         inner, place = innermost(self._dataset, sample or 0)
-        return getattr(inner, "__dict__", {}), place
+        return attributes_of(inner), place
 
     def of_label(self, label: int, field: str, sample: int | None) -> str:
         members, place = self._members(sample)
@@ -222,12 +223,19 @@ def _marks(row: Any, main: str, height: int, width: int, names: ClassNames, samp
 
 
 def _label(row: Any, main: str, names: ClassNames, sample: int | None) -> Facts:
+    is_sequence = main in ("0", "data") and not any(
+        is_picture(part) or len(part.shape) == 3 for part in _arrays_in(row).values()
+    )
     for name, part in leaves_of(row):
         is_whole = type(part) is int or (
             is_dense(part) and part.is_cpu and part.dim() == 0 and not part.is_floating_point()
         )
         if is_whole and name != main and name.lower() in LABEL_NAMES:
-            return {"label": names.of_label(int(part), name, sample)}
+            label = names.of_label(int(part), name, sample)
+            # The number after a clip or a text may well be its length.
+            return (
+                {} if is_sequence and name in ("1", "label") and label == str(int(part)) else {"label": label}
+            )
     return {}
 
 

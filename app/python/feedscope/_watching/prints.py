@@ -6,6 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from .. import _native
+from .._arrays import array_of, can_be_stored
 from .._fields import is_array, is_dense, is_numbers, is_picture, leaves_of
 
 PIECES = 16
@@ -17,7 +19,11 @@ def _bytes_of(part: Any, is_whole: bool) -> Iterator[bytes | memoryview]:
     if is_dense(part):
         if not part.is_cpu:
             return
-        part = part.detach().contiguous()
+        if not part.is_contiguous():
+            # A decoder's picture has its channels last in memory, and copying it would take a third as long as decoding.
+            order = sorted(range(part.dim()), key=lambda dim: -part.stride(dim))
+            yield bytes(order)
+            part = part.detach().permute(order).contiguous()
         memory = (
             memoryview((ctypes.c_ubyte * part.nbytes).from_address(part.data_ptr())) if part.nbytes else b""
         )
@@ -65,9 +71,14 @@ def fingerprint(sample: Any) -> int:
 
 
 def checksum(sample: Any) -> tuple[int, int]:
-    """The CRC-32 of all of it, and its size."""
+    """32 bits over all of it, and its size."""
     crc = size = 0
     for _, part in leaves_of(sample):
+        if is_dense(part) and part.is_cpu and can_be_stored(part):
+            # Several times as quick as the CRC.
+            hashed = _native.figures_of(array_of(part), part.numel()).checksum
+            crc, size = zlib.crc32(hashed.to_bytes(8, "little"), crc), size + part.nbytes
+            continue
         for piece in _bytes_of(part, is_whole=True):
             crc, size = zlib.crc32(piece, crc), size + len(piece)
     return crc, size

@@ -27,6 +27,7 @@ from .making import Making, MakingLook
 from .samples import Allowance, SampleLook, Sight, whole_numbers
 
 EARLY_MEMORY_LOOKS = 5
+NOTABLE_SLEEP = 0.03
 
 
 @dataclasses.dataclass
@@ -71,16 +72,15 @@ class Probe:
         self,
         collate_fn: Callable[[Any], Any],
         length: int,
-        prints: int,
+        allowance: Allowance,
         is_first_pass: bool,
         wants_strips: bool,
         board: Board,
     ) -> None:
-        """`length` is the dataset's, and `prints` the most samples of which each worker takes a
-        fingerprint."""
+        """`length` is the dataset's."""
         self.collate_fn = collate_fn
         self.length = length
-        self.allowance = Allowance(prints)
+        self.allowance = allowance
         self.board = board
         # A persistent worker's first pass may be only a peek.
         self.passes_with_strips = 2 * wants_strips
@@ -94,14 +94,6 @@ class Probe:
     def __call__(self, samples: Any) -> Any:
         """For an iterator that makes no fetcher of torch's."""
         return self.collate_fn(samples)
-
-
-def _queued_time() -> int:
-    try:
-        with open("/proc/thread-self/schedstat", "rb", buffering=0) as file:
-            return int(file.read(64).split()[1])
-    except OSError:
-        return 0
 
 
 class _TimedMap:
@@ -158,6 +150,17 @@ class _Clocks:
         return self.wall - earlier.wall, max(self.cpu - earlier.cpu, 0)
 
 
+def _shared_cpu(
+    reading: tuple[int, int], composing: int, asleep: int
+) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Where reading's CPU time includes the Compose's, as after a batch that did not sleep. Any sleep is
+    taken to be in the longer of the two."""
+    wall, cpu = reading
+    awake = max(composing - asleep, 0) if composing > wall else composing
+    part = min(cpu * awake // max(wall + composing - asleep, 1), cpu)
+    return (wall, cpu - part), (composing, part)
+
+
 def _as_the_fetchers(name: str) -> Any:
     return property(
         lambda self: getattr(self._fetcher, name), lambda self, value: setattr(self._fetcher, name, value)
@@ -178,6 +181,7 @@ class _TimedFetcher:
         self._looks = looks
         self._trouble = looks if isinstance(looks, str) else ""
         self._looking = 0
+        self._may_sleep = True
         self._last_end = monotonic_ns()
 
     def _looked(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -218,15 +222,15 @@ class _TimedFetcher:
         )
 
     def _make(self, indices: Any, looks: _Looks) -> Envelope:
-        worker, probe, timer = _worker_number(), self._probe, ComposeTimer()
+        worker, probe, timer = _worker_number(), self._probe, ComposeTimer(self._may_sleep)
         look, making, seat = looks
         follows_samples = self._looked(look.begin_batch)
         memory = None if worker is None else self._looked(probe.memory.look)
 
-        def see_input(value: Any) -> None:
+        def see_input(inputs: tuple[Any, ...], named: dict[str, Any]) -> None:
             if follows_samples:
-                look.see_input(value)
-            if making.strips and making.strips.begin_call(seat.place(), value):
+                look.see_input(inputs[0] if inputs else named)
+            if making.strips and making.strips.begin_call(seat.place(), inputs or named):
                 timer.strips = making.strips
 
         def end_followed_sample() -> None:
@@ -234,12 +238,12 @@ class _TimedFetcher:
             self._looked(look.end_sample)
 
         if follows_samples or making.strips:
-            timer.on_input = lambda value: self._looked(see_input, value)
-        queued, began, start = _queued_time(), monotonic_ns(), _Clocks(timer, self._looking)
+            timer.on_input = lambda inputs, named: self._looked(see_input, inputs, named)
+        queued, began, start = seat.queued_time(), monotonic_ns(), _Clocks(timer, self._looking)
         with timer:
             samples = self._read(indices, looks, end_followed_sample if follows_samples else seat.end_sample)
             timer.on_input = None
-            read = _Clocks(timer, self._looking)
+            read, composing = _Clocks(timer, self._looking), timer.wall
             loading = read.wall - start.wall + timer.wall
             sight = self._looked(
                 look.before_collating, samples, indices, self._is_auto, probe.collate_fn, loading
@@ -256,15 +260,24 @@ class _TimedFetcher:
         if self._trouble:
             return Envelope(batch, self._trouble)
         last_end, self._last_end = self._last_end, monotonic_ns()
+        queued, reading, transforming = (
+            seat.queued_time() - queued,
+            read.since(start),
+            (timer.wall, timer.cpu),
+        )
+        asleep = reading[0] + composing - reading[1] - timer.cpu - queued
+        if not timer.reads_cpu:
+            reading, transforming = _shared_cpu(reading, timer.wall, max(asleep, 0))
+        self._may_sleep = asleep > NOTABLE_SLEEP * loading or timer.wall > composing
         report = Report(
             sight=sight,
             start=began,
-            read=read.since(start),
-            transform=(timer.wall, timer.cpu),
+            read=reading,
+            transform=transforming,
             collate=end.since(read),
             sample_times=sample_times,
             worker=worker or 0,
-            queued=_queued_time() - queued,
+            queued=queued,
             busy_share=(self._last_end - began) / (self._last_end - last_end),
             members=timer.members,
             random_members=list(timer.random),

@@ -18,6 +18,7 @@ from .rows import Signature, arrange, arrays_of, culprits_in, is_batch, rows_in,
 from .streams import KeyTrail, ShardSpy, key_of, label_of, stage_names
 
 SAMPLES_FOR_DRAWS = 12
+EARLY_PASSES = 4
 # Fingerprints get this much time, and a hundredth of that in the dataset. In a stream's later passes only the
 # first samples get one, for their order.
 PATIENCE_NS = 100_000_000
@@ -55,6 +56,7 @@ class Allowance:
     """What a worker may still spend, from one pass to the next."""
 
     prints: int  # samples
+    early_passes: int = 0  # in which its draws are compared with the other workers'
     spent: int = 0
     loading: int = 0
     evidence: int = MOST_EVIDENCE
@@ -90,7 +92,12 @@ class SampleLook:
         self._stride = max(length // FOLLOWED_SAMPLES, 1)
         self._sends_pictures = not worker
         self._is_worker = worker is not None
-        self._generators = Generators(generators) if self._is_worker or allowance.has_prints() else None
+        self._generators = (
+            Generators(generators)
+            if (self._is_worker and (is_stream or allowance.early_passes > 0)) or allowance.has_prints()
+            else None
+        )
+        allowance.early_passes -= 1
         self._spy = ShardSpy(get_worker_info()) if self._is_worker and is_stream else None
         self.trail = KeyTrail(dataset) if is_stream and stage_names(dataset) else None
         self._seen = 0

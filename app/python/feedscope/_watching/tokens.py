@@ -43,8 +43,8 @@ def _tokenizers_in(values: Iterable[Any]) -> list[Any]:
         ):
             if _is_tokenizer(each):
                 found[id(each)] = each
-    inner = {id(vars(each).get("_tokenizer")) for each in found.values() if hasattr(each, "__dict__")}
-    return [each for key, each in found.items() if key not in inner]
+    # Hugging Face's wrap one of the tokenizers package, or a copy of it.
+    return [each for each in found.values() if hasattr(each, "convert_ids_to_tokens")] or list(found.values())
 
 
 def find_tokenizer(loader: Any) -> tuple[Any, str]:
@@ -145,6 +145,11 @@ class Tokens:
                 self._tokenizer, self._why_not = None, "The script's tokenizer cannot decode these ids."
         return " ".join(map(str, ids))
 
+    def _decoded_after(self, before: list[int], ids: list[int]) -> str:
+        """With any space that comes between them."""
+        start, both = self._decoded(before), self._decoded(before + ids)
+        return both[len(start) :] if both.startswith(start) else self._decoded(ids)
+
     def facts_of(self, row: Fields) -> Facts:
         tensor = row[self.ids]
         ids = tensor[:MOST_SHOWN].tolist()
@@ -167,7 +172,15 @@ class Tokens:
             ([each for each, _ in run], kind)
             for kind, run in itertools.groupby(pairs, key=lambda pair: pair[1])
         ]
-        text = [[self._decoded(run[:1] if kind == "padding" else run), kind, len(run)] for run, kind in runs]
+        befores = [[], *(run[-1:] for run, _ in runs)]
+        text = [
+            [
+                self._decoded(run[:1]) if kind == "padding" else self._decoded_after(before, run),
+                kind,
+                len(run),
+            ]
+            for before, (run, kind) in zip(befores, runs, strict=False)
+        ]
         facts = {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": list(tensor.shape), "text": text}
         return facts | ({"note": self._why_not} if self._why_not else {})
 

@@ -10,7 +10,7 @@ from .. import _native
 from .._errors import warn
 from .._fields import Fields, fields_of
 from .._memory import MemoryMeter
-from .._origins import origin_in
+from .._origins import FileNames
 from .._recording.clock import Mark
 from .._recording.held import HeldBatch
 from .._recording.recording import Recording
@@ -23,7 +23,7 @@ from .ledger import Entry, Ledger
 from .prints import hash_of
 from .probe import EARLY_MEMORY_LOOKS, Report
 from .rows import arrange
-from .samples import PICTURES, Sight
+from .samples import EARLY_PASSES, PICTURES, Sight
 from .splits import Split
 from .vigil import Vigil
 from .worker_traits import TraitJudge
@@ -62,11 +62,11 @@ class Fetched:
 
 def _origins(fetched: Fetched, samples: list[int], has_indices: bool) -> Callable[[int], str]:
     sight = fetched.report.sight
-    dataset = fetched.loader.dataset if has_indices else None
+    files = FileNames(fetched.loader.dataset) if has_indices else None
     names = sight.keys if any(sight.keys) else sight.labels
 
     def origin_of(sample: int) -> str:
-        origin = origin_in(dataset, sample) if has_indices else f"delivery {sample}"
+        origin = files.origin_of(sample) if files else f"delivery {sample}"
         if origin.startswith(("dataset[", "delivery ")):
             return dict(zip(samples, names, strict=False)).get(sample) or origin
         return origin
@@ -82,7 +82,7 @@ class Watcher:
         self.has_told_pass = False  # whether one has been long enough to judge
         self.info: _native.RunInfo | None = None
         self._name = name
-        self._passes = 0
+        self._passes = self._judged_passes = 0
         self._batches: _native.WatchedBatches | None = None
         self._memory = MemoryMeter(EARLY_MEMORY_LOOKS)
         self._positions: dict[str, int] = {}
@@ -103,6 +103,7 @@ class Watcher:
             self.info is None,
             not self.has_told_pass,
             wants_strips and self._passes < MOST_PASSES_WITH_STRIPS,
+            EARLY_PASSES - self._judged_passes,
             self.vigil.run_start,
             self.vigil.wait_for,
         )
@@ -292,12 +293,12 @@ class Watcher:
         is_validation = self.recording.loop.role == "validation"
         if self._earlier_judge and self._earlier_judge is not judge and not is_validation:
             self._split.tell(judge.same_draws_as(self._earlier_judge))
-        # Each worker has had its say once the last one has.
+        # Each worker has had its say once the last one has. A transform may have many generators.
         for finding in judge.findings() if judge.workers() == self.info.workers else ():
-            if (finding.context, finding.field) not in self._reported and not (
-                is_validation and finding.context == "random"
-            ):
-                self._reported.add((finding.context, finding.field))
+            if (
+                cause := (finding.context, ".".join(finding.field.split(".")[:2]))
+            ) not in self._reported and not (is_validation and finding.context == "random"):
+                self._reported.add(cause)
                 violation = _native.Violation(
                     "workers", finding.context, step, of_pass.epoch, finding.message, finding.field
                 )
@@ -328,6 +329,7 @@ class Watcher:
         if is_whole and self.info and self.info.watched.has_indices and not self.recording.steps_per_epoch:
             self.recording.steps_per_epoch = ended.batches
         if is_whole or ended.batches >= FEWEST_TELLING_BATCHES:
+            self._judged_passes += self._earlier_judge is not ended.judge
             self._earlier_judge = ended.judge
             self._split.tell(self._split.census.twins())
 
