@@ -46,9 +46,9 @@ def expect_forward() -> None:
         modules._global_forward_pre_hooks[FORWARD_KEY] = each
 
 
-def expect_no_forward() -> None:
-    if _forward_hooks:
-        modules._global_forward_pre_hooks.pop(FORWARD_KEY, None)
+def expect_no_forward() -> bool:
+    """Returns whether one was expected."""
+    return bool(_forward_hooks and modules._global_forward_pre_hooks.pop(FORWARD_KEY, None))
 
 
 @hook("Forward passes are not seen, so a batch that is fetched ahead may be taken for the step's own")

@@ -1,6 +1,7 @@
 """The iterator and the function that a script is given in place of its own."""
 
 import sys
+import threading
 from collections.abc import Callable
 from time import monotonic_ns, thread_time_ns
 from types import FrameType
@@ -73,6 +74,13 @@ class Taking:
             watcher.recording.run(watcher.ask, batches_ahead(caller), self._loader)
         ready, asked, cpu = self.collector.ready_batches(), monotonic_ns(), thread_time_ns()
         model_hooks.state.fetches += 1
+        # The hook would slow transforms that are modules. Another thread may be about to need it.
+        is_alone = (
+            watcher
+            and not watcher.recording.loop.is_threaded
+            and threading.current_thread() is threading.main_thread()
+        )
+        expected_forward = is_alone and model_hooks.expect_no_forward()
         _native.begin_other_work()
         try:
             with self.collector:
@@ -86,6 +94,8 @@ class Taking:
             raise
         finally:
             model_hooks.state.fetches -= 1
+            if expected_forward:
+                model_hooks.expect_forward()
             _native.end_other_work()
         if watcher and not (batch is None and self._loader is None):
             watcher.recording.run(self._deliver, watcher, batch, asked, Mark(), thread_time_ns() - cpu, ready)
