@@ -63,7 +63,7 @@ def at_next_steps(racers: list[Racer]) -> list[tuple[int, float]]:
     return [readings[place] for place in range(len(racers))]
 
 
-def race(base: Command, other: Command, scratch: Path, number: int, seconds: float, warm_up: int) -> float:
+def race(base: Command, other: Command, scratch: Path, number: int, seconds: float) -> float:
     """The logarithm of the ratio of their costs, in new processes."""
     turn = 1 if number // 2 % 2 else -1
     racers = [
@@ -73,8 +73,6 @@ def race(base: Command, other: Command, scratch: Path, number: int, seconds: flo
     try:
         at_next_steps(racers)
         time.sleep(2)
-        while min(racer.steps() for racer in racers) < warm_up:
-            time.sleep(0.1)
         start = at_next_steps(racers)
         time.sleep(seconds)
         costs = [
@@ -89,13 +87,11 @@ def race(base: Command, other: Command, scratch: Path, number: int, seconds: flo
 
 
 def added_cost(
-    base: Command, other: Command, scratch: Path, races: int, seconds: float, warm_up: int = 0
+    base: Command, other: Command, scratch: Path, races: int, seconds: float
 ) -> tuple[float, float]:
-    """The share that `other` takes more, and two standard errors of that, after `warm_up` steps. Each core
-    holds races of its own."""
+    """The share that `other` takes more, and two standard errors of that. Each core holds races of its
+    own."""
     cores = os.sched_getaffinity(0)
     with ThreadPoolExecutor(len(cores), initializer=lambda: os.sched_setaffinity(0, {cores.pop()})) as pool:
-        logs = list(
-            pool.map(lambda number: race(base, other, scratch, number, seconds, warm_up), range(races))
-        )
+        logs = list(pool.map(lambda number: race(base, other, scratch, number, seconds), range(races)))
     return math.expm1(statistics.mean(logs)), 2 * statistics.stdev(logs) / len(logs) ** 0.5

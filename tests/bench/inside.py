@@ -108,7 +108,8 @@ def replaying(photos: Path, session: Path) -> bool:
         seconds, size = replays(pictures, session, pipeline, steps, **settings)
         is_met = seconds < 5 and size < 100
         print(
-            f"{pipeline}, {steps:,} steps, {settings}: {seconds:.2f} s, {size:.0f} bytes a step.{' MISSED' * (not is_met)}"
+            f"{pipeline}, {steps:,} steps, {settings}: {seconds:.2f} s, {size:.0f} bytes a "
+            f"step.{' MISSED' * (not is_met)}"
         )
         met &= is_met
     return met

@@ -6,7 +6,6 @@ Run it on an otherwise idle machine. The exit status is 1 if a target is missed.
 import argparse
 import ast
 import functools
-import itertools
 import json
 import os
 import statistics
@@ -14,20 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
 import zlib
 from pathlib import Path
 from typing import Any
 
 import tomllib
 from bench import CACHED_PHOTOS, NO_TIERS, PROGRAM, Case, link_photos, output_of
-from cpu_race import Command, added_cost
+from cpu_race import STEADY_MALLOC
 from workloads import PHOTOS
 
-RACES = 8
-RACE_SECONDS = 20
-WARM_UP_EPOCHS = 5
-MOST_COST = 0.03
 LOADER_ROUNDS = 7
 # A DataLoader's habits: reading in ms a sample, a step in ms, what else is so, and its arguments.
 ADVISED = (
@@ -49,34 +43,6 @@ ADVISED = (
     (0, 30, "slow_start", "num_workers=2"),
     (0, 30, "", "num_workers=1 multiprocessing_context='forkserver'"),
 )
-
-
-def train_endlessly(photos: Path, counter: str, session: str) -> None:
-    """It counts epochs, at whose ends no worker has anything in hand."""
-    import torch
-    from peers import Augmented, decode
-    from torchvision.transforms import v2
-
-    torch.set_num_threads(1)
-    warnings.filterwarnings("ignore", "This DataLoader will create")
-    dataset = Augmented(sorted(photos.glob("*/*")), decode, v2.RandomResizedCrop(224), PHOTOS)
-    loader = torch.utils.data.DataLoader(
-        dataset, PHOTOS.batch_size, shuffle=True, num_workers=2, persistent_workers=True
-    )
-    if session:
-        import feedscope
-
-        feedscope.watch(loader, session)
-    # So small a model hides none of the cost.
-    model = torch.nn.Linear(3, 1)
-    optimizer = torch.optim.SGD(model.parameters(), 1e-3)
-    with open(counter, "r+b", buffering=0) as file:
-        for epoch in itertools.count(1):
-            for pictures, _ in loader:
-                optimizer.zero_grad()
-                model(pictures[:, :, 0, 0]).square().mean().backward()
-                optimizer.step()
-            os.pwrite(file.fileno(), epoch.to_bytes(8, sys.byteorder), 0)
 
 
 def time_loader(photos: Path, session: str, epochs: str, *overrides: str) -> None:
@@ -135,16 +101,8 @@ def child(*words: object) -> list[str]:
 
 
 def watching(photos: Path, scratch: Path, program: Path) -> bool:
-    def training(is_watched: bool) -> Command:
-        return lambda counter: [
-            *child("train_endlessly", photos, counter, f"{counter}.feedscope" * is_watched)
-        ]
-
-    cost, error = added_cost(training(False), training(True), scratch, RACES, RACE_SECONDS, WARM_UP_EPOCHS)
-    for session in scratch.glob("race*.feedscope"):
-        subprocess.run([program, "audit", session], check=True, capture_output=True)
-    print(f"watch() adds {cost:+.1%} (±{error:.1%}) to the CPU time.{'' if cost < MOST_COST else ' MISSED'}")
-    return cost < MOST_COST
+    command = [sys.executable, Path(__file__).with_name("watch_cost.py"), photos, scratch]
+    return subprocess.run(command, env=os.environ | STEADY_MALLOC).returncode == 0
 
 
 def loading(photos: Path, scratch: Path, program: Path) -> bool:

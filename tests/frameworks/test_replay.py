@@ -148,7 +148,8 @@ def test_the_command_adds_a_step_to_the_session_and_trains_nothing(feedscope, ph
         data = torchvision.datasets.ImageFolder(sys.argv[1], v2.Compose(members))
         for _ in torch.utils.data.DataLoader(torch.utils.data.Subset(data, range(4))):
             pass
-        batches = [pictures for _ in range(2) for pictures, _ in torch.utils.data.DataLoader(data, 4, True, num_workers=2)]
+        loader = torch.utils.data.DataLoader(data, 4, True, num_workers=2)
+        batches = [pictures for _ in range(2) for pictures, _ in loader]
         torch.save(batches, "seen.pt")
     """
     feedscope.python("-m", "feedscope", "-o", RUN, "train.py", photos, script=script)

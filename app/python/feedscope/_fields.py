@@ -19,8 +19,8 @@ def is_picture(value: Any) -> bool:
 
 
 def leaves_of(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:
-    """Whatever is in nested mappings, sequences and dataclasses, under names such as "target.boxes". A list of
-    numbers, such as token ids, is one leaf."""
+    """Whatever is in nested mappings, sequences and dataclasses, under names such as "target.boxes". A list
+    of numbers, such as token ids, is one leaf."""
     if isinstance(value, list | tuple) and not is_numbers(value):
         members: Any = zip(getattr(value, "_fields", range(MOST_FIELDS)), value, strict=False)
     elif not isinstance(value, torch.Tensor) and isinstance(value, dict | Mapping):

@@ -186,7 +186,8 @@ def module_globals(dataset: Any) -> Reached:
 
 
 def generators_in(dataset: Any, reached: Reached) -> dict[str, Any]:
-    """By name: the global ones, those that were reached, and those among the globals of the dataset's module."""
+    """By name: the global ones, those that were reached, and those among the globals of the dataset's
+    module."""
     found: Reached = [("random", random._inst), ("torch", torch.default_generator)]
     kinds: tuple[type, ...] = (random.Random, torch.Generator)
     if numpy := sys.modules.get("numpy.random"):

@@ -152,8 +152,11 @@ class FiniteGuard:
         ]
         problem.step = batch.step
         problem.detail = f"The batch of step {batch.step} has {violations[0].message.partition('. ')[0]}."
-        if not self._has_read_all and culprits[0].field not in ("image", "data"):
-            problem.detail += " If the script masks such values, they need not be the cause; not all earlier batches were searched for them."
+        if not self._has_read_all:
+            problem.detail += (
+                " If the script masks such values, they need not be the cause; not all earlier batches were "
+                "searched for them."
+            )
         problem.advice = "Repair or remove the sample, or the transform that makes that value."
         samples = dict.fromkeys(keys[culprit.place][0] for culprit in culprits)
         problem.samples = [(sample, batch.origin_of(sample)) for sample in samples]

@@ -138,7 +138,8 @@ class SpikeGuard:
                 "spike",
                 title,
                 "No sample has unusually large values, so whether one is the cause cannot be told.",
-                "Look at the batch, for a wrong label or a corrupt sample. The cause may also be the learning rate.",
+                "Look at the batch, for a wrong label or a corrupt sample. The cause may also be the "
+                "learning rate.",
                 step=batch.step,
             )
             problem.samples = [(key[0], each.origin_of(key[0])) for each in suspects for key in each.picks()]

@@ -68,7 +68,8 @@ def _anchor_at(name: str, state: State, seeding: tuple[str, int] | None) -> Anch
 
 @functools.lru_cache(maxsize=256)
 def _pcg_jumps(increment: int) -> list[tuple[int, int, int]]:
-    """NumPy's usual generator, PCG64, is linear. For each power of two: what so many steps multiply and add."""
+    """NumPy's usual generator, PCG64, is linear. For each power of two: what so many steps multiply and
+    add."""
     jumps = [(1, PCG_FACTOR, increment)]
     for _ in range(40):
         bit, factor, addend = jumps[-1]
@@ -140,7 +141,8 @@ class RecipeWriter:
     def write(
         self, flags: int, checksum: int, indices: list[int], states: dict[str, State]
     ) -> tuple[bytes, list[Anchor]]:
-        """`indices` are needed only if they are not the step's samples. `states` are from before the batch."""
+        """`indices` are needed only if they are not the step's samples. `states` are from before the
+        batch."""
         ways = {name: self._way_to(name, state) for name, state in states.items()}
         anchors = [trail.anchor for trail in self._trails.values()]
         if anchors != self._listed[1:] or not self._listed:

@@ -194,14 +194,16 @@ def make_again(loader: Any, recorded: Recorded, strips: int) -> Replayed:
             written
             if changed
             else (
-                "the data or the code has changed, or the batch depends on more than its indices and the generators "
+                "the data or the code has changed, or the batch depends on more than its indices and "
+                "the generators "
                 "that were found, such as the time, the epoch, earlier samples or OpenCV's generator"
             )
         )
         raise DataError(f"step {step} came out differently from what was recorded: {reason}")
     if changed and recorded.recipe.flags & IS_SAMPLED:
         raise DataError(
-            f"step {step} may not be what was recorded: {written}, and the checksum of so large a batch covers only part of it"
+            f"step {step} may not be what was recorded: {written}, and the checksum of so large a "
+            "batch covers only part of it"
         )
     replayed: Replayed = made
     return replayed
@@ -211,7 +213,8 @@ def replay(loader: Any, session: str | os.PathLike[str], step: int) -> Any:
     """Returns the batch of that step of a watched DataLoader, as it came from collate_fn.
 
     `loader` has an equal dataset and collate_fn; its sampler and workers do not matter. No generator is
-    disturbed. Raises DataError if the batch is not what was recorded, and ConfigError if it cannot be replayed.
+    disturbed. Raises DataError if the batch is not what was recorded, and ConfigError if it cannot be
+    replayed.
     """
     if not (loaders := loaders_in(loader)):
         raise ConfigError(f"replay() takes a DataLoader, and this is a {type(loader).__name__}")

@@ -1,4 +1,5 @@
-"""Portrays the rows of one watched source's batches: for thumbnails, for kept batches, as text and as strips."""
+"""Portrays the rows of one watched source's batches: for thumbnails, for kept batches, as text and as
+strips."""
 
 from collections.abc import Callable
 from time import monotonic_ns

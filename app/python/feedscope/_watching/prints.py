@@ -20,7 +20,8 @@ def _bytes_of(part: Any, is_whole: bool) -> Iterator[bytes | memoryview]:
         if not part.is_cpu:
             return
         if not part.is_contiguous():
-            # A decoder's picture has its channels last in memory, and copying it would take a third as long as decoding.
+            # A decoder's picture has its channels last in memory, and copying it would take a third as long
+            # as decoding.
             order = sorted(range(part.dim()), key=lambda dim: -part.stride(dim))
             yield bytes(order)
             part = part.detach().permute(order).contiguous()

@@ -218,7 +218,8 @@ class TokenLedger:
             self._empty = Problem(
                 "no_targets",
                 "Some rows have nothing to learn",
-                advice="Their answers may have been cut off by the longest length. Raise it, or leave those samples out.",
+                advice="Their answers may have been cut off by the longest length. Raise it, or leave "
+                "those samples out.",
                 step=step,
                 samples=samples[:MOST_EXAMPLES],
             )

@@ -162,7 +162,10 @@ class ValueLedger:
         """Over the epochs that are as long as the first."""
         for name, series, changed in self._drifts() if self._epochs else ():
             first, last = series[0], series[-1]
-            detail = f"Field {name} had a mean of {first.mean:.3g} and a std of {first.std:.3g} in the first epoch, and has {last.mean:.3g} and {last.std:.3g} in the latest."
+            detail = (
+                f"Field {name} had a mean of {first.mean:.3g} and a std of {first.std:.3g} in the first "
+                f"epoch, and has {last.mean:.3g} and {last.std:.3g} in the latest."
+            )
             if not changed:
                 return Problem(
                     "drift",
