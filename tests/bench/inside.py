@@ -19,16 +19,16 @@ from typing import Any
 import feedscope
 import torch
 from bench import PROGRAM, output_of
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "frameworks"))
-from replayed import PIPELINES, Pictures
+from replayed import PIPELINES, Pictures  # type: ignore[import-not-found]
 
 NOISE = os.urandom(200_000)
 LONG_RUN = 100_001
 
 
-class Planted(Dataset[torch.Tensor]):
+class Planted:
     """Gives its own clock's time for each of its four lines."""
 
     def __len__(self) -> int:
@@ -63,19 +63,13 @@ def lines(photos: Path, session: Path) -> bool:
     return worst <= 0.05
 
 
-class Cycled(Pictures):
-    """One small picture, so that a long run is soon over."""
-
-    def __init__(self, folder: Path, pipeline: str, length: int) -> None:
-        super().__init__(folder, pipeline, side=16)
-        self.paths = self.paths[:1] * length
-
-
 def replays(pictures: Path, session: Path, pipeline: str, steps: int, **settings: Any) -> tuple[float, float]:
     """The longest of a few replays in seconds, and the bytes for each step, over three epochs."""
 
     def loader() -> DataLoader[Any]:
-        return DataLoader(Cycled(pictures, pipeline, -(-steps // 3)), 1, shuffle=True, **settings)
+        dataset = Pictures(pictures, pipeline, side=16)
+        dataset.paths *= -(-steps // 3)
+        return DataLoader(dataset, 1, shuffle=True, **settings)
 
     chosen = {steps - 1, *random.sample(range(steps), 3)}
     watched = feedscope.watch(loader(), session)
@@ -93,6 +87,7 @@ def replays(pictures: Path, session: Path, pipeline: str, steps: int, **settings
 
 
 def replaying(photos: Path, session: Path) -> bool:
+    """Of one small picture, so that a long run is soon over."""
     from PIL import Image
 
     pictures = session.parent / "pictures"

@@ -101,7 +101,7 @@ def child(*words: object) -> list[str]:
 
 
 def watching(photos: Path, scratch: Path, program: Path) -> bool:
-    command = [sys.executable, Path(__file__).with_name("watch_cost.py"), photos, scratch]
+    command = [sys.executable, *map(str, (Path(__file__).with_name("watch_cost.py"), photos, scratch))]
     return subprocess.run(command, env=os.environ | STEADY_MALLOC).returncode == 0
 
 

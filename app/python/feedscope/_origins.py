@@ -45,7 +45,8 @@ def path_of(entry: Any) -> str | None:
 
 def attributes_of(dataset: Any) -> Mapping[str, Any]:
     """Its own and its class's, without running any property."""
-    return collections.ChainMap(getattr(dataset, "__dict__", {}), *map(vars, type(dataset).__mro__))
+    of_classes: Any = map(vars, type(dataset).__mro__)
+    return collections.ChainMap(getattr(dataset, "__dict__", {}), *of_classes)
 
 
 def path_list(dataset: Any) -> Sequence[Any] | None:

@@ -104,11 +104,11 @@ void ArrayFigures::merge(const ArrayFigures& other) {
     max = std::max(max, other.max);
 }
 
-ArrayFigures figures_of(const StridedArray& given, std::int64_t most) {
+ArrayFigures figures_of(const StridedArray& array, std::int64_t most) {
     static constexpr auto kWays = quick_ways(std::make_index_sequence<kDtypeFacts.size()>());
-    const StridedArray array = given.has_gaps() ? row_major_copy(given) : given;
-    const std::int64_t elements = array.type.shape.element_count();
-    const std::int64_t size = array.type.bytes();
+    const StridedArray dense = array.has_gaps() ? row_major_copy(array) : array;
+    const std::int64_t elements = dense.type.shape.element_count();
+    const std::int64_t size = dense.type.bytes();
     // An odd stride does not keep meeting the same columns.
     const std::int64_t stride =
         kRunBytes * (elements > most ? elements / std::max<std::int64_t>(most / 8, 1) | 1 : 1);
@@ -119,17 +119,17 @@ ArrayFigures figures_of(const StridedArray& given, std::int64_t most) {
         std::int64_t filled = 0;
         for (; at < size && filled < std::ssize(runs); at += stride) {
             const std::int64_t length = std::min(kRunBytes, size - at);
-            if (at + 4 * stride < size) __builtin_prefetch(array.memory.get() + at + 4 * stride);
-            std::memcpy(&runs[filled], array.memory.get() + at, length);
+            if (at + 4 * stride < size) __builtin_prefetch(dense.memory.get() + at + 4 * stride);
+            std::memcpy(&runs[filled], dense.memory.get() + at, length);
             filled += length;
         }
         const std::int64_t padded = (filled + kRunBytes - 1) / kRunBytes * kRunBytes;
         std::fill(runs.begin() + filled, runs.begin() + padded, std::byte{0});
         hasher.add(std::span(runs).first(padded));
-        figures.merge(kWays[static_cast<std::size_t>(array.type.dtype)](runs.data(),
-                                                                        filled / size_of(array.type.dtype)));
+        figures.merge(kWays[static_cast<std::size_t>(dense.type.dtype)](runs.data(),
+                                                                        filled / size_of(dense.type.dtype)));
     }
-    figures.checksum = hasher.end(array.type);
+    figures.checksum = hasher.end(dense.type);
     return figures;
 }
 

@@ -28,6 +28,7 @@ void write_loop_records(const Database& database, const LoopRecords& records, Fr
     insert(database, records.replays);
     insert(database, records.generator_states);
     std::vector<StackSampleRow> samples;
+    samples.reserve(records.stack_samples.size());
     for (const StackSample& each : records.stack_samples)
         samples.push_back(
             {each.step, each.sample, frames.id_of(each.stack, database), each.is_asleep, each.ms});

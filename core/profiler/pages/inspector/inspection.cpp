@@ -225,7 +225,7 @@ InspectorSection facts_section(std::string title, std::vector<ListingRow> facts)
 
 ListingRow fact(std::string name, Cell value, std::optional<Link> link) {
     if (link) value.ink = Ink::Accent;
-    return {{{std::move(name), Ink::Secondary}, std::move(value)}, link};
+    return {{{std::move(name), Ink::Secondary}, std::move(value)}, std::move(link)};
 }
 
 Inspection inspect_run(const SessionReader& session) {
