@@ -118,6 +118,15 @@ def test_a_file_with_one_changed_pixel_is_reported(package, photos, side):
     package.replay(loader, RUN, 0)
 
 
+def test_one_changed_value_in_a_large_batch_is_reported(package):
+    rows = torch.rand(8, 3, 512, 512)
+    recorded(package, loader := DataLoader(rows, 8), epochs=1)
+    assert torch.equal(package.replay(loader, RUN, 0), rows)
+    rows[5, 1, 300, 77] = 0
+    with pytest.raises(package.DataError):
+        package.replay(loader, RUN, 0)
+
+
 def test_what_cannot_be_replayed_says_why(package):
     class Stream(torch.utils.data.IterableDataset):
         def __iter__(self):
@@ -149,8 +158,11 @@ def test_the_command_adds_a_step_to_the_session_and_trains_nothing(feedscope, ph
         for _ in torch.utils.data.DataLoader(torch.utils.data.Subset(data, range(4))):
             pass
         loader = torch.utils.data.DataLoader(data, 4, True, num_workers=2)
-        batches = [pictures for _ in range(2) for pictures, _ in loader]
-        torch.save(batches, "seen.pt")
+        batches = []
+        try:
+            batches = [pictures for _ in range(2) for pictures, _ in loader]
+        finally:
+            torch.save(batches, "seen.pt")
     """
     feedscope.python("-m", "feedscope", "-o", RUN, "train.py", photos, script=script)
     seen, session = torch.load(feedscope.folder / "seen.pt"), "run.loader2.feedscope"

@@ -2,8 +2,10 @@
 
 import json
 
+import datasets
 import pytest
 import tokenizers
+import torch
 import transformers
 from torch.utils.data import DataLoader
 
@@ -66,3 +68,37 @@ def test_of_two_tokenizers_neither_is_guessed(package, feedscope):
     package.finish()
     facts = text_in(feedscope, 0)
     assert facts["text"] == [["3 4 5", "plain", 3]] and "several tokenizers" in facts["note"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "text"),
+    [
+        ([7, 7, 1], [["what is two", "context", 3], [" four four <end>", "target", 3]]),
+        ([0, 1, 0], [["what is two", "plain", 3]]),
+    ],
+)
+def test_labels_as_long_as_the_ids_need_not_be_theirs(package, feedscope, labels, text):
+    tokenizer = tokenizer_of(WORDS)
+    row = {"input_ids": tokenizer("what is two")["input_ids"], "labels": labels}
+    list(package.watch(DataLoader([row] * 2, 2, collate_fn=transformers.default_data_collator), RUN))
+    package.finish()
+    assert feedscope.rows("SELECT DISTINCT json_extract(facts, '$.text') FROM portraits") == [
+        (json.dumps(text, separators=(",", ":")),)
+    ]
+
+
+def test_a_class_is_named_only_if_the_transform_has_kept_its_number(package, feedscope):
+    features = datasets.Features({"label": datasets.ClassLabel(names=["cat", "dog"])})
+    names = []
+    for flip in (0, 1):
+        data = datasets.Dataset.from_dict({"label": [0, 1]}, features)
+        data.set_transform(
+            lambda rows, flip=flip: {
+                "pixel_values": torch.rand(len(rows["label"]), 3, 8, 8),
+                "labels": [each ^ flip for each in rows["label"]],
+            }
+        )
+        list(package.watch(DataLoader(data, 2), RUN))
+        package.finish()
+        names += feedscope.rows("SELECT json_extract(facts, '$.label') FROM views ORDER BY row")
+    assert names == [("cat",), ("dog",), ("1",), ("0",)]

@@ -2,9 +2,11 @@
 
 import json
 import math
+from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 from torch.utils.data import DataLoader, Dataset, TensorDataset
 from torchvision import tv_tensors
 from torchvision.datasets import ImageFolder
@@ -70,6 +72,9 @@ def by_hand(pixels):
     [
         ([v2.ToDtype(torch.float32, scale=True), v2.Normalize(*NORMAL)], None),
         ([v2.ToDtype(torch.float32)], None),
+        ([v2.ToDtype(torch.float32), v2.Normalize([0, 0, 0], [1, 1, 1])], None),
+        ([lambda pixels: (pixels[:1] > 200) * 0.002], None),
+        ([v2.ToDtype(torch.float32), v2.Resize(21), by_hand], "seem to be"),
         ([v2.ToDtype(torch.float32), v2.Normalize([123.7, 116.3, 103.5], [58.4, 57.1, 57.4])], None),
         ([v2.ToDtype(torch.float32), lambda pixels: pixels * 4], None),
         ([v2.ToDtype(torch.float32), v2.Normalize([0.4, 0.5, 0.6], [0.3, 0.2, 0.1])], "0 to 255"),
@@ -233,3 +238,55 @@ def test_a_clip_is_a_wave(package, feedscope):
     package.finish()
     waves = [each["wave"] for each in facts_in(feedscope, "SELECT facts FROM views ORDER BY sample")]
     assert [round(max(wave)) for wave in waves] == [1, 2, 3, 4]
+
+
+def test_a_picture_is_not_decoded_before_the_script_does_it(package, feedscope, photos):
+    def draft(picture):
+        picture.draft("RGB", (16, 16))
+        return picture
+
+    class Lazy(ImageFolder):
+        def __getitem__(self, index):
+            return self.transform(Image.open(self.samples[index][0]))
+
+    dataset = Lazy(
+        photos,
+        v2.Compose([draft, v2.Resize((8, 8)), v2.PILToTensor()]),
+        is_valid_file=lambda name: name.endswith(".jpg"),
+    )
+    unwatched = list(DataLoader(dataset, 4))
+    assert all(map(torch.equal, unwatched, package.watch(DataLoader(dataset, 4), RUN)))
+    package.finish()
+    cut = Path(dataset.samples[1][0])
+    cut.write_bytes(cut.read_bytes()[:700])
+    with pytest.raises(OSError, match="truncated"):
+        list(package.watch(DataLoader(dataset, 4), RUN))
+    package.finish()
+    assert feedscope.json("summary", RUN)["problems"][0]["origins"] == [str(cut)]
+
+
+def test_a_wrong_whole_number_is_named_and_not_a_rare_value_beside_it(package, summary):
+    rows, labels = table()
+    rows, labels = rows / 100, (labels * 10).long()
+    rows[[13, 302], 0], labels[301] = 1, 99_999
+    train(package.watch(DataLoader(TensorDataset(rows, labels), 8), RUN))
+    assert [each["samples"] for each in summary()["problems"]] == [[301]]
+
+
+def test_a_loss_that_changes_between_epochs_is_no_spike(package, summary):
+    steps = iter(range(1000))
+    train(
+        package.watch(DataLoader(TensorDataset(*table()), 8), RUN),
+        2,
+        lambda output, labels: (output - labels).square().mean() * (1 + 99 * (next(steps) >= 50)),
+    )
+    assert kinds(summary()) == []
+
+
+def test_labels_that_the_script_rewrites_between_epochs_do_not_drift(package, summary):
+    rows, labels = table()
+    loader = package.watch(DataLoader(TensorDataset(rows, labels), 8), RUN)
+    for _ in range(3):
+        list(loader)
+        labels += 1
+    assert kinds(summary()) == []

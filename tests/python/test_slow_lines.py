@@ -12,6 +12,7 @@ import zlib
 
 import pytest
 import torch
+from made_up import Numbers
 from torch.utils.data import DataLoader, Dataset
 
 RUN = "run.feedscope"
@@ -160,24 +161,6 @@ def test_a_death_a_timeout_and_an_exception_name_worker_file_and_line(feedscope,
     assert "43.jpg" in result.stderr
 
 
-def test_a_stall_that_held_the_gil_names_its_sample_once_it_is_over(package, feedscope):
-    class Holding(Dataset):
-        def __len__(self):
-            return 64
-
-        def __getitem__(self, index):
-            return torch.tensor([ctypes.PyDLL(None).sleep(2 * (index == 42))])
-
-    list(package.watch(DataLoader(Holding(), 2, num_workers=1), RUN))
-    package.finish()
-    [problem] = feedscope.json("summary", RUN)["problems"]
-    assert (problem["kind"], problem["samples"], problem["stack"][-1]["function"]) == (
-        "stall",
-        [42],
-        "__getitem__",
-    )
-
-
 def test_the_scripts_own_exception_blames_no_sample(feedscope):
     feedscope.python("-m", "feedscope", "-o", RUN, "train.py", "script", 0, -1, script=SCRIPT, status=1)
     [problem] = feedscope.json("summary", RUN)["problems"]
@@ -206,10 +189,68 @@ def test_errors_that_the_script_catches_each_name_their_own_sample(package, feed
     assert summary["dataloader"]["has_indices"]
 
 
-def test_an_error_in_collate_fn_has_all_its_samples_as_candidates(package, feedscope):
-    rows = [torch.zeros(3 + (index == 6)) for index in range(8)]
+@pytest.mark.parametrize(("odd", "named"), [([6], [6]), ([5, 6], [4, 5, 6, 7])])
+def test_an_error_in_collating_names_the_odd_shape_or_all_candidates(package, feedscope, odd, named):
+    rows = [torch.zeros(3 + (index in odd)) for index in range(8)]
     with pytest.raises(RuntimeError, match="equal size"):
         list(package.watch(DataLoader(rows, 4), RUN))
     package.finish()
     [problem] = feedscope.json("summary", RUN)["problems"]
-    assert problem["samples"] == [4, 5, 6, 7] and "cannot be told" in problem["text"]
+    assert (problem["samples"], "cannot be told" in problem["text"]) == (named, len(named) > 1)
+
+
+def test_a_stall_in_a_later_batch_is_not_blamed_on_the_batch_that_it_held_up(package, feedscope):
+    class Holding(Numbers):
+        def __getitem__(self, index):
+            ctypes.PyDLL(None).usleep(2_000_000 * (index == 42))
+            return super().__getitem__(index)
+
+    for _ in package.watch(DataLoader(Holding(), 2, num_workers=2), RUN):
+        time.sleep(0.02)
+    package.finish()
+    summary = feedscope.json("summary", RUN)
+    assert ([each["origins"] for each in summary["problems"]], summary["verdict"]["cause"]) == (
+        [["files/42.bin"]],
+        "read",
+    )
+
+
+def test_a_suspended_job_has_no_stall(feedscope):
+    script = """
+        import os, subprocess, torch
+        class Files(torch.utils.data.Dataset):
+            def __len__(self): return 64
+            def __getitem__(self, index):
+                if index == 41:
+                    subprocess.run(f"kill -STOP {os.getpid()}; sleep 6; kill -CONT {os.getpid()}", shell=True)
+                return torch.zeros(3)
+        list(torch.utils.data.DataLoader(Files(), 2))
+    """
+    result = feedscope.python("-m", "feedscope", "-o", RUN, "train.py", script=script)
+    assert feedscope.json("summary", RUN)["problems"] == [] and "has waited" not in result.stderr
+    assert feedscope.rows("SELECT step FROM steps WHERE paused") == [(20,)]
+
+
+def test_stop_iteration_in_getitem_is_the_loss_of_an_epoch(package, feedscope):
+    class Globbing(Numbers):
+        def __getitem__(self, index):
+            return next(iter([torch.zeros(2)] * (index != 41)))
+
+    assert len(list(package.watch(DataLoader(Globbing(), 2), RUN))) == 20
+    package.finish()
+    problem = feedscope.json("summary", RUN)["problems"][0]
+    assert (problem["kind"], problem["origins"]) == ("exception", ["files/41.bin"])
+
+
+def test_a_dataset_that_maps_its_index_is_not_given_another_samples_file(package, feedscope):
+    class Reordered(Numbers):
+        order = range(63, -1, -1)
+
+        def __getitem__(self, index):
+            place = self.order[index]
+            return torch.tensor([1 / (self.paths[place] != "files/3.bin")])
+
+    with pytest.raises(ZeroDivisionError):
+        list(package.watch(DataLoader(Reordered(), 2), RUN))
+    package.finish()
+    assert feedscope.json("summary", RUN)["problems"][0]["origins"] == ["dataset[60]"]

@@ -14,8 +14,17 @@ def is_numbers(value: Any) -> bool:
     return type(value) is list and bool(value) and type(value[0]) in (int, float)
 
 
-def is_picture(value: Any) -> bool:
+def is_any_picture(value: Any) -> bool:
     return type(value).__module__.startswith("PIL.") and hasattr(value, "getbands")
+
+
+def is_picture(value: Any) -> bool:
+    """One of PIL's that has been decoded. Decoding it early could raise, and would change what draft()
+    does."""
+    if not is_any_picture(value):
+        return False
+    members = vars(value)
+    return not members.get("tile") and type(members.get("_im", members.get("im"))).__name__ == "ImagingCore"
 
 
 def leaves_of(value: Any, name: str = "", depth: int = 4) -> Iterator[tuple[str, Any]]:

@@ -5,6 +5,7 @@ import collections
 import contextlib
 import ctypes
 import functools
+import os
 import random
 import struct
 import sys
@@ -17,11 +18,12 @@ import torch
 
 from ._origins import within_subsets
 
-DEEPEST = 7
+DEEPEST = 14
 WIDEST = 64
 TWISTER_WORDS = 624
 # Within the 32-bit words of torch's state.
 TORCH_TWISTER = slice(6, 6 + 2 * TWISTER_WORDS, 2)
+PYTHONS_FOLDER = os.path.dirname(os.__file__)
 _PLAIN = (str, int, float, bool, bytes, type(None), type, type(sys))
 
 Reached = list[tuple[str, Any]]
@@ -142,22 +144,30 @@ def _members(value: Any) -> Iterator[tuple[str, Any]]:
     elif kind is types.MethodType:
         yield ".__self__", value.__self__
     elif kind is types.FunctionType:
-        yield from variables_of(value, with_globals=False)
+        yield from variables_of(value)
     elif type(members := getattr(value, "__dict__", None)) is dict:
         yield from ((f".{name}", member) for name, member in list(members.items())[:WIDEST])
+        yield from variables_of(vars(kind).get("__call__"))
 
 
-def variables_of(function: Any, with_globals: bool) -> Iterator[tuple[str, Any]]:
-    """Those that it closes over, and the globals that it names."""
+def _names_in(code: types.CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names_in(each))]
+
+
+def variables_of(function: Any) -> Iterator[tuple[str, Any]]:
+    """Those that it closes over, and the globals that it names unless it is a library's."""
     code = getattr(function, "__code__", None)
     for name, cell in zip(
         code.co_freevars if code else (), getattr(function, "__closure__", None) or (), strict=False
     ):
         with contextlib.suppress(ValueError):
             yield f"<{name}>", cell.cell_contents
-    if code and with_globals:
+    if code and "-packages/" not in code.co_filename and not code.co_filename.startswith(PYTHONS_FOLDER):
         yield from (
-            (name, function.__globals__[name]) for name in code.co_names if name in function.__globals__
+            (f"<{name}>", function.__globals__[name])
+            for name in _names_in(code)
+            if name in function.__globals__
         )
 
 
@@ -165,8 +175,8 @@ def reachable(dataset: Any, collate_fn: Any = None) -> Reached:
     """Their attributes and theirs, and what their code names, each with the way to it."""
     level = [("dataset", dataset), ("collate_fn", collate_fn)]
     for method in ("__getitem__", "__getitems__", "__iter__"):
-        level += variables_of(getattr(type(within_subsets(dataset)), method, None), with_globals=True)
-    level += ((f"collate_fn's {name}", value) for name, value in variables_of(collate_fn, with_globals=True))
+        getter = getattr(type(within_subsets(dataset)), method, None)
+        level += ((name.strip("<>"), value) for name, value in variables_of(getter))
     found: Reached = []
     seen: set[int] = set()
     for _ in range(DEEPEST):

@@ -1,8 +1,12 @@
 """Where a dataset's samples come from, as far as that can be told without running its code."""
 
+import ast
 import bisect
 import collections
+import functools
+import inspect
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,6 +53,49 @@ def attributes_of(dataset: Any) -> Mapping[str, Any]:
     return collections.ChainMap(getattr(dataset, "__dict__", {}), *of_classes)
 
 
+def _looks_up(node: ast.AST, looked_up: set[str]) -> bool:
+    """Whether it has something like self.order[index] in it."""
+    return any(
+        (isinstance(each, ast.Subscript) and isinstance(each.value, ast.Attribute))
+        or (isinstance(each, ast.Name) and each.id in looked_up)
+        for each in ast.walk(node)
+    )
+
+
+@functools.cache
+def _maps_its_index(kind: Any) -> bool:
+    """As in self.paths[self.order[index]], where the file of a sample is not the one at its index."""
+    for getter in filter(None, (vars(each).get("__getitem__") for each in kind.__mro__)):
+        try:
+            nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(getter)))))
+        except (OSError, SyntaxError, TypeError):
+            continue
+        assignments = (
+            node for node in nodes if isinstance(node, ast.Assign) and _looks_up(node.value, set())
+        )
+        looked_up = {
+            each.id
+            for node in assignments
+            for target in node.targets
+            for each in ast.walk(target)
+            if isinstance(each, ast.Name)
+        } - {"self"}
+        for node in nodes:
+            if (
+                isinstance(node, ast.Subscript)
+                and getattr(node.value, "attr", "") in PATH_LISTS
+                and _looks_up(node.slice, looked_up)
+            ):
+                return True
+            if (
+                isinstance(node, ast.Call)
+                and getattr(node.func, "attr", "") == "__getitem__"
+                and any(_looks_up(each, looked_up) for each in node.args)
+            ):
+                return True
+    return False
+
+
 def path_list(dataset: Any) -> Sequence[Any] | None:
     """Its files, if it lists them in one of the usual ways."""
     for entries in map(attributes_of(dataset).get, PATH_LISTS):
@@ -58,7 +105,7 @@ def path_list(dataset: Any) -> Sequence[Any] | None:
             and hasattr(entries, "flat")
         )
         if entries is not None and is_list and len(entries) == len(dataset) > 0 and path_of(entries[0]):
-            return entries  # type: ignore[no-any-return]
+            return None if _maps_its_index(dataset.__class__) else entries
     return None
 
 

@@ -3,6 +3,7 @@
 #include "feedscope/run/runner.h"
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
+#include "feedscope/script/stall_watch.h"
 #include "feedscope/session/session_edits.h"
 #include "keys.h"
 #include "stacks.h"
@@ -164,6 +165,8 @@ void bind_session(py::module_& module) {
             [](ScriptSession& self, Delivery& delivery, std::int64_t step, std::int64_t epoch,
                Nanoseconds asked, Nanoseconds wait, Nanoseconds compute, Nanoseconds wall, Nanoseconds sync,
                std::optional<double> loss, Nanoseconds forward, Nanoseconds backward, Nanoseconds optimizer) {
+                const bool paused =
+                    StallWatch::was_suspended_since(std::min(asked, delivery.trace.requested));
                 self.add_step({step,
                                epoch,
                                asked,
@@ -171,7 +174,7 @@ void bind_session(py::module_& module) {
                                compute,
                                wall,
                                loss,
-                               false,
+                               paused,
                                sync,
                                {to_ms(forward), to_ms(backward), to_ms(optimizer)}},
                               std::move(delivery));

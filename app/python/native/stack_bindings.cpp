@@ -41,6 +41,7 @@ void bind_board(py::module_& module) {
     py::class_<Board>(module, "Board")
         .def(py::new_(
             [](int descriptor, std::int64_t slots) { return std::make_shared<Board>(descriptor, slots); }))
+        .def("time_in_long_sample", &Board::time_in_long_sample)
         .def_static("make_file", &Board::make_file)
         .def("size", [](const Board& self) { return self.slots().size_bytes(); })
         .def("pids",

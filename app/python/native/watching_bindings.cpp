@@ -53,6 +53,7 @@ void bind_info(py::module_& module) {
         .def_rw("same_view_chance", &RunInfo::same_view_chance)
         .def_rw("watched", &RunInfo::watched)
         .def_ro("started_at", &RunInfo::started_at)
+        .def_ro("role", &RunInfo::role)
         .def_ro("seed", &RunInfo::seed)
         .def_ro("rank", &RunInfo::rank)
         .def_ro("world_size", &RunInfo::world_size)
@@ -127,6 +128,7 @@ void bind_deliveries(py::module_& module) {
                  fetch.receiving_cpu = cpu;
                  fetch.sampling = py::cast<Nanoseconds>(report.attr("sampling"));
                  fetch.wrapping = py::cast<Nanoseconds>(report.attr("wrapping"));
+                 fetch.held_up = py::cast<Nanoseconds>(report.attr("held_up"));
                  fetch.ready_when_asked = ready;
                  return self.delivery_of(fetch, origins_by(origin_of));
              })

@@ -13,13 +13,23 @@ constexpr std::int64_t kRunsAtOnce = 32;
 constexpr std::size_t kLanes = 16;
 
 class Hasher {
+    using Lanes = std::array<std::uint64_t, 8>;
+
 public:
-    // Whole runs.
+    // All but the last stretch are whole runs.
     void add(std::span<const std::byte> bytes) {
-        for (std::int64_t word = 0; word < std::ssize(bytes) / 8; word += std::ssize(lanes_)) {
-            for (std::int64_t lane = 0; lane < std::ssize(lanes_); ++lane)
-                lanes_[lane] = mixed(lanes_[lane], element_at<std::uint64_t>(bytes.data(), word + lane));
+        Lanes lanes = lanes_;
+        const auto take = [&](const std::byte* words) {
+            for (std::int64_t lane = 0; lane < std::ssize(lanes); ++lane)
+                lanes[lane] = mixed(lanes[lane], element_at<std::uint64_t>(words, lane));
+        };
+        for (; bytes.size() >= sizeof lanes; bytes = bytes.subspan(sizeof lanes)) take(bytes.data());
+        if (!bytes.empty()) {
+            std::array<std::byte, sizeof lanes> last{};
+            std::ranges::copy(bytes, last.begin());
+            take(last.data());
         }
+        lanes_ = lanes;
     }
 
     std::uint64_t end(const ArrayType& type) const {
@@ -34,7 +44,7 @@ private:
         return std::rotl((hash ^ word) * 0x9E3779B97F4A7C15, 29);
     }
 
-    std::array<std::uint64_t, 4> lanes_{1, 2, 3, 4};
+    Lanes lanes_{1, 2, 3, 4, 5, 6, 7, 8};
 };
 
 ArrayFigures figures_with_care(Dtype dtype, const std::byte* bytes, std::int64_t count) {
@@ -116,18 +126,17 @@ ArrayFigures figures_of(const StridedArray& array, std::int64_t most) {
     Hasher hasher;
     alignas(64) std::array<std::byte, kRunBytes * kRunsAtOnce> runs;
     for (std::int64_t at = 0; at < size;) {
+        const std::span stretch(dense.memory.get() + at, std::min(stride * kRunsAtOnce, size - at));
+        hasher.add(stretch);
         std::int64_t filled = 0;
-        for (; at < size && filled < std::ssize(runs); at += stride) {
-            const std::int64_t length = std::min(kRunBytes, size - at);
-            if (at + 4 * stride < size) __builtin_prefetch(dense.memory.get() + at + 4 * stride);
-            std::memcpy(&runs[filled], dense.memory.get() + at, length);
+        for (std::int64_t run = 0; run < std::ssize(stretch); run += stride) {
+            const std::int64_t length = std::min(kRunBytes, std::ssize(stretch) - run);
+            std::memcpy(&runs[filled], &stretch[run], length);
             filled += length;
         }
-        const std::int64_t padded = (filled + kRunBytes - 1) / kRunBytes * kRunBytes;
-        std::fill(runs.begin() + filled, runs.begin() + padded, std::byte{0});
-        hasher.add(std::span(runs).first(padded));
         figures.merge(kWays[static_cast<std::size_t>(dense.type.dtype)](runs.data(),
                                                                         filled / size_of(dense.type.dtype)));
+        at += std::ssize(stretch);
     }
     figures.checksum = hasher.end(dense.type);
     return figures;

@@ -5,7 +5,7 @@
 
 namespace feedscope {
 
-// Of the elements of an array that were read. All but the checksum are of the finite ones.
+// The checksum is of all of an array. The rest is of the elements that were read, and are finite.
 struct ArrayFigures {
     std::uint64_t checksum = 0;
     bool is_sampled = false;
@@ -21,8 +21,7 @@ struct ArrayFigures {
 };
 
 // Of an array on the host. Of one with more than `most` elements, an eighth as many are read, in short runs
-// from all over it. Replay compares checksums across releases, so which runs, and how they are hashed, is
-// fixed.
+// from all over it. Replay compares checksums across releases, so the hash is fixed.
 ArrayFigures figures_of(const StridedArray& array, std::int64_t most);
 
 // Of an array of whole numbers, for each place along dimension 0: how many of its elements equal `value`.

@@ -65,6 +65,15 @@ Board::~Board() {
     munmap(slots_.data(), slots_.size_bytes());
 }
 
+Nanoseconds Board::time_in_long_sample(std::int64_t slot, Nanoseconds from, Nanoseconds to) const {
+    const Slot& seen = slots_[slot % slots_.size()];
+    const Nanoseconds start = seen.sample_start;
+    const bool is_in_one = seen.batch_start != 0 && seen.place != kNoSample && to - start >= kLongSample;
+    return std::max<Nanoseconds>({is_in_one ? to - std::max(from, start) : 0,
+                                  std::min(to, seen.long_end.load()) - std::max(from, seen.long_start.load()),
+                                  0});
+}
+
 std::optional<Board::Sighting> Board::sight(std::optional<std::int64_t> slot) const {
     const auto age = [](const Slot& each) {
         return each.batch_start > 0 ? each.batch_start.load() : INT64_MAX;

@@ -11,6 +11,7 @@ namespace feedscope {
 class Board {
 public:
     static constexpr std::int64_t kNoSample = -1;
+    static constexpr Nanoseconds kLongSample = 50'000'000;
 
     // One writer at a time, and any readers.
     class Text {
@@ -31,6 +32,8 @@ public:
         std::atomic<Nanoseconds> sample_start;
         std::atomic<std::int64_t> place;  // of the sample in its batch
         std::atomic<Nanoseconds> stack_time;
+        std::atomic<Nanoseconds> long_start;  // of the latest sample that took kLongSample
+        std::atomic<Nanoseconds> long_end;
         Text samples;  // the batch's indices, as 64-bit numbers
         Text origins;  // theirs, each ended by a zero; or empty
         Text stack;    // packed
@@ -54,6 +57,8 @@ public:
     std::span<Slot> slots() const { return slots_; }
     // Of that slot, or else of the one whose batch began first. Empty if it is making none.
     std::optional<Sighting> sight(std::optional<std::int64_t> slot) const;
+    // How much of this time that slot's worker has spent in one long sample.
+    Nanoseconds time_in_long_sample(std::int64_t slot, Nanoseconds from, Nanoseconds to) const;
 
 private:
     std::span<Slot> slots_;

@@ -92,6 +92,10 @@ void Seat::begin_sample() noexcept {
 void Seat::end_sample() {
     const Nanoseconds end = now();
     times_.push_back(end - slot_.sample_start - (paused_ - paused_before_sample_));
+    if (times_.back() >= Board::kLongSample) {
+        slot_.long_start = slot_.sample_start.load();
+        slot_.long_end = end;
+    }
     slot_.sample_start.store(end, std::memory_order_release);
     slot_.place.store(Board::kNoSample, std::memory_order_release);
 }

@@ -21,6 +21,11 @@ constexpr Nanoseconds kLongestStart = 30'000'000'000;
 constexpr Nanoseconds kLongestRest = 60'000'000'000;
 constexpr std::size_t kMostTold = 10;
 
+// Checks that are so far apart were not merely late.
+constexpr Nanoseconds kShortestSuspension = 2'500'000'000;
+
+std::atomic<Nanoseconds> latest_check = 0;  // 0 if none is due
+std::atomic<Nanoseconds> suspension_end = 0;
 std::atomic<int> other_works = 0;
 std::atomic<Nanoseconds> other_work_end = 0;
 // Only the loader that gave the latest batch speaks for the loop.
@@ -54,11 +59,22 @@ void StallWatch::end_other_work() noexcept {
     --other_works;
 }
 
+bool StallWatch::was_suspended_since(Nanoseconds time) noexcept {
+    if (Nanoseconds latest = latest_check; latest != 0 && now() - latest > kShortestSuspension) {
+        suspension_end = now();
+        latest_check.compare_exchange_strong(latest, now());
+    }
+    return suspension_end > time;
+}
+
 StallWatch::StallWatch(std::optional<PythonLayout> layout, std::function<void()> open_session)
     : reader_(layout ? std::make_unique<StackReader>(*std::move(layout)) : nullptr),
       open_session_(std::move(open_session)),
       thread_(quiet_thread([this](const std::stop_token& stop) {
-          while (sleep_unless_stopped(stop, std::chrono::milliseconds(500))) check();
+          for (latest_check = now(); sleep_unless_stopped(stop, std::chrono::milliseconds(500));
+               latest_check = now())
+              check();
+          latest_check = 0;
       })) {}
 
 void StallWatch::tell_also(ScriptSession& session, std::string source_path) {
@@ -156,6 +172,9 @@ std::optional<Stall> StallWatch::idle_loop(Nanoseconds idle) {
 
 void StallWatch::check() {
     std::unique_lock lock(mutex_);
+    if (was_suspended_since(since_)) since_ = suspension_end;
+    // What follows may wait for the terminal or the GIL.
+    latest_check = 0;
     const Nanoseconds start = phase_ == Phase::Waiting ? since_ : std::max(since_, other_work_end.load());
     const Nanoseconds length = now() - start;
     std::optional<Stall> stall = length < kShortestStall    ? std::nullopt

@@ -65,8 +65,11 @@ void book_handover(const Fetch& fetch, BatchTrace& trace) {
     if (fetch.delivered <= start) return;
     book_single_thread(trace, Stage::Collate, start, fetch.delivered);
     const Span& making = trace.spans.front();
-    const double held_up =
-        fetch.busy_share * to_ms(std::max<Nanoseconds>(fetch.delivered - start - fetch.receiving_cpu, 0));
+    const Nanoseconds idle = std::max<Nanoseconds>(fetch.delivered - start - fetch.receiving_cpu, 0);
+    const Nanoseconds by_one_sample = std::min(fetch.held_up, idle);
+    trace.spans.back().cpu[Stage::Read] += by_one_sample / trace.workers;
+    trace.spans.back().cpu[Stage::Collate] -= by_one_sample / trace.workers;
+    const double held_up = fetch.busy_share * to_ms(idle - by_one_sample);
     const double workers_ms =
         static_cast<double>(trace.workers) * to_ms(std::max<Nanoseconds>(making.work.sum(), 1));
     for (const Stage stage : kStages) {
@@ -101,11 +104,16 @@ void portray(ViewRecord& view, const StridedArray& array) {
     add_thumbnails(one, nullptr, dense.type, dense.memory.get());
     view = std::move(one[0]);
     const ArrayFigures figures = figures_of(dense, INT64_MAX);
-    view.facts = fmt::format(
-        R"({{"dtype":"{}","shape":[{}]{}{}{})", name_of(dense.type.dtype),
-        fmt::join(dense.type.shape.dims(), ","),
-        figures.count > 0 ? fmt::format(R"(,"min":{:.7g},"max":{:.7g})", figures.min, figures.max) : "",
-        view.facts.size() > 2 ? "," : "", view.facts.substr(1));
+    const auto add = [&](std::string_view name, const std::string& value) {
+        const std::string key = fmt::format(R"("{}":)", name);
+        if (view.facts.find(key) == std::string::npos)
+            view.facts.insert(1, key + value + (view.facts.size() > 2 ? "," : ""));
+    };
+    add("dtype", fmt::format(R"("{}")", name_of(dense.type.dtype)));
+    add("shape", fmt::format("[{}]", fmt::join(dense.type.shape.dims(), ",")));
+    if (figures.count == 0) return;
+    add("min", fmt::format("{:.7g}", figures.min));
+    add("max", fmt::format("{:.7g}", figures.max));
 }
 
 BatchTrace WatchedBatches::trace_of(const Fetch& fetch) const {

@@ -32,6 +32,7 @@ struct Fetch {
     Nanoseconds receiving_cpu = 0;  // between those two
     Nanoseconds sampling = 0;       // in the sampler
     Nanoseconds wrapping = 0;       // outside torch's own iterator
+    Nanoseconds held_up = 0;  // of the handover, while its worker was in one long sample of a later batch
     std::int32_t ready_when_asked = 0;
 };
 
@@ -39,7 +40,7 @@ struct Fetch {
 RunInfo describe_watched(Pipeline shared, const std::string& script);
 
 // Gives a record its checksum and its thumbnail, and adds the array's dtype, shape and range to its facts,
-// which are a JSON object. They come first, so that any that it has already prevail.
+// which are a JSON object. Any that it has already stay.
 void portray(ViewRecord& view, const StridedArray& array);
 
 class WatchedBatches {

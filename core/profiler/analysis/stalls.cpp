@@ -29,17 +29,28 @@ double usual_work_ms(const SessionReader& session, std::int64_t step) {
 // A DataLoader's worker sends its batches from a thread that needs the GIL, so a later one may hold them up.
 std::optional<StepRecord> slow_batch_behind(const StepRecord& step, double usual_ms, const RunInfo& info,
                                             const SessionReader& session) {
-    const auto worker_of = [&](const StepRecord& each) {
+    const auto making_of = [&](const StepRecord& each) {
         const std::vector<Span> spans = session.spans(each.step);
-        return spans.empty() ? -1 : spans.front().worker;
+        return spans.empty() ? Span() : spans.front();
     };
-    for (const StepRecord& each : session.steps(step.step, info.is_watched() ? info.prefetch + 1 : 1)) {
-        if (each.work_ms.sum() < std::max(step.wait_ms / 2, kTimesTheUsualBatch * usual_ms)) continue;
-        if (each.step == step.step ||
-            (each.requested_s < step.start_s + step.wait_ms / 2000 && worker_of(each) == worker_of(step)))
+    const double least_ms = std::max(step.wait_ms / 2, kTimesTheUsualBatch * usual_ms);
+    for (const StepRecord& each : session.steps(step.step, info.is_watched() ? info.prefetch + 1 : 0)) {
+        // A step's own work includes the handover.
+        if (each.work_ms.sum() < least_ms || to_ms(making_of(each).work.sum()) < least_ms) continue;
+        if (each.requested_s < step.start_s + step.wait_ms / 2000 &&
+            making_of(each).worker == making_of(step).worker)
             return each;
     }
+    if (step.work_ms.sum() >= least_ms) return step;
     return std::nullopt;
+}
+
+bool is_alone_in_starting_slowly(const StepRecord& slow, std::int64_t first_step, const RunInfo& info,
+                                 const SessionReader& session) {
+    const std::vector<StepRecord> firsts = session.steps(first_step, info.workers);
+    return firsts.size() > 1 && std::ranges::count_if(firsts, [&](const StepRecord& each) {
+                                    return each.work_ms.sum() > slow.work_ms.sum() / 2;
+                                }) == 1;
 }
 
 // Where most of its time went.
@@ -107,6 +118,10 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         const auto slowest = std::ranges::max_element(picks, {}, &PickTrace::source_us);
         const double sample_ms = picks.empty() ? 0 : static_cast<double>(slowest->source_us()) / 1000;
         const bool is_one_sample = sample_ms > slow->work_ms.sum() / 2;
+        // A dataset may open its database at its first sample, which then is not to blame.
+        if (is_first && is_one_sample && slowest == picks.begin() &&
+            !is_alone_in_starting_slowly(*slow, epoch->first_step, info, session))
+            continue;
         if (is_one_sample) picks = {*slowest};
         Problem& stall = stalls.emplace_back(Problem{
             .kind = "stall",

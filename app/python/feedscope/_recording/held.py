@@ -47,6 +47,7 @@ class HeldBatch:
     # Its fields in which a NaN or Inf was seen, and whether all of their values were read for that.
     non_finite: set[str] = dataclasses.field(default_factory=set)
     was_read_whole: bool = False
+    largest: dict[str, float] = dataclasses.field(default_factory=dict)  # the magnitude of what was read
     # Adds its rows' portraits, given the order in which they are stored.
     portray: Callable[[_native.Records, Fields, list[int] | None], None] | None = None
 

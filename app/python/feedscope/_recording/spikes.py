@@ -3,12 +3,11 @@
 import collections
 import itertools
 import math
-import re
 import statistics
 from collections.abc import Iterator
 
 from .. import _native
-from .held import HeldBatch, HeldBatches
+from .held import SETTLED_BATCHES, HeldBatch, HeldBatches
 from .problem import Problem
 
 RECENT = 100
@@ -42,6 +41,10 @@ class Series:
         self._largest = max(self._recent)
         if self._start is None and len(self._recent) >= FEWEST:
             self._start = abs(statistics.median(self._recent))
+            # A spike among the first values would hide all later ones.
+            usual = sorted(self._recent)[FEWEST * 3 // 4 - 1]
+            sound = [each for each in self._recent if each - usual <= 100 * abs(usual)]
+            self._recent, self._largest = collections.deque(sound, RECENT), max(sound)
         return None
 
     def _over_limit(self, value: float) -> tuple[float, float] | None:
@@ -55,25 +58,25 @@ class Series:
 
 
 def _sizes(batch: HeldBatch) -> Iterator[tuple[str, int, float]]:
-    """For each field of floats and each place: its largest magnitude."""
+    """For each field and each place: its largest magnitude."""
     rows = len(batch.picks())
     order, fields = batch.arrange(batch.fields) if batch.arrange else (list(range(rows)), batch.fields)
     for name, tensor in fields.items() if order else ():
         if (
             order
-            and tensor.is_floating_point()
+            and not tensor.is_complex()
             and tensor.numel()
             and tensor.dim()
             and len(tensor) == len(order)
-            and not re.search(r"\.\d+(\.|$)", name)
+            and (name == "padded" or "padded" not in fields)
         ):
             sizes = tensor.detach().reshape(len(tensor), -1).float().abs().nan_to_num(0, 0, 0).amax(1)
             yield from zip(itertools.repeat(name), order, sizes.tolist())
 
 
-def _oddness(batch: HeldBatch, earlier: list[HeldBatch]) -> dict[int, float]:
-    """By place: its largest value over the largest in the earlier batches' rows."""
-    usual: dict[str, float] = {}
+def _oddness(batch: HeldBatch, earlier: list[HeldBatch], largest: dict[str, float]) -> dict[int, float]:
+    """By place: its largest value over the largest in the earlier batches, and before those."""
+    usual = dict(largest)
     for name, _, size in itertools.chain.from_iterable(map(_sizes, earlier)):
         usual[name] = max(usual.get(name, 0), size)
     oddness: dict[int, float] = {}
@@ -87,36 +90,57 @@ class SpikeGuard:
     def __init__(self, session: _native.Session, held: HeldBatches) -> None:
         self._session = session
         self._held = held
-        self._series: dict[str, Series] = collections.defaultdict(Series)
+        self._series: dict[tuple[str, object], Series] = collections.defaultdict(Series)
         self._usual_rows = 0
         self._kept: list[float] = []  # their excesses
         self._latest = -LONGEST_SPIKE
+        self._largest: dict[str, float] = {}  # by field, in the batches that are judged and made no spike
+        self._unjudged: list[HeldBatch] = []
+        self._epoch_start = (0, 0)  # the latest epoch, and its first step
+        self._has_unexplained = False
 
     def start_anew(self) -> None:
         self._series.clear()
 
-    def judge(self, name: str, value: float, suspects: list[HeldBatch], doubt: float = 1) -> None:
-        """`suspects` are all that may be behind it, the step's own last."""
+    def _follow(self, suspects: list[HeldBatch], name: str) -> None:
+        if suspects[-1].epoch != self._epoch_start[0]:
+            self._epoch_start = suspects[-1].epoch, suspects[-1].step
+        if name == "loss":
+            settled = [each for each in self._unjudged if each.step < suspects[0].step - SETTLED_BATCHES]
+            for field, size in (
+                pair for each in settled if abs(each.step - self._latest) > 1 for pair in each.largest.items()
+            ):
+                self._largest[field] = max(self._largest.get(field, 0), size)
+            self._unjudged = [*self._unjudged[len(settled) :], suspects[-1]]
+
+    def judge(self, name: str, kind: object, value: float, suspects: list[HeldBatch], doubt: float) -> None:
+        """It is compared with those of its `kind`, such as of as many backward passes. `suspects` are all
+        that may be behind it, the step's own last."""
         if not math.isfinite(value) or not suspects:
             return
+        self._follow(suspects, name)
         # The mean over a short last batch varies more.
         rows = sum(each.rows for each in suspects)
         self._usual_rows = max(self._usual_rows, suspects[-1].rows)
-        found = self._series[name].excess(value, doubt * math.sqrt(max(self._usual_rows / max(rows, 1), 1)))
+        found = self._series[name, kind].excess(
+            value, doubt * math.sqrt(max(self._usual_rows / max(rows, 1), 1))
+        )
         if not found or any(each.step <= self._latest + 1 for each in suspects):
             return
         excess, usual = found
         self._latest = suspects[-1].step
         if len(self._kept) < USUAL_KEPT or (len(self._kept) < MOST_KEPT and excess > 2 * max(self._kept)):
-            self._kept.append(excess)
             self._keep(
                 f"The {name} of step {suspects[-1].step} is {value:.4g}, where it is usually {usual:.3g}",
                 suspects,
+                excess,
             )
 
-    def _keep(self, title: str, suspects: list[HeldBatch]) -> None:
+    def _keep(self, title: str, suspects: list[HeldBatch], excess: float) -> None:
         earlier = [each for each in self._held if each.step < suspects[0].step and each.fields]
-        oddness = {batch: _oddness(batch, earlier) for batch in reversed(suspects) if batch.fields}
+        oddness = {
+            batch: _oddness(batch, earlier, self._largest) for batch in reversed(suspects) if batch.fields
+        }
         batch = max(oddness, key=lambda each: max(oddness[each].values(), default=0), default=suspects[-1])
         odd = sorted(
             (pair for pair in oddness.get(batch, {}).items() if pair[1] >= LEAST_ODDNESS),
@@ -132,17 +156,26 @@ class SpikeGuard:
             )
             keys = batch.picks()
             problem.samples = [(keys[place][0], batch.origin_of(keys[place][0])) for place, _ in odd]
+        elif self._epoch_start[1] >= suspects[0].step or (
+            self._has_unexplained and excess < 2 * max(self._kept)
+        ):
+            # Scripts change their model or their loss between epochs.
+            return
         else:
-            batch = suspects[-1]
+            batch, self._has_unexplained = suspects[-1], True
             problem = Problem(
                 "spike",
                 title,
-                "No sample has unusually large values, so whether one is the cause cannot be told.",
+                ("None has unusually large values. Whether" if oddness.get(batch) else "Whether")
+                + " a sample is the cause cannot be told.",
                 "Look at the batch, for a wrong label or a corrupt sample. The cause may also be the "
                 "learning rate.",
                 step=batch.step,
             )
             problem.samples = [(key[0], each.origin_of(key[0])) for each in suspects for key in each.picks()]
+        self._kept.append(excess)
+        if 0 < 2 * batch.rows <= self._usual_rows:
+            problem.detail += f" The batch is a short one, of {batch.rows}."
         if batch.fields:
             self._session.add_records(batch.records("spike", oddness[batch]), batch.step, batch.epoch)
             problem.detail += (

@@ -175,7 +175,9 @@ class StepQueue:
             self._guard.judge_loss(own, suspects, own.step, judged)
             if step.backwards:
                 # An epoch's last accumulation may be short, and its losses divided by less.
-                self._spikes.judge("loss", judged, suspects, 1 if loss is not None else self._accumulation)
+                self._spikes.judge(
+                    "loss", step.backwards, judged, suspects, 1 if loss is not None else self._accumulation
+                )
         elif self._trains and step.awaits_backward():
             self._guard.judge_untrained(own)
         if self._judge_gradients(step, suspects) or judged is not None:
@@ -215,7 +217,11 @@ class StepQueue:
 
         self._guard.judge_gradients(step.batch, suspects, None if math.isfinite(total) else bad_names)
         self._spikes.judge(
-            "gradient norm", total, suspects, math.sqrt(self._accumulation / max(len(suspects), 1))
+            "gradient norm",
+            (step.backwards, sum(len(values) for _, values in taken)),
+            total,
+            suspects,
+            math.sqrt(self._accumulation / max(len(suspects), 1)),
         )
         return True
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Subset
 
 from .. import _native
 from .._errors import ConfigError, DataError, Error
@@ -22,7 +22,7 @@ from .._watching.describe import length_of
 from .._watching.samples import Allowance, SampleLook, Sight
 from .._watching.strips import Stage, Strips
 from .._watching.wrappers import loaders_in
-from .recipe import IS_ONE_INDEX, IS_SAMPLED, Recipe, read_recipe
+from .recipe import IS_ONE_INDEX, Recipe, read_recipe
 
 
 @dataclasses.dataclass
@@ -89,7 +89,7 @@ def _generators_set(loader: Any, states: dict[str, State]) -> Iterator[None]:
 
 
 class _Maker:
-    """As a dataset, it has the one batch."""
+    """As a dataset, it has the one batch, for a process of its own."""
 
     def __init__(self, loader: Any, recorded: Recorded, strips: int) -> None:
         self._loader, self._recorded, self._strips = loader, recorded, strips
@@ -110,15 +110,15 @@ class _Maker:
             torch.manual_seed(seed)
             if loader.worker_init_fn:
                 loader.worker_init_fn(worker)
-        made = self._make()
+        made = self.make()
         # A dataset may make its generators when it is first used, and be told each epoch's number.
         if made.checksum != recipe.checksum:
-            if recipe.worker and callable(getattr(loader.dataset, "set_epoch", None)):
+            if callable(getattr(loader.dataset, "set_epoch", None)):
                 loader.dataset.set_epoch(self._recorded.epoch)
-            made = self._make()
+            made = self.make()
         return made
 
-    def _make(self) -> Replayed:
+    def make(self) -> Replayed:
         loader, recipe = self._loader, self._recorded.recipe
         dataset, numbers = loader.dataset, recipe.indices or self._recorded.samples
         is_auto = loader.batch_sampler is not None
@@ -153,60 +153,57 @@ class _Maker:
         return Replayed(batch, sight, made, contents_of(batch, sight.rows).checksum)
 
 
-def _changed_files(dataset: Any, recorded: Recorded) -> list[str]:
+def _why_different(dataset: Any, recorded: Recorded) -> str:
     root = root_of(dataset)
     files = (
         file if os.path.exists(file) else os.path.join(root, file)
         for file in FileNames(dataset).files_of(recorded.samples)
         if file
     )
-    return [
-        file for file in files if os.path.isfile(file) and os.path.getmtime(file) > recorded.info.started_at
-    ]
+    # A copy may keep its date of writing, but not this one.
+    if changed := [
+        file for file in files if os.path.isfile(file) and os.path.getctime(file) > recorded.info.started_at
+    ]:
+        verb = "has" if len(changed) == 1 else "have"
+        return f"{', '.join(changed[:4])} {verb} been written since the run began"
+    split = "the split has changed, as that of a random_split without a seed does; or "
+    return split * isinstance(dataset, Subset) + (
+        "the data or the code has changed; or the batch depends on more than its indices and the "
+        "generators that were found, such as the time, the epoch, earlier samples or OpenCV's generator"
+    )
+
+
+def _made_apart(maker: _Maker) -> Replayed:
+    apart = DataLoader(
+        maker,
+        None,
+        sampler=[0],
+        num_workers=1,
+        collate_fn=lambda made: made,
+        multiprocessing_context="fork",
+        generator=torch.Generator(),
+    )
+    made: Replayed
+    [made] = apart
+    return made
 
 
 def make_again(loader: Any, recorded: Recorded, strips: int) -> Replayed:
     """What a worker made is made in one again, so that neither the dataset nor torch's threads differ."""
-    maker, step = _Maker(loader, recorded, strips), recorded.step
+    maker, step, recipe = _Maker(loader, recorded, strips), recorded.step, recorded.recipe
     try:
         with Collector(None):
-            if recorded.recipe.worker:
-                apart = DataLoader(
-                    maker,
-                    None,
-                    sampler=[0],
-                    num_workers=1,
-                    collate_fn=lambda made: made,
-                    multiprocessing_context="fork",
-                    generator=torch.Generator(),
-                )
-                [made] = apart
-            else:
-                made = maker[0]
+            made = _made_apart(maker) if recipe.worker else maker.make()
+            if made.checksum != recipe.checksum and not recipe.worker:
+                made = _made_apart(maker) if hasattr(loader.dataset, "set_epoch") else maker.make()
     except Exception as error:
         raise DataError(f"step {step} cannot be made again: {last_line_of(error) or repr(error)}") from error
-    changed = _changed_files(loader.dataset, recorded)
-    written = (
-        f"{', '.join(changed[:4])} {'has' if len(changed) == 1 else 'have'} been written since the run began"
-    )
-    if made.checksum != recorded.recipe.checksum:
-        reason = (
-            written
-            if changed
-            else (
-                "the data or the code has changed, or the batch depends on more than its indices and "
-                "the generators "
-                "that were found, such as the time, the epoch, earlier samples or OpenCV's generator"
-            )
-        )
-        raise DataError(f"step {step} came out differently from what was recorded: {reason}")
-    if changed and recorded.recipe.flags & IS_SAMPLED:
+    if made.checksum != recipe.checksum:
         raise DataError(
-            f"step {step} may not be what was recorded: {written}, and the checksum of so large a "
-            "batch covers only part of it"
+            f"step {step} came out differently from what was recorded: "
+            f"{_why_different(loader.dataset, recorded)}"
         )
-    replayed: Replayed = made
-    return replayed
+    return made
 
 
 def replay(loader: Any, session: str | os.PathLike[str], step: int) -> Any:

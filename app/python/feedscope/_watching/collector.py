@@ -244,7 +244,12 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
         finally:
             if collector:
                 collector.within += monotonic_ns() - start
-        return _open(self, batch) if isinstance(batch, Envelope) else batch
+        if not isinstance(batch, Envelope):
+            return batch
+        if isinstance(report := batch.report, Report) and (board := vars(self).get("_feedscope_board")):
+            made = report.start + report.read[0] + report.transform[0] + report.collate[0]
+            report.held_up = board.slots.time_in_long_sample(report.worker, max(start, made), monotonic_ns())
+        return _open(self, batch)
 
     @functools.wraps(draw)
     def timed_draw(self: Any) -> Any:

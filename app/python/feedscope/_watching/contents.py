@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _native
 from .._arrays import array_of, can_be_stored
-from .._fields import fields_of, is_dense, is_ndarray, is_picture, leaves_of, tensor_of
+from .._fields import Fields, is_any_picture, is_dense, is_ndarray, leaves_of, tensor_of
 from .prints import checksum
 from .rows import is_stacked, ragged_name
 
@@ -29,7 +29,7 @@ def _parts_of(batch: Any) -> dict[str, Any]:
     parts = dict(leaves_of(batch))
     for _ in range(3):
         for name, part in list(parts.items()):
-            if not (is_dense(part) or is_picture(part)) and type(getattr(part, "__dict__", None)) is dict:
+            if not (is_dense(part) or is_any_picture(part)) and type(getattr(part, "__dict__", None)) is dict:
                 del parts[name]
                 parts.update(leaves_of(vars(part), "" if part is batch else name))
     return parts
@@ -61,10 +61,10 @@ def contents_of(batch: Any, rows: int) -> Contents:
     return contents
 
 
-def fields_with_non_finite(batch: Any, contents: Contents, is_collated: bool) -> set[str]:
-    """By the names that a held batch has for them."""
-    bad = {name for name, (_, figures) in contents.fields.items() if figures.has_non_finite}
-    if not bad:
-        return bad
-    names = sorted(fields_of(batch, is_collated), key=lambda name: name not in ("image", "data"))
-    return bad | {name for place, name in enumerate(names[:2]) if str(place) in bad and "0" not in names}
+def by_held_names(contents: Contents, fields: Fields) -> dict[str, _native.Figures]:
+    """`fields` have the usual names, where `contents` has "0" and "1"."""
+    usual = dict(zip("01", sorted(fields, key=lambda name: name not in ("image", "data")), strict=False))
+    return {
+        name if name in fields else usual.get(name, name): figures
+        for name, (_, figures) in contents.fields.items()
+    }

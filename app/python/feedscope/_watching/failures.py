@@ -5,7 +5,7 @@ import re
 from time import monotonic_ns
 
 from .._recording.problem import ENDED, Problem, last_line_of
-from .board import Board
+from .board import Board, Failure
 
 MOST_PROBLEMS = 5
 # The stack of a sample that has taken less says little about where it stayed.
@@ -18,6 +18,12 @@ def _sighted(problem: Problem, board: Board, slot: int | None) -> Problem:
     return problem
 
 
+def _placed(problem: Problem, failure: Failure) -> Problem:
+    problem.samples = [(sample, origin) for sample, origin in failure.samples]
+    problem.stack = [(file, function, line, is_own) for file, function, line, is_own in failure.stack]
+    return problem
+
+
 def _death(error: BaseException, board: Board) -> Problem | None:
     found = re.match(r"DataLoader worker \(pid\(?s?\)? (\d+)", str(error))
     if not found or int(found[1]) not in (pids := board.slots.pids()):
@@ -27,6 +33,9 @@ def _death(error: BaseException, board: Board) -> Problem | None:
     problem = Problem(
         "worker_died", "A worker died", last_line_of(cause or error).rstrip(". ") + ".", worker=slot
     )
+    if request := board.take_failure(slot, "SystemExit"):
+        problem.detail += " Its code called sys.exit()."
+        return _placed(problem, request)
     if board.slots.sight(slot) is None:
         problem.detail += " It was between two batches."
     elif _sighted(problem, board, slot).stack:
@@ -54,15 +63,12 @@ def _exception(error: BaseException, board: Board) -> Problem | None:
     worker, kind = (int(caught[2]), caught[1]) if caught and board.workers else (None, type(error).__name__)
     if not (failure := board.take_failure(worker, kind)):
         return None
-    return Problem(
-        "exception",
-        f"Making a batch raised {kind}",
-        f"{kind}: {failure.message.rstrip('.')}."
-        + " Which of these samples is the cause cannot be told." * (len(failure.samples) > 1),
-        samples=[(sample, origin) for sample, origin in failure.samples],
-        worker=worker,
-        stack=[(file, function, line, is_own) for file, function, line, is_own in failure.stack],
-    )
+    detail = f"{kind}: {failure.message.rstrip('.')}."
+    if kind == "StopIteration":
+        detail = "The loop takes that for the end of the epoch, so the rest of the epoch is lost."
+    if len(failure.samples) > 1:
+        detail += " Which of these samples is the cause cannot be told."
+    return _placed(Problem("exception", f"Making a batch raised {kind}", detail, worker=worker), failure)
 
 
 class Failures:

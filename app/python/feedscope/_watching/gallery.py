@@ -9,13 +9,23 @@ import torch
 
 from .. import _native
 from .._fields import Fields
-from .portraits import ClassNames, Facts, channels_first, facts_of, json_of, main_of, portrait_of, shown_array
+from .portraits import (
+    Conventions,
+    Facts,
+    channels_first,
+    facts_of,
+    json_of,
+    main_of,
+    portrait_of,
+    shown_array,
+)
 from .rows import places_of, split_rows
 from .samples import LARGEST_PICTURE, PICTURES, Sight
 from .strips import Stage
 from .tokens import Tokens
 
 MOST_PORTRAITS = 256
+ROWS_FOR_BOX_FORMAT = 64
 # Text is stored for each step while that takes no more than this, and then a three-hundredth of the time.
 TEXT_ALLOWANCE_NS = 500_000_000
 MOST_TEXT_BYTES = 32 * 2**20
@@ -59,11 +69,14 @@ class Rows:
 
 
 class Gallery:
-    def __init__(self, fields: Fields, loader: Any, has_indices: bool) -> None:
+    def __init__(self, fields: Fields, sight: Sight, loader: Any, has_indices: bool) -> None:
         """`fields` are the first batch's, on the host."""
-        self.tokens = Tokens.of(fields, loader)
-        self._names = ClassNames(loader.dataset if loader is not None and has_indices else None)
+        self.tokens = Tokens.of(fields, sight, loader)
+        self._names = Conventions(loader.dataset if loader is not None and has_indices else None)
         self._has_indices = has_indices
+        if any("box" in name for name in fields):
+            for row in split_rows(fields, sight.rows, ROWS_FOR_BOX_FORMAT):
+                facts_of(row, self._names, None)
         self._start = monotonic_ns()
         self._text_time = self._text_bytes = 0
 

@@ -11,7 +11,7 @@ from .._fields import Fields, fields_of
 from .._generators import reachable
 from .._recording.held import HeldBatch
 from .._recording.problem import Problem
-from .contents import contents_of, fields_with_non_finite
+from .contents import by_held_names, contents_of
 from .gallery import MOST_PORTRAITS, Gallery, Rows
 from .making import Making
 from .probe import Report
@@ -22,6 +22,7 @@ from .values import ValueLedger, normals_in, wrong_scale
 
 # The share of padding is not judged by fewer, until the run ends.
 FEWEST_JUDGED_BATCHES = 64
+MOST_JUDGED_SPANS = 16
 
 
 @dataclasses.dataclass
@@ -33,6 +34,7 @@ class Entry:
     rows: int
     token_counts: tuple[int, int | None, int, list[int]] | None = None
     token_rows: int = 0
+    wrong_scale: Problem | None = None
     empty_rows: list[tuple[int, str]] | None = None
 
 
@@ -40,23 +42,39 @@ class Ledger:
     def __init__(self, on_host: Any, report: Report, loader: Any, has_indices: bool) -> None:
         """It is given the first batch."""
         fields = fields_of(on_host, report.sight.is_collated)
-        self._gallery = Gallery(fields, loader, has_indices)
-        self._may_lack_targets = getattr(getattr(loader, "collate_fn", None), "mlm", False) is True
-        self._scale: Problem | None = None
-        rows = split_rows(fields, report.sight.rows, PICTURES)
-        normals = normals_in(reachable(loader.dataset)) if loader is not None else []
-        for name in rows[0] if rows else ():
-            self._scale = self._scale or wrong_scale(
-                [row[name] for row in rows if name in row], name, normals
-            )
+        self._gallery = Gallery(fields, report.sight, loader, has_indices)
+        tokens = self._gallery.tokens
+        self._is_masked = (
+            bool(tokens and tokens.is_masked)
+            or getattr(getattr(loader, "collate_fn", None), "mlm", False) is True
+        )
+        # Beside a picture, as for CLIP, the model may fix a text's length.
+        self._may_pad = any(each.dim() > 3 for each in fields.values())
+        self._normals = normals_in(reachable(loader.dataset)) if loader is not None else []
         self.start_over()
 
     def start_over(self) -> None:
         self.has_strips = False
         self._values = ValueLedger()
-        self._tokens = TokenLedger(self._may_lack_targets)
+        self._tokens = TokenLedger(self._is_masked, self._may_pad)
         self._anchors: set[int] = set()
         self._batches = 0
+        self._judged_spans: dict[str, list[float]] = {}
+        self._has_wrong_scale = False
+
+    def _wrong_scale(self, fields: Fields, figures: dict[str, _native.Figures], rows: int) -> Problem | None:
+        """A field is judged in its first two batches, and in a few whose range is far from the first's."""
+        for name, each in figures.items() if not self._has_wrong_scale else ():
+            spans, span = self._judged_spans.setdefault(name, []), each.max - each.min
+            # The first batch may be only a peek.
+            if len(spans) < 2 or (
+                len(spans) < MOST_JUDGED_SPANS and not spans[0] / 20 <= span <= 20 * spans[0]
+            ):
+                spans.append(span)
+                pictures = [row[name] for row in split_rows(fields, rows, PICTURES) if name in row]
+                if problem := wrong_scale(pictures, name, self._normals):
+                    return problem
+        return None
 
     def add_views(
         self,
@@ -83,9 +101,11 @@ class Ledger:
         sight, gallery = report.sight, self._gallery
         making = report.making or Making(contents_of(on_host, sight.rows))
         entry = Entry(_native.Records(), making, sight.rows)
-        held.non_finite = fields_with_non_finite(on_host, making.contents, sight.is_collated) | {
-            each.field for each in sight.culprits or ()
-        }
+        figures = by_held_names(making.contents, fields)
+        entry.wrong_scale = self._wrong_scale(fields, figures, sight.rows)
+        held.non_finite = {name for name, each in figures.items() if each.has_non_finite}
+        held.non_finite.update(each.field for each in sight.culprits or ())
+        held.largest = {name: max(-each.min, each.max) for name, each in figures.items() if each.count}
         held.was_read_whole = sight.culprits is not None or not (
             making.contents.is_sampled() or any(not each.is_cpu for each in fields.values())
         )
@@ -120,15 +140,16 @@ class Ledger:
             if anchor.id not in self._anchors:
                 self._anchors.add(anchor.id)
                 records.add_generator_state(*anchor)
-        self._values.add(records, making.contents, making.stores, entry.rows, step, epoch)
+        self._values.add(records, making.contents, making.changed_stores, entry.rows, step, epoch)
         if entry.token_counts:
             self._tokens.add(records, entry.token_counts, entry.token_rows, epoch)
         if entry.empty_rows is not None:
             self._tokens.note_empty_rows(step, entry.empty_rows)
         session.add_records(records, step, epoch)
         self._batches += 1
-        if self._batches == 1 and self._scale:
-            return [dataclasses.replace(self._scale, step=step)]
+        if entry.wrong_scale and not self._has_wrong_scale:
+            self._has_wrong_scale = True
+            return [dataclasses.replace(entry.wrong_scale, step=step)]
         return self._tokens.problems() if self._batches % FEWEST_JUDGED_BATCHES == 0 else []
 
     def problems(self, is_last: bool) -> list[Problem]:

@@ -1,6 +1,7 @@
 """What a probe keeps of the making of each batch, beside its times: the recipe, the values and the strips."""
 
 import dataclasses
+import itertools
 import os
 from typing import Any
 
@@ -10,14 +11,16 @@ from torch.utils.data import get_worker_info
 from .._fields import is_dense, is_ndarray, leaves_of
 from .._generators import Generators, Reached, generators_in, reachable
 from .._origins import FileNames
-from .._replaying.recipe import IS_ONE_INDEX, IS_SAMPLED, Anchor, RecipeWriter
+from .._replaying.recipe import IS_ONE_INDEX, Anchor, RecipeWriter
 from .contents import Contents, contents_of
 from .prints import fingerprint
 from .samples import Sight
 from .strips import Stage, Strips
 
 STRIPS = 3
-MOST_STORES = 16
+MOST_STORES = 8
+PIECES = 12
+PIECE_LENGTH = 64
 
 # By process and worker seed, since a loader's generators go on from one pass to the next.
 _writers: dict[tuple[int, ...], RecipeWriter] = {}
@@ -29,7 +32,7 @@ class Making:
     recipe: bytes = b""
     anchors: list[Anchor] = dataclasses.field(default_factory=list)
     strips: dict[int, list[Stage]] = dataclasses.field(default_factory=dict)
-    stores: dict[str, int] = dataclasses.field(default_factory=dict)  # with a pass's first batch
+    changed_stores: list[str] = dataclasses.field(default_factory=list)  # since the pass began
 
 
 def _writer() -> RecipeWriter:
@@ -51,25 +54,34 @@ def _writer() -> RecipeWriter:
     return _writers[key]
 
 
-def _stores_in(reached: Reached) -> dict[str, int]:
-    """Fingerprints of the data that a dataset keeps in memory: its arrays, and its long lists of them."""
-    stores: dict[str, int] = {}
+def _is_stored_array(part: Any) -> bool:
+    is_changeable = (is_ndarray(part) and part.flags.writeable) or (
+        is_dense(part) and part.is_cpu and not part.requires_grad
+    )
+    return bool(is_changeable and part.ndim and all(part.shape))
+
+
+def _middle_of(array: Any) -> Any:
+    """A view of a few of its elements."""
+    line = array[tuple(length // 2 for length in array.shape[:-1])]
+    return line[:: len(line) // PIECE_LENGTH + 1]
+
+
+def _stores_in(reached: Reached) -> dict[str, list[Any]]:
+    """Pieces of the data that a dataset keeps in memory: of its arrays, and its lists and dicts of them."""
+    stores: dict[str, list[Any]] = {}
     for name, value in reached:
-        parts = value[:: max(len(value) // 4, 1)] if type(value) is list and len(value) >= 8 else [value]
-        if type(value) is list and len(value) >= 8:
-            parts = [leaf for part in parts for _, leaf in leaves_of(part)]
-        arrays = [
-            part
-            for part in parts
-            if is_ndarray(part)
-            and part.flags.c_contiguous
-            and type(part.base).__name__ not in ("mmap", "memmap")
-            or is_dense(part)
-            and not part.requires_grad
-            and part.is_contiguous()
-        ]
-        if arrays and len(stores) < MOST_STORES and not name.startswith("collate_fn"):
-            stores[name] = fingerprint([part.reshape(-1)[:4096] for part in arrays])
+        if len(stores) == MOST_STORES or name.startswith(("collate_fn", *(f"{each}[" for each in stores))):
+            continue
+        if type(value) is dict:
+            rows = list(itertools.islice(value.values(), PIECES))
+        elif type(value) is list or (_is_stored_array(value) and value.ndim > 1):
+            rows = list(value[:: len(value) // PIECES + 1])
+        else:
+            rows = [value] * _is_stored_array(value)
+        arrays = (leaf for row in rows for _, leaf in leaves_of(row, depth=1) if _is_stored_array(leaf))
+        if pieces := [*map(_middle_of, itertools.islice(arrays, 2 * PIECES))]:
+            stores[name] = pieces
     return stores
 
 
@@ -87,6 +99,7 @@ class MakingLook:
         self._draws = None if is_stream else Generators(self.generators)
         self._namer = None if is_stream else FileNames(dataset)
         self._stores = {} if worker or is_stream else _stores_in(self.reached)
+        self._prints = {name: fingerprint(pieces) for name, pieces in self._stores.items()}
         self._batches = 0
         self.strips = Strips(STRIPS, dataset) if wants_strips and not worker else None
         self._strips_made: dict[int, list[Stage]] = {}
@@ -109,11 +122,15 @@ class MakingLook:
         self.strips = None
 
     def end_batch(self, batch: Any, sight: Sight, is_one_index: bool) -> Making:
-        making = Making(contents_of(batch, sight.rows), strips=self._strips_made, stores=self._stores)
-        self._strips_made, self._stores = {}, {}
+        making = Making(contents_of(batch, sight.rows), strips=self._strips_made)
+        self._strips_made = {}
         self._batches += 1
+        if self._batches.bit_count() == 1:
+            making.changed_stores = [
+                name for name, pieces in self._stores.items() if fingerprint(pieces) != self._prints[name]
+            ]
         if self._draws and self._writer and sight.samples is not None:
-            flags = IS_ONE_INDEX * is_one_index | IS_SAMPLED * making.contents.is_sampled()
+            flags = IS_ONE_INDEX * is_one_index
             indices = sight.samples if sight.dropped else []
             making.recipe, making.anchors = self._writer.write(
                 flags, making.contents.checksum, indices, self._draws.moved()

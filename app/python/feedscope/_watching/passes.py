@@ -85,7 +85,9 @@ class Taking:
         try:
             with self.collector:
                 batch = watcher.vigil.fetch(fetch) if watcher else fetch()
-        except StopIteration:
+        except StopIteration as end:
+            if watcher:
+                watcher.recording.run(watcher.vigil.explain, end)
             self.end(is_whole=True)
             raise
         except BaseException as error:

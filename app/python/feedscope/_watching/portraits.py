@@ -70,11 +70,7 @@ def main_of(row: Any) -> tuple[str, Any] | None:
     def claim(named: tuple[str, Any]) -> tuple[bool, bool, int]:
         name, part = named
         shape: Any = () if is_picture(part) else part.shape
-        has_planes = is_picture(part) or (
-            len(shape) == 3
-            and (shape[0] in (1, 3) or shape[2] in (1, 3))
-            and min(shape[1], max(shape[0], shape[2])) > 4
-        )
+        has_planes = is_picture(part) or (len(shape) == 3 and min(shape[1], max(shape[0], shape[2])) > 4)
         return not _is_mask(name, part), has_planes, 0 if has_planes else math.prod(shape)
 
     return max(_arrays_in(row).items(), key=claim, default=None)
@@ -96,11 +92,23 @@ def picture_of(sample: Any) -> torch.Tensor | None:
     return None if part is None else shown_array(part).clone()
 
 
-class ClassNames:
-    """Only where the dataset's own list is known to apply to its labels."""
+def _stored_class_names(members: Mapping[str, Any], features: Any, field: str, place: int, label: int) -> Any:
+    """Of a Hugging Face dataset, whose transform may take another column or renumber the classes."""
+    columns = [name for name, feature in features.items() if hasattr(feature, "names")]
+    column = field if field in columns else columns[0] if len(columns) == 1 else None
+    if column is None or members.get("_data") is None:
+        return None
+    row = place if members.get("_indices") is None else members["_indices"].column(0)[place].as_py()
+    return features[column].names if members["_data"].column(column)[row].as_py() == label else None
+
+
+class Conventions:
+    """What a dataset's annotations mean. A class has a name only where the dataset's list is known to
+    apply."""
 
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
+        self.box_formats: dict[bool, str] = {}
 
     def _members(self, sample: int | None) -> tuple[Mapping[str, Any], int]:
         inner, place = innermost(self._dataset, sample or 0)
@@ -110,7 +118,7 @@ class ClassNames:
         members, place = self._members(sample)
         classes, targets = members.get("classes"), members.get("targets", members.get("_labels"))
         if features := getattr(members.get("_info"), "features", None):
-            classes = getattr(features.get(field) or features.get("label"), "names", None)
+            classes = None if sample is None else _stored_class_names(members, features, field, place, label)
         elif (
             sample is None
             or targets is None
@@ -138,11 +146,16 @@ class ClassNames:
         return str(label)
 
 
-def _corners(boxes: torch.Tensor, given: str, size: torch.Tensor) -> tuple[torch.Tensor, str]:
-    """As shares of the picture, with how they were read if that is a guess."""
+def _corners(
+    boxes: torch.Tensor, given: str, size: torch.Tensor, known: dict[bool, str]
+) -> tuple[torch.Tensor, str]:
+    """As shares of the picture, with how they were read if that is a guess. One row that cannot be XYXY
+    settles it for the rest, in `known`, for pixels and for shares."""
     first, second = boxes[:, :2], boxes[:, 2:4]
     are_shares = not given and bool((boxes[:, :4].abs() <= 1.001).all())
-    form = given or ("XYXY" if bool((second >= first).all()) else "CXCYWH" if are_shares else "XYWH")
+    if not given and not bool((second >= first).all()):
+        known[are_shares] = "CXCYWH" if are_shares else "XYWH"
+    form = given or known.get(are_shares, "XYXY")
     first = first - second / 2 if form == "CXCYWH" else first
     corners = torch.cat([first, second if form == "XYXY" else first + second], 1)
     guess = (
@@ -167,7 +180,7 @@ def _mask_facts(mask: torch.Tensor, height: int, width: int) -> Facts | None:
     return {"width": small.shape[1], "height": small.shape[0], "runs": runs.flatten().tolist()}
 
 
-def _marks(row: Any, main: str, height: int, width: int, names: ClassNames, sample: int | None) -> Facts:
+def _marks(row: Any, main: str, height: int, width: int, names: Conventions, sample: int | None) -> Facts:
     facts: Facts = {}
     size = torch.tensor([width, height], device="cpu")
     parts = _arrays_in(row)
@@ -190,7 +203,7 @@ def _marks(row: Any, main: str, height: int, width: int, names: ClassNames, samp
             and tensor.shape[1] >= 4
             and given in ("", "XYXY", "XYWH", "CXCYWH")
         ):
-            corners, guess = _corners(tensor[:MOST_MARKS].double(), given, size)
+            corners, guess = _corners(tensor[:MOST_MARKS].double(), given, size, names.box_formats)
             labels = parts.get(name[: -len(last)] + "labels")
             has_labels = (
                 labels is not None
@@ -208,13 +221,16 @@ def _marks(row: Any, main: str, height: int, width: int, names: ClassNames, samp
         elif (
             (type(part).__name__ == "KeyPoints" or last in ("keypoints", "landmarks"))
             and tensor.dim() >= 2
-            and tensor.shape[-1] >= 2
+            and 2 <= tensor.shape[-1] <= (3 if tensor.dim() > 2 else 6)
         ):
             points = tensor.reshape(-1, tensor.shape[-1]).double()
-            points = (points[points[:, 2] > 0] if tensor.dim() == 3 and tensor.shape[-1] == 3 else points)[
-                :MOST_MARKS, :2
-            ]
-            facts["points"] = _rounded(points if bool((points.abs() <= 1.001).all()) else points / size)
+            if tensor.shape[-1] == 3 and set(points[:, 2].tolist()) <= {0, 1, 2}:
+                points = points[points[:, 2] > 0]  # those that are visible
+            points = points[:MOST_MARKS, :2]
+            if bool((points.abs() > 1.001).any()):
+                facts["points"] = _rounded(points / size)
+            elif bool((points >= 0).all()):
+                facts["points"] = _rounded(points)
         elif (_is_mask(name, part) or not tensor.is_floating_point()) and (
             mask := _mask_facts(tensor, height, width)
         ):
@@ -222,7 +238,7 @@ def _marks(row: Any, main: str, height: int, width: int, names: ClassNames, samp
     return facts
 
 
-def _label(row: Any, main: str, names: ClassNames, sample: int | None) -> Facts:
+def _label(row: Any, main: str, names: Conventions, sample: int | None) -> Facts:
     is_sequence = main in ("0", "data") and not any(
         is_picture(part) or len(part.shape) == 3 for part in _arrays_in(row).values()
     )
@@ -253,7 +269,7 @@ def _envelope(clip: torch.Tensor) -> list[float]:
     ]
 
 
-def facts_of(row: Any, names: ClassNames, sample: int | None) -> Facts:
+def facts_of(row: Any, names: Conventions, sample: int | None) -> Facts:
     """Without those that its thumbnail brings."""
     if not (main := main_of(row)):
         return _label(row, "", names, sample)

@@ -24,6 +24,7 @@ from .._stacks import stack_of
 from .board import Board, Failure
 from .compose import ComposeTimer, hook_composes
 from .making import Making, MakingLook
+from .rows import odd_shapes
 from .samples import Allowance, SampleLook, Sight, whole_numbers
 
 EARLY_MEMORY_LOOKS = 5
@@ -52,6 +53,7 @@ class Report:
     # In the script: the time in the sampler, and outside torch's iterator.
     sampling: int = 0
     wrapping: int = 0
+    held_up: int = 0  # of the handover, while its worker was in one long sample of a later batch
 
 
 @dataclasses.dataclass
@@ -182,6 +184,7 @@ class _TimedFetcher:
         self._trouble = looks if isinstance(looks, str) else ""
         self._looking = 0
         self._may_sleep = True
+        self._uncollated: Any = None
         self._last_end = monotonic_ns()
 
     def _looked(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -209,13 +212,22 @@ class _TimedFetcher:
         try:
             return self._make(indices, self._looks)
         except BaseException as error:
-            if isinstance(error, Exception) and not isinstance(error, StopIteration):
+            # A stream ends so. From __getitem__, StopIteration ends the epoch without a word.
+            if isinstance(error, Exception | SystemExit) and (
+                numbers or not isinstance(error, StopIteration)
+            ):
                 is_known = not is_one_call and 0 <= seat.place() < len(numbers)
                 self._looked(self._post, error, [numbers[seat.place()]] if is_known else numbers)
             seat.end_batch()
             raise
+        finally:
+            self._uncollated = None
 
-    def _post(self, error: Exception, samples: list[int]) -> None:
+    def _post(self, error: BaseException, samples: list[int]) -> None:
+        fetched = self._uncollated
+        if "to be equal size" in str(error) or "not resizable" in str(error):
+            is_list = isinstance(fetched, list) and len(fetched) == len(samples)
+            samples = [samples[place] for place in (odd_shapes(fetched) if is_list else ())] or samples
         origins = [(each, origin_in(self._fetcher.dataset, each)) for each in samples]
         self._probe.board.post(
             Failure(_worker_number(), type(error).__name__, last_line_of(error), origins, stack_of(error))
@@ -250,6 +262,7 @@ class _TimedFetcher:
             )
             if making.strips and sight:
                 self._looked(making.before_collating, samples if sight.is_collated else [samples], sight.rows)
+            self._uncollated = samples
             batch = probe.collate_fn(samples)
         end = _Clocks(timer, self._looking)
         self._looked(look.after_collating, batch, sight)

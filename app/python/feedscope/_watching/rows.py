@@ -1,5 +1,6 @@
 """A batch's rows, where a collate_fn of the user's may have sorted, dropped, padded or nested the samples."""
 
+import collections
 import functools
 import math
 from collections.abc import Container, Iterator, Sequence
@@ -10,10 +11,10 @@ import torch
 from .._fields import (
     Fields,
     fields_of,
+    is_any_picture,
     is_dense,
     is_ndarray,
     is_numbers,
-    is_picture,
     leaves_of,
     tensor_of,
     with_usual_names,
@@ -191,6 +192,16 @@ def places_of(rows: list[Fields], signatures: list[Signature | None] | None) -> 
     return None
 
 
+def odd_shapes(samples: Any) -> list[int]:
+    """The places of the few whose arrays have other shapes than most of them share."""
+    shapes = [
+        repr([len(each) if type(each) is list else tuple(each.shape) for each in arrays_of(sample).values()])
+        for sample in samples
+    ]
+    [(usual, count)] = collections.Counter(shapes).most_common(1)
+    return [place for place, shape in enumerate(shapes) if shape != usual and 3 * count > 2 * len(shapes)]
+
+
 def rows_in(batch: Any) -> int:
     """Of a batch whose samples were not seen."""
     if isinstance(batch, list | tuple) and batch:
@@ -203,7 +214,7 @@ def rows_in(batch: Any) -> int:
         ):
             # Several views of each sample, or a list of ragged pictures.
             return len(first[0]) if first[0].dim() == 4 else len(first)
-        if isinstance(first, dict | str) or is_picture(first):
+        if isinstance(first, dict | str) or is_any_picture(first):
             return len(batch)
     main = next(iter(fields_of(batch, is_collated=True).values()), None)
     return len(main) if main is not None and main.dim() > 0 else 1

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils.data import default_collate, default_convert, get_worker_info
 
-from .._fields import fields_of
+from .._fields import fields_of, is_any_picture, is_picture
 from .._generators import Generators
 from .._recording.held import Culprit
 from .compose import hook_composes
@@ -103,7 +103,7 @@ class SampleLook:
         self._seen = 0
         self._augments_itself = False
         self._wants_prints = False  # of this batch
-        self._inputs: list[int] = []  # fingerprints of what has gone into a Compose since the last sample
+        self._inputs: list[Any] = []  # fingerprints of what has gone into a Compose since the last sample
         self._first_inputs: list[int] = []  # the first for each sample of this batch
         self._has_input = False
         self._keys: list[str] = []
@@ -136,11 +136,17 @@ class SampleLook:
             self._note_draws()
         self._has_input = True
         if self._wants_prints:
-            self._inputs.append(self._print_of(value))
+            # One that is not decoded yet is printed once the Compose has done that.
+            is_lazy = is_any_picture(value) and not is_picture(value)
+            self._inputs.append(value if is_lazy else self._print_of(value))
+
+    def _print_inputs(self) -> list[int]:
+        return [each if type(each) is int else self._print_of(each) for each in self._inputs]
 
     def end_sample(self) -> None:
         if self._inputs:
-            self._first_inputs.append(self._inputs[0])
+            del self._inputs[1:]
+            self._first_inputs += self._print_inputs()
             self._inputs = []
         if self._generators:
             self._note_draws()
@@ -154,7 +160,7 @@ class SampleLook:
     def before_collating(
         self, fetched: Any, indices: Any, is_auto: bool, collate_fn: Any, loading: int
     ) -> Sight:
-        inputs, keys = self._first_inputs or self._inputs, self._keys
+        inputs, keys = self._first_inputs or self._print_inputs(), self._keys
         if self._has_input or self._seen == 0:
             self.end_sample()  # they were fetched in one call
         self._first_inputs, self._keys = [], []

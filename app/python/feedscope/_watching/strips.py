@@ -4,7 +4,6 @@ A profile function sees what the members return, so they are called as ever.
 """
 
 import contextlib
-import copy
 import inspect
 import sys
 from types import FrameType
@@ -12,8 +11,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._fields import is_dense, is_ndarray, is_picture, leaves_of
-from .portraits import ClassNames, Portrait, facts_of, main_of, portrait_of
+from .._fields import is_any_picture, is_dense, is_ndarray, is_picture, leaves_of
+from .portraits import Conventions, Portrait, facts_of, main_of, portrait_of
 
 # The methods by which torchvision, timm and Albumentations draw a transform's parameters.
 DRAWING = {"get_params", "make_params", "_get_params", "get_params_dependent_on_data"}
@@ -53,7 +52,7 @@ def _spelled(value: Any) -> str | None:
 
 def _drawn(member: str, values: Any) -> list[str]:
     if isinstance(values, dict):
-        pairs = list(values.items())
+        pairs = [pair for pair in values.items() if pair[0] != "shape"]
     elif member in POSITIONAL and isinstance(values, list | tuple):
         pairs = list(zip(POSITIONAL[member], values, strict=False))
     else:
@@ -64,11 +63,15 @@ def _drawn(member: str, values: Any) -> list[str]:
 
 
 def _copy_of(value: Any) -> dict[str, Any]:
-    """Of its arrays, which the next member may change in place."""
+    """Of its arrays, which the next member may change in place. A picture may be decoded only by then."""
     return {
-        name: part.clone() if is_dense(part) else copy.copy(part) if is_ndarray(part) else part.copy()
+        name: part.clone()
+        if is_dense(part)
+        else part.copy()
+        if is_ndarray(part) or is_picture(part)
+        else part
         for name, part in leaves_of(value)
-        if is_picture(part) or is_ndarray(part) or (is_dense(part) and part.is_cpu)
+        if is_any_picture(part) or is_ndarray(part) or (is_dense(part) and part.is_cpu)
     }
 
 
@@ -81,7 +84,7 @@ class Strips:
 
     def __init__(self, most: int, dataset: Any) -> None:
         self._most = most
-        self._names = ClassNames(dataset)
+        self._names = Conventions(dataset)
         # For each call of a Compose: its sample's place, and its stages.
         self._calls: list[tuple[int, list[Stage]]] = []
         self._all_calls = 0
@@ -127,7 +130,7 @@ class Strips:
 
     def _stage(self, title: str, value: Any, drawn: list[str]) -> list[Stage]:
         facts = facts_of(value, self._names, None) | (
-            {"drawn": ", ".join(drawn)[:LONGEST_DRAWN]} if drawn else {}
+            {"drawn": ", ".join(dict.fromkeys(drawn))[:LONGEST_DRAWN]} if drawn else {}
         )
         facts.pop("label", None)
         return [

@@ -2,9 +2,6 @@
 
 import dataclasses
 import itertools
-import sys
-from collections.abc import Iterable
-from types import FrameType
 from typing import Any
 
 import torch
@@ -12,59 +9,15 @@ import torch
 from .. import _native
 from .._arrays import array_of
 from .._fields import Fields
-from .._generators import reachable
 from .._recording.problem import Problem
 from .portraits import Facts
+from .rows import places_of
+from .samples import Sight
+from .tokenizers import find_tokenizer
 
 IGNORED = -100
 MOST_SHOWN = 4096
 MOST_EXAMPLES = 8
-
-
-def _is_tokenizer(value: Any) -> bool:
-    kind = type(value)
-    return hasattr(kind, "decode") and any(
-        hasattr(kind, name)
-        for name in ("convert_ids_to_tokens", "id_to_token", "decode_single_token_bytes", "id_to_piece")
-    )
-
-
-def _tokenizers_in(values: Iterable[Any]) -> list[Any]:
-    found = {}
-    for value in values:
-        members = (
-            [*getattr(value, "__dict__", {}).items()]
-            if hasattr(type(value), "train") or "Processor" in type(value).__name__
-            else []
-        )
-        for each in (
-            value,
-            *(member for name, member in members if name in ("tokenizer", "processing_class")),
-        ):
-            if _is_tokenizer(each):
-                found[id(each)] = each
-    # Hugging Face's wrap one of the tokenizers package, or a copy of it.
-    return [each for each in found.values() if hasattr(each, "convert_ids_to_tokens")] or list(found.values())
-
-
-def find_tokenizer(loader: Any) -> tuple[Any, str]:
-    """The loader's own, or else the one that the script has. Without one, it says why."""
-    variables: list[Any] = []
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        variables += frame.f_locals.values()
-        frame = frame.f_back
-    variables += vars(sys.modules["__main__"]).values()
-    own = reachable(loader.dataset, loader.collate_fn) if loader is not None else []
-    found = _tokenizers_in(value for _, value in own) or _tokenizers_in(variables)
-    if len(found) == 1:
-        return found[0], ""
-    return (
-        None,
-        "The script has several tokenizers, so these are ids."
-        if found
-        else "No tokenizer was found, so these are ids.",
-    )
 
 
 def _is_ids(tensor: torch.Tensor | None) -> bool:
@@ -82,27 +35,86 @@ def _ids_name(fields: Fields) -> str | None:
     )
 
 
+def _share(flags: torch.Tensor) -> float:
+    return float(flags.double().mean()) if flags.numel() else 0
+
+
+def _has(rows: torch.Tensor, token: Any) -> float:
+    """The share of the rows that have it."""
+    return _share((rows == token).any(1)) if isinstance(token, int) else 0
+
+
+def _marks_each_row(ids: torch.Tensor, token: Any) -> bool:
+    return isinstance(token, int) and set((ids == token).sum(1).tolist()) in ({1}, {2})
+
+
+def _follow(labels: torch.Tensor, ids: torch.Tensor) -> bool:
+    """Whether those that count are the ids themselves, or the next ones."""
+    if labels.shape != ids.shape:
+        return False
+    pairs = (labels, ids), (labels[:, :-1], ids[:, 1:])
+    return any(_share((ours != theirs)[ours >= 0]) < 0.1 for ours, theirs in pairs)
+
+
 class Tokens:
     """The names of a batch's fields of text, which are those of its first."""
 
     def __init__(self, fields: Fields, ids: str, tokenizer: Any, why_not: str) -> None:
         self.ids, self._tokenizer, self._why_not = ids, tokenizer, why_not
         within = ids.removesuffix("input_ids")
+        given, end = fields[ids], getattr(tokenizer, "eos_token_id", None)
+        pad = getattr(tokenizer, "pad_token_id", None)
+        # Where it also ends a text, nothing says which it is.
+        self._pad = pad if isinstance(pad, int) and pad != end else None
         self._mask = within + "attention_mask"
+        # torch's own masks are true at the padding.
+        if (
+            (mask := self._padding_mask(fields)) is not None
+            and self._pad is not None
+            and _share(given[mask == 0] != self._pad) > 0.5
+        ):
+            self._mask = ""
+        self.is_masked = _has(given, getattr(tokenizer, "mask_token_id", None)) > 0
         names = (within + "labels", "labels", "target", "targets")
         self._labels = next((name for name in names if _is_ids(fields.get(name))), "")
         self._is_translation = within + "decoder_input_ids" in fields
-        pad = getattr(tokenizer, "pad_token_id", None)
-        # Where it also ends a text, nothing says which it is.
-        self._pad = pad if isinstance(pad, int) and pad != getattr(tokenizer, "eos_token_id", None) else None
+        if (
+            (labels := fields.get(self._labels)) is not None
+            and not self._is_translation
+            and not (self.is_masked and labels.shape == given.shape)
+            and not _follow(labels, given)
+        ):
+            # Otherwise they are classes: of each token if the ignored ones show that, or else of the row.
+            self._is_translation = _has(labels, end) > 0.5 and int(labels.max()) > 1 and labels.shape[1] > 1
+            if not self._is_translation and not (labels.shape == given.shape and _has(labels, IGNORED)):
+                self._labels = ""
 
     @staticmethod
-    def of(fields: Fields, loader: Any) -> "Tokens | None":
-        named, main = _ids_name(fields), next(iter(fields), "")
-        if not named and not (_is_ids(fields.get(main)) and fields[main].shape[1] >= 4):
+    def of(fields: Fields, sight: Sight, loader: Any) -> "Tokens | None":
+        named = _ids_name(fields)
+        name = named or next(iter(fields), "")
+        # With time first, a column is a text.
+        if (
+            not _is_ids(ids := fields.get(name))
+            or ids is None
+            or (len(ids) != sight.rows and ids.shape[1] == sight.rows)
+        ):
+            return None
+        if not named and (
+            ids.shape[1] < 4 or places_of([{name: row} for row in ids], sight.signatures) is None
+        ):
             return None
         tokenizer, why_not = find_tokenizer(loader)
-        return Tokens(fields, named or main, tokenizer, why_not) if named or tokenizer else None
+        marks = (getattr(tokenizer, f"{each}_token_id", None) for each in ("bos", "cls", "eos", "sep"))
+        others = [each for key, each in fields.items() if key != name and _is_ids(each)]
+        is_text = named or (
+            tokenizer is not None
+            and (
+                any(_marks_each_row(ids, each) for each in marks)
+                or any(_follow(each, ids) for each in others)
+            )
+        )
+        return Tokens(fields, name, tokenizer, why_not) if is_text else None
 
     def _padding_mask(self, fields: Fields) -> torch.Tensor | None:
         mask = fields.get(self._mask)
@@ -188,7 +200,8 @@ class Tokens:
 class TokenLedger:
     """Sums over each epoch, and over the run."""
 
-    def __init__(self, may_lack_targets: bool) -> None:
+    def __init__(self, may_lack_targets: bool, may_pad: bool) -> None:
+        self._may_pad = may_pad
         self._may_lack_targets = may_lack_targets
         self._epoch = -1
         self._sums = [0] * 6
@@ -230,7 +243,7 @@ class TokenLedger:
         if self._empty:
             detail = f"In {empty:,} of {rows:,} rows no position counts in the loss."
             problems.append(dataclasses.replace(self._empty, detail=detail, is_fault=2 * empty > rows))
-        if 2 * padding > positions:
+        if 2 * padding > positions and not self._may_pad:
             problems.append(
                 Problem(
                     "padding",

@@ -1,5 +1,6 @@
 """Each field's figures through a run, and what they show: a scale that no one means, or data that drifts."""
 
+import collections
 import dataclasses
 import itertools
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ LEAST_DRIFT = 0.05
 UNMISTAKABLE_GROWTH = 1.5
 
 Normal = tuple[list[float], list[float]]  # each channel's mean and std
+UNCHANGED: Normal = ([0.0], [1.0])
 USUAL_NORMALS: list[Normal] = [
     ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
     ([0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711]),
@@ -57,7 +59,10 @@ def _are_bytes(values: torch.Tensor, exactly: bool) -> bool:
     """Whether they span much of 0 to 255, and go little beyond."""
     if not (float(values.min()) >= -30 and 30 <= float(values.max()) <= 285):
         return False
-    return not exactly or float(((values - values.round()).abs() < 0.05).double().mean()) > 0.7
+    lit = values[values.abs() > 0.5]
+    return not exactly or (
+        len(lit.round().unique()) >= 8 and float(((lit - lit.round()).abs() < 0.05).double().mean()) > 0.7
+    )
 
 
 def wrong_scale(pictures: list[torch.Tensor], name: str, normals: list[Normal]) -> Problem | None:
@@ -73,29 +78,36 @@ def wrong_scale(pictures: list[torch.Tensor], name: str, normals: list[Normal]) 
     for each in pictures:
         figures.merge(_native.figures_of(array_of(each), 1 << 20))
     span = f"The values of field {name} go from {figures.min:.4g} to {figures.max:.4g}"
-    plain: Normal = ([0.0], [1.0])
-    for normal in [*normals, *USUAL_NORMALS, plain]:
-        rows = [values for each in pictures if (values := _before(each, normal)) is not None]
-        is_guess = normal not in normals
+    is_colour = all(len(each) == 3 for each in pictures)
 
-        def most_are_bytes(factor: float, rows: list[torch.Tensor] = rows, exactly: bool = is_guess) -> bool:
-            return 2 * sum(_are_bytes(values * factor, exactly) for values in rows) > len(pictures)
+    def were_bytes(normal: Normal, factor: float, exactly: bool) -> bool:
+        rows = (values for each in pictures if (values := _before(each, normal)) is not None)
+        return 2 * sum(_are_bytes(values * factor, exactly) for values in rows) > len(pictures)
 
-        if normal != plain and most_are_bytes(1) and not (is_guess and figures.max < 256):
+    # Each with whether the values must be whole bytes, and whether it is then sure. Resizing blurs bytes.
+    trials = [(each, False, True) for each in normals] + [
+        (each, True, True) for each in (*USUAL_NORMALS, UNCHANGED)
+    ]
+    trials += [(USUAL_NORMALS[0], False, False), (UNCHANGED, False, False)] * is_colour
+    for normal, exactly, is_sure in trials:
+        seem = "are" if is_sure else "seem to be"
+        if figures.max > 290 and (is_sure or -3 < figures.min < -1) and were_bytes(normal, 1, exactly):
+            advice = "Divide by 255 before Normalize, as ToTensor and ToDtype(scale=True) do."
             return Problem(
                 "value_range",
-                "Pixels of 0 to 255 are normalised as if they were 0 to 1",
+                f"Pixels of 0 to 255 {seem} normalised as if they were 0 to 1",
                 f"{span}.",
-                "Divide by 255 before Normalize, as ToTensor and ToDtype(scale=True) do.",
-                is_fault=True,
+                advice,
+                is_sure,
             )
-        if most_are_bytes(255**2):
+        if were_bytes(normal, 255**2, exactly):
+            advice = "ToTensor and ToDtype(scale=True) divide already. Remove the other division."
             return Problem(
                 "value_range",
-                "Pixels are divided by 255 twice",
-                f"{span}, so all pictures look almost black to the model.",
-                "ToTensor and ToDtype(scale=True) divide already. Remove the other division.",
-                is_fault=True,
+                f"Pixels {seem} divided by 255 twice",
+                f"{span}, so that they hardly differ.",
+                advice,
+                is_sure,
             )
     return None
 
@@ -103,7 +115,7 @@ def wrong_scale(pictures: list[torch.Tensor], name: str, normals: list[Normal]) 
 @dataclasses.dataclass
 class _Epoch:
     fields: dict[str, _native.Figures] = dataclasses.field(default_factory=dict)
-    stores: dict[str, int] = dataclasses.field(default_factory=dict)
+    changed_stores: set[str] = dataclasses.field(default_factory=set)
     rows: int = 0
 
 
@@ -119,7 +131,7 @@ class ValueLedger:
         self,
         records: _native.Records,
         contents: Contents,
-        stores: dict[str, int],
+        changed_stores: list[str],
         rows: int,
         step: int,
         epoch: int,
@@ -132,7 +144,7 @@ class ValueLedger:
             self._window_end = now + max(SHORTEST_WINDOW_NS, (now - self._start) // WINDOWS_IN_RUN)
         whole = self._epochs[-1]
         whole.rows += rows
-        whole.stores |= stores
+        whole.changed_stores.update(changed_stores)
         for name, (dtype, figures) in itertools.islice(contents.fields.items(), MOST_FIELDS):
             if figures.count:
                 window = self._window.setdefault(name, (dtype, _native.Figures()))[1]
@@ -142,9 +154,9 @@ class ValueLedger:
 
     def _drifts(self) -> Iterator[tuple[str, list[_native.Figures], list[str]]]:
         epochs = [each for each in self._epochs if each.rows == self._epochs[0].rows]
-        changed = [
-            name for name, known in epochs[0].stores.items() if epochs[-1].stores.get(name, known) != known
-        ]
+        # A cache is filled only once.
+        counts = collections.Counter(name for each in epochs for name in each.changed_stores)
+        changed = sorted(name for name, count in counts.items() if count > 1)
         for name, first in epochs[0].fields.items():
             series = [each.fields[name] for each in epochs if name in each.fields]
             last = series[-1]
@@ -176,7 +188,7 @@ class ValueLedger:
             return Problem(
                 "drift",
                 "The values drift from epoch to epoch",
-                f"{detail} What is stored in {changed[0].strip('<>')} changes too.",
+                f"{detail} What is stored in {changed[0]} changes while the batches are made.",
                 "Unless that is meant, copy each sample with clone() or copy() before changing it in place.",
                 is_fault=True,
             )
