@@ -74,7 +74,10 @@ def by_hand(pixels):
         ([v2.ToDtype(torch.float32)], None),
         ([v2.ToDtype(torch.float32), v2.Normalize([0, 0, 0], [1, 1, 1])], None),
         ([lambda pixels: (pixels[:1] > 200) * 0.002], None),
-        ([v2.ToDtype(torch.float32), v2.Resize(21), by_hand], "seem to be"),
+        (
+            [v2.ToDtype(torch.float32), v2.Resize(21), lambda pixels: by_hand((pixels - 50).relu())],
+            "seem to be",
+        ),
         ([v2.ToDtype(torch.float32), v2.Normalize([123.7, 116.3, 103.5], [58.4, 57.1, 57.4])], None),
         ([v2.ToDtype(torch.float32), lambda pixels: pixels * 4], None),
         ([v2.ToDtype(torch.float32), v2.Normalize([0.4, 0.5, 0.6], [0.3, 0.2, 0.1])], "0 to 255"),

@@ -166,7 +166,7 @@ void bind_session(py::module_& module) {
                Nanoseconds asked, Nanoseconds wait, Nanoseconds compute, Nanoseconds wall, Nanoseconds sync,
                std::optional<double> loss, Nanoseconds forward, Nanoseconds backward, Nanoseconds optimizer) {
                 const bool paused =
-                    StallWatch::was_suspended_since(std::min(asked, delivery.trace.requested));
+                    StallWatch::was_suspended(std::min(asked, delivery.trace.requested), asked + wall);
                 self.add_step({step,
                                epoch,
                                asked,

@@ -25,6 +25,7 @@ constexpr std::size_t kMostTold = 10;
 constexpr Nanoseconds kShortestSuspension = 2'500'000'000;
 
 std::atomic<Nanoseconds> latest_check = 0;  // 0 if none is due
+std::atomic<Nanoseconds> suspension_middle = 0;
 std::atomic<Nanoseconds> suspension_end = 0;
 std::atomic<int> other_works = 0;
 std::atomic<Nanoseconds> other_work_end = 0;
@@ -59,12 +60,14 @@ void StallWatch::end_other_work() noexcept {
     --other_works;
 }
 
-bool StallWatch::was_suspended_since(Nanoseconds time) noexcept {
+bool StallWatch::was_suspended(Nanoseconds from, Nanoseconds to) noexcept {
     if (Nanoseconds latest = latest_check; latest != 0 && now() - latest > kShortestSuspension) {
+        // It began before the next check was due.
+        suspension_middle = latest + kShortestSuspension / 2;
         suspension_end = now();
         latest_check.compare_exchange_strong(latest, now());
     }
-    return suspension_end > time;
+    return from < suspension_middle && suspension_middle < to;
 }
 
 StallWatch::StallWatch(std::optional<PythonLayout> layout, std::function<void()> open_session)
@@ -172,7 +175,7 @@ std::optional<Stall> StallWatch::idle_loop(Nanoseconds idle) {
 
 void StallWatch::check() {
     std::unique_lock lock(mutex_);
-    if (was_suspended_since(since_)) since_ = suspension_end;
+    if (was_suspended(since_, now())) since_ = suspension_end;
     // What follows may wait for the terminal or the GIL.
     latest_check = 0;
     const Nanoseconds start = phase_ == Phase::Waiting ? since_ : std::max(since_, other_work_end.load());
