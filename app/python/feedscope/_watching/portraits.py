@@ -87,7 +87,7 @@ def shown_array(part: Any) -> torch.Tensor:
 
 def picture_of(sample: Any) -> torch.Tensor | None:
     """A copy of what there is to look at, with its channels first."""
-    lists = (part for _, part in leaves_of(sample) if is_numbers(part))
+    lists = (part for _, part in leaves_of(sample) if is_numbers(part) and {*map(type, part)} <= {int, float})
     part = main[1] if (main := main_of(sample)) else max(lists, key=len, default=None)
     return None if part is None else shown_array(part).clone()
 

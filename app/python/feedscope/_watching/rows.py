@@ -60,7 +60,7 @@ def _values_of(array: Any) -> list[float]:
         values = array.flat[places].tolist()
     else:
         plain = array.detach().as_subclass(torch.Tensor)
-        can_take = plain.dtype not in (torch.uint16, torch.uint32, torch.uint64)
+        can_take = plain.dtype.is_signed and plain.element_size() > 1 or plain.dtype == torch.uint8
         values = (plain.take(as_tensor) if can_take else plain.reshape(-1)[places]).tolist()
     return [value if value == value else math.inf for value in values]
 
