@@ -63,13 +63,15 @@ def lines(photos: Path, session: Path) -> bool:
     return worst <= 0.05
 
 
-def replays(pictures: Path, session: Path, pipeline: str, steps: int, **settings: Any) -> tuple[float, float]:
+def replays(
+    pictures: Path, session: Path, pipeline: str, steps: int, batch_size: int = 1, **settings: Any
+) -> tuple[float, float]:
     """The longest of a few replays in seconds, and the bytes for each step, over three epochs."""
 
     def loader() -> DataLoader[Any]:
         dataset = Pictures(pictures, pipeline, side=16)
-        dataset.paths *= -(-steps // 3)
-        return DataLoader(dataset, 1, shuffle=True, **settings)
+        dataset.paths *= batch_size * -(-steps // 3)
+        return DataLoader(dataset, batch_size, shuffle=True, **settings)
 
     chosen = {steps - 1, *random.sample(range(steps), 3)}
     watched = feedscope.watch(loader(), session)
@@ -95,6 +97,7 @@ def replaying(photos: Path, session: Path) -> bool:
     Image.open(min(photos.glob("*/*"))).resize((24, 24)).save(pictures / "all/one.bmp")
     cases: list[tuple[str, int, dict[str, Any]]] = [(name, 3000, {"num_workers": 2}) for name in PIPELINES]
     cases += [
+        ("albumentations", 1000, {"num_workers": 2, "batch_size": 32}),
         ("torchvision", LONG_RUN, {"num_workers": 0}),
         ("timm", LONG_RUN, {"num_workers": 2, "persistent_workers": True}),
     ]
