@@ -14,14 +14,14 @@ def is_numbers(value: Any) -> bool:
     return type(value) is list and bool(value) and type(value[0]) in (int, float)
 
 
-def is_any_picture(value: Any) -> bool:
-    return type(value).__module__.startswith("PIL.") and hasattr(value, "getbands")
+def is_pil(leaf: Any) -> bool:
+    return any(kind.__module__ == "PIL.Image" and kind.__name__ == "Image" for kind in type(leaf).__mro__)
 
 
 def is_picture(value: Any) -> bool:
     """One of PIL's that has been decoded. Decoding it early could raise, and would change what draft()
     does."""
-    if not is_any_picture(value):
+    if not is_pil(value):
         return False
     members = vars(value)
     return not members.get("tile") and type(members.get("_im", members.get("im"))).__name__ == "ImagingCore"

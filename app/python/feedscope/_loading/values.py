@@ -8,12 +8,9 @@ import torch
 
 from .._arrays import can_be_stored
 from .._errors import ConfigError
+from .._fields import is_pil
 
 LARGEST_EXACT_FLOAT = 2**53
-
-
-def is_pil(leaf: Any) -> bool:
-    return any(kind.__module__ == "PIL.Image" and kind.__name__ == "Image" for kind in type(leaf).__mro__)
 
 
 def _is_numpy(leaf: Any) -> bool:

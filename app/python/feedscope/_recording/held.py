@@ -73,10 +73,13 @@ class HeldBatch:
     def was_changed(self) -> bool:
         return bool(self.fields) and self.versions != self.read_versions()
 
+    def arranged(self) -> Arrangement:
+        return self.arrange(self.fields) if self.arrange else (list(range(len(self.picks()))), self.fields)
+
     def records(self, reason: str = "", oddness: dict[int, float] | None = None) -> _native.Records:
         """Those that store it. `oddness` is by place."""
         keys = self.picks()
-        order, fields = self.arrange(self.fields) if self.arrange else (list(range(len(keys))), self.fields)
+        order, fields = self.arranged()
         keys = [keys[place] for place in order] if order else keys
         records = _native.Records()
         records.add_batch(

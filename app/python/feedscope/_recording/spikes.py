@@ -59,8 +59,7 @@ class Series:
 
 def _sizes(batch: HeldBatch) -> Iterator[tuple[str, int, float]]:
     """For each field and each place: its largest magnitude."""
-    rows = len(batch.picks())
-    order, fields = batch.arrange(batch.fields) if batch.arrange else (list(range(rows)), batch.fields)
+    order, fields = batch.arranged()
     for name, tensor in fields.items() if order else ():
         if (
             order

@@ -247,7 +247,7 @@ def hook_iterators(will_be_watched: Callable[[Any], bool]) -> None:
         if not isinstance(batch, Envelope):
             return batch
         if isinstance(report := batch.report, Report) and (board := vars(self).get("_feedscope_board")):
-            made = report.start + report.read[0] + report.transform[0] + report.collate[0]
+            made = report.start + report.work_time()
             report.held_up = board.slots.time_in_long_sample(report.worker, max(start, made), monotonic_ns())
         return _open(self, batch)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _native
 from .._arrays import array_of, can_be_stored
-from .._fields import Fields, is_any_picture, is_dense, is_ndarray, leaves_of, tensor_of
+from .._fields import Fields, is_dense, is_ndarray, is_pil, leaves_of, tensor_of
 from .prints import checksum
 from .rows import is_stacked, ragged_name
 
@@ -29,7 +29,7 @@ def _parts_of(batch: Any) -> dict[str, Any]:
     parts = dict(leaves_of(batch))
     for _ in range(3):
         for name, part in list(parts.items()):
-            if not (is_dense(part) or is_any_picture(part)) and type(getattr(part, "__dict__", None)) is dict:
+            if not (is_dense(part) or is_pil(part)) and type(getattr(part, "__dict__", None)) is dict:
                 del parts[name]
                 parts.update(leaves_of(vars(part), "" if part is batch else name))
     return parts

@@ -55,6 +55,9 @@ class Report:
     wrapping: int = 0
     held_up: int = 0  # of the handover, while its worker was in one long sample of a later batch
 
+    def work_time(self) -> int:
+        return self.read[0] + self.transform[0] + self.collate[0]
+
 
 @dataclasses.dataclass
 class Envelope:

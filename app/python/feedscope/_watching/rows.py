@@ -11,10 +11,10 @@ import torch
 from .._fields import (
     Fields,
     fields_of,
-    is_any_picture,
     is_dense,
     is_ndarray,
     is_numbers,
+    is_pil,
     leaves_of,
     tensor_of,
     with_usual_names,
@@ -214,7 +214,7 @@ def rows_in(batch: Any) -> int:
         ):
             # Several views of each sample, or a list of ragged pictures.
             return len(first[0]) if first[0].dim() == 4 else len(first)
-        if isinstance(first, dict | str) or is_any_picture(first):
+        if isinstance(first, dict | str) or is_pil(first):
             return len(batch)
     main = next(iter(fields_of(batch, is_collated=True).values()), None)
     return len(main) if main is not None and main.dim() > 0 else 1

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils.data import default_collate, default_convert, get_worker_info
 
-from .._fields import fields_of, is_any_picture, is_picture
+from .._fields import fields_of, is_picture, is_pil
 from .._generators import Generators
 from .._recording.held import Culprit
 from .compose import hook_composes
@@ -137,7 +137,7 @@ class SampleLook:
         self._has_input = True
         if self._wants_prints:
             # One that is not decoded yet is printed once the Compose has done that.
-            is_lazy = is_any_picture(value) and not is_picture(value)
+            is_lazy = is_pil(value) and not is_picture(value)
             self._inputs.append(value if is_lazy else self._print_of(value))
 
     def _print_inputs(self) -> list[int]:

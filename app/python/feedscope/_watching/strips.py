@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._fields import is_any_picture, is_dense, is_ndarray, is_picture, leaves_of
+from .._fields import is_dense, is_ndarray, is_picture, is_pil, leaves_of
 from .portraits import Conventions, Portrait, facts_of, main_of, portrait_of
 
 # The methods by which torchvision, timm and Albumentations draw a transform's parameters.
@@ -71,7 +71,7 @@ def _copy_of(value: Any) -> dict[str, Any]:
         if is_ndarray(part) or is_picture(part)
         else part
         for name, part in leaves_of(value)
-        if is_any_picture(part) or is_ndarray(part) or (is_dense(part) and part.is_cpu)
+        if is_pil(part) or is_ndarray(part) or (is_dense(part) and part.is_cpu)
     }
 
 

@@ -164,7 +164,7 @@ class Watcher:
         ):
             return
         if self.recording.stalls:
-            self.recording.stalls.deliver(report.read[0] + report.transform[0] + report.collate[0])
+            self.recording.stalls.deliver(report.work_time())
         fetched_samples = sight.samples if self.info.watched.has_indices else None
         if fetched_samples is None:
             samples = list(range(current.rows, current.rows + sight.rows))
