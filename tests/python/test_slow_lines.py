@@ -254,3 +254,48 @@ def test_a_dataset_that_maps_its_index_is_not_given_another_samples_file(package
         list(package.watch(DataLoader(Reordered(), 2), RUN))
     package.finish()
     assert feedscope.json("summary", RUN)["problems"][0]["origins"] == ["dataset[60]"]
+
+
+class Helped(Numbers):
+    order = range(63, -1, -1)
+
+    def place_of(self, index):
+        return self.order[index]
+
+    def read(self, place):
+        return self.decode(self.paths[place])
+
+    def read_mapped(self, index):
+        return self.decode(self.paths[self.order[index]])
+
+    def decode(self, path):
+        return torch.tensor([1 / (path != "files/3.bin")])
+
+
+class MapsInAHelper(Helped):
+    def __getitem__(self, index):
+        return self.decode(self.paths[self.place_of(index)])
+
+
+class ReadsInAHelper(Helped):
+    def __getitem__(self, index):
+        return self.read(self.order[index])
+
+
+class DoesBothInAHelper(Helped):
+    def __getitem__(self, index):
+        return self.read_mapped(index)
+
+
+class MapsNothing(Helped):
+    def __getitem__(self, index):
+        return self.read(index)
+
+
+@pytest.mark.parametrize("kind", [MapsInAHelper, ReadsInAHelper, DoesBothInAHelper, MapsNothing])
+def test_an_index_may_be_mapped_in_a_helper_method(package, feedscope, kind):
+    with pytest.raises(ZeroDivisionError):
+        list(package.watch(DataLoader(kind(), 2), RUN))
+    package.finish()
+    origin = "files/3.bin" if kind is MapsNothing else "dataset[60]"
+    assert feedscope.json("summary", RUN)["problems"][0]["origins"] == [origin]

@@ -53,47 +53,68 @@ def attributes_of(dataset: Any) -> Mapping[str, Any]:
     return collections.ChainMap(getattr(dataset, "__dict__", {}), *of_classes)
 
 
-def _looks_up(node: ast.AST, looked_up: set[str]) -> bool:
-    """Whether it has something like self.order[index] in it."""
-    return any(
-        (isinstance(each, ast.Subscript) and isinstance(each.value, ast.Attribute))
-        or (isinstance(each, ast.Name) and each.id in looked_up)
-        for each in ast.walk(node)
+def _nodes_of(function: Any) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))))
+    except (OSError, SyntaxError, TypeError):
+        return []
+
+
+def _member_in(node: ast.AST) -> str:
+    """The x of self.x[...] or self.x(...)."""
+    target = (
+        node.value if isinstance(node, ast.Subscript) else node.func if isinstance(node, ast.Call) else None
     )
+    return target.attr if isinstance(target, ast.Attribute) else ""
+
+
+def _file_indices(nodes: list[ast.AST]) -> list[ast.AST]:
+    return [
+        node.slice for node in nodes if isinstance(node, ast.Subscript) and _member_in(node) in PATH_LISTS
+    ]
+
+
+def _gives_a_mapped_index(nodes: list[ast.AST], helpers: dict[str, list[ast.AST]]) -> bool:
+    """To a list of files, or to a method that has one. It is mapped if a member or a method has looked it
+    up."""
+
+    def looks_up(part: ast.AST, names: set[str]) -> bool:
+        return any(
+            (isinstance(each, ast.Subscript) and _member_in(each))
+            or any(
+                isinstance(inner, ast.Subscript) and _member_in(inner)
+                for inner in helpers.get(_member_in(each), ())
+            )
+            or (isinstance(each, ast.Name) and each.id in names)
+            for each in ast.walk(part)
+        )
+
+    assignments = (node for node in nodes if isinstance(node, ast.Assign) and looks_up(node.value, set()))
+    targets = (each for node in assignments for target in node.targets for each in ast.walk(target))
+    names = {each.id for each in targets if isinstance(each, ast.Name)} - {"self"}
+    readers = {"__getitem__", *(name for name, inner in helpers.items() if _file_indices(inner))}
+    given = [
+        each
+        for node in nodes
+        if isinstance(node, ast.Call) and _member_in(node) in readers
+        for each in node.args
+    ]
+    return any(looks_up(each, names) for each in (*_file_indices(nodes), *given))
 
 
 @functools.cache
 def _maps_its_index(kind: Any) -> bool:
     """As in self.paths[self.order[index]], where the file of a sample is not the one at its index."""
-    for getter in filter(None, (vars(each).get("__getitem__") for each in kind.__mro__)):
-        try:
-            nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(getter)))))
-        except (OSError, SyntaxError, TypeError):
-            continue
-        assignments = (
-            node for node in nodes if isinstance(node, ast.Assign) and _looks_up(node.value, set())
-        )
-        looked_up = {
-            each.id
-            for node in assignments
-            for target in node.targets
-            for each in ast.walk(target)
-            if isinstance(each, ast.Name)
-        } - {"self"}
-        for node in nodes:
-            if (
-                isinstance(node, ast.Subscript)
-                and getattr(node.value, "attr", "") in PATH_LISTS
-                and _looks_up(node.slice, looked_up)
-            ):
-                return True
-            if (
-                isinstance(node, ast.Call)
-                and getattr(node.func, "attr", "") == "__getitem__"
-                and any(_looks_up(each, looked_up) for each in node.args)
-            ):
-                return True
-    return False
+    bodies = [_nodes_of(vars(each).get("__getitem__")) for each in kind.__mro__]
+    helpers: dict[str, list[ast.AST]] = {}
+    for nodes in bodies:
+        for name in {_member_in(node) for node in nodes if isinstance(node, ast.Call)} - {
+            "__getitem__",
+            *helpers,
+        }:
+            helpers[name] = _nodes_of(inspect.getattr_static(kind, name, None))
+            bodies.append(helpers[name])
+    return any(_gives_a_mapped_index(nodes, helpers) for nodes in bodies)
 
 
 def path_list(dataset: Any) -> Sequence[Any] | None:
