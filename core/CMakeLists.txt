@@ -32,8 +32,14 @@ file(READ ${PROJECT_SOURCE_DIR}/resources/report/report.css stylesheet)
 file(CONFIGURE OUTPUT generated/report_stylesheet.inc CONTENT "R\"css(@stylesheet@)css\"" @ONLY)
 target_include_directories(feedscope_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-feedscope_wing(job USES engine profiler FOLDERS output run script inspect setup selftest)
+feedscope_wing(job USES engine profiler FOLDERS output run remote script inspect setup selftest)
 target_link_libraries(feedscope_run PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# A package cannot know where its source will be.
+set(source_to_install ${PROJECT_SOURCE_DIR})
+if(FEEDSCOPE_DEB OR SKBUILD)
+    set(source_to_install "")
+endif()
+set_property(SOURCE job/remote/missing_part.cpp PROPERTY COMPILE_DEFINITIONS FEEDSCOPE_SOURCE="${source_to_install}")
 set_property(SOURCE job/script/array_figures.cpp job/script/twister.cpp
     PROPERTY COMPILE_OPTIONS -O3 -fopenmp-simd -fno-trapping-math)
 set(torch_at_run_time ${torch_dir})

@@ -1,11 +1,13 @@
 #pragma once
 #include <cstdint>
 #include <filesystem>
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "feedscope/pipeline/pipeline_file.h"
+#include "feedscope/remote/followed_job.h"
 #include "feedscope/selftest/stress.h"
 
 namespace feedscope::cli {
@@ -31,6 +33,15 @@ struct Arguments {
     std::optional<std::int64_t> steps;
     std::optional<double> fail_slower;
     StressRequest stress;
+};
+
+// Puts the name of a local copy in place of each ssh:// name. Throws Error.
+class FetchedNames {
+public:
+    explicit FetchedNames(Arguments& arguments);
+
+private:
+    std::list<FetchedJob> jobs_;
 };
 
 // The files that these names stand for: a job's name stands for its ranks' sessions, and any other for

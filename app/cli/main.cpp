@@ -10,6 +10,7 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/base/text.h"
 #include "feedscope/guard/guard_error.h"
+#include "feedscope/remote/server.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/run/built_in_models.h"
 #include "terminal.h"
@@ -70,10 +71,15 @@ public:
         add_force(*view);
 
         add_for_pipeline("check", "Read every sample once, and report faults, classes, sizes, mean and std",
-                         check_command);
+                         check_command)
+            ->add_option("--against", arguments_.second_input,
+                         "Another split, to find the samples that both have");
         add_stress();
         add("doctor", "Describe this machine, and test each device against the CPU reference",
             doctor_command);
+        app_.add_subcommand("serve", "Answer a Feedscope that has come through ssh")
+            ->group("")
+            ->callback(serve);
     }
 
     ExitStatus execute(const Words& words) {
@@ -98,7 +104,10 @@ private:
     CLI::App* add(const char* name, const char* description, Command command) {
         CLI::App* added = app_.add_subcommand(name, description);
         added->add_flag("--json", arguments_.json, "Print one JSON object and nothing else");
-        return added->callback([this, command] { status_ = command(arguments_); });
+        return added->callback([this, command] {
+            const FetchedNames fetched(arguments_);
+            status_ = command(arguments_);
+        });
     }
 
     void add_init() {

@@ -1,8 +1,21 @@
 #include "commands.h"
+#include "feedscope/base/error.h"
 #include "feedscope/verdict/ranks.h"
 
 namespace feedscope::cli {
 namespace fs = std::filesystem;
+
+FetchedNames::FetchedNames(Arguments& arguments) {
+    for (const std::string& written : {arguments.output, arguments.report}) {
+        if (SshName::is_one(written)) throw Error("an ssh:// name can only be read; write to a local file");
+    }
+    const auto fetch = [this](std::string& name) {
+        if (SshName::is_one(name)) name = jobs_.emplace_back(SshName::parse(name)).name();
+    };
+    fetch(arguments.input);
+    fetch(arguments.second_input);
+    for (std::string& name : arguments.sessions) fetch(name);
+}
 
 std::vector<fs::path> sessions_named(const std::vector<std::string>& names) {
     std::vector<fs::path> sessions;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -12,6 +13,9 @@
 
 namespace feedscope {
 namespace {
+
+// The command hands its environment on to the window.
+constexpr const char* kOwnPolicyMark = "FEEDSCOPE_SET_OMP_WAIT_POLICY";
 
 // Of torch's package. The wheel's command names that of its environment.
 std::filesystem::path torch_folder(const std::filesystem::path& programs) {
@@ -70,7 +74,20 @@ const BuiltInModels& built_in_models() {
 }
 
 void let_torch_threads_sleep() {
+    if (std::getenv("OMP_WAIT_POLICY") != nullptr) return;
     setenv("OMP_WAIT_POLICY", "PASSIVE", 0);
+    setenv(kOwnPolicyMark, "1", 0);
+}
+
+std::vector<std::string> environment_as_given() {
+    const bool is_own_policy = std::getenv(kOwnPolicyMark) != nullptr;
+    std::vector<std::string> variables;
+    for (char** each = environ; *each != nullptr; ++each) {
+        const std::string_view entry = *each;
+        if (!is_own_policy || !(entry.starts_with("OMP_WAIT_POLICY=") || entry.starts_with(kOwnPolicyMark)))
+            variables.emplace_back(entry);
+    }
+    return variables;
 }
 
 }  // namespace feedscope

@@ -31,6 +31,9 @@ const BuiltInModels& built_in_models();
 // Call it before any thread starts. By default LibTorch's threads spin between operators, which on cores that
 // they share with the workers makes a step several times slower. A user's own OMP_WAIT_POLICY is left alone.
 void let_torch_threads_sleep();
+// NAME=VALUE each, without what that has added. It is for a user's script, which must run as it does by
+// itself.
+std::vector<std::string> environment_as_given();
 
 }  // namespace feedscope
 

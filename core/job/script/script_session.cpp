@@ -3,6 +3,7 @@
 #include "feedscope/base/units.h"
 #include "feedscope/guard/finite_guard.h"
 #include "feedscope/record/unfinished_step.h"
+#include "feedscope/remote/launch_notes.h"
 #include "feedscope/run/view_records.h"
 
 namespace feedscope {
@@ -58,8 +59,15 @@ ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& i
       loader_(std::move(loader)),
       recorder_({.keep_steps = info.recorded,
                  .cores = divide_up(info.cpus, info.ranks_on_host),
-                 .origin_of = origins_of(loader_.get())}),
-      writer_(file, info, started(recorder_, begun)) {}
+                 .origin_of = origins_of(loader_.get()),
+                 .transform_times =
+                     [loader = loader_.get()] {
+                         return loader != nullptr ? loader->transform_times()
+                                                  : std::vector<TransformRecord>();
+                     }}),
+      writer_(file, info, started(recorder_, begun), launch_prediction()) {
+    announce_session(file);
+}
 
 void ScriptSession::restart_meter() {
     meter_ = {};

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <utility>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
@@ -33,6 +34,23 @@ std::string immutable_uri(const fs::path& file) {
     for (const unsigned char byte : absolute(file).string())
         uri += byte == '/' ? "/" : fmt::format("%{:02X}", byte);
     return uri + "?immutable=1";
+}
+
+template <class Number>
+void put_raw(std::string& bytes, Number number) {
+    bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+std::string_view take_bytes(std::string_view& bytes, std::size_t count) {
+    if (count > bytes.size()) throw SessionError("a row of a session was cut short");
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+template <class Number>
+Number take_raw(std::string_view& bytes) {
+    Number number{};
+    take_bytes(bytes, sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
+    return number;
 }
 
 }  // namespace
@@ -141,7 +159,7 @@ void Statement::bind(std::string_view text) {
                                         SQLITE_UTF8));
 }
 
-void Statement::bind_bytes(const std::string& bytes) {
+void Statement::bind_bytes(std::string_view bytes) {
     database_.check(
         sqlite3_bind_blob64(handle_.get(), ++parameter_, bytes.data(), bytes.size(), SQLITE_STATIC));
 }
@@ -168,6 +186,38 @@ void Statement::read(double& value) {
 void Statement::read(std::string& text_or_bytes) {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column_));
     text_or_bytes.assign(bytes, bytes + sqlite3_column_bytes(handle_.get(), column_++));
+}
+
+void Statement::pack_row(std::string& bytes) {
+    for (sqlite3_stmt* row = handle_.get(); column_ < sqlite3_column_count(row); ++column_) {
+        const int type = sqlite3_column_type(row, column_);
+        bytes += static_cast<char>(type);
+        if (type == SQLITE_INTEGER) {
+            put_raw(bytes, sqlite3_column_int64(row, column_));
+        } else if (type == SQLITE_FLOAT) {
+            put_raw(bytes, sqlite3_column_double(row, column_));
+        } else if (type != SQLITE_NULL) {
+            const auto* first = static_cast<const char*>(sqlite3_column_blob(row, column_));
+            put_raw(bytes, sqlite3_column_bytes(row, column_));
+            bytes.append(first, first + sqlite3_column_bytes(row, column_));
+        }
+    }
+}
+
+void Statement::bind_packed(std::string_view& bytes) {
+    while (parameter_ < sqlite3_bind_parameter_count(handle_.get())) {
+        const auto type = take_raw<char>(bytes);
+        if (type == SQLITE_INTEGER) {
+            bind(take_raw<std::int64_t>(bytes));
+        } else if (type == SQLITE_FLOAT) {
+            bind(take_raw<double>(bytes));
+        } else if (type == SQLITE_NULL) {
+            bind_null();
+        } else {
+            const std::string_view value = take_bytes(bytes, take_raw<std::uint32_t>(bytes));
+            type == SQLITE_TEXT ? bind(value) : bind_bytes(value);
+        }
+    }
 }
 
 bool Statement::skip_null() {

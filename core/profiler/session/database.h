@@ -82,9 +82,14 @@ public:
         if (!skip_null()) read(value.emplace());
     }
 
+    // The rest of the row, each value with its type, is added to `bytes`.
+    void pack_row(std::string& bytes);
+    // Binds every remaining parameter to values that were so packed, and takes them off `bytes`.
+    void bind_packed(std::string_view& bytes);
+
 private:
     void bind_integer(std::int64_t value);
-    void bind_bytes(const std::string& bytes);
+    void bind_bytes(std::string_view bytes);
     void bind_null();
     std::int64_t read_integer();
     bool skip_null();

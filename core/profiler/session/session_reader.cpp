@@ -171,9 +171,11 @@ RunState SessionReader::state() const {
     if (state.is_live() && is_on_network(database_->file()) && was_touched_lately(database_->file()))
         updated_at = unix_time();
     if (state.is_live() && !writer.is_alive(unix_time() - updated_at)) {
-        state.status = RunStatus::Interrupted;
+        if (!writer.is_follower()) state.status = RunStatus::Interrupted;
         state.paused = false;
-        state.message = "the process that was writing this session ended without finishing it";
+        state.message = writer.is_follower()
+                            ? kLastHeardOf
+                            : "the process that was writing this session ended without finishing it";
     }
     return state;
 }

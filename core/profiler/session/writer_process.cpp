@@ -11,6 +11,7 @@ namespace feedscope {
 namespace {
 
 constexpr double kLongestSilenceSeconds = 10;
+constexpr const char* kFollowerMark = " follower";
 
 std::string first_line(const std::string& file) {
     std::ifstream in(file);
@@ -41,12 +42,24 @@ std::int64_t start_ticks(std::int64_t pid) {
 }  // namespace
 
 WriterProcess WriterProcess::current() {
-    return {this_system(), getpid(), start_ticks(getpid())};
+    return of(getpid());
+}
+
+WriterProcess WriterProcess::of(std::int64_t pid) {
+    return {this_system(), pid, start_ticks(pid)};
+}
+
+WriterProcess WriterProcess::follower() {
+    return {this_system() + kFollowerMark, getpid(), start_ticks(getpid())};
+}
+
+bool WriterProcess::is_follower() const {
+    return system.ends_with(kFollowerMark);
 }
 
 bool WriterProcess::is_alive(double seconds_since_last_write) const {
-    return system == this_system() ? start_ticks(pid) == started
-                                   : seconds_since_last_write < kLongestSilenceSeconds;
+    return system.starts_with(this_system()) ? started >= 0 && start_ticks(pid) == started
+                                             : seconds_since_last_write < kLongestSilenceSeconds;
 }
 
 }  // namespace feedscope
