@@ -15,6 +15,7 @@ usage: packaging/bootstrap.sh COMMAND
   harden [PART]...          then run the fault tests in full, the sanitizers, the fuzzers and the soak
 
   FEEDSCOPE_PYTHON=PATH     take LibTorch from this Python's torch, instead of installing it in .venv
+  FEEDSCOPE_INSTALL_SSHD=1  install openssh-server, without which the tests of ssh are skipped
   FEEDSCOPE_CUDA=ON|OFF     insist on the CUDA path, or leave it out; by default it is built if it can be
 EOF
 }
@@ -113,6 +114,8 @@ test)
     torch_packages+=(torchvision==0.26.0 accelerate==1.16.0 transformers==5.27.1 lightning==2.6.6 timm==1.0.32
         torchdata==0.11.0 datasets==5.2.0 albumentations==2.0.8)
     debian_packages+=(poppler-utils)
+    # Installing openssh-server starts it on most desktops, which running the tests must not do unasked.
+    [[ -z ${FEEDSCOPE_INSTALL_SSHD:-} ]] || debian_packages+=(openssh-server)
     tool_packages+=(pytest numpy pillow safetensors pandas webdataset)
     set_up
     build all

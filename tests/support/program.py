@@ -46,7 +46,7 @@ class Feedscope:
     def __call__(self, *words, status=0, **settings):
         process = self.start(*words, **settings)
         out, err = process.communicate(timeout=300)
-        assert process.returncode == status, err
+        assert process.returncode == status, f"status {process.returncode}: {err}"
         return subprocess.CompletedProcess(words, status, out, err)
 
     def json(self, *words, **options):
