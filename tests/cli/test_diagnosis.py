@@ -102,3 +102,24 @@ def test_an_interrupted_tune_writes_nothing(feedscope, synthetic, tmp_path):
     process.send_signal(signal.SIGINT)
     process.communicate()
     assert process.returncode == 130 and not (tmp_path / "t.toml").exists()
+
+
+@pytest.mark.parametrize("dtype", ["auto", "float16"])
+def test_built_in_transforms_are_timed_as_they_are_fused(feedscope, photos, dtype):
+    blur = "{op='gaussian_blur', kernel_size=31, sigma=9}"
+    moves = "{op='resize', size=[128, 128]}, {op='horizontal_flip'}"
+    run = feedscope.json(
+        "run",
+        "photos.toml",
+        transform=f"[{moves}, {blur}, {{op='normalize', mean=0.5, std=0.5}}]",
+        loader__output_dtype=dtype,
+        loader__device="cpu",
+        workload__kind="none",
+        run__epochs=12,
+    )
+    last = "normalize" if dtype == "auto" else "normalize + output format"
+    assert [each["name"] for each in run["transforms"]] == ["resize + horizontal_flip", "gaussian_blur", last]
+    assert all(0 < each["calls"] < 12 * 24 for each in run["transforms"])
+    assert sum(each["share"] for each in run["transforms"]) == pytest.approx(1)
+    assert run["transforms"][1]["share"] > 0.5
+    assert run["getitem"] is None and run["collate"] is None

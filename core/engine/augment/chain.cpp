@@ -242,6 +242,24 @@ void Chain::plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) c
     run(key, builder);
 }
 
+std::vector<FusedTransforms> Chain::fused(Extent extent) const {
+    std::vector<FusedTransforms> groups;
+    std::vector<Pass> passes;
+    PassBuilder builder(planes_at(extent), passes);
+    for (const Link& link : links_) {
+        const std::size_t before = passes.size();
+        Rng rng(0);
+        if (link.widening) link.widening->run(rng, builder, nullptr);
+        link.transform->run(rng, builder, nullptr);
+        if (groups.empty() || passes.size() > before) {
+            groups.push_back({link.op, passes.size()});
+        } else {
+            groups.back().name += " + " + link.op;
+        }
+    }
+    return groups;
+}
+
 Window Chain::reach(const PickKey& key, Extent extent, std::vector<Pass>& passes) const {
     plan(key, extent, passes);
     return passes.empty() ? Window{.size = extent} : reach_of(passes[0]);

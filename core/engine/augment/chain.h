@@ -22,6 +22,12 @@ struct DrawnTransform {
     ArrayType output;
 };
 
+// Neighbouring transforms that share their passes, and so cannot be timed apart.
+struct FusedTransforms {
+    std::string name;  // "random_resized_crop + horizontal_flip"
+    std::size_t end_pass = 0;
+};
+
 // The enabled transforms of a pipeline that act on one field. Immutable: any thread may call it.
 // The field "mask" also gets the picture's geometric transforms, and so the same draws.
 // Transform i of the pipeline draws from an Rng seeded with output i of the key's, whichever transforms are
@@ -58,6 +64,9 @@ public:
     // Allocates nothing once `passes` has room. Throws as output_type does. The passes may point into the
     // chain.
     void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
+
+    // Whose those passes are, in order. The same for every extent; throws as output_type does.
+    std::vector<FusedTransforms> fused(Extent extent) const;
 
     // The part of the picture on which those passes' result depends; all of it unless they begin with a crop.
     Window reach(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;

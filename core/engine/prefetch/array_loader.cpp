@@ -63,6 +63,10 @@ std::vector<std::int64_t> ArrayLoader::reads_begun_before(Nanoseconds time) cons
     return engine_->prefetcher_.reads_begun_before(time);
 }
 
+std::vector<TransformRecord> ArrayLoader::transform_times() const {
+    return engine_->prefetcher_.clock().totals();
+}
+
 void ArrayLoader::release_vram() {
     engine_->release_vram();
 }

@@ -6,6 +6,7 @@
 #include "feedscope/guard/guard_error.h"
 #include "feedscope/pick/schedule.h"
 #include "feedscope/prefetch/loader_parts.h"
+#include "feedscope/trace/loop_records.h"
 
 namespace feedscope {
 
@@ -55,6 +56,8 @@ public:
 
     // The samples that workers began to read before that time, and are reading still. Any thread may ask.
     std::vector<std::int64_t> reads_begun_before(Nanoseconds time) const;
+    // Of some of the rows that workers have transformed so far; none of those of a GPU. Any thread may ask.
+    std::vector<TransformRecord> transform_times() const;
 
     const Recipe& recipe() const noexcept;
     const Schedule& schedule() const noexcept;

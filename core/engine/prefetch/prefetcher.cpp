@@ -25,7 +25,9 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
       planner_(recipe, schedule, tiers, device, options.guards, options.cached, options.trust),
       staging_budget_(device.staging_budget()),
       sound_samples_(recipe.layout().varies_in_size() ? schedule.samples() : 0),
-      shared_{recipe, tiers.disk(), options.cached, device.has_own_memory(), cancelled_, sound_samples_} {
+      clock_(recipe.fused()),
+      shared_{recipe,     tiers.disk(),   options.cached, device.has_own_memory(),
+              cancelled_, sound_samples_, clock_} {
     if (device.has_own_memory()) transfer_.emplace(recipe, device);
     try {
         set_workers(options.workers);

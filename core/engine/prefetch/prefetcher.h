@@ -75,6 +75,7 @@ public:
     Effort effort();
     // The samples whose reads have not yet returned. Any thread may ask.
     std::vector<std::int64_t> reads_begun_before(Nanoseconds time);
+    const TransformClock& clock() const noexcept { return clock_; }
 
 private:
     enum class Phase { Requested, Measuring, Measured, Filling, Filled, Queued, Ready };
@@ -141,6 +142,7 @@ private:
     std::deque<CurrentRead> current_reads_;
     std::atomic<bool> cancelled_ = false;
     std::vector<std::atomic<bool>> sound_samples_;
+    TransformClock clock_;
     const RowWorker::Shared shared_;
     std::vector<std::thread> threads_;
 };

@@ -81,6 +81,20 @@ Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepS
     }
 }
 
+std::vector<std::vector<FusedTransforms>> Recipe::fused() const {
+    std::vector<std::vector<FusedTransforms>> fields;
+    fields.reserve(outputs_.size());
+    for (const Output& output : outputs_) {
+        std::vector<FusedTransforms>& groups = fields.emplace_back(output.chain.fused(first_extent_));
+        // Packing may take the last normalisation over.
+        if (output.packing && !groups.empty())
+            groups.back() = {groups.back().name + " + output format", output.end_pass - output.first_pass};
+        if (&output == &outputs_[main_field()]) continue;
+        for (FusedTransforms& group : groups) group.name += " on " + output.name;
+    }
+    return fields;
+}
+
 void Recipe::find_first_readable() {
     for (;; ++first_sample_) {
         try {

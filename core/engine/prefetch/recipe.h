@@ -85,6 +85,8 @@ public:
     std::int64_t row_bytes() const noexcept;
     // Of all fields.
     std::size_t passes_in_a_row() const noexcept { return outputs_.empty() ? 0 : outputs_.back().end_pass; }
+    // By field, for a TransformClock. The names say which field, unless it is the main one.
+    std::vector<std::vector<FusedTransforms>> fused() const;
     // Of the first readable sample, as stored.
     std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
 

@@ -13,6 +13,8 @@ namespace {
 constexpr std::int64_t kPrefetchedBytes = 1024;
 constexpr std::int64_t kCacheLine = 64;
 constexpr std::int64_t kBytesAhead = 3 * kPrefetchedBytes;
+// Timing a row takes a few microseconds, which is then a thousandth of the transforms' own time.
+constexpr Nanoseconds kWorkBetweenTimedRows = 2'000'000;
 
 std::uint32_t to_us(Nanoseconds duration) {
     return static_cast<std::uint32_t>(duration / 1000);
@@ -295,6 +297,8 @@ void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* samp
     if (shared_.stages_for_device) return stager_.stage(job, index, sample);
     const SampleLayout& layout = shared_.recipe.layout();
     const JobRow& row = job.rows[index];
+    const bool is_timed = rows_until_timed_-- == 0;
+    Nanoseconds timed = 0;
     for (std::size_t field = 0; field < job.outputs.size(); ++field) {
         const Recipe::Output& output = shared_.recipe.outputs()[field];
         const std::byte* const from = sample + layout.offset_of(field, row.extent);
@@ -303,9 +307,14 @@ void RowWorker::deliver(BatchJob& job, std::int64_t index, const std::byte* samp
             std::memcpy(to, from, output.bytes_at(row.extent));
         } else {
             output.plan(job.keys[index], row.extent, passes_);
-            run_passes(passes_, from, to, scratch_);
+            if (is_timed) {
+                timed += shared_.clock.run(field, passes_, from, to, scratch_);
+            } else {
+                run_passes(passes_, from, to, scratch_);
+            }
         }
     }
+    if (is_timed) rows_until_timed_ = kWorkBetweenTimedRows / (timed + 1);
 }
 
 bool reads_in_bulk(const BatchJob& job, const RowWorker::Shared& shared) {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "feedscope/augment/kernels/cpu_kernels.h"
+#include "feedscope/augment/transform_clock.h"
 #include "feedscope/prefetch/current_read.h"
 #include "feedscope/prefetch/part_meter.h"
 #include "feedscope/prefetch/row_stager.h"
@@ -23,6 +23,7 @@ public:
         const std::atomic<bool>& cancelled;
         // By sample, for pictures: it has been read without fault.
         std::span<std::atomic<bool>> sound_samples;
+        TransformClock& clock;
     };
 
     RowWorker(const Shared& shared, CurrentRead& current_read)
@@ -58,6 +59,7 @@ private:
     KernelScratch scratch_;
     PartMeter meter_;
     Findings findings_;
+    std::int64_t rows_until_timed_ = 1;  // a worker's very first row also allocates
 
     // The part's planned misses, where they were read together.
     std::vector<std::int64_t> bulk_samples_;

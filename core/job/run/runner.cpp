@@ -97,7 +97,8 @@ RunOutcome run_recorded(const std::function<LoaderParts()>& open, const LoopRequ
     Recorder recorder(
         {.keep_steps = pipeline.run.record,
          .cores = divide_up(info.cpus, info.ranks_on_host),
-         .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); }});
+         .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); },
+         .transform_times = [&] { return loader.transform_times(); }});
     recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer = start_writer(session, is_reserved, info, recorder, request.prediction);
     // A forked child may hold the descriptor too.

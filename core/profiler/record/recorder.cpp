@@ -47,6 +47,11 @@ void Recorder::name_slowest_reads(const std::vector<PickTrace>& picks,
         origins.push_back({sample, options_.origin_of(sample)});
 }
 
+void Recorder::note_first_batch(const PerTier<std::int64_t>& used_bytes) {
+    const std::lock_guard lock(mutex_);
+    mail_.used_at_first_batch = used_bytes;
+}
+
 void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     StepRecord record = summarize(timing, trace);
     const PerStage<double> blame = blame_for(trace, timing.wait, options_.cores);
@@ -59,6 +64,7 @@ void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     }
     for (Decision& decision : trace.decisions) decision.step = timing.step;
     const std::lock_guard lock(mutex_);
+
     mail_.findings.take_from(trace);
     const bool overflows = mail_.picks >= options_.backlog_picks;
     record.details_lost = overflows;
@@ -129,6 +135,8 @@ Recording Recorder::drain() {
     Recording recording{.state = state_, .findings = std::move(mail.findings), .loop = std::move(mail.loop)};
     lock.unlock();
 
+    if (mail.used_at_first_batch)
+        recording.occupancy = {recording.state.elapsed_s, 0, *mail.used_at_first_batch, process_memory()};
     if (mail.views) recording.views = mail.views();
     for (const ChecksumMaker& make : mail.checksums) recording.checksums.push_back(make());
     for (std::size_t i = 0; i < mail.steps.size(); ++i) {
@@ -165,6 +173,13 @@ Recording Recorder::drain() {
                 {record, std::move(trace.picks), std::move(trace.spans), std::move(trace.moves)});
     }
     if (mail.device) recording.device = mail.device;
+    for (TransformRecord& times :
+         options_.transform_times ? options_.transform_times() : std::vector<TransformRecord>()) {
+        for (const EpochRecord& epoch : recording.epochs) {
+            times.epoch = epoch.epoch;
+            recording.loop.transforms.push_back(times);
+        }
+    }
     return recording;
 }
 

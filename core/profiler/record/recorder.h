@@ -61,6 +61,9 @@ public:
         std::int64_t backlog_picks = 4'000'000;
         // If set, drain() asks it for the origins of each step's slowest reads.
         std::function<std::string(std::int64_t sample)> origin_of;
+        // If set, drain() asks it for the built-in transforms' times so far, and gives them to each epoch
+        // that has changed.
+        std::function<std::vector<TransformRecord>()> transform_times;
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
     using ChecksumMaker = std::function<ChecksumRecord()>;
@@ -71,6 +74,9 @@ public:
     void start_clock(Nanoseconds origin = now()) noexcept { origin_ = origin; }
     double seconds_at(Nanoseconds time) const noexcept { return to_seconds(time - origin_); }
 
+    // A step is recorded when it ends, and a model's first may take minutes. An occupancy without a step
+    // then shows that the batch has arrived.
+    void note_first_batch(const PerTier<std::int64_t>& used_bytes = {});
     // The trace's findings are given this step and its time.
     void add_step(const StepTiming& timing, BatchTrace trace);
     void add_findings(Findings findings);
@@ -101,6 +107,7 @@ private:
         Findings findings;
         LoopRecords loop;
         std::optional<DeviceLoad> device;
+        std::optional<PerTier<std::int64_t>> used_at_first_batch;
     };
 
     StepRecord summarize(const StepTiming& timing, const BatchTrace& trace) const;

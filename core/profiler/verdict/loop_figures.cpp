@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "feedscope/base/units.h"
 #include "feedscope/verdict/verdict.h"
 
@@ -57,12 +58,15 @@ WorkFigures work_figures(const SessionReader& session, const EpochRecord& epoch)
         all_ms += ms;
     };
     const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
-    const WatchedLoader loader = session.info().watched;
-    add(Stage::Read, loader.is_dataloader ? "__getitem__" : loader.dataset, costs[Task::Source].count,
-        wall_ms(costs[Task::Source]));
+    const RunInfo info = session.info();
+    const WatchedLoader& loader = info.watched;
+    work.is_built_in = !info.is_watched();
+    if (!work.is_built_in)
+        add(Stage::Read, loader.is_dataloader ? "__getitem__" : loader.dataset, costs[Task::Source].count,
+            wall_ms(costs[Task::Source]));
     for (const TransformRecord& member : session.transforms(epoch.epoch))
         add(Stage::Transform, member.name, member.calls, member.ms);
-    add(Stage::Collate, "collate_fn", epoch.steps, wall_ms(costs[Task::Finish]));
+    if (!work.is_built_in) add(Stage::Collate, "collate_fn", epoch.steps, wall_ms(costs[Task::Finish]));
     for (WorkPart& part : work.parts) part.share /= all_ms;
     return work;
 }
@@ -81,12 +85,11 @@ LoopFigures LoopFollower::refresh(const SessionReader& session) {
 LoopFigures LoopFollower::refresh_but_curves(const SessionReader& session) {
     LoopFigures figures;
     const RunInfo info = session.info();
-    if (!info.offers().script_figures) return figures;
     const std::vector<EpochRecord> epochs = session.epochs();
-    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr) {
-        figures.phases = mean_phases(session, *judged);
-        if (info.is_watched()) figures.work = work_figures(session, *judged);
-    }
+    const EpochRecord* const judged = judged_epoch(epochs);
+    if (judged != nullptr) figures.work = work_figures(session, *judged);
+    if (!info.offers().script_figures) return figures;
+    if (judged != nullptr) figures.phases = mean_phases(session, *judged);
 
     for (const PauseRecord& pause : session.pauses(pauses_read_)) {
         PauseTotal& total = pauses_[pause.kind];
@@ -117,7 +120,7 @@ void LoopFollower::add(const ProcessMemoryRecord& record) {
     // Shares add up only among the processes that were alive together.
     if (std::ranges::find(round_, record.worker) != round_.end()) {
         peak_total_bytes_ = std::max(peak_total_bytes_, total_bytes());
-        round_.clear();
+        round_before_ = std::exchange(round_, {});
     }
     round_.push_back(record.worker);
 
@@ -136,6 +139,11 @@ void LoopFollower::add(const ProcessMemoryRecord& record) {
 std::int64_t LoopFollower::total_bytes() const {
     std::int64_t total = 0;
     for (const std::int64_t worker : round_) total += lives_.at(worker).latest.share_bytes;
+    // A round that lacks the training process is not over, so the readings before it still stand.
+    if (std::ranges::count(round_, ProcessMemoryRecord::kTrainingProcess) > 0) return total;
+    for (const std::int64_t worker : round_before_) {
+        if (std::ranges::count(round_, worker) == 0) total += lives_.at(worker).latest.share_bytes;
+    }
     return total;
 }
 
@@ -148,6 +156,10 @@ Listing work_listing(const WorkFigures& work) {
                     "No work was timed. That takes a watched DataLoader.",
                     {{"Part"}, {"Calls", 76, true}, {"ms a call", 76, true}, {"Share", 66, true}}};
     if (!work.parts.empty()) listing.heading.caption = fmt::format("epoch {}, by the wall clock", work.epoch);
+    if (work.is_built_in) {
+        listing.heading = {"Transforms", "CPU time of some rows; a + joins those that run as one"};
+        listing.columns[1].title = "Rows timed";
+    }
     const WorkPart* const costliest = work.costliest_transform();
     for (const WorkPart& part : work.parts) {
         const bool has_compose_apart = part.stage == Stage::Read && costliest != nullptr;

@@ -24,6 +24,7 @@ struct WorkPart {
 struct WorkFigures {
     std::int64_t epoch = 0;       // the judged one
     std::vector<WorkPart> parts;  // in the order in which they run
+    bool is_built_in = false;     // the parts are groups of fused transforms alone, timed on some rows
 
     // Null if no Compose was timed.
     const WorkPart* costliest_transform() const;
@@ -69,8 +70,8 @@ struct CurveEnd {
 };
 
 struct LoopFigures {
-    std::optional<Phases> phases;    // means over the judged epoch's latest steps
-    WorkFigures work;                // only of a watched loader
+    std::optional<Phases> phases;  // means over the judged epoch's latest steps
+    WorkFigures work;
     std::vector<PauseTotal> pauses;  // the longest first
     MemoryFigures memory;
     std::vector<CurveEnd> curves;  // by name; a step's loss is not among them
@@ -103,7 +104,8 @@ private:
     std::map<std::string, CurveEnd> curves_;
     std::map<std::int64_t, Life> lives_;  // by worker
     std::vector<std::int64_t> round_;     // the workers in the latest round of readings
-    std::int64_t peak_total_bytes_ = 0;   // of the rounds before it
+    std::vector<std::int64_t> round_before_;
+    std::int64_t peak_total_bytes_ = 0;  // of the earlier rounds
 };
 
 // For one look.

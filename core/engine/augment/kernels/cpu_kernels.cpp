@@ -5,6 +5,7 @@
 #include "feedscope/augment/kernels/kernel_rows.h"
 #include "feedscope/augment/kernels/pixel_kernels.h"
 #include "feedscope/augment/packing.h"
+#include "feedscope/base/thread_time.h"
 #include "feedscope/resample/job.h"
 
 namespace feedscope {
@@ -65,7 +66,7 @@ void run_pass(const Pass& pass, const std::byte* input, std::byte* output, Resam
 }  // namespace
 
 void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte* output,
-                KernelScratch& scratch) {
+                KernelScratch& scratch, std::span<Nanoseconds> times) {
     for (std::size_t i = 0; i < passes.size(); ++i) {
         std::byte* result = output;
         if (i + 1 < passes.size()) {
@@ -73,6 +74,8 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
             if (std::ssize(between) < passes[i].output_bytes()) between.resize(passes[i].output_bytes());
             result = between.data();
         }
+        const Nanoseconds cpu_start = times.empty() ? 0 : thread_cpu_time();
+        const Nanoseconds start = times.empty() ? 0 : now();
         if (const Pass& pass = passes[i]; pass.program != nullptr) {
             run_row(pass.program, pass.registers, pass.encoding, input, result, pass.output_elements(),
                     scratch.registers_);
@@ -84,6 +87,11 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
             resample_floats({input, result, pass}, scratch.for_pixel_kernels_);
         } else {
             run_pass(pass, input, result, scratch.resample_, scratch.levels_, result == output);
+        }
+        if (!times.empty()) {
+            // The wall clock is the finer one, but also counts any wait for a core.
+            const Nanoseconds wall = now() - start;
+            times[i] = std::min(wall, thread_cpu_time() - cpu_start);
         }
         input = result;
     }
