@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include "commands.h"
+#include "feedscope/base/files.h"
 #include "feedscope/report/check_report.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/setup/check.h"
+#include "feedscope/setup/check_splits.h"
 #include "feedscope/setup/init.h"
 #include "feedscope/setup/open_pipeline.h"
 #include "feedscope/source/open_source.h"
@@ -12,20 +14,24 @@
 namespace feedscope::cli {
 namespace {
 
-DataCheck check_with_progress(const Pipeline& pipeline) {
+DataCheck check_with_progress(const Pipeline& pipeline, const std::string& against) {
     const std::shared_ptr<const SampleReader> reader = open_source(pipeline.source);
+    const std::vector<SourceSettings> splits =
+        against.empty()
+            ? splits_beside(pipeline.source, *reader)
+            : std::vector{is_pipeline_file(against) ? open_pipeline(against, {"source.on_error=skip"}).source
+                                                    : split_at(pipeline.source, resolve_path(against, {}))};
     const RunControl& control = stop_on_signals();
     const ProgressLine line;
     std::stop_source stop;
     Nanoseconds shown_at = now();
-    const auto on_progress = [&](CheckProgress progress) {
+    const auto on_progress = [&](const CheckProgress& progress) {
         if (control.stopped()) stop.request_stop();
         if (std::chrono::nanoseconds(now() - shown_at) < line.interval()) return;
         shown_at = now();
-        line.show(fmt::format("checked {} of {}", format_count(static_cast<double>(progress.checked)),
-                              format_counted(progress.samples, "sample")));
+        line.show((progress.task.empty() ? "checked " : "") + progress.to_string());
     };
-    return check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token()});
+    return check_data(*reader, {pipeline.loader.workers, on_progress, stop.get_token(), splits});
 }
 
 }  // namespace
@@ -47,10 +53,12 @@ ExitStatus check_command(const Arguments& arguments) {
     Overrides overrides = arguments.overrides;
     overrides.emplace_back("source.on_error=skip");
     const Pipeline pipeline = open_pipeline(arguments.input, overrides);
-    const DataCheck check = check_with_progress(pipeline);
+    const DataCheck check = check_with_progress(pipeline, arguments.second_input);
     print(arguments.json ? check_json(check) : check_text(check, pipeline.name));
     if (!check.is_complete()) return ExitStatus::Interrupted;
-    return check.has_findings() ? ExitStatus::Finding : ExitStatus::Ok;
+    // Data that was named and could not be compared must not pass for data that shares nothing.
+    if (!arguments.second_input.empty() && !check.splits.front().why_not.empty()) return ExitStatus::Failure;
+    return check.has_faults() ? ExitStatus::Finding : ExitStatus::Ok;
 }
 
 }  // namespace feedscope::cli

@@ -1,3 +1,4 @@
+#include "cut_text.h"
 #include "feedscope/block/cid.h"
 #include "fixtures.h"
 #include "support/test_registry.h"
@@ -48,6 +49,61 @@ private slots:
         QCOMPARE(user.window.navigator().page(), PageId::Views);
     }
 
+    void oddPicturesAndCopiesAreFoundAndEachRowFilters() {
+        const Scratch folder;
+        for (int i = 0; i < 8; ++i) {
+            test::write_picture(folder / fmt::format("set/train/{}/Photo{}.png", i < 5 ? "cats" : "dogs", i),
+                                test::wavy_picture(90, 120, i));
+        }
+        test::write_picture(folder / "set/train/dogs/again.jpg", test::wavy_picture(90, 120, 6));
+        test::write_picture(folder / "set/train/dogs/grey.jpg",
+                            {1, 90, 120, std::vector<std::uint8_t>(90 * 120, 77)});
+        test::write_picture(folder / "set/train/dogs/icon.png", test::wavy_picture(12, 12, 20));
+        test::write_picture(folder / "set/val/cats/new.png", test::wavy_picture(90, 120, 21));
+        test::write_picture(folder / "set/val/cats/seen.png", test::wavy_picture(90, 120, 2));
+        test::write_picture(folder / "more/cats/a.jpg", test::wavy_picture(90, 120, 3));
+        WindowUser user;
+        user.drop(folder / "set");
+        EVENTUALLY(user.can("run"));
+        user.showPage(PageId::Data);
+        auto* grid = user.find<SampleGrid>();
+        const auto shown = [&] {
+            QStringList samples;
+            for (std::int64_t place = 0; place < grid->count(); ++place)
+                samples << QString::number(grid->sampleAt(place));
+            return samples.join(' ');
+        };
+        auto* search = user.find<QLineEdit>("dataSearch");
+        QTest::keyClicks(search, "DOGS/p");
+        EVENTUALLY(shown() == "5 6 7");
+        QTest::keySequence(search, QKeySequence::SelectAll);
+        QTest::keyClicks(search, "train");
+        EVENTUALLY(grid->count() == 0);
+
+        user.click("check");
+        EVENTUALLY(user.sees("dataVerdict", "1 also in val, 1 nearly equal to another, 1 blank, 1 tiny."));
+        QVERIFY(user.text("dataDetail").endsWith("Compared with 2 samples of val."));
+        for (int row = 0; const char* samples : {"2 -1", "8 6", "9", "10"}) {
+            user.clickRow("findings", row++);
+            QCOMPARE(shown(), samples);
+            QCOMPARE(user.selection().sample, grid->sampleAt(0));
+        }
+        user.clickRow("findings", 0);
+        EVENTUALLY(grid->tileOf(-1) && grid->tileOf(-1)->tip.contains("val/cats/seen.png"));
+        QCOMPARE(grid->tileOf(-1)->picture, grid->tileOf(2)->picture);
+        QCOMPARE(test::cutTexts(*grid->parentWidget()->parentWidget()).join('\n'), "");
+        user.clickRow("sizes", 1);
+        QCOMPARE(shown() + user.find<QComboBox>("dataFilter")->currentText(), "10Size 12×12");
+        user.clickRow("classes", 1);
+        QCOMPARE(shown(), "5 6 7 8 9 10");
+        QTest::keyClicks(search, ".jpg");
+        EVENTUALLY(shown() == "8 9");
+
+        user.click("checkAgainst");
+        user.answerDialog(folder / "more");
+        EVENTUALLY(user.sees("dataVerdict", "1 nearly equal to one in more, "));
+    }
+
     void theLevelsGoIntoThePipelineAndTheContentIdIsOfTheBytes() {
         const Scratch folder;
         const std::string rows{0, 0, 0, 0, '\xFF', '\xFF', '\xFF', '\xFF'};
@@ -59,7 +115,7 @@ private slots:
         EVENTUALLY(user.can("run"));
         user.showPage(PageId::Data);
         user.click("check");
-        EVENTUALLY(user.sees("dataVerdict", "Nothing is unreadable"));
+        EVENTUALLY(user.sees("dataVerdict", "2 blank."));
         user.click("useLevels");
         const StepSettings& step = user.window.workspace().pipeline()->transform.at(0);
         QVERIFY(step.parameters.at("mean") == std::vector{0.5} &&

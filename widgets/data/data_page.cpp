@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <QComboBox>
+#include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
 
 #include "feedscope/inspect/view_tiles.h"
-#include "feedscope/pages/data/data_panels.h"
 #include "feedscope/setup/check.h"
+#include "feedscope/setup/check_splits.h"
+#include "widgets/common/file_dialogs.h"
 #include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 #include "widgets/data/sample_grid.h"
 #include "widgets/data/values_pane.h"
 
@@ -17,6 +20,8 @@ namespace feedscope {
 namespace {
 
 constexpr int kProgressSteps = 1000;
+constexpr std::array kParts{&DataPanels::findings, &DataPanels::classes, &DataPanels::sizes,
+                            &DataPanels::levels};
 
 // A channel that never varies is left at its scale.
 StepSettings normalize_for(const DataCheck& check) {
@@ -29,19 +34,21 @@ StepSettings normalize_for(const DataCheck& check) {
 
 DataPage::DataPage(WindowContext& context)
     : Page(context),
-      verdict_(named("dataVerdict", new TextLine(Type::Verdict, Ink::Text))),
-      detail_(named("dataDetail", new TextLine(Type::Body, Ink::Secondary))),
+      verdict_(named("dataVerdict", new Paragraph(Type::Verdict, Ink::Text, 4))),
+      detail_(named("dataDetail", new Paragraph(Type::Body, Ink::Secondary, 4))),
       progress_(new QProgressBar),
+      against_(named("checkAgainst", new QPushButton(tr("Check against…")))),
       button_(named("check", new QPushButton)),
       grid_heading_(new HeadingLine),
+      search_(named("dataSearch", new QLineEdit)),
       filters_(named("dataFilter", new QComboBox)),
       grid_(new SampleGrid),
       values_(new ValuesPane(context)),
       block_(named("block", new QLabel)),
       use_levels_(named("useLevels", new QPushButton(tr("Use in normalize")))),
       opener_([this](const std::string& message) {
-          verdict_->setText(tr("The data cannot be opened."));
-          detail_->setText(tr("Set its path in the Pipeline dock, or press Check to try again."));
+          verdict_->present(tr("The data cannot be opened."));
+          detail_->present(tr("Set its path in the Pipeline dock, or press Check to try again."));
           grid_->present(nullptr, 0, message);
       }),
       checker_([this](const std::string& message) {
@@ -49,7 +56,8 @@ DataPage::DataPage(WindowContext& context)
           present(nullptr, nullptr);
           reportAs("Could not check the data")(message);
       }),
-      describer_([this](const std::string& message) { block_->setText(qt(message)); }) {
+      describer_([this](const std::string& message) { block_->setText(qt(message)); }),
+      searcher_(reportAs("Could not search the data")) {
     auto* columns = new QHBoxLayout;
     columns->setSpacing(0);
     columns->addWidget(samples_ = holding(gridColumn()), 1);
@@ -75,7 +83,15 @@ DataPage::DataPage(WindowContext& context)
 
     connect(button_, &QPushButton::clicked, this, &DataPage::startOrStop);
     connect(use_levels_, &QPushButton::clicked, this, &DataPage::useLevels);
-    connect(filters_, &QComboBox::activated, this, &DataPage::filter);
+    connect(against_, &QPushButton::clicked, this, [this] {
+        askForFolder(window(), [this](const std::filesystem::path& folder) { startCheck(folder); });
+    });
+    connect(search_, &QLineEdit::textChanged, this, &DataPage::narrow);
+    connect(filters_, &QComboBox::currentTextChanged, this,
+            [this](const QString& title) { filters_->setToolTip(plainTip(title)); });
+    connect(filters_, &QComboBox::activated, this, [this](int index) {
+        if (index < std::ssize(panels_->filters)) filterBy(panels_->filters[index]);
+    });
     connect(grid_, &SampleGrid::chosen, this,
             [this](std::int64_t sample) { navigator().select(Selection::of_sample(sample)); });
     connect(grid_, &SampleGrid::activated, this, [this](std::int64_t sample) {
@@ -99,6 +115,8 @@ QLayout* DataPage::topRow() {
     row->setSpacing(10);
     row->addLayout(lines, 1);
     row->addWidget(progress_);
+    against_->setToolTip(tr("Also find the samples that another split's folder has too"));
+    row->addWidget(against_);
     row->addWidget(button_);
     return row;
 }
@@ -106,9 +124,16 @@ QLayout* DataPage::topRow() {
 QLayout* DataPage::gridColumn() {
     filters_->setAccessibleName(tr("Samples to show"));
     filters_->setFixedWidth(150);
+    search_->setAccessibleName(tr("Search by name"));
+    search_->setPlaceholderText(tr("Search by name"));
+    search_->setClearButtonEnabled(true);
+    search_->setFixedWidth(124);
+    outlineInTheDark(search_);
     auto* title = new QHBoxLayout;
     title->setContentsMargins(3, 0, kPadding, 0);
     title->addWidget(grid_heading_, 1);
+    title->setSpacing(6);
+    title->addWidget(search_);
     title->addWidget(filters_);
     QVBoxLayout* column = panel({grid_});
     column->setContentsMargins(kPadding - 3, 5, 0, 0);
@@ -120,8 +145,16 @@ QWidget* DataPage::sideColumn() {
     auto* column = new QVBoxLayout;
     column->setSpacing(0);
     for (std::size_t index = 0; const char* name : {"findings", "classes", "sizes", "levels"}) {
+        const auto member = kParts[index];
         Part& part = parts_[index++];
         part = {new HeadingLine, makeListing(name)};
+        if (member != &DataPanels::levels) part.rows->setChoosable();
+        connect(part.rows, &ListingView::rowChosen, this, [this, member](int row) {
+            const FilterListing& rows = (*panels_).*member;
+            search_->clear();
+            filterBy(rows.filters[row]);
+            if (const std::optional<Link>& link = rows.listing.rows[row].link) navigator().go(*link);
+        });
         part.rows->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
         auto* layout = new QVBoxLayout;
         layout->setContentsMargins(0, 0, 0, 4);
@@ -161,13 +194,15 @@ void DataPage::refresh() {
 
 void DataPage::openData(std::shared_ptr<const RunData> data) {
     data_ = std::move(data);
+    samples_in_data_.reset();
     stop_.request_stop();
     for (Query* query : {&opener_, &checker_}) query->cancel();
     setChecking(false);
     present(nullptr, nullptr);
     describeBlock();
     button_->setEnabled(data_ != nullptr);
-    grid_heading_->present({"Samples"});
+    against_->setEnabled(data_ != nullptr);
+    search_->setEnabled(data_ != nullptr);
     block_->setVisible(data_ != nullptr);
     if (!data_) return presentNoData();
     grid_->present(nullptr, 0, "Opening the data…");
@@ -176,9 +211,9 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
             if (!warnings.empty())
                 emit workspace().announced(
                     {Notice::Level::Warning, "Warning", fmt::to_string(fmt::join(warnings, "\n"))});
-            grid_heading_->present(
-                {"Samples", format_count(static_cast<double>(samples)) + " as stored, before any transform"});
+            samples_in_data_ = samples;
             grid_->present(data, samples, "");
+            narrow();
         };
     });
 }
@@ -186,10 +221,10 @@ void DataPage::openData(std::shared_ptr<const RunData> data) {
 void DataPage::presentNoData() {
     const Overview* overview = workspace().overview();
     const QString path = overview ? shortPath(overview->info.source_path) : "";
-    verdict_->setText(overview && overview->info.is_watched()
+    verdict_->present(overview && overview->info.is_watched()
                           ? tr("The values in this run's batches")
                           : tr("This data cannot be browsed or checked here."));
-    detail_->setText(
+    detail_->present(
         path.isEmpty()
             ? tr("If it lies in files, open their folder (Ctrl+Shift+O) to check them as they are stored.")
             : tr("To check its files as they are stored, open their folder (Ctrl+Shift+O): %1").arg(path));
@@ -199,29 +234,41 @@ void DataPage::presentNoData() {
 
 void DataPage::startOrStop() {
     if (checker_.busy()) return static_cast<void>(stop_.request_stop());
+    startCheck({});
+}
+
+void DataPage::startCheck(const std::filesystem::path& against) {
+    if (!data_) return;
     // Afresh, since files may have been mended; and a damaged shard is a finding, not the end of the check.
     SourceSettings source = data_->source();
     source.on_error = OnError::Skip;
     openData(std::make_shared<const RunData>(source));
     stop_ = {};
     setChecking(true);
-    verdict_->setText(tr("Reading every sample…"));
-    const auto show = [this, stop = stop_.get_token()](CheckProgress progress) {
+    verdict_->present(tr("Reading every sample…"));
+    const auto show = [this, stop = stop_.get_token()](const CheckProgress& progress) {
         QMetaObject::invokeMethod(this, [this, stop, progress] {
             if (stop.stop_requested()) return;
             progress_->setValue(static_cast<int>(progress.checked * kProgressSteps /
                                                  std::max<std::int64_t>(progress.samples, 1)));
-            detail_->setText(qt(format_count(static_cast<double>(progress.checked)) + " of " +
-                                format_counted(progress.samples, "sample")));
+            detail_->present(qt(progress.to_string()));
         });
     };
-    checker_.ask([this, data = data_, options = CheckOptions{.on_progress = show, .stop = stop_.get_token()}](
-                     const std::stop_token&) {
+    checker_.ask([this, data = data_, against, show, stop = stop_.get_token()](const std::stop_token&) {
+        const CheckOptions options{.on_progress = show,
+                                   .stop = stop,
+                                   .splits = against.empty()
+                                                 ? splits_beside(data->source(), *data->reader())
+                                                 : std::vector{split_at(data->source(), against)}};
         const auto check = std::make_shared<const DataCheck>(check_data(*data->reader(), options));
-        return [this, check,
+        std::vector<std::shared_ptr<const RunData>> splits;
+        splits.reserve(options.splits.size());
+        for (const SourceSettings& split : options.splits)
+            splits.push_back(std::make_shared<const RunData>(split));
+        return [this, check, splits,
                 panels = std::make_shared<const DataPanels>(data_panels(*check, data->source().path))] {
             setChecking(false);
-            present(check, panels);
+            present(check, panels, splits);
         };
     });
 }
@@ -229,37 +276,65 @@ void DataPage::startOrStop() {
 void DataPage::setChecking(bool checking) {
     progress_->setValue(0);
     progress_->setVisible(checking);
+    against_->setVisible(!checking);
     button_->setText(checking ? tr("Stop") : tr("Check"));
 }
 
-void DataPage::present(std::shared_ptr<const DataCheck> check, std::shared_ptr<const DataPanels> panels) {
+void DataPage::present(std::shared_ptr<const DataCheck> check, std::shared_ptr<const DataPanels> panels,
+                       std::vector<std::shared_ptr<const RunData>> splits) {
     check_ = std::move(check);
     panels_ = std::move(panels);
-    verdict_->setText(panels_ ? qt(panels_->verdict) : tr("The data has not been checked."));
-    detail_->setText(panels_ ? qt(panels_->detail)
-                             : tr("Check reads every sample once, for unreadable files, NaNs, duplicates, "
-                                  "classes and sizes."));
-    grid_->setFindings(panels_);
+    verdict_->present(panels_ ? qt(panels_->verdict) : tr("The data has not been checked."));
+    detail_->present(panels_ ? qt(panels_->detail)
+                             : tr("Check reads every sample, for unreadable files, NaNs, copies, blank and "
+                                  "tiny pictures, classes and sizes."));
     grid_->narrowTo(std::nullopt);
+    grid_->setFindings(panels_, std::move(splits));
+    filtered_.reset();
+    narrow();
     filters_->clear();
     filters_->setVisible(panels_ != nullptr);
     side_->setVisible(panels_ != nullptr);
     if (!panels_) return;
     for (const DataFilter& each : panels_->filters) filters_->addItem(qt(each.title));
-    for (std::size_t index = 0; const Listing* listing :
-                                {&panels_->findings, &panels_->classes, &panels_->sizes, &panels_->levels}) {
+    for (std::size_t index = 0; const auto member : kParts) {
+        const Listing* listing = &((*panels_).*member).listing;
         const Part& part = parts_[index++];
         part.heading->present(listing->heading);
         part.rows->present(*listing);
         part.whole->setVisible(!listing->rows.empty() || !listing->why_empty.empty());
     }
-    use_levels_->setVisible(!panels_->levels.rows.empty());
+    use_levels_->setVisible(!panels_->levels.listing.rows.empty());
 }
 
-void DataPage::filter(int index) {
-    const DataFilter& chosen = panels_->filters[index];
-    grid_->narrowTo(chosen.kind == DataFilter::Kind::All ? std::nullopt
-                                                         : std::optional(samples_in(*check_, chosen)));
+// A filter that the box does not list is its last entry, until another is chosen.
+void DataPage::filterBy(const DataFilter& filter) {
+    const auto listed = static_cast<int>(panels_->filters.size());
+    const auto index = static_cast<int>(
+        std::ranges::find(panels_->filters, filter.title, &DataFilter::title) - panels_->filters.begin());
+    filters_->removeItem(listed);
+    if (index == listed) filters_->addItem(qt(filter.title));
+    filters_->setCurrentIndex(index);
+    filtered_ = samples_in(*check_, filter);
+    narrow();
+}
+
+void DataPage::narrow() {
+    searcher_.cancel();
+    if (!samples_in_data_) return grid_heading_->present({"Samples"});
+    const auto show = [this, all = format_count(static_cast<double>(*samples_in_data_))](
+                          const std::optional<std::vector<std::int64_t>>& samples) {
+        grid_->narrowTo(samples);
+        const std::size_t own =
+            samples ? std::ranges::count_if(*samples, [](std::int64_t each) { return each >= 0; }) : 0;
+        grid_heading_->present({"Samples", samples ? format_count(own) + " shown" : all + " as stored"});
+    };
+    const std::string text = search_->text().trimmed().toStdString();
+    if (text.empty()) return show(filtered_);
+    grid_heading_->present({"Samples", "searching…"});
+    searcher_.ask([show, text, data = data_, among = filtered_](const std::stop_token& stop) {
+        return [show, found = samples_named(*data, text, among, stop)] { show(found); };
+    });
 }
 
 void DataPage::describeBlock() {

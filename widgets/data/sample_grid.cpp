@@ -45,8 +45,11 @@ void SampleGrid::narrowTo(std::optional<std::vector<std::int64_t>> samples) {
     arrange();
 }
 
-void SampleGrid::setFindings(std::shared_ptr<const DataPanels> panels) {
+void SampleGrid::setFindings(std::shared_ptr<const DataPanels> panels,
+                             std::vector<std::shared_ptr<const RunData>> splits) {
+    query_.cancel();
     panels_ = std::move(panels);
+    splits_ = std::move(splits);
     tiles_.clear();
     viewport()->update();
 }
@@ -99,6 +102,7 @@ std::optional<std::int64_t> SampleGrid::placeAt(const QPoint& point) const {
 
 std::optional<std::int64_t> SampleGrid::selectedPlace() const {
     if (!selected_) return std::nullopt;
+    if (chosen_place_ < count() && sampleAt(chosen_place_) == selected_) return chosen_place_;
     const std::int64_t place =
         narrowed_ ? std::find(narrowed_->begin(), narrowed_->end(), *selected_) - narrowed_->begin()
                   : *selected_;
@@ -111,12 +115,17 @@ void SampleGrid::readMissing() {
         if (!tileOf(sampleAt(place))) missing.push_back(sampleAt(place));
     }
     if (missing.empty() || query_.busy()) return;
-    query_.ask([this, missing, data = data_](const std::stop_token&) {
+    query_.ask([this, missing, data = data_, panels = panels_, splits = splits_](const std::stop_token&) {
         std::map<std::int64_t, Tile> read;
         for (const std::int64_t sample : missing) {
-            const SampleCard card = sample_card(data.get(), {}, sample, kThumbnailSide);
-            read[sample] = {card.picture ? imageOf(*card.picture) : QImage(), qt(card.label),
-                            qt(card.origin + '\n' + (card.picture ? card.type : "unreadable"))};
+            const Outsider* outsider = sample < 0 ? &panels->outsiders[-1 - sample] : nullptr;
+            const std::int64_t number = outsider ? outsider->sample : sample;
+            const SampleCard card =
+                sample_card((outsider ? splits[outsider->split] : data).get(), {}, number, kThumbnailSide);
+            read[sample] = {card.picture ? imageOf(*card.picture) : QImage(),
+                            QString::number(number) + (card.label.empty() ? "" : " · " + qt(card.label)),
+                            qt(card.origin + '\n' + (card.label.empty() ? "" : "Label " + card.label + '\n') +
+                               (card.picture ? card.type : "unreadable"))};
         }
         return [this, read] {
             const auto [first, end] = placesInView();
@@ -136,14 +145,12 @@ void SampleGrid::drawTile(QPainter& painter, std::int64_t place) const {
     painter.fillRect(frame, colour(Ink::Grid));
     if (tile) drawPicture(painter, frame, tile->picture);
     if (panels_ && panels_->flags.contains(sample)) {
-        const std::string_view flag = panels_->flags.at(sample);
-        drawBadge(painter, frame, Qt::AlignTop | Qt::AlignLeft, qt(flag),
-                  flag == "duplicate" ? Ink::Compute : Ink::Violation);
+        const LegendEntry& flag = panels_->flags.at(sample);
+        drawBadge(painter, frame, Qt::AlignTop | Qt::AlignLeft, qt(flag.label), flag.ink);
     } else if (tile && tile->picture.isNull()) {
         drawWhyEmpty(painter, frame, "unreadable");
     }
-    const QString caption =
-        QString::number(sample) + (tile && !tile->label.isEmpty() ? " · " + tile->label : "");
+    const QString caption = tile ? tile->label : "";
     painter.setFont(fontOf(Type::Axis));
     painter.setPen(colour(Ink::Text));
     painter.drawText(QRect(frame.left(), frame.bottom() + 1, frame.width(), kCaptionHeight), Qt::AlignVCenter,
@@ -173,7 +180,8 @@ bool SampleGrid::viewportEvent(QEvent* event) {
     }
     const auto* mouse = dynamic_cast<QMouseEvent*>(event);
     const auto place = mouse && mouse->button() == Qt::LeftButton ? placeAt(mouse->pos()) : std::nullopt;
-    if (!place) return QAbstractScrollArea::viewportEvent(event);
+    if (!place || sampleAt(*place) < 0) return QAbstractScrollArea::viewportEvent(event);
+    if (event->type() == QEvent::MouseButtonPress) chosen_place_ = *place;
     if (event->type() == QEvent::MouseButtonPress) emit chosen(sampleAt(*place));
     if (event->type() == QEvent::MouseButtonDblClick) emit activated(sampleAt(*place));
     return true;
@@ -185,8 +193,12 @@ void SampleGrid::keyPressEvent(QKeyEvent* event) {
                                             {Qt::Key_Up, -columns()}, {Qt::Key_Down, columns()},
                                             {Qt::Key_Home, -count()}, {Qt::Key_End, count()}};
     if (count() > 0 && moves.contains(event->key())) {
-        emit chosen(
-            sampleAt(std::clamp<std::int64_t>(place.value_or(-1) + moves.at(event->key()), 0, count() - 1)));
+        const std::int64_t move = moves.at(event->key());
+        std::int64_t next = std::clamp<std::int64_t>(place.value_or(-1) + move, 0, count() - 1);
+        // An outsider always follows its copy.
+        if (sampleAt(next) < 0) next += move == 1 && next + 1 < count() ? 1 : -1;
+        chosen_place_ = next;
+        emit chosen(sampleAt(next));
     } else if (place && (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter)) {
         emit activated(sampleAt(*place));
     } else {

@@ -18,7 +18,7 @@ class SampleGrid : public QAbstractScrollArea {
 public:
     struct Tile {
         QImage picture;
-        QString label;
+        QString label;  // under it
         QString tip;
     };
 
@@ -27,7 +27,9 @@ public:
     // All of them, or with no samples the reason.
     void present(std::shared_ptr<const RunData> data, std::int64_t samples, const std::string& why_empty);
     void narrowTo(std::optional<std::vector<std::int64_t>> samples);
-    void setFindings(std::shared_ptr<const DataPanels> panels);
+    // The panels' outsiders are read from `splits`. They are shown, but cannot be chosen.
+    void setFindings(std::shared_ptr<const DataPanels> panels,
+                     std::vector<std::shared_ptr<const RunData>> splits);
     // Scrolls to it.
     void setSelected(std::optional<std::int64_t> sample);
 
@@ -58,10 +60,12 @@ private:
 
     std::shared_ptr<const RunData> data_;
     std::shared_ptr<const DataPanels> panels_;
+    std::vector<std::shared_ptr<const RunData>> splits_;
     std::int64_t samples_ = 0;
     std::string why_empty_;
     std::optional<std::vector<std::int64_t>> narrowed_;
     std::optional<std::int64_t> selected_;
+    std::int64_t chosen_place_ = 0;  // a sample with several copies is shown beside each
     std::map<std::int64_t, Tile> tiles_;
     Query query_;
 };

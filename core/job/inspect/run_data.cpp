@@ -4,6 +4,7 @@
 
 #include "feedscope/augment/preview.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
 #include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
 #include "feedscope/chart/listing.h"
@@ -90,6 +91,23 @@ SampleCard sample_card(const RunData* data, const std::filesystem::path& session
         if (card.origin.empty()) card.origin = view->origin;
     }
     return card;
+}
+
+std::vector<std::int64_t> samples_named(const RunData& data, std::string_view text,
+                                        const std::optional<std::vector<std::int64_t>>& among,
+                                        const std::stop_token& stop) {
+    const std::shared_ptr<const SampleReader> reader = data.reader();
+    const std::string wanted = lower_case(text);
+    std::vector<std::int64_t> found;
+    for (std::int64_t i = 0; i < (among ? std::ssize(*among) : reader->size()) && !stop.stop_requested();
+         ++i) {
+        const std::int64_t sample = among ? (*among)[i] : i;
+        if (sample < 0) continue;
+        if (lower_case(short_origin(reader->origin(sample), data.source().path)).find(wanted) !=
+            std::string::npos)
+            found.push_back(sample);
+    }
+    return found;
 }
 
 std::string describe_blocks(const SampleReader& reader, std::int64_t sample) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "feedscope/codec/picture.h"
@@ -43,6 +44,12 @@ struct SampleCard {
 // Throws SessionError.
 SampleCard sample_card(const RunData* data, const std::filesystem::path& session, std::int64_t sample,
                        int longest_side, std::optional<std::int64_t> step = {});
+
+// Those of `among`, or of all, whose name below the data's folder holds the text, in any case of its ASCII
+// letters. Throws Error.
+std::vector<std::int64_t> samples_named(const RunData& data, std::string_view text,
+                                        const std::optional<std::vector<std::int64_t>>& among,
+                                        const std::stop_token& stop);
 
 // A line for each field: its name, shape, dtype and content id. Throws Error.
 std::string describe_blocks(const SampleReader& reader, std::int64_t sample);

@@ -6,7 +6,6 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <future>
 #include <map>
 #include <numeric>
 
@@ -14,10 +13,12 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/block/cid.h"
 #include "feedscope/block/value_at.h"
+#include "feedscope/setup/check_copies.h"
 #include "feedscope/setup/check_moments.h"
 #include "feedscope/source/channels.h"
 #include "feedscope/source/field_text.h"
 #include "feedscope/source/files/damaged_files.h"
+#include "feedscope/source/open_source.h"
 
 namespace feedscope {
 namespace {
@@ -26,14 +27,8 @@ namespace {
 constexpr std::int64_t kMostParts = 512;
 constexpr std::int64_t kMostChannels = 4096;
 constexpr std::int64_t kMostReadTogether = 64;
-
-struct Fingerprint {
-    std::array<std::uint64_t, 2> content{};  // half of the content id, mixed with the extent
-    std::int64_t sample = -1;                // stays so for one that was not read
-    std::size_t annotation = 0;              // a hash of its label and mask
-
-    auto operator<=>(const Fingerprint&) const = default;
-};
+// In levels. JPEG moves those of a plain picture by one or two.
+constexpr int kBlankRange = 4;
 
 // What `normalize` takes as 1.
 double white_of(Dtype dtype) {
@@ -45,6 +40,8 @@ struct Tally {
     std::int64_t bytes = 0;
     std::vector<UnreadableSample> unreadable;
     std::vector<NonFiniteSample> non_finite;
+    std::vector<OddPicture> blank;
+    std::vector<std::int64_t> uniform;  // the blank ones that do not vary at all
     std::map<std::pair<std::int32_t, std::int32_t>, std::int64_t> sizes;
     std::vector<Moments> channels;
 
@@ -52,6 +49,8 @@ struct Tally {
         bytes += later.bytes;
         std::move(later.unreadable.begin(), later.unreadable.end(), std::back_inserter(unreadable));
         std::move(later.non_finite.begin(), later.non_finite.end(), std::back_inserter(non_finite));
+        std::ranges::move(later.blank, std::back_inserter(blank));
+        std::ranges::copy(later.uniform, std::back_inserter(uniform));
         for (const auto& [size, count] : later.sizes) sizes[size] += count;
         channels.resize(std::max(channels.size(), later.channels.size()));
         for (std::size_t i = 0; i < later.channels.size(); ++i) channels[i].add(later.channels[i]);
@@ -89,19 +88,20 @@ std::vector<ClassCount> count_classes(std::span<const std::int64_t> labels, std:
 
 class Checker {
 public:
-    explicit Checker(const SampleReader& reader)
+    Checker(const SampleReader& reader, CheckCrew& crew)
         : reader_(reader),
+          crew_(crew),
           layout_(reader.layout()),
           main_(layout_.main_field()),
           class_field_(class_field_of(layout_)),
           channels_(channels_of(layout_.fields[main_])),
+          has_pictures_(holds_pictures(layout_)),
           part_size_(std::max<std::int64_t>(1, divide_up(reader.size(), kMostParts))),
           tallies_(divide_up(reader.size(), part_size_)),
           fingerprints_(reader.size()),
-          labels_(class_field_ ? reader.size() : 0, DataCheck::kNoLabel) {}
-
-    CheckProgress progress() const { return {checked_, reader_.size()}; }
-    void stop() { stopped_ = true; }
+          labels_(class_field_ ? reader.size() : 0, DataCheck::kNoLabel),
+          extents_(layout_.varies_in_size() ? reader.size() : 0),
+          sketches_(has_pictures_ ? reader.size() : 0) {}
 
     // Takes parts until there are none. Many threads call it at once.
     void work() {
@@ -113,13 +113,13 @@ public:
                 : std::clamp<std::int64_t>(kMiB / (layout_.bytes_at({}) + 1), 1, kMostReadTogether);
         for (std::int64_t part = next_part_++; part < std::ssize(tallies_); part = next_part_++) {
             const std::int64_t end = std::min((part + 1) * part_size_, reader_.size());
-            for (std::int64_t first = part * part_size_; first < end && !stopped_; first += together) {
+            for (std::int64_t first = part * part_size_; first < end && !crew_.stopped(); first += together) {
                 std::vector<std::int64_t> samples(std::min(together, end - first));
                 std::iota(samples.begin(), samples.end(), first);
                 if (samples.size() == 1 || !check_together(samples, rows, buffer, tallies_[part])) {
                     for (const std::int64_t sample : samples) check_one(sample, buffer, tallies_[part]);
                 }
-                checked_ += std::ssize(samples);
+                crew_.advance(std::ssize(samples));
             }
         }
     }
@@ -129,12 +129,14 @@ public:
         Tally all;
         for (Tally& part : tallies_) all.take_from(part);
         DataCheck check{.samples = reader_.size(),
-                        .checked = checked_,
+                        .checked = crew_.done(),
                         .bytes = all.bytes,
                         .main_field = layout_.fields[main_].name,
                         .unreadable = std::move(all.unreadable),
                         .non_finite = std::move(all.non_finite),
-                        .duplicates = duplicates(),
+                        .has_pictures = has_pictures_,
+                        .blank = std::move(all.blank),
+                        .tiny = tiny_pictures(),
                         .warnings = reader_.warnings(),
                         .labels = std::move(labels_)};
         for (const Field& field : layout_.fields) check.fields.push_back({field.name, type_text(field)});
@@ -144,7 +146,20 @@ public:
         std::stable_sort(check.sizes.begin(), check.sizes.end(),
                          [](const SizeCount& a, const SizeCount& b) { return a.count > b.count; });
         set_levels(all.channels, check);
+        // Boards, label maps and drawings of 0 and 1 use few levels on purpose.
+        if (2 * std::ssize(check.blank) > check.checked)
+            std::erase_if(check.blank, [&](const OddPicture& each) {
+                return !std::ranges::binary_search(all.uniform, each.sample);
+            });
+        check.extents = std::move(extents_);
         return check;
+    }
+
+    // Likewise.
+    SamplePrints take_prints() {
+        std::erase_if(fingerprints_, [](const Fingerprint& print) { return print.sample < 0; });
+        std::ranges::sort(fingerprints_);
+        return {std::move(fingerprints_), std::move(sketches_)};
     }
 
 private:
@@ -159,14 +174,14 @@ private:
             return false;
         }
         for (std::size_t i = 0; i < samples.size(); ++i)
-            look_at(samples[i], rows.data() + i * bytes, {}, tally);
+            look_at(samples[i], rows.data() + i * bytes, {}, scratch.resample, tally);
         return true;
     }
 
     void check_one(std::int64_t sample, SampleBuffer& buffer, Tally& tally) {
         try {
             reader_.read(sample, buffer);
-            look_at(sample, buffer.bytes.data(), buffer.extent, tally);
+            look_at(sample, buffer.bytes.data(), buffer.extent, buffer.resample, tally);
         } catch (const DataError& error) {
             tally.unreadable.push_back({sample, reader_.origin(sample), error.reason()});
         }
@@ -177,9 +192,22 @@ private:
                 static_cast<std::size_t>(layout_.fields[field].bytes_at(extent))};
     }
 
-    void look_at(std::int64_t sample, const std::byte* bytes, Extent extent, Tally& tally) {
+    void look_at(std::int64_t sample, const std::byte* bytes, Extent extent, ResampleScratch& scratch,
+                 Tally& tally) {
         tally.bytes += layout_.bytes_at(extent);
-        if (layout_.varies_in_size()) ++tally.sizes[{extent.height, extent.width}];
+        if (layout_.varies_in_size()) {
+            ++tally.sizes[{extent.height, extent.width}];
+            extents_[sample] = extent;
+        }
+        if (has_pictures_) {
+            const StoredPicture picture(layout_, bytes, extent);
+            if (picture.varies_by_at_most(kBlankRange)) {
+                if (picture.varies_by_at_most(0)) tally.uniform.push_back(sample);
+                tally.blank.push_back({sample, reader_.origin(sample), picture.size()});
+            } else if (picture.can_be_sketched()) {
+                sketches_[sample] = picture.sketch(scratch);
+            }
+        }
         if (class_field_) {
             labels_[sample] = static_cast<std::int64_t>(value_at<long double>(
                 layout_.fields[*class_field_].type.dtype, field_of(bytes, *class_field_, extent).data(), 0));
@@ -228,24 +256,24 @@ private:
         return std::nullopt;
     }
 
-    std::vector<DuplicateGroup> duplicates() {
-        std::erase_if(fingerprints_, [](const Fingerprint& print) { return print.sample < 0; });
-        std::sort(fingerprints_.begin(), fingerprints_.end());
-        std::vector<DuplicateGroup> groups;
-        for (auto first = fingerprints_.begin(), end = first; first != fingerprints_.end(); first = end) {
-            while (end != fingerprints_.end() && end->content == first->content) ++end;
-            if (end - first == 1) continue;
-            DuplicateGroup& group = groups.emplace_back();
-            for (const Fingerprint& print : std::span(first, end)) {
-                group.samples.push_back(print.sample);
-                group.origins.push_back(reader_.origin(print.sample));
-                group.labels_differ |= print.annotation != first->annotation;
-            }
+    // Far smaller than the others, where a set of icons is not.
+    std::vector<OddPicture> tiny_pictures() const {
+        constexpr std::int32_t kTinySide = 64;
+        const auto shorter = [](Extent size) { return std::min(size.height, size.width); };
+        std::vector<std::int32_t> sides;
+        for (const Extent size : extents_) {
+            if (size != Extent()) sides.push_back(shorter(size));
         }
-        std::sort(groups.begin(), groups.end(), [](const DuplicateGroup& a, const DuplicateGroup& b) {
-            return a.samples[0] < b.samples[0];
-        });
-        return groups;
+        std::vector<OddPicture> tiny;
+        if (!has_pictures_ || sides.empty()) return tiny;
+        const auto median = sides.begin() + std::ssize(sides) / 2;
+        std::ranges::nth_element(sides, median);
+        for (std::int64_t sample = 0; const Extent size : extents_) {
+            if (size != Extent() && shorter(size) < kTinySide && 4 * shorter(size) < *median)
+                tiny.push_back({sample, reader_.origin(sample), size});
+            ++sample;
+        }
+        return tiny;
     }
 
     void set_levels(std::span<const Moments> channels, DataCheck& check) const {
@@ -259,26 +287,29 @@ private:
     }
 
     const SampleReader& reader_;
+    CheckCrew& crew_;
     const SampleLayout& layout_;
     const std::size_t main_;
     const std::optional<std::size_t> class_field_;
     const std::int64_t channels_;
+    const bool has_pictures_;
     const std::int64_t part_size_;
-    // Each element of these three is written by one worker alone.
+    // Each element of these five is written by one worker alone.
     std::vector<Tally> tallies_;
     std::vector<Fingerprint> fingerprints_;
     std::vector<std::int64_t> labels_;
+    std::vector<Extent> extents_;
+    std::vector<std::optional<Sketch>> sketches_;
     std::atomic<std::int64_t> next_part_ = 0;
-    std::atomic<std::int64_t> checked_ = 0;
-    std::atomic<bool> stopped_ = false;
 };
 
-void check_memory_for(std::int64_t samples) {
-    constexpr std::int64_t kBytesEach = sizeof(Fingerprint) + sizeof(std::int64_t);
+void check_memory_for(const SampleReader& reader) {
+    const std::int64_t each =
+        holds_pictures(reader.layout()) ? 200 : sizeof(Fingerprint) + sizeof(std::int64_t);
     const std::int64_t available = available_memory();
-    if (samples <= available / kBytesEach) return;
+    if (reader.size() <= available / each) return;
     throw ConfigError(fmt::format("checking {} takes {} bytes of memory for each, and {} is available",
-                                  format_counted(samples, "sample"), kBytesEach, format_bytes(available)));
+                                  format_counted(reader.size(), "sample"), each, format_bytes(available)));
 }
 
 // Makes findings of what a run only warns of. Their samples have no numbers.
@@ -291,36 +322,59 @@ void add_damaged_files(const SampleReader& reader, DataCheck& check) {
     }
 }
 
+// Pictures may differ in size. Anything else would only seem to share nothing.
+void check_comparable(const SampleLayout& own, const SampleLayout& other) {
+    const std::string expected = type_text(own.fields[own.main_field()]);
+    const std::string found = type_text(other.fields[other.main_field()]);
+    if (found != expected && !(holds_pictures(own) && holds_pictures(other)))
+        throw ConfigError(fmt::format("expected samples of {}, found {}", expected, found));
+}
+
+CheckedSplit check_split(const SourceSettings& source, const SampleLayout& own, CopyFinder& copies,
+                         CheckCrew& crew) {
+    CheckedSplit split{source.path};
+    try {
+        const std::shared_ptr<const SampleReader> other = open_source(source);
+        check_comparable(own, other->layout());
+        check_memory_for(*other);
+        Checker checker(*other, crew);
+        crew.run("Reading " + split.name(), other->size(), [&] { checker.work(); });
+        SamplePrints prints = checker.take_prints();
+        split.compared = std::ssize(prints.exact);
+        if (split.compared == 0 && !crew.stopped()) split.why_not = "none of its samples is readable";
+        split.shared = copies.shared_with(*other, std::move(prints), split.name());
+    } catch (const Error& error) {
+        split.why_not = error.what();
+    }
+    return split;
+}
+
 }  // namespace
 
-DataCheck check_data(const SampleReader& reader, const CheckOptions& options) {
-    constexpr std::chrono::milliseconds kInterval(100);
-    const Nanoseconds start = now();
-    check_memory_for(reader.size());
-    Checker checker(reader);
-    const std::stop_callback on_stop(options.stop, [&] { checker.stop(); });
-    const auto report = [&] {
-        if (options.on_progress) options.on_progress(checker.progress());
-    };
-    const auto work = [&] {
-        try {
-            checker.work();
-        } catch (...) {
-            checker.stop();
-            throw;
-        }
-    };
+std::string CheckProgress::to_string() const {
+    return fmt::format("{}{} of {}", task.empty() ? "" : task + ": ",
+                       format_count(static_cast<double>(checked)), format_counted(samples, "sample"));
+}
 
-    report();
-    std::vector<std::future<void>> workers(
-        std::clamp<std::int64_t>(options.workers.value_or(usable_cpus()), 1, kMostParts));
-    for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
-    for (std::future<void>& worker : workers) {
-        while (worker.wait_for(kInterval) == std::future_status::timeout) report();
-        worker.get();
-    }
-    report();
+DataCheck check_data(const SampleReader& reader, const CheckOptions& options) {
+    const Nanoseconds start = now();
+    check_memory_for(reader);
+    CheckCrew crew(options);
+    Checker checker(reader, crew);
+    crew.run("", reader.size(), [&] { checker.work(); });
     DataCheck check = checker.result();
+
+    CopyFinder copies(reader, checker.take_prints(), crew);
+    check.duplicates = copies.duplicates();
+    check.near_duplicates = copies.near_duplicates();
+    for (Likeness& each : check.near_duplicates)
+        each.labels_differ =
+            !check.labels.empty() && check.labels[each.sample] != check.labels[each.other_sample];
+    for (const SourceSettings& split : options.splits) {
+        if (!crew.stopped()) check.splits.push_back(check_split(split, reader.layout(), copies, crew));
+    }
+    check.undecided = copies.undecided();
+    check.was_stopped = crew.stopped();
     add_damaged_files(reader, check);
     check.seconds = to_seconds(now() - start);
     return check;

@@ -1,5 +1,6 @@
 #include "feedscope/report/check_report.h"
 
+#include "feedscope/pages/data/data_panels.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/text_listing.h"
 
@@ -19,6 +20,14 @@ Json details_of(const DuplicateGroup& group, const DataCheck& check) {
         if (!check.labels.empty()) labels.push_back(check.labels[sample]);
     }
     return {{"samples", group.samples}, {"labels", labels}, {"labels_differ", group.labels_differ}};
+}
+
+Json pair_json(const Likeness& pair, const char* flag, bool is_set) {
+    return {{"sample", pair.sample},
+            {"origin", pair.origin},
+            {"other_sample", pair.other_sample},
+            {"other_origin", pair.other_origin},
+            {flag, is_set}};
 }
 
 // The first few of them, with a count of the others.
@@ -94,8 +103,22 @@ std::vector<UnreadableSample> unreadable_of(const DataCheck& check, bool files) 
     return entries;
 }
 
+std::string pictures_text(const DataCheck& check) {
+    const auto odd = [](const OddPicture& each) {
+        return fmt::format("{} ({}×{})", each.origin, each.size.height, each.size.width);
+    };
+    const auto alike = [](const Likeness& each) {
+        return fmt::format("{}{} {} {}", each.labels_differ ? "labels differ: " : "", each.origin,
+                           each.is_exact ? "equals" : "nearly equals", each.other_origin);
+    };
+    std::string text = listing(check.blank, "blank picture", odd) + listing(check.tiny, "tiny picture", odd) +
+                       listing(check.near_duplicates, "nearly equal picture", alike);
+    for (const CheckedSplit& split : check.splits) text += listing(split.shared, "shared sample", alike);
+    return text;
+}
+
 std::string findings_text(const DataCheck& check) {
-    if (!check.has_findings()) return "\nNothing is unreadable, non-finite or duplicated.\n";
+    if (!check.has_findings()) return fmt::format("\n{}\n", verdict_of(check));
     std::vector<const DuplicateGroup*> groups;
     groups.reserve(check.duplicates.size());
     for (const DuplicateGroup& group : check.duplicates) groups.push_back(&group);
@@ -108,14 +131,15 @@ std::string findings_text(const DataCheck& check) {
                        return fmt::format("{}: {} in {}[{}]", each.origin, each.value, each.field,
                                           each.element);
                    }) +
-           listing(groups, "duplicate group", [&](auto* group) { return group_line(*group, check); });
+           listing(groups, "duplicate group", [&](auto* group) { return group_line(*group, check); }) +
+           pictures_text(check);
 }
 
 }  // namespace
 
 std::string check_text(const DataCheck& check, const std::string& name) {
     const std::string part =
-        check.is_complete()
+        check.checked == check.samples
             ? ""
             : fmt::format("stopped after {} of ", format_count(static_cast<double>(check.checked)));
     const std::string fields = some_of(check.fields.size(), check.fields.size(), [&](std::size_t i) {
@@ -123,11 +147,14 @@ std::string check_text(const DataCheck& check, const std::string& name) {
     });
     std::string choices;
     for (const std::string& choice : check.choices) choices += "Data: " + choice + '\n';
+    std::string remarks;
+    for (const std::string& remark : remarks_on(check))
+        remarks += (remarks.empty() ? "\n" : "") + remark + '\n';
     return fmt::format("{}: {}{}, {} once decoded, read in {} s\nFields: {}\n", name, part,
                        format_counted(check.samples, "sample"), format_bytes(check.bytes),
                        format_figure(check.seconds), fields) +
            choices + classes_line(check) + sizes_line(check.sizes) + normalize_lines(check) +
-           findings_text(check) +
+           findings_text(check) + remarks +
            listing(check.warnings, "warning", [](const std::string& warning) { return warning; });
 }
 
@@ -150,6 +177,23 @@ std::string check_json(const DataCheck& check) {
     };
     const auto origins = [](const DuplicateGroup& group) { return Json(group.origins); };
     const auto details = [&](const DuplicateGroup& group) { return details_of(group, check); };
+    const auto odd = [](const OddPicture& each) {
+        return Json{{"sample", each.sample},
+                    {"origin", each.origin},
+                    {"height", each.size.height},
+                    {"width", each.size.width}};
+    };
+    const auto near = [](const Likeness& each) {
+        return pair_json(each, "labels_differ", each.labels_differ);
+    };
+    const auto split = [](const CheckedSplit& each) {
+        const auto shared = [](const Likeness& pair) { return pair_json(pair, "exact", pair.is_exact); };
+        return Json{{"path", each.path},
+                    {"why_not", or_null(each.why_not)},
+                    {"compared", each.compared},
+                    {"shared", list_of(each.shared, shared)}};
+    };
+    const auto if_sought = [&](const Json& found) { return check.has_pictures ? found : Json(); };
     const auto class_count = [](const ClassCount& each) {
         return Json{{"label", each.label}, {"name", or_null(each.name)}, {"count", each.count}};
     };
@@ -167,6 +211,11 @@ std::string check_json(const DataCheck& check) {
                       {"non_finite", list_of(check.non_finite, non_finite)},
                       {"duplicates", list_of(check.duplicates, origins)},
                       {"duplicate_details", list_of(check.duplicates, details)},
+                      {"blank", if_sought(list_of(check.blank, odd))},
+                      {"tiny", if_sought(list_of(check.tiny, odd))},
+                      {"near_duplicates", if_sought(list_of(check.near_duplicates, near))},
+                      {"splits", list_of(check.splits, split)},
+                      {"undecided", check.undecided},
                       {"classes", list_of(check.classes, class_count)},
                       {"sizes", list_of(check.sizes, size_count)},
                       {"mean", check.mean},

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "feedscope/block/sample_layout.h"
+
 // What reading every sample of a source finds. job/check.h makes it. Lists are in the order of the samples.
 namespace feedscope {
 
@@ -28,6 +30,32 @@ struct DuplicateGroup {
     std::vector<std::int64_t> samples;
     std::vector<std::string> origins;
     bool labels_differ = false;  // in `label` or `mask`
+};
+
+struct OddPicture {
+    std::int64_t sample = 0;
+    std::string origin;
+    Extent size;
+};
+
+// A sample, and an earlier one or one of another split that is equal or nearly equal to it.
+struct Likeness {
+    std::int64_t sample = 0;
+    std::string origin;
+    std::int64_t other_sample = 0;
+    std::string other_origin;
+    bool is_exact = false;
+    bool labels_differ = false;  // as classes; never known across splits, which may number them differently
+};
+
+// Other data that was searched for copies of the samples.
+struct CheckedSplit {
+    std::string path;
+    std::string why_not;           // if it could not be
+    std::int64_t compared = 0;     // its readable samples
+    std::vector<Likeness> shared;  // one for each of its samples that has a copy here, in their order
+
+    std::string name() const { return path.substr(path.rfind('/') + 1); }
 };
 
 struct ClassCount {
@@ -60,6 +88,14 @@ struct DataCheck {
     std::vector<UnreadableSample> unreadable;
     std::vector<NonFiniteSample> non_finite;
     std::vector<DuplicateGroup> duplicates;
+    // These three are looked for only among pictures of uint8 or uint16.
+    bool has_pictures = false;
+    std::vector<OddPicture> blank;
+    std::vector<OddPicture> tiny;
+    std::vector<Likeness> near_duplicates;
+    std::vector<CheckedSplit> splits;
+    std::int64_t undecided = 0;        // pictures with more lookalikes than were compared with them
+    bool was_stopped = false;          // perhaps only while comparing
     std::vector<std::string> choices;  // how the data is read
     std::vector<std::string> warnings;
 
@@ -68,14 +104,27 @@ struct DataCheck {
     std::vector<ClassCount> classes;   // by label; a named class is listed even if it has no sample
 
     std::vector<SizeCount> sizes;  // of pictures whose sizes may differ, the commonest first
+    std::vector<Extent> extents;   // likewise, by sample
 
     // Of the main field's finite values, as `normalize` takes them: one for each channel of a C×H×W field
     // and otherwise one for all, with uint8 scaled to 0..1. Empty if there were none.
     std::vector<double> mean;
     std::vector<double> deviation;
 
-    bool is_complete() const { return checked == samples; }
-    bool has_findings() const { return !unreadable.empty() || !non_finite.empty() || !duplicates.empty(); }
+    bool is_complete() const { return checked == samples && !was_stopped; }
+    // Those that are certain. Blank, tiny and nearly equal pictures may be meant.
+    bool has_faults() const {
+        const auto leaks = [](const CheckedSplit& split) {
+            return std::ranges::any_of(split.shared, &Likeness::is_exact);
+        };
+        return !unreadable.empty() || !non_finite.empty() || !duplicates.empty() ||
+               std::ranges::any_of(splits, leaks);
+    }
+    bool has_findings() const {
+        const auto shares = [](const CheckedSplit& split) { return !split.shared.empty(); };
+        return has_faults() || !blank.empty() || !tiny.empty() || !near_duplicates.empty() ||
+               std::ranges::any_of(splits, shares);
+    }
 
     // Whether `normalize` takes the main field's dtype.
     bool suits_normalize() const {
