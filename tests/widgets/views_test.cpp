@@ -94,7 +94,7 @@ public:
     }
 
     void type(const QString& field, const QString& text) {
-        auto* editor = find<QLineEdit>(field);
+        auto* editor = find<QWidget>(field);
         QTest::mouseClick(editor, Qt::LeftButton);
         QTest::keyClick(editor, Qt::Key_A, Qt::ControlModifier);
         QTest::keyClicks(editor, text);
@@ -228,10 +228,47 @@ private slots:
         QCOMPARE(user.card(2)->view().array->sight.type.to_string(), "3×60×80 uint8");
         QCOMPARE(flips(), with_crop);
 
-        // The batch stays as the model saw it.
         user.click("wholeBatch");
-        EVENTUALLY(user.batch()->isVisible() && user.batch()->tiles().back().sight);
-        QCOMPARE(user.batch()->tiles().back().sight->type.to_string(), "3×16×16 float32");
+        const std::vector<ViewTile>& tiles = user.batch()->tiles();
+        EVENTUALLY(user.batch()->isVisible() && tiles.back().sight &&
+                   user.isTold("Edited: not what the run saw"));
+        QCOMPARE(tiles.back().sight->picture.width, 80);
+        QVERIFY(tiles.back().delivery && tiles[0].match == ViewTile::Match::Unknown);
+        user.click("viewOffer");
+        EVENTUALLY(tiles.back().sight && tiles.back().sight->picture.width == kSide);
+    }
+
+    void aBatchBeforeAnyRunIsTheOneThatTheRunDelivers() {
+        const Scratch folder;
+        LabUser user;
+        user.openLab(photoPipeline(folder));
+        const std::vector<ViewTile>& tiles = user.batch()->tiles();
+        const auto shown = [&] {
+            std::string rows;
+            for (const ViewTile& tile : tiles)
+                rows += fmt::format("{}={} ", tile.key.to_string(), tile.checksum);
+            return rows;
+        };
+        const auto turnToTheSecondEpoch = [&] {
+            for (int step = 0; step < 7; ++step) user.click("nextView");
+            EVENTUALLY(tiles.size() == kBatch && tiles.back().sight && tiles[0].key.epoch == 1);
+        };
+        user.click("wholeBatch");
+        turnToTheSecondEpoch();
+        QVERIFY(user.isTold("Computed from the open pipeline"));
+        const std::string planned = shown();
+
+        user.click("run");
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        user.showPage(PageId::Views);
+        user.window.navigator().select(Selection::of_step(7));
+        EVENTUALLY(tiles.size() == kBatch && tiles.back().sight && tiles[0].delivery &&
+                   tiles[0].delivery->step == 7);
+        QCOMPARE(shown(), planned);
+
+        user.type("loader.batch_size", "4");
+        EVENTUALLY(tiles.size() == 4 &&
+                   user.isTold("Edited: not what the run saw. You changed the batches."));
     }
 
     void editsAreSavedWithTheCommentsIntact() {
@@ -262,7 +299,6 @@ private slots:
         user.openLab(rampPipeline(folder,
                                   "{op = 'resize', size = 40}, {op = 'horizontal_flip', p = 1}, "
                                   "{op = 'random_crop', size = 30, padding = 10}"));
-        QVERIFY(!user.find<QWidget>("wholeBatch")->isEnabled());
         int padded = 0;
         for (const ViewTile& tile : user.grid()->tiles()) {
             // A pixel of the view is two of the raw picture wide, and padding has no blue.
@@ -278,7 +314,7 @@ private slots:
         QVERIFY(padded > 0);
 
         user.probe(2, {10.5 / 60, 20.5 / 40});
-        QVERIFY2(user.probed().startsWith("Before this transform 197 81 255\nAfter it 197 81 255"),
+        QVERIFY2(user.probed().startsWith("Before it 197 81 255\nAfter it 197 81 255"),
                  qPrintable(user.probed()));
         QTest::keyClick(user.card(2), Qt::Key_Right);
         QVERIFY(user.probed().contains("After it 193 81 255"));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <QPushButton>
-#include <QScrollArea>
 #include <QSplitter>
 #include <QVBoxLayout>
 #include <algorithm>
@@ -24,7 +23,7 @@ BatchPane::BatchPane(WindowContext& context)
       others_(smallButton("otherSamples", tr("Other samples"),
                           tr("List the step's samples that no row here shows"))),
       sheet_(named("batchSheet", new ViewSheet)),
-      sheet_part_(sheetPart()),
+      sheet_part_(scrolling(sheet_)),
       row_(new RowPanel(context)),
       prober_([this](const std::string& why) {
           if (probe_) probe_->presentNothing(qt(why), false);
@@ -70,22 +69,6 @@ BatchPane::BatchPane(WindowContext& context)
         if (batch_.kept) showProbe();
     });
     connect(export_, &QPushButton::clicked, this, &BatchPane::askWhereToExport);
-}
-
-QWidget* BatchPane::sheetPart() {
-    auto* scroller = new QScrollArea;
-    scroller->setFrameShape(QFrame::NoFrame);
-    scroller->setFocusPolicy(Qt::NoFocus);
-    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    scroller->setWidgetResizable(true);
-    scroller->setWidget(sheet_);
-    sheet_->setAutoFillBackground(false);
-    scroller->viewport()->setAutoFillBackground(false);
-    connect(sheet_, &ViewSheet::cursorMoved, scroller,
-            [scroller](const QPoint& centre) { scroller->ensureVisible(centre.x(), centre.y(), 0, 70); });
-    QVBoxLayout* column = panel({scroller});
-    column->setContentsMargins(kPadding - 3, 0, kPadding - 3, 0);
-    return holding(column);
 }
 
 void BatchPane::probeInto(ProbePanel* panel) {

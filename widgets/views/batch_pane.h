@@ -46,7 +46,6 @@ private:
         KeptView::ProbedRow row;
     };
 
-    QWidget* sheetPart();
     void presentTiles();
     std::optional<std::size_t> selectedTile() const;
     void showRow(std::optional<std::size_t> tile);

@@ -17,9 +17,22 @@ constexpr int kCardTitle = 25;
 constexpr int kShape = 21;
 constexpr int kLine = 19;
 constexpr int kArrow = 6;  // to the right of the frame
+constexpr int kSwitch = 20;
+constexpr int kWidestCard = 260;
 
 int linesOf(const TransformView& view) {
     return static_cast<int>(view.drawn.size() + view.parameters.size());
+}
+
+int widestLine(const TransformView& view) {
+    constexpr int kNarrowestEditor = 48;
+    const QFontMetrics metrics(fontOf(Type::Caption));
+    const auto width = [&](const std::string& text) { return metrics.horizontalAdvance(qt(text)); };
+    int widest = view.array ? width(view.array->sight.type.to_string()) : 0;
+    for (const auto& [name, value] : view.drawn) widest = std::max(widest, width(name + " " + value));
+    for (const TransformParameter& each : view.parameters)
+        widest = std::max(widest, width(each.name) + kNarrowestEditor);
+    return widest + 3;
 }
 
 // The pictures give way to a few lines of figures; more than that scroll.
@@ -34,8 +47,8 @@ TransformCard::TransformCard(const TransformView& view, bool leads_on)
     setFocusPolicy(Qt::StrongFocus);
     setMouseTracking(true);
     setAccessibleName(qt(view.title));
-    setMinimumWidth(view.index ? 146 : 112);
-    setMaximumWidth(260);
+    setMinimumWidth(view.index ? 132 : 96);
+    setMaximumWidth(kWidestCard);
     title_->setParent(this);
     if (!view.index) return;
 
@@ -84,6 +97,10 @@ void TransformCard::present(const TransformView& view, bool editable, int lines,
     view_ = view;
     lines_ = lines;
     kept_ = kept;
+    // It never shrinks, so that the cards stay put from one key to the next.
+    const int needed =
+        std::max(title_->sizeHint().width() + (switch_ ? kSwitch : 0) + 2, widestLine(view) + kMargin);
+    setMinimumWidth(std::clamp(needed + kMargin + kArrow, minimumWidth(), kWidestCard));
     picture_.set(view.array ? std::shared_ptr<const Sight>(view.array, &view.array->sight) : nullptr);
     if (switch_) {
         switch_->setChecked(view.enabled);
@@ -132,7 +149,7 @@ QRect TransformCard::lineRect(int line) const {
 }
 
 void TransformCard::placeControls() {
-    const int indent = switch_ ? 20 : 0;
+    const int indent = switch_ ? kSwitch : 0;
     if (switch_) {
         const int side = style()->pixelMetric(QStyle::PM_IndicatorWidth);
         switch_->setGeometry(kMargin, (kCardTitle + 1 - side) / 2, side, side);

@@ -2,6 +2,7 @@
 
 #include <QHelpEvent>
 #include <QPainter>
+#include <QScrollArea>
 #include <QToolTip>
 
 #include "widgets/common/parts.h"
@@ -23,6 +24,23 @@ constexpr int kNarrowestWave = 340;
 constexpr int kMostTextLines = 8;
 
 }  // namespace
+
+QWidget* scrolling(ViewSheet* sheet) {
+    auto* scroller = new QScrollArea;
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroller->setWidgetResizable(true);
+    scroller->setWidget(sheet);
+    sheet->setAutoFillBackground(false);
+    scroller->viewport()->setAutoFillBackground(false);
+    QObject::connect(sheet, &ViewSheet::cursorMoved, scroller, [scroller](const QPoint& centre) {
+        scroller->ensureVisible(centre.x(), centre.y(), 0, 70);
+    });
+    QVBoxLayout* column = panel({scroller});
+    column->setContentsMargins(kPadding - 3, 0, kPadding - 3, 0);
+    return holding(column);
+}
 
 ViewSheet::ViewSheet() {
     setFocusPolicy(Qt::StrongFocus);
@@ -259,6 +277,8 @@ void ViewSheet::drawTile(QPainter& painter, std::size_t index) {
     } else {
         if (!tile.label.empty())
             drawBadge(painter, picture, Qt::AlignTop | Qt::AlignRight, qt(tile.label), Ink::Window);
+        if (!tile.figure.empty())
+            drawBadge(painter, picture, Qt::AlignTop | Qt::AlignLeft, qt(tile.figure), Ink::Window);
         drawCaption(painter, QRect(area.left(), area.bottom() + 2, area.width(), kCaption - 1), tile);
     }
 
@@ -314,13 +334,15 @@ void ViewSheet::drawFacts(QPainter& painter, std::size_t index) const {
 
 void ViewSheet::drawCaption(QPainter& painter, const QRect& line, const ViewTile& tile) const {
     const QPointF key(line.left() + 5.5, line.top() + 7.5);
+    // A survey does not ask which of its views were delivered.
+    const bool has_key = tile.measures.empty();
     painter.setPen(colour(tile.delivery ? Ink::Text : Ink::Secondary));
     if (tile.delivery) {
         drawKey(painter, key, tile.bad_fields.empty() ? ink_of(tile.delivery->pick.served) : Ink::Violation);
-    } else {
+    } else if (has_key) {
         painter.drawRect(QRectF(key - QPointF(4, 4), QSizeF(8, 8)));
     }
-    const QRect words = line.adjusted(kKeySize + 5, 0, 2, 0);
+    const QRect words = line.adjusted(has_key ? kKeySize + 5 : 0, 0, 2, 0);
     const QString text = qt(tile.key.to_string()) + (tile.match == ViewTile::Match::Verified ? " ✓" : "");
     painter.setFont(fontOf(Type::Axis));
     painter.drawText(words, Qt::AlignVCenter,

@@ -79,4 +79,7 @@ private:
     QSize picture_;
 };
 
+// Puts a sheet that grows in an area that scrolls, and follows its cursor.
+QWidget* scrolling(ViewSheet* sheet);
+
 }  // namespace feedscope

@@ -3,8 +3,10 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QPainter>
+#include <QStandardItemModel>
 #include <QToolButton>
 
+#include "widgets/common/paragraph.h"
 #include "widgets/views/sample_pane.h"
 
 namespace feedscope {
@@ -24,7 +26,7 @@ class Segment : public QToolButton {
 public:
     Segment() { setCheckable(true); }
 
-    QSize sizeHint() const override { return {fontMetrics().horizontalAdvance(text()) + 18, kControlHeight}; }
+    QSize sizeHint() const override { return {fontMetrics().horizontalAdvance(text()) + 12, kControlHeight}; }
 
 protected:
     void nextCheckState() override {}
@@ -46,7 +48,6 @@ ViewsBar::ViewsBar()
     : Patch(Ink::Window),
       key_title_(new TextLine(Type::Body, Ink::Secondary)),
       key_(named("viewKey", new QLineEdit)),
-      turning_(new TextLine(Type::Body, Ink::Secondary, tr("Sample"))),
       previous_(arrowButton("previousView", Qt::LeftArrow, tr("Previous"))),
       next_(arrowButton("nextView", Qt::RightArrow, tr("Next"))),
       field_title_(new TextLine(Type::Body, Ink::Secondary, tr("Field"))),
@@ -54,10 +55,12 @@ ViewsBar::ViewsBar()
       choice_title_(new TextLine(Type::Body, Ink::Secondary)),
       boxes_(named("viewBoxes", new QComboBox)),
       order_(named("viewOrder", new QComboBox)),
+      survey_order_(named("surveyOrder", new QComboBox)),
       one_sample_(textButton("oneSample", tr("One sample"), new Segment)),
       whole_batch_(textButton("wholeBatch", tr("Whole batch"), new Segment)),
+      survey_(textButton("survey", tr("Survey"), new Segment)),
       accent_(new Patch(Ink::Secondary)),
-      notice_(named("viewNotice", new TextLine(Type::Caption, Ink::Text))),
+      notice_(named("viewNotice", new Paragraph(Type::Caption, Ink::Text, 3))),
       offer_(textButton("viewOffer", {})) {
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 0, 0);
@@ -75,23 +78,21 @@ ViewsBar::ViewsBar()
             [this](int index) { emit boxesChosen(static_cast<RawPicture::Boxes>(index)); });
     connect(order_, &QComboBox::activated, this,
             [this] { emit orderChosen(static_cast<RowOrder>(order_->currentData().toInt())); });
-    connect(one_sample_, &QToolButton::clicked, this, [this] { emit batchAsked(false); });
-    connect(whole_batch_, &QToolButton::clicked, this, [this] { emit batchAsked(true); });
+    connect(one_sample_, &QToolButton::clicked, this, [this] { emit modeAsked(Mode::Sample); });
+    connect(whole_batch_, &QToolButton::clicked, this, [this] { emit modeAsked(Mode::Batch); });
+    connect(survey_, &QToolButton::clicked, this, [this] { emit modeAsked(Mode::Survey); });
+    connect(survey_order_, &QComboBox::activated, this,
+            [this](int index) { emit surveyOrderChosen(static_cast<SurveyOrder>(index)); });
     connect(offer_, &QToolButton::clicked, this, &ViewsBar::offerTaken);
     presentPlace({});
 }
 
 QLayout* ViewsBar::controls() {
-    QToolButton* go = textButton("goToKey", tr("Go"));
-    const auto submit = [this] {
+    connect(key_, &QLineEdit::returnPressed, this, [this] {
         const std::string text = key_->text().trimmed().toStdString();
         emit is_watched_ ? stepTyped(text) : keyTyped(text);
-    };
-    connect(key_, &QLineEdit::returnPressed, this, submit);
-    connect(go, &QToolButton::clicked, this, submit);
-    key_->setFixedSize(96, kControlHeight);
-    turning_->setFixedWidth(turning_->sizeHint().width());
-    turning_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    });
+    key_->setFixedSize(84, kControlHeight);
     field_->setAccessibleName(tr("Field"));
     field_->setFixedHeight(kControlHeight);
     field_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -103,14 +104,18 @@ QLayout* ViewsBar::controls() {
     boxes_->setFixedHeight(kControlHeight);
     order_->setAccessibleName(tr("Sort by"));
     order_->setFixedSize(96, kControlHeight);
+    survey_order_->setAccessibleName(tr("Sort by"));
+    survey_order_->addItems({tr("Smallest crop"), tr("Least contrast"), tr("Most erased"), tr("Random")});
+    survey_order_->setFixedHeight(kControlHeight);
+    survey_->setToolTip(tr("A thousand views, the worst first"));
     for (QToolButton* button : {previous_, next_}) button->setAutoRepeat(true);
 
     auto* row = new QHBoxLayout;
     row->setContentsMargins(kPadding, 6, kPadding, 6);
     row->setSpacing(0);
     const std::initializer_list<std::pair<QWidget*, int>> spaced{
-        {key_title_, 4},   {key_, 3},    {go, 10},           {turning_, 4}, {previous_, 2}, {next_, 10},
-        {field_title_, 4}, {field_, 10}, {choice_title_, 4}, {order_, 0},   {boxes_, 10}};
+        {key_title_, 4}, {key_, 3},          {previous_, 2}, {next_, 8},         {field_title_, 4},
+        {field_, 8},     {choice_title_, 4}, {order_, 0},    {survey_order_, 0}, {boxes_, 4}};
     for (const auto& [widget, gap] : spaced) {
         row->addWidget(widget);
         row->addSpacing(gap);
@@ -118,19 +123,19 @@ QLayout* ViewsBar::controls() {
     row->addStretch(1);
     row->addWidget(one_sample_);
     row->addWidget(whole_batch_);
+    row->addWidget(survey_);
     return row;
 }
 
 QWidget* ViewsBar::noticeLine() {
     auto* line = new Patch(Ink::Page);
-    line->setFixedHeight(24);
     accent_->setFixedSize(3, 14);
-    notice_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     offer_->setFont(fontOf(Type::Caption));
     offer_->setFixedHeight(20);
     offer_->hide();
     auto* row = new QHBoxLayout(line);
-    row->setContentsMargins(kPadding, 0, kPadding, 0);
+    row->setContentsMargins(kPadding, 2, kPadding, 2);
+    row->addStrut(offer_->height());
     row->setSpacing(7);
     row->addWidget(accent_);
     row->addWidget(notice_, 1);
@@ -149,20 +154,25 @@ void ViewsBar::presentPlace(const Place& place) {
     key_->setAccessibleName(key_title_->text());
     key_->setPlaceholderText(is_watched_ ? "" : "17:0:2");
     key_->setToolTip(is_watched_ ? "" : tr("SAMPLE:REPEAT:EPOCH"));
-    choice_title_->setText(is_watched_ ? tr("Sort by") : tr("Boxes"));
+    const bool is_survey = place.mode == Mode::Survey;
+    choice_title_->setText(is_watched_ || is_survey ? tr("Sort by") : tr("Boxes"));
+    survey_order_->setVisible(is_survey);
     order_->setVisible(is_watched_);
-    for (QWidget* part : std::initializer_list<QWidget*>{turning_, boxes_, one_sample_, whole_batch_})
+    for (QWidget* part : std::initializer_list<QWidget*>{one_sample_, whole_batch_, survey_})
         part->setVisible(!is_watched_);
+    boxes_->setVisible(!is_watched_ && !is_survey);
+    for (QWidget* part : {previous_, next_}) part->setVisible(!is_survey);
     for (QWidget* part : std::initializer_list<QWidget*>{field_title_, field_})
         part->setVisible(!is_watched_ || field_->count() > 0);
-    turning_->setText(place.is_batch ? tr("Step") : tr("Sample"));
+    previous_->setToolTip(place.mode == Mode::Batch ? tr("Previous step") : tr("Previous sample"));
+    next_->setToolTip(place.mode == Mode::Batch ? tr("Next step") : tr("Next sample"));
     previous_->setEnabled(place.has_previous);
     next_->setEnabled(place.has_next);
-    boxes_->setEnabled(!place.is_batch);
-    one_sample_->setChecked(!place.is_batch);
-    whole_batch_->setChecked(place.is_batch);
-    whole_batch_->setEnabled(place.has_batches);
-    whole_batch_->setToolTip(place.has_batches ? "" : tr("Run the pipeline to see its batches"));
+    boxes_->setEnabled(place.mode == Mode::Sample);
+    one_sample_->setChecked(place.mode == Mode::Sample);
+    whole_batch_->setChecked(place.mode == Mode::Batch);
+    survey_->setChecked(is_survey);
+    survey_->setEnabled(place.has_survey);
 }
 
 void ViewsBar::presentFields(const std::vector<std::string>& fields, const std::string& current) {
@@ -188,16 +198,24 @@ void ViewsBar::presentOrder(RowOrder order, bool has_odd_rows) {
     order_->setCurrentIndex(std::max(static_cast<int>(order) - first, 0));
 }
 
+void ViewsBar::presentSurveyOrder(SurveyOrder order, const Survey& survey) {
+    const auto* orders = qobject_cast<QStandardItemModel*>(survey_order_->model());
+    for (int each = 0; each < orders->rowCount(); ++each)
+        orders->item(each)->setEnabled(survey.views.empty() ||
+                                       survey.can_sort(static_cast<SurveyOrder>(each)));
+    survey_order_->setCurrentIndex(static_cast<int>(order));
+}
+
 QString ViewsBar::offerOf(std::int64_t step) {
     return tr("Go to step %1").arg(qt(format_count(static_cast<double>(step))));
 }
 
 void ViewsBar::presentNotice(const ViewNotice& notice, const QString& offer) {
     accent_->setInk(notice.ink);
-    notice_->setText(qt(notice.text));
     QFont font = fontOf(Type::Caption);
     if (notice.ink == Ink::Violation || notice.ink == Ink::Wait) font.setWeight(QFont::DemiBold);
     notice_->setFont(font);
+    notice_->present(qt(notice.text));
     offer_->setText(offer);
     offer_->setVisible(!offer.isEmpty());
 }

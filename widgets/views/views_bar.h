@@ -1,4 +1,5 @@
 #pragma once
+#include "feedscope/inspect/survey.h"
 #include "feedscope/inspect/view_order.h"
 #include "widgets/common/parts.h"
 #include "widgets/views/raw_picture.h"
@@ -9,6 +10,8 @@ class QToolButton;
 
 namespace feedscope {
 
+class Paragraph;
+
 // The controls above the Views page, and under them a line that says how far to trust what is shown.
 class ViewsBar : public Patch {
     Q_OBJECT
@@ -16,9 +19,11 @@ class ViewsBar : public Patch {
 public:
     ViewsBar();
 
+    enum class Mode { Sample, Batch, Survey };
+
     struct Place {
-        bool is_batch = false;
-        bool has_batches = false;
+        Mode mode = Mode::Sample;
+        bool has_survey = false;
         std::optional<PickKey> key;
         bool has_previous = false;
         bool has_next = false;
@@ -29,6 +34,7 @@ public:
     void presentPlace(const Place& place);
     void presentFields(const std::vector<std::string>& fields, const std::string& current);
     void presentOrder(RowOrder order, bool has_odd_rows);
+    void presentSurveyOrder(SurveyOrder order, const Survey& survey);
     static QString offerOf(std::int64_t step);
     // `offer` names a button beside the notice; without it there is none.
     void presentNotice(const ViewNotice& notice, const QString& offer = {});
@@ -41,7 +47,8 @@ signals:
     void turned(int by);
     void fieldChosen(const std::string& field);
     void boxesChosen(feedscope::RawPicture::Boxes boxes);
-    void batchAsked(bool whole_batch);
+    void surveyOrderChosen(feedscope::SurveyOrder order);
+    void modeAsked(feedscope::ViewsBar::Mode mode);
     void offerTaken();
 
 private:
@@ -52,7 +59,6 @@ private:
     QString shown_place_;
     TextLine* key_title_;
     QLineEdit* key_;
-    TextLine* turning_;
     QToolButton* previous_;
     QToolButton* next_;
     TextLine* field_title_;
@@ -60,10 +66,12 @@ private:
     TextLine* choice_title_;
     QComboBox* boxes_;
     QComboBox* order_;
+    QComboBox* survey_order_;
     QToolButton* one_sample_;
     QToolButton* whole_batch_;
+    QToolButton* survey_;
     Patch* accent_;
-    TextLine* notice_;
+    Paragraph* notice_;
     QToolButton* offer_;
 };
 

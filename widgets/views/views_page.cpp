@@ -10,8 +10,8 @@
 #include "widgets/views/batch_pane.h"
 #include "widgets/views/probe_panel.h"
 #include "widgets/views/sample_pane.h"
+#include "widgets/views/survey_pane.h"
 #include "widgets/views/view_sheet.h"
-#include "widgets/views/views_bar.h"
 #include "widgets/views/watched_steps.h"
 
 namespace feedscope {
@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum Pane { kBlankPane, kSamplePane, kBatchPane };
+enum Pane { kBlankPane, kSamplePane, kBatchPane, kSurveyPane };
 
 // Between looks at a live run for what it has delivered since.
 constexpr auto kCheckInterval = 1s;
@@ -33,6 +33,7 @@ ViewsPage::ViewsPage(WindowContext& context)
       bar_(new ViewsBar),
       sample_(new SamplePane),
       batch_(new BatchPane(context)),
+      survey_(new SurveyPane(context)),
       panes_(new QStackedLayout),
       watched_(std::make_unique<WatchedSteps>(context, *bar_, *batch_)),
       query_([this](const std::string& message) { refuse("Could not show the views: " + message); }),
@@ -45,13 +46,14 @@ ViewsPage::ViewsPage(WindowContext& context)
     panes_->addWidget(new QWidget);
     panes_->addWidget(sample_);
     panes_->addWidget(batch_);
+    panes_->addWidget(survey_);
 
     next_check_.setSingleShot(true);
     connect(&next_check_, &QTimer::timeout, this, &ViewsPage::followRun);
     connect(bar_, &ViewsBar::keyTyped, this, &ViewsPage::goToKey);
     connect(bar_, &ViewsBar::turned, this, &ViewsPage::turn);
     connect(bar_, &ViewsBar::boxesChosen, sample_, &SamplePane::setBoxes);
-    connect(bar_, &ViewsBar::batchAsked, this, &ViewsPage::showBatch);
+    connect(bar_, &ViewsBar::modeAsked, this, &ViewsPage::showMode);
     connect(bar_, &ViewsBar::offerTaken, this, &ViewsPage::takeOffer);
     connect(bar_, &ViewsBar::fieldChosen, this, [this](const std::string& field) {
         field_ = field;
@@ -67,6 +69,12 @@ ViewsPage::ViewsPage(WindowContext& context)
     connect(batch_, &BatchPane::chosen, &navigator(), &Navigator::go);
     connect(batch_, &BatchPane::sorted, bar_, &ViewsBar::presentOrder);
     connect(bar_, &ViewsBar::orderChosen, batch_, &BatchPane::sortBy);
+    connect(bar_, &ViewsBar::surveyOrderChosen, survey_, &SurveyPane::sortBy);
+    connect(survey_, &SurveyPane::presented, this, &ViewsPage::presentBar);
+    connect(survey_, &SurveyPane::chosen, this, [this](const Link& link) {
+        if (link.selection == surveyed_at_) return showMode(ViewsBar::Mode::Sample);
+        navigator().go(link);
+    });
 }
 
 ViewsPage::~ViewsPage() = default;
@@ -129,14 +137,24 @@ ViewSetup ViewsPage::sampleSetup() {
     return setup;
 }
 
+// The run's own keys are kept for as long as the edits would leave them as they are.
+ViewsPage::Question ViewsPage::batchQuestion(std::int64_t step) {
+    Question question{sampleSetup(), step};
+    const Pipeline* open = workspace().pipeline();
+    const Pipeline* recorded = workspace().recordedPipeline();
+    if (!open || set_aside_ || workspace().needsItsScript()) return question;
+    const bool is_reordered = recorded && BatchPlan(*recorded) != BatchPlan(*open);
+    if (is_reordered || question.setup.session.empty()) question.plan.emplace(*open);
+    if (is_reordered && question.setup.edits.empty()) question.setup.edits = "the batches";
+    return question;
+}
+
 ViewsPage::Question ViewsPage::question() {
     const Selection& selection = navigator().selection();
     const Overview* overview = workspace().overview();
-    if (overview && selection.steps) {
-        const bool is_kept = overview->keeps(selection.steps->first);
-        if (is_kept || !selection.sample)
-            return {.setup = recordedSetup(), .step = selection.steps->first, .is_kept = is_kept};
-    }
+    if (overview && selection.steps && overview->keeps(selection.steps->first))
+        return {.setup = recordedSetup(), .step = selection.steps->first, .is_kept = true};
+    if (selection.steps && !selection.sample) return batchQuestion(selection.steps->first);
     // Stored thumbnails are all that such a session has to show.
     if (!selection.sample && workspace().needsItsScript() && !overview->views.views.empty())
         return {recordedSetup(), overview->views.views.front().step};
@@ -155,6 +173,7 @@ void ViewsPage::refresh() {
         showPane(kBatchPane);
         return watched_->refresh(field_, lastStep());
     }
+    if (isSurveying()) return refreshSurvey();
     const Question next = question();
     if (next != asked_) {
         // Samples are answered one after another, so that holding a button down shows them go by.
@@ -165,7 +184,7 @@ void ViewsPage::refresh() {
         next_check_.stop();
         progress_ = workspace().overview() ? workspace().overview()->progress.steps : "";
         if (next.step) {
-            askForBatch(std::make_shared<BatchLab>(next.setup, *next.step));
+            askForBatch(std::make_shared<BatchLab>(next.setup, *next.step, next.plan));
         } else {
             askForSample(next);
         }
@@ -176,7 +195,21 @@ void ViewsPage::refresh() {
     presentBar();
 }
 
+void ViewsPage::refreshSurvey() {
+    query_.cancel();
+    next_check_.stop();
+    if (std::exchange(asked_, std::nullopt)) refusal_.clear();
+    ViewSetup setup = sampleSetup();
+    setup.session.clear();
+    showPane(kSurveyPane);
+    survey_->survey(setup);
+    if (probe_) probe_->presentNothing(tr("Click a view to see it after each transform."), false);
+    presentBar();
+}
+
 void ViewsPage::forget() {
+    survey_->rest();
+    surveyed_at_.reset();
     query_.cancel();
     next_check_.stop();
     watched_->rest();
@@ -194,6 +227,7 @@ void ViewsPage::forget() {
 
 // The data may have changed by the time that the page is shown again.
 void ViewsPage::hideEvent(QHideEvent*) {
+    survey_->rest();
     query_.cancel();
     next_check_.stop();
     watched_->rest();
@@ -231,7 +265,7 @@ void ViewsPage::followRun() {
     if (std::exchange(progress_, overview->progress.steps) == overview->progress.steps) {
         if (overview->state.is_live()) next_check_.start(kCheckInterval);
     } else if (asked_->step) {
-        askForBatch(std::make_shared<BatchLab>(asked_->setup, *asked_->step));
+        askForBatch(std::make_shared<BatchLab>(asked_->setup, *asked_->step, asked_->plan));
     } else {
         askForSample(*asked_);
     }
@@ -246,12 +280,18 @@ void ViewsPage::presentBatch(const BatchSheet& batch) {
 }
 
 void ViewsPage::presentBar() {
-    if (!asked_) return;
-    const Overview* overview = workspace().overview();
-    ViewsBar::Place place{.is_batch = asked_->step.has_value(), .has_batches = overview != nullptr};
-    if (asked_->step) {
+    if (!asked_ && !isSurveying()) return;
+    ViewsBar::Place place{.has_survey = workspace().data() && !workspace().needsItsScript()};
+    if (!asked_) {
+        const Survey& survey = survey_->result();
+        place.mode = ViewsBar::Mode::Survey;
+        notice_ = survey.notice;
+        bar_->presentFields(survey.fields, survey.field);
+        bar_->presentSurveyOrder(survey_->order(), survey);
+    } else if (asked_->step) {
+        place.mode = ViewsBar::Mode::Batch;
         place.has_previous = *asked_->step > 0;
-        place.has_next = *asked_->step < lastStep();
+        place.has_next = asked_->plan || *asked_->step < lastStep();
     } else {
         const SampleStudy* study = sample_->study();
         place.key = asked_->key;
@@ -268,7 +308,7 @@ void ViewsPage::presentBar() {
         notice = {Ink::Violation, refusal_};
     } else if (notice.step_with_thumbnails) {
         offer = ViewsBar::offerOf(*notice.step_with_thumbnails);
-    } else if (!edits().empty() && asked_->step) {
+    } else if (!edits().empty() && asked_ && asked_->is_kept) {
         if (notice.ink != Ink::Violation) notice.text += " Your edits do not apply here.";
     } else if (!edits().empty()) {
         offer = set_aside_ ? tr("Show my edits") : tr("Show the recorded pipeline");
@@ -293,7 +333,9 @@ void ViewsPage::goToKey(const std::string& text) {
         const PickKey key = PickKey::parse(text, workspace().overview() ? recordedSetup().seed : setup.seed);
         const SampleStudy* study = sample_->study();
         refuse(study && study->samples ? refusal_of(key, *study->samples, setup.repeats) : "");
-        if (refusal_.empty()) navigator().select(Selection::of_pick(key));
+        if (!refusal_.empty()) return;
+        if (Selection::of_pick(key) == surveyed_at_) showMode(ViewsBar::Mode::Sample);
+        navigator().select(Selection::of_pick(key));
     } catch (const ConfigError& error) {
         refuse(std::string("Not a key: ") + error.what());
     }
@@ -305,6 +347,19 @@ void ViewsPage::turn(int by) {
     PickKey key = asked_->key;
     key.sample += by;
     navigator().select(Selection::of_pick(key));
+}
+
+void ViewsPage::showMode(ViewsBar::Mode mode) {
+    const bool was_surveying = isSurveying();
+    if (mode == ViewsBar::Mode::Survey) {
+        surveyed_at_ = navigator().selection();
+        return refresh();
+    }
+    if (was_surveying) {
+        surveyed_at_.reset();
+        refresh();
+    }
+    showBatch(mode == ViewsBar::Mode::Batch);
 }
 
 void ViewsPage::showBatch(bool whole_batch) {
@@ -324,7 +379,6 @@ void ViewsPage::showBatch(bool whole_batch) {
 }
 
 void ViewsPage::takeOffer() {
-    if (!asked_) return;
     if (notice_.step_with_thumbnails)
         return navigator().select(Selection::of_step(*notice_.step_with_thumbnails));
     if (set_aside_ || !workspace().pipeline()) {

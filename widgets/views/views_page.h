@@ -5,6 +5,7 @@
 #include "feedscope/inspect/view_batch.h"
 #include "feedscope/inspect/view_sample.h"
 #include "widgets/common/page.h"
+#include "widgets/views/views_bar.h"
 
 class QStackedLayout;
 
@@ -13,11 +14,11 @@ namespace feedscope {
 class BatchPane;
 class ProbePanel;
 class SamplePane;
-class ViewsBar;
+class SurveyPane;
 class WatchedSteps;
 
 // The augmentation lab. It shows the selected sample, or the batch of a step that is selected alone or was
-// kept. Of a watched loader it always shows a step.
+// kept, or a survey. Of a watched loader it always shows a step.
 class ViewsPage : public Page {
     Q_OBJECT
 
@@ -39,7 +40,8 @@ private:
         ViewSetup setup;
         std::optional<std::int64_t> step;
         PickKey key;
-        bool is_kept = false;  // the step's batch, which may be stored only after the step
+        bool is_kept = false;           // the step's batch, which may be stored only after the step
+        std::optional<BatchPlan> plan;  // where the step's keys are not those of a run
 
         bool operator==(const Question&) const = default;
     };
@@ -48,7 +50,10 @@ private:
     std::string edits() const;
     ViewSetup recordedSetup() const;
     ViewSetup sampleSetup();
+    Question batchQuestion(std::int64_t step);
     Question question();
+    bool isSurveying() const { return surveyed_at_ == navigator().selection(); }
+    void refreshSurvey();
     std::int64_t lastStep() const;
 
     void askForSample(const Question& question);
@@ -60,6 +65,7 @@ private:
 
     void goToKey(const std::string& text);
     void turn(int by);
+    void showMode(ViewsBar::Mode mode);
     void showBatch(bool whole_batch);
     void takeOffer();
     void edit(const std::string& setting, const std::string& value);
@@ -67,8 +73,8 @@ private:
     std::optional<PickKey> probedKey() const;
 
     std::string field_;
-    // of the open pipeline, where the session's will not do
-    std::optional<Pipeline> set_aside_;  // the edited pipeline, while the recorded one is shown
+    std::optional<Selection> surveyed_at_;  // the survey shows with this selection, so that Back leads to it
+    std::optional<Pipeline> set_aside_;     // the edited pipeline, while the recorded one is shown
     std::optional<Question> asked_;
     std::string progress_;  // of the run, when that was asked
     std::optional<PickKey> last_key_;
@@ -80,6 +86,7 @@ private:
     ViewsBar* bar_;
     SamplePane* sample_;
     BatchPane* batch_;
+    SurveyPane* survey_;
     QStackedLayout* panes_;
     QPointer<ProbePanel> probe_;
     std::unique_ptr<WatchedSteps> watched_;

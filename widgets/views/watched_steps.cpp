@@ -107,8 +107,7 @@ void WatchedSteps::lookForNews() {
 
 void WatchedSteps::presentPlace() {
     const std::optional<std::int64_t> step = shown_step_ ? shown_step_ : asked_->selection.step();
-    bar_.presentPlace({.is_batch = true,
-                       .has_batches = true,
+    bar_.presentPlace({.mode = ViewsBar::Mode::Batch,
                        .has_previous = step > 0,
                        .has_next = step && step < last_step_,
                        .is_watched = true,

@@ -6,6 +6,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/chart/listing.h"
+#include "feedscope/pick/schedule.h"
 
 namespace feedscope {
 namespace {
@@ -13,6 +14,13 @@ namespace {
 // The more there are, the smaller they are shown.
 int tile_side(std::size_t tiles) {
     return tiles <= 64 ? 256 : tiles <= 256 ? 160 : 96;
+}
+
+std::string rows_caption(std::uint64_t epoch, std::int64_t rows) {
+    return fmt::format(
+        "epoch {} · {}{}", epoch,
+        std::cmp_greater(rows, kMostTiles) ? "the first " + format_count(kMostTiles) + " of " : "",
+        format_counted(rows, "row"));
 }
 
 std::string why_no_rows(const SessionReader& session, const RunInfo& run, std::int64_t step) {
@@ -24,9 +32,21 @@ std::string why_no_rows(const SessionReader& session, const RunInfo& run, std::i
 
 }  // namespace
 
+BatchPlan::BatchPlan(const Pipeline& pipeline)
+    : batch_size(pipeline.loader.batch_size),
+      augment(pipeline.loader.augment),
+      shuffle(pipeline.loader.shuffle),
+      drop_last(pipeline.loader.drops_last()),
+      seed(pipeline.run.seed),
+      step_limit(pipeline.run.steps),
+      rank(pipeline.loader.rank),
+      world_size(pipeline.loader.world_size) {}
+
 const BatchSheet& BatchLab::advance(std::chrono::milliseconds patience, const std::stop_token& stop) {
-    if (!run_) {
-        read_session();
+    if (!std::exchange(has_begun_, true)) {
+        data_ = open_data(setup_);
+        sheet_.heading.title = "Step " + format_count(static_cast<double>(step_));
+        plan_ ? follow_plan(*plan_) : read_session();
     } else if (chain_ || sheet_.kept) {
         const auto deadline = std::chrono::steady_clock::now() + patience;
         while (sheet_.pending > 0 && !stop.stop_requested()) {
@@ -43,12 +63,46 @@ const BatchSheet& BatchLab::advance(std::chrono::milliseconds patience, const st
     return sheet_;
 }
 
+void BatchLab::follow_plan(const BatchPlan& plan) {
+    std::string why_not = data_.why_not;
+    try {
+        if (data_.reader) {
+            const Schedule schedule({data_.reader->size(), plan.batch_size, plan.augment, plan.shuffle,
+                                     plan.drop_last, plan.seed, plan.step_limit, plan.rank, plan.world_size});
+            const auto [epoch, step] = std::div(step_, schedule.steps());
+            const std::int64_t rows = schedule.rows_in(step);
+            sheet_.heading.caption = rows_caption(epoch, rows) + " · sample:repeat:epoch";
+            for (std::int64_t row = 0; row < std::min<std::int64_t>(rows, kMostTiles); ++row)
+                sheet_.tiles.push_back({schedule.key_at(epoch, step * plan.batch_size + row)});
+            why_not = begin_recomputing();
+        }
+    } catch (const ConfigError& error) {
+        why_not = error.what();
+    }
+    if (why_not.empty()) return;
+    sheet_.why_empty = fmt::format("No batch can be made: {}.", why_not);
+    sheet_.notice = {Ink::Violation, sheet_.why_empty};
+}
+
+std::string BatchLab::begin_recomputing() {
+    if (!data_.reader) return data_.why_not;
+    try {
+        chain_ = chain_of(setup_.transforms, data_.reader->layout(), data_.field);
+    } catch (const ConfigError& error) {
+        return fmt::format("the data does not suit the transforms ({})", error.what());
+    }
+    sheet_.fields = data_.fields;
+    sheet_.field = data_.shown;
+    sheet_.pending = sheet_.tiles.size();
+    return {};
+}
+
 void BatchLab::read_session() {
-    data_ = open_data(setup_);
     const SessionReader session(setup_.session);
-    const RunInfo& run = run_.emplace(session.info());
+    const RunInfo run = session.info();
+    const bool is_edited = !setup_.edits.empty();
+    if (!is_edited) run_ = run;
     std::vector<Delivery> rows = deliveries_at(session, step_);
-    sheet_.heading.title = "Step " + format_count(static_cast<double>(step_));
     if (std::optional<KeptBatch> kept = session.kept_batch(step_)) return show_kept(std::move(*kept), run);
     if (rows.empty()) {
         sheet_.why_empty = why_no_rows(session, run, step_);
@@ -56,10 +110,8 @@ void BatchLab::read_session() {
         return;
     }
     std::string& caption = sheet_.heading.caption;
-    caption = fmt::format("epoch {} · {}{}", rows.front().key.epoch,
-                          rows.size() > kMostTiles ? "the first " + format_count(kMostTiles) + " of " : "",
-                          format_counted(std::ssize(rows), "row"));
-    if (const auto record = session.step(step_); record && record->loss)
+    caption = rows_caption(rows.front().key.epoch, std::ssize(rows));
+    if (const auto record = session.step(step_); record && record->loss && !is_edited)
         caption += " · loss " + format_wide_figure(*record->loss);
     caption += " · sample:repeat:epoch";
     rows.resize(std::min(rows.size(), kMostTiles));
@@ -69,25 +121,16 @@ void BatchLab::read_session() {
     for (const Delivery& row : rows) {
         ViewTile tile{.key = row.key, .delivery = row, .origin = session.origin(row.key.sample)};
         // Thumbnails are of a step's first rows.
-        if (is_main_field && (row.row == 0 || sheet_.tiles.back().record))
+        if (is_main_field && !is_edited && (row.row == 0 || sheet_.tiles.back().record))
             tile.record = session.view(row.key);
         has_thumbnails |= tile.record.has_value();
         sheet_.tiles.push_back(std::move(tile));
     }
     sheet_.heading.legend = tier_legend(sheet_.tiles);
 
-    try {
-        if (data_.reader) {
-            chain_ = chain_of(setup_.transforms, data_.reader->layout(), data_.field);
-            sheet_.fields = data_.fields;
-            sheet_.field = data_.shown;
-            sheet_.pending = sheet_.tiles.size();
-            return;
-        }
-    } catch (const ConfigError& error) {
-        data_.why_not = fmt::format("the data no longer suits the transforms ({})", error.what());
-    }
-    sheet_.notice = notice_without_data(data_.why_not, has_thumbnails, session, step_);
+    const std::string why_not = begin_recomputing();
+    if (why_not.empty()) return;
+    sheet_.notice = notice_without_data(why_not, has_thumbnails, session, step_);
     for (ViewTile& tile : sheet_.tiles) tile.origin = short_origin(tile.origin, run.source_path);
 }
 
@@ -102,9 +145,8 @@ void BatchLab::show_kept(KeptBatch batch, const RunInfo& run) {
         sheet_.tiles.push_back(kept.tile(row, run.source_path));
     if (sheet_.tiles.empty()) return;
     sheet_.heading.caption =
-        fmt::format("epoch {} · {}{} · {}:repeat:epoch", sheet_.tiles.front().key.epoch,
-                    kept.rows() > kMostTiles ? "the first " + format_count(kMostTiles) + " of " : "",
-                    format_counted(static_cast<std::int64_t>(kept.rows()), "row"),
+        fmt::format("{} · {}:repeat:epoch",
+                    rows_caption(sheet_.tiles.front().key.epoch, static_cast<std::int64_t>(kept.rows())),
                     run.watched.has_indices ? "index" : "place");
 }
 
@@ -142,7 +184,8 @@ ViewNotice BatchLab::notice() const {
         return tile.match == Match::Transformed && tile.record;
     };
     if (sheet_.pending > 0) {
-        return {Ink::Secondary, fmt::format("Recomputing from the recorded keys: {} of {} rows.",
+        return {Ink::Secondary, fmt::format("Recomputing from {}: {} of {} rows.",
+                                            run_ ? "the recorded keys" : "the open pipeline",
                                             tiles.size() - sheet_.pending, tiles.size())};
     }
     if (const std::int64_t rows = count(Match::Differs)) {
@@ -158,6 +201,9 @@ ViewNotice BatchLab::notice() const {
         return {Ink::Violation, fmt::format("{} cannot be recomputed. {}: {}", format_counted(rows, "row"),
                                             first.origin, first.why_empty)};
     }
+    if (!setup_.edits.empty())
+        return {Ink::Wait, fmt::format("Edited: not what the run saw. You changed {}.", setup_.edits)};
+    if (plan_) return {Ink::Secondary, "Computed from the open pipeline, as a run would."};
     if (count(Match::Transformed) > 0 &&
         (count(Match::Verified) == 0 || std::ranges::any_of(tiles, is_altered)))
         return notice_before_transform(std::ranges::any_of(tiles, is_altered));

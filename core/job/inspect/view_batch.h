@@ -32,24 +32,47 @@ struct BatchSheet {
     std::optional<StoredStep> stored;      // if the loader was watched
 };
 
+// What decides the keys of each step.
+struct BatchPlan {
+    explicit BatchPlan(const Pipeline& pipeline);
+
+    std::int64_t batch_size;
+    std::int64_t augment;
+    bool shuffle;
+    bool drop_last;
+    std::uint64_t seed;
+    std::int64_t step_limit;
+    std::int64_t rank;
+    std::int64_t world_size;
+
+    bool operator==(const BatchPlan&) const = default;
+};
+
 // Fills a sheet a little at a time. One thread may use it at a time.
 class BatchLab {
 public:
-    // The setup is the recorded one, and has a session.
-    BatchLab(ViewSetup setup, std::int64_t step) : setup_(std::move(setup)), step_(step) {}
+    // The keys are the plan's, or without one those that the setup's session recorded. Only those are
+    // compared with the run, and only if the setup has no edits.
+    BatchLab(ViewSetup setup, std::int64_t step, std::optional<BatchPlan> plan = {})
+        : setup_(std::move(setup)), step_(step), plan_(plan) {}
 
-    // The first call reads the session, and throws SessionError. Each later one recomputes at least one row.
+    // The first call finds the keys, and throws SessionError. Each later one recomputes at least one row.
     const BatchSheet& advance(std::chrono::milliseconds patience, const std::stop_token& stop);
 
 private:
     void read_session();
+    void follow_plan(const BatchPlan& plan);
+    // Returns why the rows cannot be recomputed, if so.
+    std::string begin_recomputing();
     void show_kept(KeptBatch batch, const RunInfo& run);
     void recompute(ViewTile& tile, const Chain& chain);
     ViewNotice notice() const;
 
     const ViewSetup setup_;
     const std::int64_t step_;
-    std::optional<RunInfo> run_;
+    const std::optional<BatchPlan> plan_;
+    bool has_begun_ = false;
+    std::optional<RunInfo> run_;  // to compare with
     OpenedData data_;
     std::optional<Chain> chain_;
     SampleBuffer sample_;

@@ -114,7 +114,8 @@ std::string ViewTile::hover() const {
     add(delivery ? fmt::format(
                        "Step {}, row {}{}", format_count(static_cast<double>(delivery->step)), delivery->row,
                        had_tiers ? fmt::format(" · served by {}", title_of(delivery->pick.served)) : "")
-                 : "No delivery on record");
+        : measures.empty() ? "No delivery on record"
+                           : measures);
     add(why_empty);
     if (look) {
         for (const std::string& fact : {look->type(), look->range_text(), look->contents(), look->note})

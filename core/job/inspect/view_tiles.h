@@ -77,6 +77,10 @@ struct ViewTile {
     std::optional<std::size_t> kept_row;
     double oddness = 0;  // as in KeptRow
 
+    // Of a survey: what it is sorted by, and all its measures in words.
+    std::string figure;
+    std::string measures;
+
     // Of a watched loader's row. The look is drawn over the sight, or in place of it.
     std::shared_ptr<const RowLook> look;
     std::vector<std::shared_ptr<const RowLook>> strip;  // what went in, and each transform's result

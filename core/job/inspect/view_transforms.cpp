@@ -280,7 +280,7 @@ PixelProbe probe_at(std::span<const TransformView> views, const ProbePoint& poin
     }
     std::vector<ChannelTable::Row>& rows = probe.table.rows;
     if (const TransformArray* before = last_array(views.first(point.transform)))
-        rows.push_back({"Before this transform", values_at(*before, array, cell, "padding")});
+        rows.push_back({"Before it", values_at(*before, array, cell, "padding")});
     rows.push_back({view.index ? "After it" : "As stored", values_at(array, array, cell, "")});
     if (const TransformArray* last = last_array(views))
         rows.push_back({"Model input", values_at(*last, array, cell, "cropped away")});
