@@ -22,7 +22,8 @@ namespace {
 
 std::string progress_line(const SessionReader& session) {
     const std::vector<EpochRecord> epochs = session.epochs();
-    if (epochs.empty()) return "waiting for the first batch";
+    if (epochs.empty())
+        return session.latest_occupancy() ? "in the first step" : "waiting for the first batch";
     const RunInfo info = session.info();
     const EpochRecord& epoch = epochs.back();
     return fmt::format("epoch {} ({} of {}), step {} of {}, {} samples/s, waiting {:.0f}%{}", epoch.epoch,

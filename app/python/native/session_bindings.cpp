@@ -59,7 +59,7 @@ void keep_unfinished(ScriptSession& session, std::int64_t step, const std::vecto
 }
 
 void bind_loop_records(py::class_<ScriptSession>& session) {
-    session
+    session.def("note_first_batch", [](ScriptSession& self) { self.recorder().note_first_batch(); })
         .def("add_metric",
              [](ScriptSession& self, std::int64_t step, const Text& name, double value) {
                  add_record(self, &LoopRecords::metrics, {step, name, value});

@@ -101,6 +101,7 @@ bool TrainingLoop::run_epoch(std::int64_t epoch) {
         const Nanoseconds asked = now();
         std::optional<ArrayBatch> batch = batches.next();
         if (!batch) return false;
+        if (next_step_ == 0) recorder_.note_first_batch(batch->trace.used_bytes);
         const bool paused = batch->trace.requested < resumed_at_;
         queue({.step = next_step_++, .epoch = epoch, .asked = asked, .wait = now() - asked, .paused = paused},
               std::move(*batch));

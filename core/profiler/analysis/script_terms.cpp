@@ -26,7 +26,7 @@ Listing listing_of(std::string title, const Facts& facts) {
 
 Facts loader_settings(const RunInfo& info) {
     Facts facts{{"Batch size", format_count(info.batch_size)},
-                {"Workers", format_count(info.workers)},
+                {"Most workers", format_count(info.workers)},
                 {"Prefetch", format_count(info.prefetch)},
                 {"Seed", fmt::to_string(info.seed)}};
     for (const Tier tier : kKeepingTiers) {

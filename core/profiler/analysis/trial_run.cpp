@@ -8,7 +8,9 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
-#include "feedscope/predict/cost_model.h"
+#include "feedscope/history/run_figures.h"
+#include "feedscope/history/warm_epochs.h"
+#include "feedscope/predict/what_if.h"
 #include "feedscope/session/session_reader.h"
 
 namespace feedscope {
@@ -17,17 +19,11 @@ namespace {
 constexpr std::int64_t kFewestEpochs = 2;
 constexpr double kEnoughSeconds = 30;
 
-// A part of an epoch does not count, since its hits are not spread evenly.
-std::optional<Pace> pace_of_whole_warm_epochs(const SessionReader& session) {
-    std::vector<EpochRecord> epochs = session.epochs();
-    std::erase_if(epochs, [whole = session.info().steps_per_epoch](const EpochRecord& epoch) {
-        return epoch.steps < whole;
-    });
-    return measured_pace(epochs);
-}
-
-TrialRun::Outcome outcome_of(const Pace& predicted, const Pace& measured) {
-    TrialRun::Outcome outcome{measured, predicted.picks_per_s / measured.picks_per_s - 1};
+TrialRun::Outcome outcome_of(const Pace& predicted, const RunFigures& figures) {
+    const Pace& measured = figures.pace;
+    TrialRun::Outcome outcome{.measured = measured,
+                              .error = predicted.picks_per_s / measured.picks_per_s - 1,
+                              .scope = figures.scope()};
     for (const Tier tier : kTiers) {
         outcome.share_error =
             std::max(outcome.share_error, std::abs(predicted.served[tier] - measured.served[tier]));
@@ -76,24 +72,34 @@ std::string TrialRun::to_string() const {
         fmt::format("This run {} {}.", is_live ? "tries" : "tried", fmt::join(changes(), ", "));
     const std::string pace = format_figure(predicted.pace.picks_per_s);
     if (!outcome) {
+        const std::string_view enough = is_watched ? "ten steps" : "a whole warm epoch";
         return fmt::format("{} Predicted: {} samples/s. {}", tried, pace,
-                           is_live ? "It is measured once a warm epoch has ended."
-                                   : "It ended before a whole warm epoch, so it does not count.");
+                           is_live ? fmt::format("It is measured after {}.", enough)
+                                   : fmt::format("It ended before {}, so it does not count.", enough));
     }
-    return fmt::format(
-        "{} The prediction {} {}% too {}: {} samples/s against {} measured, with tier shares off by {} "
-        "points.",
-        tried, is_live ? "so far is" : "was", format_percent(std::abs(outcome->error)),
-        outcome->error < 0 ? "low" : "high", pace, format_figure(outcome->measured.picks_per_s),
-        format_percent(outcome->share_error));
+    return fmt::format("{} The prediction {} {}% too {}: {} samples/s against {} measured in {}{}.", tried,
+                       is_live ? "so far is" : "was", format_percent(std::abs(outcome->error)),
+                       outcome->error < 0 ? "low" : "high", pace,
+                       format_figure(outcome->measured.picks_per_s), outcome->scope,
+                       is_watched ? ""
+                                  : fmt::format(", with tier shares off by {} points",
+                                                format_percent(outcome->share_error)));
 }
 
 std::optional<TrialRun> trial_of(const SessionReader& session) {
     const std::optional<PredictionRecord> predicted = session.prediction();
     if (!predicted) return std::nullopt;
-    TrialRun trial{.predicted = *predicted, .is_live = session.state().is_live()};
-    if (const std::optional<Pace> measured = pace_of_whole_warm_epochs(session))
-        trial.outcome = outcome_of(predicted->pace, *measured);
+    const RunInfo info = session.info();
+    if (info.role == "validation") return std::nullopt;
+    TrialRun trial{
+        .predicted = *predicted, .is_live = session.state().is_live(), .is_watched = info.is_watched()};
+    const RunFigures figures = run_figures(session.epochs());
+    if (figures.epochs.empty()) return trial;
+    const std::int64_t steps = figures.epochs.front().steps;
+    const bool counts = trial.is_watched ? steps >= kFewestTellingSteps || !figures.is_cold
+                                         : !figures.is_cold && steps >= info.steps_per_epoch;
+    if (counts) trial.outcome = outcome_of(predicted->pace, figures);
+    if (counts && trial.is_watched) trial.outcome->share_error = 0;
     return trial;
 }
 

@@ -26,13 +26,15 @@ struct TrialRun {
         Pace measured;
         double error = 0;        // of the predicted throughput, as a share of the measured; high is positive
         double share_error = 0;  // the largest of any tier's share, from 0 to 1
+        std::string scope;       // of `measured`
 
         bool operator==(const Outcome&) const = default;
     };
 
     PredictionRecord predicted;
-    std::optional<Outcome> outcome;  // over its whole warm epochs, once it has one
+    std::optional<Outcome> outcome;  // by run_figures(); for a pipeline, once a warm epoch is whole
     bool is_live = false;
+    bool is_watched = false;  // it has no tiers, and may be only a part of an epoch
 
     Overrides changes() const;
     // What was tried, and how far off the prediction was.

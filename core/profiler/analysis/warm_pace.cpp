@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "feedscope/history/warm_epochs.h"
-
 namespace feedscope {
 namespace {
 
@@ -97,44 +95,24 @@ Scatter scatter_of(const std::vector<PaceStretch>& stretches) {
 }  // namespace
 
 WarmPace warm_pace(const Summary& summary, std::span<const PacedStep> steps) {
-    WarmPace pace{summary.epochs};
-    const std::int64_t longest = longest_epoch(summary.epochs);
-    std::erase_if(pace.epochs, [&](const EpochRecord& epoch) {
-        return epoch.picks_per_s <= 0 || (summary.info.has_own_loop() && is_glance(epoch, longest));
-    });
+    WarmPace pace{run_figures(summary.epochs)};
     if (pace.epochs.empty()) return pace;
-    const auto is_cold = [&](const EpochRecord& epoch) { return epoch.first_step < longest; };
-    pace.is_cold = std::ranges::all_of(pace.epochs, is_cold);
-    if (!pace.is_cold) std::erase_if(pace.epochs, is_cold);
 
-    // An unfinished epoch joins the one before: as a stretch of its own, a few steps would narrow the
-    // interval.
-    const bool ends_early = pace.epochs.size() > 1 && pace.epochs.back().steps < longest;
-    const std::size_t whole_epochs = pace.epochs.size() - (ends_early ? 1 : 0);
-    std::vector<PaceStretch> stretches(std::min<std::size_t>(whole_epochs, kMostStretches));
+    std::vector<PaceStretch> stretches(std::min<std::size_t>(pace.epochs.size(), kMostStretches));
     const auto stretch_of = [&](std::size_t index) -> PaceStretch& {
-        return stretches[std::min(index, whole_epochs - 1) * stretches.size() / whole_epochs];
+        return stretches[index * stretches.size() / pace.epochs.size()];
     };
     for (const PacedStep& step : steps) {
         const std::int64_t index =
             std::ranges::upper_bound(pace.epochs, step.step, {}, &EpochRecord::first_step) -
             pace.epochs.begin() - 1;
-        if (index >= 0) add_calibration(stretch_of(index), step);
+        if (index >= 0 && step.step < pace.epochs[index].first_step + pace.epochs[index].steps)
+            add_calibration(stretch_of(index), step);
     }
-    PaceStretch whole;
-    for (std::size_t index = 0; index < pace.epochs.size(); ++index) {
-        const EpochRecord& epoch = pace.epochs[index];
+    for (std::size_t index = 0; const EpochRecord& epoch : pace.epochs) {
         const auto picks = static_cast<double>(epoch.picks());
-        const double seconds = picks / epoch.picks_per_s;
-        add(stretch_of(index), seconds, picks);
-        add(whole, seconds, picks);
-        pace.wait_share += epoch.wait_share * seconds;
-        pace.hit_rate += hit_rate(epoch) * picks;
+        add(stretch_of(index++), picks / epoch.picks_per_s, picks);
     }
-    pace.picks_per_s = whole.picks / whole.seconds;
-    pace.wait_share /= whole.seconds;
-    pace.hit_rate /= whole.picks;
-
     // Whole epochs are better where there are enough, since a pattern that each repeats is no noise.
     pace.stretches =
         std::ssize(stretches) < kFewestStretches ? stretches_of_steps(steps, summary, pace) : stretches;
@@ -147,7 +125,7 @@ std::optional<Interval> speedup_interval(const WarmPace& first, const WarmPace& 
     const double spread =
         std::exp(quantile_for(stretches - 1) *
                  std::hypot(relative_error_of(first.stretches), relative_error_of(second.stretches)));
-    const double speedup = second.picks_per_s / first.picks_per_s;
+    const double speedup = second.pace.picks_per_s / first.pace.picks_per_s;
     return Interval{speedup / spread, speedup * spread};
 }
 
@@ -171,7 +149,7 @@ std::optional<LevelledSpeedup> levelled_speedup(const WarmPace& first, const War
     const double slowing = b.mean_x - a.mean_x;
     const double error = std::sqrt(variance / static_cast<double>(a.count) +
                                    variance / static_cast<double>(b.count) + slowing * slowing / precision);
-    const double speedup = second.picks_per_s / first.picks_per_s * std::exp(slope * slowing);
+    const double speedup = second.pace.picks_per_s / first.pace.picks_per_s * std::exp(slope * slowing);
     const double spread = std::exp(quantile_for(degrees) * error);
     return LevelledSpeedup{speedup, {speedup / spread, speedup * spread}, std::exp(-slowing)};
 }

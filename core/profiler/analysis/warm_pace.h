@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "feedscope/analysis/summary.h"
+#include "feedscope/history/run_figures.h"
 
 namespace feedscope {
 
@@ -29,16 +30,9 @@ struct PaceStretch {
     double calibrations = 0;
 };
 
-// How fast a run went once its tiers were filled: over its warm epochs, or else over those that it has.
-struct WarmPace {
-    std::vector<EpochRecord> epochs;  // those that count; none if no step was measured
-    double picks_per_s = 0;
-    double wait_share = 0;
-    double hit_rate = 0;
-
+// A run's figures, and how far they can be trusted.
+struct WarmPace : RunFigures {
     std::vector<PaceStretch> stretches;  // of the run, whose differences tell its noise
-
-    bool is_cold = false;  // it has no warm epoch
 };
 
 WarmPace warm_pace(const Summary& summary, std::span<const PacedStep> steps);

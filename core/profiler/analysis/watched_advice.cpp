@@ -199,7 +199,7 @@ void advise_on_dataloader(const SessionReader& session, std::span<const EpochRec
                           const EpochRecord& judged, Verdict& verdict) {
     const RunInfo info = session.info();
     const bool is_live = session.state().is_live();
-    if (verdict.cause == "sampler" || verdict.cause == "outside") return;
+    if (verdict.cause == "sampler" || verdict.cause == "outside" || verdict.cause == "unknown") return;
     if (!info.watched.is_dataloader) {
         if (verdict.cause != "none")
             verdict.notes.emplace_back(

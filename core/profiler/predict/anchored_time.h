@@ -11,13 +11,15 @@ struct Duration {
 
 // A model's time for changed settings, with what it failed to explain of the `measured` time for the run's
 // `own`. That remainder shrinks with the waiting, so no change means no gain, and a model-bound run loses it.
-inline Duration anchored(double measured, Duration own, Duration changed) {
+// So does an error in the waiting alone: no change gives the measured waiting.
+inline Duration anchored(Duration measured, Duration own, Duration changed) {
     constexpr double kNotableWait = 0.05;
-    const double kept =
-        own.waiting > kNotableWait * own.all ? changed.waiting / own.waiting : changed.all / own.all;
-    const double extra = std::max(kept * (measured - own.all), -changed.all / 2);
-    return {changed.all + extra,
-            std::max(changed.waiting + (own.waiting > kNotableWait * own.all ? extra : 0), 0.0)};
+    const bool waits = own.waiting > kNotableWait * own.all;
+    const double kept = waits ? changed.waiting / own.waiting : changed.all / own.all;
+    const double extra = std::max(kept * (measured.all - own.all), -changed.all / 2);
+    const double misplaced = measured.waiting - own.waiting - (waits ? measured.all - own.all : 0);
+    const double waiting = changed.waiting + (waits ? extra : 0) + std::min(kept, 1.0) * misplaced;
+    return {changed.all + extra, std::clamp(waiting, 0.0, changed.all + extra)};
 }
 
 }  // namespace feedscope

@@ -6,6 +6,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/history/recorded_pipeline.h"
+#include "feedscope/history/run_figures.h"
 #include "feedscope/history/warm_epochs.h"
 #include "feedscope/pick/rng.h"
 #include "feedscope/pipeline/transform_schema.h"
@@ -167,28 +168,17 @@ void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double se
 }  // namespace
 
 std::optional<Pace> measured_pace(std::span<const EpochRecord> epochs) {
-    Pace pace;
-    double seconds = 0;
-    const std::int64_t longest = longest_epoch(epochs);
-    for (const EpochRecord& epoch : epochs) {
-        if (epoch.first_step < longest || is_glance(epoch, longest) || epoch.picks_per_s <= 0) continue;
-        const double own = static_cast<double>(epoch.picks()) / epoch.picks_per_s;
-        seconds += own;
-        pace.wait_share += epoch.wait_share * own;
-        for (const Tier tier : kTiers) pace.served[tier] += static_cast<double>(epoch.served[tier]);
-    }
-    if (seconds == 0) return std::nullopt;
-    const double picks = pace.served.sum();
-    pace.picks_per_s = picks / seconds;
-    pace.wait_share /= seconds;
-    for (double& share : pace.served.values) share /= picks;
-    return pace;
+    const RunFigures figures = run_figures(epochs);
+    return figures.is_cold || figures.epochs.empty() ? std::nullopt : std::optional(figures.pace);
 }
 
 CostModel measure_costs(const SessionReader& session) {
     constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
     const std::vector<EpochRecord> epochs = session.epochs();
-    CostModel model{.info = session.info(), .measured = measured_pace(epochs)};
+    CostModel model{.info = session.info(),
+                    .measured = measured_pace(epochs),
+                    .measured_scope = run_figures(epochs).scope(),
+                    .workers = workers_now(session.info(), epochs)};
     const RunInfo& info = model.info;
     if (!info.offers().what_if) {
         throw SessionError(

@@ -28,6 +28,8 @@ struct CostModel {
     RunInfo info;
     Pipeline pipeline;
     std::optional<Pace> measured;
+    std::string measured_scope;
+    std::int64_t workers = 0;  // at the latest step
     bool has_evicted = false;
     bool reads_on_demand = false;  // until workers or prefetch is given
     double rows_from_ram = 0;      // the share of those whose cost was measured
@@ -61,7 +63,7 @@ constexpr bool by_the_byte(Task task) {
 // Throws SessionError if the session has measured too little, or is of a watched loader.
 CostModel measure_costs(const SessionReader& session);
 
-// Over the warm epochs; empty without any.
+// That of run_figures(); empty without a warm epoch.
 std::optional<Pace> measured_pace(std::span<const EpochRecord> epochs);
 inline std::optional<Pace> measured_pace(const SessionReader& session) {
     return measured_pace(session.epochs());

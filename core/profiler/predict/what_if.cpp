@@ -192,6 +192,12 @@ const Pipeline& Predictor::pipeline() const noexcept {
 const std::optional<Pace>& Predictor::measured() const noexcept {
     return costs_->measured;
 }
+const std::string& Predictor::measured_scope() const noexcept {
+    return costs_->measured_scope;
+}
+std::int64_t Predictor::workers() const noexcept {
+    return costs_->workers;
+}
 std::int64_t Predictor::data_bytes() const noexcept {
     return costs_->data_bytes;
 }
@@ -206,11 +212,11 @@ Prediction Predictor::predict(const Overrides& changes) const {
     const auto of_a_pick = [](const Pace& pace) {
         return Duration{1 / pace.picks_per_s, pace.wait_share / pace.picks_per_s};
     };
-    const double measured = 1 / costs_->measured->picks_per_s;
+    const Duration measured = of_a_pick(*costs_->measured);
     const Duration time = anchored(measured, of_a_pick(unchanged_.pace), of_a_pick(prediction.pace));
     prediction.pace.picks_per_s = 1 / time.all;
     prediction.pace.wait_share = time.waiting / time.all;
-    prediction.speedup = measured / time.all;
+    prediction.speedup = measured.all / time.all;
     return prediction;
 }
 

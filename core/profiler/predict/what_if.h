@@ -47,6 +47,10 @@ public:
     const Pipeline& pipeline() const noexcept;
     // Empty if the session has only its first epoch.
     const std::optional<Pace>& measured() const noexcept;
+    // What that covers: "epochs 1 to 3".
+    const std::string& measured_scope() const noexcept;
+    // At the session's latest step.
+    std::int64_t workers() const noexcept;
     // The prediction for the session's own settings.
     const Prediction& unchanged() const noexcept { return unchanged_; }
     // The budget in which one tier holds every sample.

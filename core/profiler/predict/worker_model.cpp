@@ -99,7 +99,11 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         // Less than this is the run's own forking and handing over, and the clock's coarse ticks.
         constexpr double kLeastTaken = 0.25;
         const double taken = model.cores - used - to_ms(idle.asleep) / to_ms(idle.queued) / ranks;
-        model.cores_taken = taken < kLeastTaken ? 0 : std::min(taken, 0.9 * model.cores);
+        // However busy the cores are, the scheduler gives a thread its turns, as it gave the loop.
+        const Cost& loop = costs[Task::Loop];
+        const double given = loop.queued > 0 ? to_ms(loop.cpu) / to_ms(loop.cpu + loop.queued) : 0;
+        const double left = std::clamp(given, 0.1 * model.cores, model.cores);
+        model.cores_taken = taken < kLeastTaken ? 0 : std::min(taken, model.cores - left);
         model.cores -= model.cores_taken;
     }
     model.cores_used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds) / model.cores;
@@ -114,6 +118,7 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         model.starting =
             std::clamp(1000 * (first->requested_s - first->start_s), 0.0, std::max(first->wait_ms, 0.0));
     model.measured_ms = model.starting + (1000 * epoch.seconds - model.starting) * model.steps / steps;
+    model.wait_share = epoch.wait_share;
     return model;
 }
 
@@ -126,7 +131,9 @@ WorkerModel WorkerModel::without_straggler() const {
     WorkerModel model = *this;
     std::vector<double> sorted = batches;
     *std::ranges::max_element(model.batches) = percentile(sorted, 50);
-    model.measured_ms = model.played(workers, persists).all;
+    const Duration even = model.played(workers, persists);
+    model.measured_ms = even.all;
+    model.wait_share = even.waiting / even.all;
     return model;
 }
 
@@ -192,7 +199,8 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
 }
 
 Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {
-    return anchored(measured_ms, played(workers, persists), played(num_workers, persistent));
+    return anchored({measured_ms, wait_share * measured_ms}, played(workers, persists),
+                    played(num_workers, persistent));
 }
 
 }  // namespace feedscope

@@ -29,6 +29,7 @@ struct WorkerModel {
     bool threads_fight = false;
     double steps = 1;             // of an epoch
     double measured_ms = 0;       // of an epoch
+    double wait_share = 0;        // as measured
     double cores = 1;             // this rank's share, without those that other programs take
     double cores_taken = 0;       // by other programs
     double cores_used = 0;        // the share of `cores` that the run was measured to use

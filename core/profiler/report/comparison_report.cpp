@@ -41,14 +41,14 @@ std::string html_table(const std::vector<Contrast>& rows) {
 
 Json to_json(const Comparison::Side& side) {
     Json epochs = Json::array();
-    for (const EpochRecord& epoch : side.pace.epochs) epochs.push_back(epoch.epoch);
+    for (const EpochRecord& epoch : side.warm.epochs) epochs.push_back(epoch.epoch);
     return {{"session", side.session.string()},
             {"status", name_of(side.summary.state.status)},
             {"epochs", epochs},
-            {"picks_per_s", side.pace.picks_per_s},
-            {"wait_share", side.pace.wait_share},
-            {"hit_rate", !side.summary.info.offers().tiers ? Json() : Json(side.pace.hit_rate)},
-            {"loss", or_null(side.pace.epochs.back().loss)},
+            {"picks_per_s", side.warm.pace.picks_per_s},
+            {"wait_share", side.warm.pace.wait_share},
+            {"hit_rate", !side.summary.info.offers().tiers ? Json() : Json(side.warm.hit_rate())},
+            {"loss", or_null(side.warm.epochs.back().loss)},
             {"cause", side.summary.verdict.cause},
             {"violations", side.summary.violations.size()}};
 }

@@ -30,7 +30,8 @@ std::string figures_html(std::span<const Figure> figures) {
         html += section({figure.title, figure.scope},
                         fmt::format(R"(<p class="figure" title="{}">{}{}{}</p>)", escape_html(figure.meaning),
                                     text("b", "", figure.value), text("span", "", figure.unit),
-                                    text("span", "was", figure.was)));
+                                    text("span", "was", figure.was)) +
+                            (figure.of_run.empty() ? "" : text("p", "empty", figure.of_run)));
     }
     return element("div", "row", html);
 }

@@ -49,6 +49,8 @@ std::string prediction_text(const Predictor& predictor, const Prediction& predic
     if (const std::optional<Pace>& measured = predictor.measured()) text += row("Measured", *measured);
     text += row("Predicted, unchanged", predictor.unchanged().pace);
     if (changes) text += row("Predicted, changed", prediction.pace);
+    if (predictor.measured())
+        text += fmt::format("The measured figures are of {}.\n", predictor.measured_scope());
     text += fmt::format("\nIt would end with {} and a prefetch depth of {}.\n",
                         format_counted(prediction.workers, "worker"), prediction.prefetch);
     if (!prediction.assumptions.empty())

@@ -142,7 +142,7 @@ ReportTable epochs(const Summary& summary) {
                                                 {format_count(epoch.steps)},
                                                 {format_count(epoch.picks())},
                                                 {format_figure(epoch.seconds)},
-                                                {format_count(epoch.picks_per_s)},
+                                                {format_figure(epoch.picks_per_s)},
                                                 {format_percent(epoch.wait_share) + "%"},
                                                 {format_figure(epoch.wait_p50_ms)},
                                                 {format_figure(epoch.wait_p99_ms)},
@@ -182,7 +182,7 @@ std::vector<std::pair<std::string, std::string>> machine(const Overview& overvie
     if (info.device != "cpu" && !info.device_model.empty()) device += " · " + info.device_model;
     if (info.device_memory_bytes > 0) device += " · " + format_bytes(info.device_memory_bytes);
     const std::string data = info.data_kind();
-    const std::int64_t workers = info.worker_count();
+
     return {{"Host", info.host},
             {"Processor", fmt::format("{} · {} usable", info.cpu_model, format_counted(info.cpus, "core"))},
             {"Device", device},
@@ -191,7 +191,7 @@ std::vector<std::pair<std::string, std::string>> machine(const Overview& overvie
                                  info.samples > 0 ? format_counted(info.samples, "sample") : "no length",
                                  data, info.source_path)},
             {"Loader", fmt::format("batches of {} · {} · prefetch depth {}", info.batch_size,
-                                   format_counted(workers, "worker"), info.prefetch)},
+                                   format_counted(overview.workers, "worker"), info.prefetch)},
             {"Set-up", format_figure(info.setup_seconds) + " s before the first epoch"},
             {"Versions", versions_text(info.feedscope_version, info.torch_version)}};
 }

@@ -4,6 +4,7 @@
 
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/units.h"
+#include "feedscope/history/run_figures.h"
 #include "feedscope/report/text_listing.h"
 #include "feedscope/report/text_table.h"
 
@@ -88,7 +89,7 @@ std::string tier_line(const Summary& summary) {
     return fmt::format("Peak use. {}\n", fmt::join(tiers, "; "));
 }
 
-std::string setup_lines(const RunInfo& info) {
+std::string setup_lines(const RunInfo& info, std::span<const EpochRecord> epochs) {
     const std::string samples = info.samples > 0 || !info.has_own_loop()
                                     ? format_counted(info.samples, "sample")
                                     : "A dataset without a length";
@@ -96,7 +97,7 @@ std::string setup_lines(const RunInfo& info) {
         info.has_own_loop() && !info.script.empty() ? info.script : "workload: " + workload_title(info);
     const std::string first =
         fmt::format("{}, {}, on {} ({})", samples, loop, info.device, info.device_model);
-    if (!info.is_watched()) return fmt::format("{}, {}\n", first, format_counted(info.workers, "worker"));
+    if (!info.is_watched()) return fmt::format("{}, {}\n", first, workers_text(info, epochs));
     if (!info.watched.is_dataloader)
         return fmt::format("Batches of {} from {}, {}, on {} ({})\n", info.batch_size, info.watched.dataset,
                            loop, info.device, info.device_model);
@@ -130,7 +131,7 @@ std::string summary_text(const Summary& summary) {
     }
     text += fmt::format("{}: {}{}{}\n", info.name, name_of(state.status), state.message.empty() ? "" : ": ",
                         state.message);
-    text += setup_lines(info);
+    text += setup_lines(info, epochs);
     for (const Decision& decision : decisions) {
         if (decision.topic == Decision::kData) text += "Data: " + decision.reason + '\n';
     }
@@ -141,6 +142,9 @@ std::string summary_text(const Summary& summary) {
         text += fmt::format("{}\n{}\n{}\n{}", verdict.detail, advice_lines(verdict, info),
                             epoch_table(epochs, info.offers().tiers),
                             info.offers().tiers ? tier_line(summary) : "");
+    if (const RunFigures all = run_figures(epochs); all.epochs.size() > 1)
+        text += fmt::format("In {}: {} samples/s, waiting {}%.\n", all.scope(),
+                            format_figure(all.pace.picks_per_s), format_percent(all.pace.wait_share));
     for (const std::string& sentence : problems.unchecked) text += sentence + '\n';
     if (const Decision mode = standing_decision(decisions, "mode"); !mode.choice.empty())
         text += fmt::format("Mode: {}, because {}.\n", mode.choice, mode.reason);

@@ -163,12 +163,14 @@ Listing work_listing(const WorkFigures& work) {
     const WorkPart* const costliest = work.costliest_transform();
     for (const WorkPart& part : work.parts) {
         const bool has_compose_apart = part.stage == Stage::Read && costliest != nullptr;
-        listing.rows.push_back({.cells = {{.text = part.name + (has_compose_apart ? ", without Compose" : ""),
-                                           .key = ink_of(part.stage)},
-                                          {format_count(part.calls)},
-                                          {format_figure(part.ms_per_call)},
-                                          percent_cell(part.share)},
-                                .strong = &part == costliest});
+        listing.rows.push_back(
+            {.cells = {{.text = part.name + (has_compose_apart ? ", without Compose" : ""),
+                        .key = ink_of(part.stage)},
+                       {format_count(part.calls)},
+                       {work.is_built_in && part.ms_per_call < 0.01 ? fmt::format("{:.5f}", part.ms_per_call)
+                                                                    : format_figure(part.ms_per_call)},
+                       percent_cell(part.share)},
+             .strong = &part == costliest});
     }
     return listing;
 }

@@ -7,6 +7,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/warm_epochs.h"
+
 #include "feedscope/verdict/hotspots.h"
 #include "feedscope/verdict/loop_figures.h"
 
@@ -48,7 +49,23 @@ std::string waiting_by_stage(const EpochRecord& epoch, const std::array<Stage, k
     }
     return parts.empty()
                ? ""
-               : fmt::format("Waiting in epoch {}, by stage: {}. ", epoch.epoch, fmt::join(parts, ", "));
+               : fmt::format("Waiting in epoch {}, by stage: {}.", epoch.epoch, fmt::join(parts, ", "));
+}
+
+// It says "mostly" only of a stage that has over half of the waiting.
+std::string headline_of_wait(const RunInfo& info, const EpochRecord& epoch,
+                             const std::array<Stage, kStages.size()>& ranked) {
+    const auto name = [&](Stage stage) -> std::string_view {
+        if (!info.is_watched()) return stage == Stage::Transform ? "transforms" : activity_of(stage);
+        if (!info.watched.is_dataloader) return info.watched.dataset;
+        return PerStage<std::string_view>{
+            {"__getitem__", "__getitem__", "transforms", "collating", "pinning memory"}}[stage];
+    };
+    const std::string waits =
+        fmt::format("The model waits for data {} of the time", rough_percent(epoch.wait_share));
+    if (2 * epoch.wait_ms[ranked[0]] > epoch.wait_ms.sum() || name(ranked[0]) == name(ranked[1]))
+        return fmt::format("{}, mostly for {}.", waits, name(ranked[0]));
+    return fmt::format("{}, for {} and {}.", waits, name(ranked[0]), name(ranked[1]));
 }
 
 std::string startup_apart(const RunInfo& info, const EpochRecord& first, const EpochRecord& judged) {
@@ -131,8 +148,58 @@ void blame_outside_stages(const SessionReader& session, const EpochRecord& epoch
     }
 }
 
+// Handing a batch over counts as collating. It takes several turns between a worker and the loop, so where
+// each turn must wait for a core, most of its time is that waiting.
+void doubt_the_handover(const SessionReader& session, const RunInfo& info, const EpochRecord& epoch,
+                        Verdict& verdict) {
+    if (verdict.cause != name_of(Stage::Collate) || info.watched.num_workers == 0) return;
+    const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
+    const auto work = [&](Task task) { return costs[task].cpu + costs[task].asleep; };
+    const double queued_ms = to_ms(costs[Task::Loop].queued);
+    if (work(Task::Finish) >= work(Task::Source) + work(Task::Row) ||
+        3 * queued_ms < epoch.wait_ms[Stage::Collate])
+        return;
+    verdict = {
+        "unknown",
+        fmt::format("The model waits for data {} of the time; the cores are too busy to tell why.",
+                    rough_percent(epoch.wait_share)),
+        fmt::format(
+            "In epoch {} the training loop stood ready without a core {} of the time. That cannot be told "
+            "from the time "
+            "that handing batches over takes. Run it again with the cores free, or with fewer workers.",
+            epoch.epoch, rough_percent(std::min(queued_ms / 1000 / epoch.seconds, 1.0)))};
+}
+
 void add_clause(Verdict& verdict, const std::string& clause) {
     verdict.text.insert(verdict.text.size() - 1, "; " + clause);
+}
+
+// With over half of the waiting, the transform is also the headline's culprit.
+void name_the_costliest(const WorkFigures& work, Verdict& verdict) {
+    constexpr std::string_view kAll = "mostly for transforms.";
+    const WorkPart& costliest = *work.costliest_transform();
+    const std::string cost = work.is_built_in ? rough_percent(costliest.share) + " of the transforms' time"
+                                              : format_figure(costliest.ms_per_call) + " ms a call";
+    add_clause(verdict, fmt::format("the costliest is {}, at {}", costliest.name, cost));
+    double transforms = 0;
+    for (const WorkPart& part : work.parts) transforms += part.stage == Stage::Transform ? part.share : 0;
+    if (verdict.headline.ends_with(kAll) && 2 * verdict.cause_share * costliest.share > transforms)
+        verdict.headline.replace(verdict.headline.size() - kAll.size(), kAll.size(),
+                                 "mostly for " + costliest.name + ".");
+}
+
+// A program's own transform is not among those that are timed, and may cost more than any.
+void name_the_built_in_transform(const SessionReader& session, const RunInfo& info, const EpochRecord& epoch,
+                                 Verdict& verdict) {
+    constexpr std::int64_t kFewestRows = 8;
+    constexpr double kClearLead = 1.25;
+    if (verdict.cause != name_of(Stage::Transform) || info.own_transform) return;
+    const WorkFigures work = work_figures(session, epoch);
+    const WorkPart* const costliest = work.costliest_transform();
+    if (work.parts.size() < 2 || costliest->calls < kFewestRows) return;
+    const auto rivals = [&](const WorkPart& part) { return kClearLead * part.share > costliest->share; };
+    if (std::ranges::count_if(work.parts, rivals) > 1) return;
+    name_the_costliest(work, verdict);
 }
 
 // The transform and the line, as far as one of each stands out in the stage that is blamed.
@@ -144,10 +211,7 @@ void name_the_culprit(const SessionReader& session, const RunInfo& info, std::sp
     const EpochRecord& epoch = *judged_epoch(epochs);
     const WorkFigures work = work_figures(session, epoch);
     const WorkPart* const costliest = *stage == Stage::Transform ? work.costliest_transform() : nullptr;
-    if (costliest != nullptr) {
-        add_clause(verdict, fmt::format("the costliest is {}, at {} ms a call", costliest->name,
-                                        format_figure(costliest->ms_per_call)));
-    }
+    if (costliest != nullptr) name_the_costliest(work, verdict);
 
     const Hotspots hotspots = hotspots_of(session, info, epochs);
     const Hotspot* const line = dominant_line(hotspots, epoch, work_per_sample(session, epoch), *stage);
@@ -196,8 +260,10 @@ const EpochRecord* judged_epoch(std::span<const EpochRecord> epochs) {
 Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs) {
     const EpochRecord* const judged = judged_epoch(epochs);
     if (judged == nullptr) {
-        return {"startup", state.is_live() ? "Waiting for the first batch."
-                                           : "The run ended before any step was measured."};
+        return {"startup", !state.is_live() ? "The run ended before any step was measured."
+
+                           : epochs.empty() ? "Waiting for the first batch."
+                                            : "Waiting for a step that can be measured."};
     }
     const EpochRecord& epoch = *judged;
     const bool has_model = info.workload != "none";
@@ -227,7 +293,8 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
     std::stable_sort(ranked.begin(), ranked.end(),
                      [&](Stage a, Stage b) { return epoch.wait_ms[a] > epoch.wait_ms[b]; });
     const bool has_other_waits = steady_ms > kNegligibleWait * epoch.startup_wait_ms;
-    const std::string detail = (has_other_waits ? waiting_by_stage(epoch, ranked) : "") + startup;
+    const std::string by_stage = has_other_waits ? waiting_by_stage(epoch, ranked) : "";
+    const std::string detail = by_stage + (by_stage.empty() ? "" : " ") + startup;
     // The run's first batch comes once, so it is the cause only if it dwarfs the rest, or the rest is fine.
     const bool dominates =
         epoch.first_step > 0 || steady.wait_share < kNegligibleWait || epoch.startup_wait_ms > 4 * steady_ms;
@@ -251,26 +318,40 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
             : fmt::format("With no model to feed, the loader delivers {} samples a second, limited by {}",
                           format_figure(epoch.picks_per_s), activity_of(stage));
     const bool has_startup = epoch.startup_wait_ms > kNegligibleWait * steady_ms;
-    return {std::string(name_of(stage)),
-            fmt::format("{} ({} of the waiting{}).", text, rough_percent(share),
-                        has_startup ? " after the first batch" : ""),
-            detail, share};
+    return {.cause = std::string(name_of(stage)),
+            .text = fmt::format("{} ({} of the waiting{}).", text, rough_percent(share),
+                                has_startup ? " after the first batch" : ""),
+            .detail = detail,
+            .cause_share = share,
+            .headline = has_model ? headline_of_wait(info, epoch, ranked) : text + ".",
+            .by_stage = by_stage};
 }
 
 Verdict judge(const SessionReader& session, const RunInfo& info, const RunState& state,
               std::span<const EpochRecord> epochs) {
     Verdict verdict = judge(info, state, epochs);
     const EpochRecord* const judged = judged_epoch(epochs);
-    if (!info.is_watched() || judged == nullptr) return verdict;
+    if (epochs.empty() && state.is_live() && session.latest_occupancy())
+        verdict.text = "The first batch has arrived, and the first step has not ended yet.";
+    if (verdict.headline.empty() && (judged == nullptr || !info.is_watched()))
+        verdict.headline = verdict.text;
+    if (judged == nullptr) return verdict;
+    if (!info.is_watched()) {
+        name_the_built_in_transform(session, info, *judged, verdict);
+        return verdict;
+    }
     if (verdict.cause == "none") {
         doubt_the_model(session, *judged, verdict);
     } else if (verdict.cause != "startup") {
         blame_outside_stages(session, *judged, verdict);
+        doubt_the_handover(session, info, *judged, verdict);
     }
+    if (verdict.headline.empty()) verdict.headline = verdict.text;
     name_the_culprit(session, info, epochs, verdict);
     if (const std::optional<Stall> stall = session.stall()) {
-        verdict.text = fmt::format("Stalled at step {}. Up to there: {}{}", stall->step,
-                                   lower_case(verdict.text.substr(0, 1)), verdict.text.substr(1));
+        for (std::string* text : {&verdict.text, &verdict.headline})
+            *text = fmt::format("Stalled at step {}. Up to there: {}{}", stall->step,
+                                lower_case(text->substr(0, 1)), text->substr(1));
     }
     return verdict;
 }

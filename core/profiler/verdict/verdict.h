@@ -23,11 +23,13 @@ struct Advice {
 };
 
 struct Verdict {
-    std::string cause;          // "none", "startup", "sampler", "outside", or the name of a Stage
+    std::string cause;          // "none", "startup", "sampler", "outside", "unknown", or the name of a Stage
     std::string text;           // one sentence
     std::string detail;         // the measurements behind it, in a sentence or two
     double cause_share = 0;     // of the waiting, from 0 to 1
     std::optional<Frame> line;  // the slow one, if the text names it
+    std::string headline;       // the text in one short line
+    std::string by_stage;  // the sentence of `detail` that splits the waiting; empty unless a stage is blamed
 
     // These come from diagnose().
     std::vector<Advice> advice;      // the best first

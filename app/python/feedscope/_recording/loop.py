@@ -147,6 +147,8 @@ class Loop:
         )
         step.is_early = bool(self._current or self._pending)
         batch.step, batch.epoch = self.next_step(), max(self.epoch, 0)
+        if batch.step == 0:
+            self.queue.session.note_first_batch()
         self._asked, self._lead = None, 0
         self._pending.append(step)
         self._recent.append(batch)

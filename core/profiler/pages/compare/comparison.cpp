@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/warm_epochs.h"
 #include "feedscope/pages/compare/comparison_charts.h"
+#include "feedscope/pages/compare/run_settings.h"
 #include "feedscope/pages/overview/overview.h"
 
 namespace feedscope {
@@ -18,32 +18,11 @@ namespace {
 
 using Sides = std::array<Comparison::Side, 2>;
 
-using Settings = std::vector<std::pair<std::string, std::string>>;
-
-// A session's pipeline is as to_toml() writes it: a line for each table and each key. Reading it as text
-// serves those of any release, and those of a C++ dataset, which name no source.
-Settings pipeline_settings(const RunInfo& info) {
-    Settings settings;
-    std::istringstream lines(info.pipeline);
-    std::string table;
-    int steps = 0;
-    for (std::string line; std::getline(lines, line);) {
-        if (line.starts_with('['))
-            table = line == "[[transform]]" ? fmt::format("transform.{}", steps++)
-                                            : line.substr(1, line.size() - 2);
-        if (const std::size_t equals = line.find(" = "); equals != std::string::npos)
-            settings.emplace_back((table.empty() ? "" : table + ".") + line.substr(0, equals),
-                                  line.substr(equals + 3));
-    }
-    return settings;
-}
-
 // Between a DataLoader and a pipeline, the settings that both have go by the pipeline's names, and the rest
 // of the pipeline counts as far as it is about loading.
-Settings settings_of(const RunInfo& info, const RunInfo& other) {
-    if (info.offers().pipeline == other.offers().pipeline)
-        return info.offers().pipeline ? pipeline_settings(info) : dataloader_settings(info);
-    Settings settings{{"loader", info.offers().pipeline ? "Feedscope" : "DataLoader"}};
+SettingList settings_of(const RunInfo& info, const RunInfo& other) {
+    if (info.offers().pipeline == other.offers().pipeline) return run_settings(info);
+    SettingList settings{{"loader", info.offers().pipeline ? "Feedscope" : "DataLoader"}};
     for (auto& [name, value] : pipeline_settings(info)) {
         const bool is_shared =
             name == "loader.batch_size" || name == "loader.shuffle" || name == "loader.drop_last";
@@ -74,11 +53,6 @@ bool has_watched(const Sides& sides) {
     return !sides[0].summary.info.offers().tiers || !sides[1].summary.info.offers().tiers;
 }
 
-std::string epochs_counted(const WarmPace& pace) {
-    if (pace.epochs.size() == 1) return std::to_string(pace.epochs.front().epoch);
-    return fmt::format("{} to {}", pace.epochs.front().epoch, pace.epochs.back().epoch);
-}
-
 std::string points_between(double from_share, double to_share) {
     // Adding zero turns a negative zero into a plain one.
     return fmt::format("{:+.1f} pts", std::round(1000 * (to_share - from_share)) / 10 + 0.0);
@@ -86,51 +60,57 @@ std::string points_between(double from_share, double to_share) {
 
 std::vector<Contrast> figures_of(const Sides& sides) {
     std::vector<Contrast> figures;
-    const WarmPace& a = sides[0].pace;
-    const WarmPace& b = sides[1].pace;
+    const WarmPace& a = sides[0].warm;
+    const WarmPace& b = sides[1].warm;
     const auto add = [&](std::string name, auto value_of, std::string change = "") {
         figures.push_back(
             {std::move(name),
-             {value_of(sides[0].summary, sides[0].pace), value_of(sides[1].summary, sides[1].pace)},
+             {value_of(sides[0].summary, sides[0].warm), value_of(sides[1].summary, sides[1].warm)},
              std::move(change)});
     };
-    add("Epochs compared", [](auto& /*run*/, auto& pace) { return epochs_counted(pace); });
+    add("Epochs compared", [](auto& /*run*/, auto& warm) {
+        const std::string scope = warm.scope();
+        return scope.substr(scope.find(' ') + 1);
+    });
     add(
-        "Throughput, samples/s", [](auto& /*run*/, auto& pace) { return format_figure(pace.picks_per_s); },
-        fmt::format("{:+.0f}%", 100 * (b.picks_per_s / a.picks_per_s - 1)));
+        "Throughput, samples/s",
+        [](auto& /*run*/, auto& warm) { return format_figure(warm.pace.picks_per_s); },
+        fmt::format("{:+.0f}%", 100 * (b.pace.picks_per_s / a.pace.picks_per_s - 1)));
     add(
-        "Waiting share", [](auto& /*run*/, auto& pace) { return format_percent(pace.wait_share) + "%"; },
-        points_between(a.wait_share, b.wait_share));
+        "Waiting share", [](auto& /*run*/, auto& warm) { return format_percent(warm.pace.wait_share) + "%"; },
+        points_between(a.pace.wait_share, b.pace.wait_share));
     add(
         "Hit rate",
-        [](auto& run, auto& pace) {
-            return !run.info.offers().tiers ? "" : format_percent(pace.hit_rate) + "%";
+        [](auto& run, auto& warm) {
+            return !run.info.offers().tiers ? "" : format_percent(warm.hit_rate()) + "%";
         },
-        has_watched(sides) ? "" : points_between(a.hit_rate, b.hit_rate));
-    add("Latest p99 wait",
-        [](auto& /*run*/, auto& pace) { return format_figure(pace.epochs.back().wait_p99_ms) + " ms"; });
+        has_watched(sides) ? "" : points_between(a.hit_rate(), b.hit_rate()));
+    add("Latest p99 wait", [](auto& run, auto& /*warm*/) {
+        return format_figure(judged_epoch(run.epochs)->wait_p99_ms) + " ms";
+    });
     // A run that trained for longer would win, so it is the latest epoch that both reached.
     const std::int64_t shared_epoch = std::min(a.epochs.back().epoch, b.epochs.back().epoch);
-    add(fmt::format("Loss in epoch {}", shared_epoch), [&](auto& run, auto& /*pace*/) {
+    add(fmt::format("Loss in epoch {}", shared_epoch), [&](auto& run, auto& /*warm*/) {
         std::optional<double> loss;
         for (const EpochRecord& epoch : run.epochs) {
             if (epoch.epoch == shared_epoch) loss = epoch.loss;
         }
         return loss ? format_wide_figure(*loss) : "";
     });
-    add("Limited by", [](auto& run, auto& /*pace*/) {
+    add("Limited by", [](auto& run, auto& /*warm*/) {
         return run.verdict.cause == "none"      ? "the model"
                : run.verdict.cause == "startup" ? "start-up"
+               : run.verdict.cause == "unknown" ? "cannot tell"
                                                 : run.verdict.cause;
     });
-    add("Mode", [](auto& run, auto& /*pace*/) { return standing_decision(run.decisions, "mode").choice; });
+    add("Mode", [](auto& run, auto& /*warm*/) { return standing_decision(run.decisions, "mode").choice; });
     for (const Tier tier : kKeepingTiers) {
-        add(fmt::format("{} at its peak", title_of(tier)), [&](auto& run, auto& /*pace*/) {
+        add(fmt::format("{} at its peak", title_of(tier)), [&](auto& run, auto& /*warm*/) {
             return run.info.budget_bytes[tier] == 0 ? "" : format_bytes(run.peak_bytes[tier]);
         });
     }
     add("Violations",
-        [](auto& run, auto& /*pace*/) { return format_count(static_cast<double>(run.violations.size())); });
+        [](auto& run, auto& /*warm*/) { return format_count(static_cast<double>(run.violations.size())); });
     std::erase_if(figures,
                   [](const Contrast& each) { return each.values[0].empty() && each.values[1].empty(); });
     return figures;
@@ -155,8 +135,8 @@ std::vector<std::string> warnings_of(const Sides& sides) {
     contrast("versions differ",
              [](const RunInfo& info) { return versions_text(info.feedscope_version, info.torch_version); });
 
-    const WarmPace& a = sides[0].pace;
-    const WarmPace& b = sides[1].pace;
+    const WarmPace& a = sides[0].warm;
+    const WarmPace& b = sides[1].warm;
     if (a.is_cold != b.is_cold) {
         warnings.push_back(fmt::format(
             "The caches' warmth differs: {} has only its first epoch, which {}, and the "
@@ -169,7 +149,7 @@ std::vector<std::string> warnings_of(const Sides& sides) {
         warnings.push_back(fmt::format(
             "Both have only a first epoch, so the caches' warmth at the start counts: tiers served {}% "
             "of A's samples and {}% of B's.",
-            format_percent(a.hit_rate), format_percent(b.hit_rate)));
+            format_percent(a.hit_rate()), format_percent(b.hit_rate())));
     }
     for (const std::size_t side : {0, 1}) {
         const RunState& state = sides[side].summary.state;
@@ -291,8 +271,8 @@ Comparison::Side ComparisonFollower::Run::read(const std::filesystem::path& sess
         }
         next = std::max(next + count, steps.empty() ? 0 : steps.back().step + 1);
     }
-    side.pace = warm_pace(side.summary, steps);
-    if (side.pace.epochs.empty())
+    side.warm = warm_pace(side.summary, steps);
+    if (side.warm.epochs.empty())
         throw SessionError(session.string() + " has no measured step, so there is nothing to compare");
     return side;
 }
@@ -303,10 +283,10 @@ std::optional<Comparison> ComparisonFollower::refresh(const Files& files, const 
     Comparison comparison{{runs_[0].read(files[0], stop), runs_[1].read(files[1], stop)}};
     if (stop.stop_requested()) return std::nullopt;
     const Sides& sides = comparison.sides;
-    comparison.speedup = sides[1].pace.picks_per_s / sides[0].pace.picks_per_s;
-    comparison.interval = speedup_interval(sides[0].pace, sides[1].pace);
+    comparison.speedup = sides[1].warm.pace.picks_per_s / sides[0].warm.pace.picks_per_s;
+    comparison.interval = speedup_interval(sides[0].warm, sides[1].warm);
     if (sides[0].summary.info.cpu_model == sides[1].summary.info.cpu_model)
-        comparison.levelled = levelled_speedup(sides[0].pace, sides[1].pace);
+        comparison.levelled = levelled_speedup(sides[0].warm, sides[1].warm);
     if (auto& interval = comparison.interval; interval && comparison.levelled) {
         const Interval& levelled = comparison.levelled->interval;
         interval = {std::min(interval->low, levelled.low), std::max(interval->high, levelled.high)};

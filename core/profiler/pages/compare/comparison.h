@@ -20,7 +20,7 @@ struct Comparison {
     struct Side {
         std::filesystem::path session;
         Summary summary;
-        WarmPace pace;
+        WarmPace warm;
     };
 
     std::array<Side, 2> sides;

@@ -76,7 +76,7 @@ GuardFacts facts_of(Guard guard, const GuardSettings& settings, const RunInfo& i
                         info.offers().batch_guards
                             ? "NaN and Inf in batches and in a logged loss"
                             : "NaN and Inf in a logged loss, and in the gradients of model=",
-                        "step", "needs feedscope.log(loss=…)"};
+                        "step", "needs feedscope.log(loss=loss)"};
             }
             return {settings.finite, "NaN and Inf in batches, losses, gradients and weights", "step",
                     "no NaN is possible"};

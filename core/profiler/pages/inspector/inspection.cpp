@@ -10,6 +10,7 @@
 #include "feedscope/base/units.h"
 #include "feedscope/chart/no_steps.h"
 #include "feedscope/history/deliveries.h"
+#include "feedscope/history/run_figures.h"
 #include "feedscope/pages/overview/overview.h"
 
 namespace feedscope {
@@ -243,11 +244,14 @@ Inspection inspect_run(const SessionReader& session) {
         if (decision.topic == Decision::kData) data.text += (data.text.empty() ? "" : "\n") + decision.reason;
     }
     inspection.sections.push_back(std::move(data));
+    const std::int64_t workers = workers_now(info, session.epochs());
     std::vector run{info.offers().script_figures ? fact("Script", {script_name(info)})
                                                  : fact("Workload", {workload_title(info)}),
                     fact("Device", {info.device}), fact("Batch size", count_if_known(info.batch_size)),
                     fact("Steps per epoch", count_if_known(info.steps_per_epoch)),
-                    fact("Workers", {fmt::to_string(info.worker_count())})};
+                    fact("Workers", {fmt::to_string(workers)})};
+    if (workers < info.worker_count())
+        run.push_back(fact("At the peak", {format_counted(info.worker_count(), "worker")}));
     if (info.offers().replay) run.push_back(fact("Seed", {fmt::to_string(info.seed)}));
     inspection.sections.push_back(facts_section("Run", std::move(run)));
     return inspection;

@@ -92,19 +92,10 @@ ListingRow figures_row(Cell name, const LatencyFigures& figures) {
     return row;
 }
 
-// Columns of figures are as wide as their longest, which leaves the most to the names.
-void fit_columns(Listing& listing, std::string first_title) {
+void title_columns(Listing& listing, std::string first_title) {
     listing.columns = {{std::move(first_title)}};
-    for (const char* title : {"Count", "p50", "p90", "p99", "max"}) {
-        std::size_t letters = 5;
-        for (const ListingRow& row : listing.rows) {
-            const std::string& text = row.cells[listing.columns.size()].text;
-            letters = std::max(letters, text.size());
-        }
-        listing.columns.push_back({title, static_cast<int>(letters) * 7 + 13, true});
-    }
-    listing.columns[1].width += 5;      // for a bold "M"
-    listing.columns.back().width += 7;  // for the page's padding
+    for (const char* title : {"Count", "p50", "p90", "p99", "max"})
+        listing.columns.push_back({title, 52, true});
 }
 
 Selection selection_of_read(const TimedRead& read, std::uint64_t seed) {
@@ -275,7 +266,7 @@ LatencyView LatencyFollower::describe(const LatencyRequest& request) const {
         if (const std::int64_t paused = steps.last + 1 - steps.first - figures.count; paused > 0)
             view.scope += fmt::format(" · {} left out, prefetched during a pause", format_count(paused));
     }
-    fit_columns(view.measures, "Measure");
+    title_columns(view.measures, "Measure");
     if (state_.events_lost > 0) view.scope += " · some steps' samples were not recorded";
     return view;
 }
@@ -334,7 +325,7 @@ Listing LatencyFollower::by_tier(Measure measure, const StepRange& steps) const 
         listing.rows.push_back(figures_row({.text = std::string(title_of(tier)), .key = ink_of(tier)},
                                            figures_of(measure, steps, tier)));
     }
-    fit_columns(listing, "Tier");
+    title_columns(listing, "Tier");
     return listing;
 }
 
@@ -354,7 +345,7 @@ Listing LatencyFollower::by_epoch(Measure measure) const {
             is_per_sample(measure) ? reads_.figures(stage_of(measure), epoch) : figures_of(measure, steps)));
         listing.rows.back().link = {Selection::of_steps(steps.first, steps.last)};
     }
-    fit_columns(listing, "Epoch");
+    title_columns(listing, "Epoch");
     return listing;
 }
 

@@ -6,6 +6,7 @@
 
 #include "feedscope/analysis/diagnosis.h"
 #include "feedscope/analysis/summary.h"
+#include "feedscope/history/run_figures.h"
 #include "feedscope/pages/overview/overview_panels.h"
 
 namespace feedscope {
@@ -41,6 +42,12 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
     }
 
     const Verdict verdict = verdict_on(reader, run);
+    // Built-in transforms get the room only where the loop waits for them.
+    if (!run.info.is_watched()) {
+        const EpochRecord* const judged = judged_epoch(run.epochs);
+        const bool is_blamed = judged != nullptr && verdict.cause == name_of(Stage::Transform);
+        run.loop.work = is_blamed ? work_figures(reader, *judged) : WorkFigures();
+    }
     const Ink verdict_ink = run.epochs.empty() || run.stall ? Ink::Compute
                             : verdict.cause == "none"       ? Ink::Accent
                                                             : Ink::Wait;
@@ -68,6 +75,7 @@ Overview OverviewFollower::refresh(const SessionReader& reader) {
             .progress = progress_of(run),
             .status = status_of(run, reader.size_bytes()),
             .trial = trial_of(reader),
+            .workers = workers_now(run.info, run.epochs),
             .epochs = EpochIndex(run.epochs),
             .loop = loop_panel(run, values_),
             .curves = curves_,

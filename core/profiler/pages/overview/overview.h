@@ -25,6 +25,8 @@ struct Figure {
     std::string value;
     std::string unit;
     std::string was;  // "was 2,713", of the epoch before
+    std::string
+        of_run;  // "2,760 in epochs 1 to 3", as other pages have it; empty if that is this epoch alone
 
     bool operator==(const Figure&) const = default;
 };
@@ -32,7 +34,7 @@ struct Figure {
 struct Gauge {
     Tier tier = Tier::Source;
     std::string usage;           // "1.20 of 2.00 GiB", "off" or "no CUDA device"
-    std::optional<double> fill;  // 0 to 1; empty for a tier that keeps nothing
+    std::optional<double> fill;  // `served`, from 0 to 1
     std::string served;          // its share of the epoch's picks
     std::string hover;
 
@@ -129,6 +131,7 @@ struct Overview {
     Progress progress;
     StatusLine status;
     std::optional<TrialRun> trial;
+    std::int64_t workers = 0;  // now
     EpochIndex epochs;
     LoopPanel loop;
     Curves curves;

@@ -309,10 +309,10 @@ void draw_queue(Chart& chart, Groups groups, std::int64_t width, std::int64_t li
 
 StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs,
                        std::span<const std::int64_t> violation_steps, std::span<const PauseRecord> pauses,
-                       StepHistory& history) {
+                       StepHistory& history, const std::optional<StepRange>& zoom) {
     StepCharts charts{{{"Steps", "ms per step"}},
                       {{"Loss"}},
-                      {{"Prefetch latency", "ms, request to ready"}},
+                      {{"Prefetch latency", "ms"}},
                       {{"Queue depth", "batches ready"}}};
     auto& [steps, loss, latency, queue] = charts;
     if (history.end() == 0) {
@@ -328,11 +328,12 @@ StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<con
     latency.x = queue.x = step_axis(extent, 5);
 
     steps.marks = epoch_marks(info, epochs, live);
-    if (live) {
+    if (live && (!zoom || history.end() <= zoom->last)) {
         steps.marks.push_back(
             {Mark::Kind::Now, static_cast<double>(history.end()), state.paused ? "paused" : "now"});
     }
     loss = under(steps, loss.heading.title);
+    if (zoom) extent = zoom->last + 1 - zoom->first;
     const std::int64_t width = group_width(extent, kMostColumns);
     for (Mark& mark : violation_marks(violation_steps, width)) steps.marks.push_back(std::move(mark));
 
@@ -343,7 +344,7 @@ StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<con
         mark.x = std::min(mark.x, steps.x.high);
         steps.marks.push_back(std::move(mark));
     }
-    draw_loss(loss, history.groups(width), width, history.latest(kRecentSteps), info);
+    draw_loss(loss, history.groups(width), width, zoom ? StepGroup() : history.latest(kRecentSteps), info);
     const std::int64_t small_width = group_width(extent, kMostSmallColumns);
     draw_latency(latency, history.groups(small_width), small_width);
     if (info.loads_inline()) {

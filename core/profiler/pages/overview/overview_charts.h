@@ -16,10 +16,11 @@ struct StepCharts {
     bool operator==(const StepCharts&) const = default;
 };
 
-// `violation_steps` has an entry for each violation.
+// `violation_steps` has an entry for each violation. With `zoom`, the history need have only those steps, and
+// the columns are as fine as they allow.
 StepCharts step_charts(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs,
                        std::span<const std::int64_t> violation_steps, std::span<const PauseRecord> pauses,
-                       StepHistory& history);
+                       StepHistory& history, const std::optional<StepRange>& zoom = {});
 
 // To show in place of the loss, under the strip of `steps`.
 Chart curve_chart(const Curve& curve, const Chart& steps);

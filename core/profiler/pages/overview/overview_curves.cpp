@@ -31,7 +31,9 @@ void Curve::put(const Bin& bin) {
 void Curve::add(const MetricRecord& point) {
     latest_ = point;
     const std::int64_t step = std::max<std::int64_t>(point.step, 0);
-    while (step / width_ >= kMostColumns) {
+    const std::int64_t first = bins_.empty() ? step : std::min(step, bins_.begin()->second.group.first);
+    const std::int64_t last = bins_.empty() ? step : std::max(step, bins_.rbegin()->second.group.last);
+    while (last / width_ - first / width_ >= kMostColumns) {
         width_ *= 2;
         for (const auto& [column, bin] : std::exchange(bins_, {})) put(bin);
     }

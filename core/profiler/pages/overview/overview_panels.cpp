@@ -9,7 +9,7 @@
 #include "feedscope/analysis/summary.h"
 #include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
-#include "feedscope/history/telling_epochs.h"
+#include "feedscope/history/run_figures.h"
 
 namespace feedscope {
 namespace {
@@ -39,22 +39,19 @@ std::string ordinal(std::int64_t number) {
     return fmt::format("{}{}", number, digit == 1 ? "st" : digit == 2 ? "nd" : digit == 3 ? "rd" : "th");
 }
 
-// `value_of` gives an epoch's figure, or nothing if it has none.
+// Of the verdict's epoch. `of_run` is the same figure of run_figures(), if it has one.
 template <class Value>
 Figure figure(const RunFacts& run, std::string title, std::string meaning, const std::string& unit,
-              Value value_of) {
+              Value value_of, const std::string& of_run = {}) {
     Figure figure{std::move(title), std::move(meaning), "", "—"};
-    const std::span epochs = telling_epochs(run.epochs);
-    if (epochs.empty()) return figure;
-    figure.scope = fmt::format("epoch {}", epochs.back().epoch);
-    if (const std::string value = value_of(epochs.back()); !value.empty()) {
-        figure.value = value;
-        figure.unit = unit;
-    }
-    if (epochs.size() < 2) return figure;
-    if (const std::string before = value_of(epochs[epochs.size() - 2]); !before.empty()) {
-        figure.was = "was " + before + (unit == "samples/s" ? "" : " " + unit);
-    }
+    const EpochRecord* const epoch = judged_epoch(run.epochs);
+    if (epoch == nullptr) return figure;
+    figure.scope = fmt::format("epoch {}", epoch->epoch);
+    figure.value = value_of(*epoch);
+    figure.unit = unit;
+    if (epoch != run.epochs.data() && (epoch - 1)->picks_per_s > 0)
+        figure.was = "was " + value_of(*(epoch - 1)) + (unit == "samples/s" ? "" : " " + unit);
+    if (!of_run.ends_with(figure.scope)) figure.of_run = of_run;
     return figure;
 }
 
@@ -74,25 +71,26 @@ Gauge gauge_of(const RunFacts& run, Tier tier) {
     Gauge gauge{tier};
     const std::int64_t budget = run.info.budget_bytes[tier];
     if (tier == Tier::Source) {
-        gauge.usage = "samples that no tier had";
+        gauge.usage = "no tier had them";
     } else if (budget > 0) {
         const std::int64_t used = run.occupancy ? run.occupancy->used_bytes[tier] : 0;
         gauge.usage = part_of(used, budget);
-        gauge.fill = std::clamp(static_cast<double>(used) / static_cast<double>(budget), 0.0, 1.0);
     } else {
         gauge.usage = tier == Tier::Vram && run.info.device == "cpu" ? "no CUDA device" : "off";
     }
     if (tier == Tier::Vram && run.info.device == "emulated") gauge.usage += " · emulated";
     gauge.hover = fmt::format("{}: {}", title_of(tier), gauge.usage);
 
-    if (run.epochs.empty() || run.epochs.back().picks() == 0) return gauge;
-    const EpochRecord& epoch = run.epochs.back();
-    if (!gauge.fill && tier != Tier::Source && epoch.served[tier] == 0) return gauge;
+    const EpochRecord* const judged = judged_epoch(run.epochs);
+    if (judged == nullptr || judged->picks() == 0) return gauge;
+    const EpochRecord& epoch = *judged;
+    if (budget == 0 && tier != Tier::Source && epoch.served[tier] == 0) return gauge;
     const auto served = static_cast<double>(epoch.served[tier]);
-    gauge.served = format_percent(served / static_cast<double>(epoch.picks())) + "%";
+    gauge.fill = served / static_cast<double>(epoch.picks());
+    gauge.served = format_percent(*gauge.fill) + "%";
     gauge.hover += fmt::format("\nServed {} of {} in epoch {}", format_count(served),
                                format_counted(epoch.picks(), "sample"), epoch.epoch);
-    if (gauge.fill) gauge.hover += "\n" + format_counted(epoch.evictions[tier], "eviction");
+    if (budget > 0) gauge.hover += "\n" + format_counted(epoch.evictions[tier], "eviction");
     return gauge;
 }
 
@@ -121,13 +119,13 @@ std::string state_name(const RunFacts& run) {
     return "";
 }
 
-std::string setup_of(const RunInfo& info) {
+std::string setup_of(const RunFacts& run) {
+    const RunInfo& info = run.info;
     std::string loop = info.workload == "none" ? "Loader only" : workload_title(info);
     if (info.offers().script_figures) loop = script_name(info);
     const std::string rank =
         info.offers().script_figures && info.world_size > 1 ? fmt::format(" · rank {}", info.rank) : "";
-    return fmt::format("{} on {} · {}{}", loop, info.device, format_counted(info.worker_count(), "worker"),
-                       rank);
+    return fmt::format("{} on {} · {}{}", loop, info.device, workers_text(info, run.epochs), rank);
 }
 
 // Nothing says how many epochs a script will take.
@@ -166,6 +164,8 @@ std::string memory_of(const RunFacts& run) {
     } else if (run.occupancy && run.occupancy->device_bytes) {
         device = "GPU memory " + part_of(*run.occupancy->device_bytes, run.info.device_memory_bytes);
     }
+    if (const std::int64_t total = run.loop.memory.total_bytes; total > 0 && run.info.offers().worker_memory)
+        return fmt::format("All processes {} · {}", format_bytes(total), device);
     if (!run.occupancy) return device;
     return fmt::format("Process {} · {}", format_bytes(run.occupancy->process_bytes), device);
 }
@@ -173,22 +173,23 @@ std::string memory_of(const RunFacts& run) {
 }  // namespace
 
 std::array<Figure, 4> figures_of(const RunFacts& run) {
-    // An epoch whose steps were all paused has no timings.
-    const auto timed = [](auto format) {
-        return [=](const EpochRecord& epoch) { return epoch.picks_per_s > 0 ? format(epoch) : ""; };
-    };
+    const RunFigures all = run_figures(run.epochs);
+    const std::string scope = " in " + all.scope();
     std::array figures{
-        figure(run, "Throughput", "Samples delivered to the training loop each second.", "samples/s",
-               timed([](const EpochRecord& epoch) {
-                   return epoch.picks_per_s < 10 ? format_figure(epoch.picks_per_s)
-                                                 : format_count(epoch.picks_per_s);
-               })),
-        figure(run, "Waiting share", "The part of the training loop's time spent waiting for a batch.", "%",
-               timed([](const EpochRecord& epoch) { return format_percent(epoch.wait_share); })),
-        figure(run, "Wait per step, p99", "99 steps in 100 waited no longer than this for their batch.", "ms",
-               timed([](const EpochRecord& epoch) { return format_figure(epoch.wait_p99_ms); })),
-        figure(run, "Hit rate", "The share of samples that a tier served, sparing a read from the source.",
-               "%", [](const EpochRecord& epoch) { return format_percent(hit_rate(epoch)); })};
+        figure(
+            run, "Throughput", "Samples delivered to the training loop each second.", "samples/s",
+            [](const EpochRecord& epoch) { return format_figure(epoch.picks_per_s); },
+            format_figure(all.pace.picks_per_s) + scope),
+        figure(
+            run, "Waiting", "The part of the training loop's time spent waiting for a batch.", "%",
+            [](const EpochRecord& epoch) { return format_percent(epoch.wait_share); },
+            format_percent(all.pace.wait_share) + "%" + scope),
+        figure(run, "p99 wait", "99 steps in 100 waited no longer than this for their batch.", "ms",
+               [](const EpochRecord& epoch) { return format_figure(epoch.wait_p99_ms); }),
+        figure(
+            run, "Hit rate", "The share of samples that a tier served, sparing a read from the source.", "%",
+            [](const EpochRecord& epoch) { return format_percent(hit_rate(epoch)); },
+            format_percent(all.hit_rate()) + "%" + scope)};
     if (!run.info.offers().tiers) {
         figures[3] = memory_figure(run.loop.memory);
     } else if (run.info.budget_bytes.sum() == 0 && (run.epochs.empty() || hit_rate(run.epochs.back()) == 0)) {
@@ -199,8 +200,8 @@ std::array<Figure, 4> figures_of(const RunFacts& run) {
 
 TierPanel tier_panel(const RunFacts& run) {
     TierPanel panel{{"Tiers", run.mode}};
-    if (!run.epochs.empty())
-        panel.served_caption = fmt::format("served in epoch {}", run.epochs.back().epoch);
+    if (const EpochRecord* const epoch = judged_epoch(run.epochs))
+        panel.served_caption = fmt::format("served in epoch {}", epoch->epoch);
     for (const Tier tier : kTiers) panel.gauges.push_back(gauge_of(run, tier));
     return panel;
 }
@@ -229,12 +230,14 @@ LoopPanel loop_panel(const RunFacts& run, Listing values) {
         panel.work = work_listing(run.loop.work);
         panel.memory = memory_listing(run.loop.memory);
     }
+    if (run.loop.work.is_built_in) panel.work = work_listing(run.loop.work);
     if (run.info.offers().worker_memory || !run.loop.pauses.empty())
         panel.pauses = pauses_listing(run.loop.pauses);
     drop_column(panel.work, "Calls");
+    drop_column(panel.work, "Rows timed");
     drop_column(panel.pauses, "Of the run");
     set_widths(panel.work, {{"ms a call", 60}, {"Share", 66}});
-    set_widths(panel.memory, {{"Own pages", 72}, {"Grew by", 118}});
+
     set_widths(panel.pauses, {{"Count", 44}, {"Seconds", 66}});
     return panel;
 }
@@ -252,7 +255,7 @@ ViewPanel view_panel(const RunFacts& run, std::vector<ViewRecord> views) {
         panel.why_empty = "Views were not recorded: run.record is false.";
     } else {
         panel.why_empty =
-            run.state.is_live() ? "Waiting for the first batch." : "The run ended before any view was kept.";
+            run.state.is_live() ? "Waiting for the first step." : "The run ended before any view was kept.";
     }
     panel.views = std::move(views);
     return panel;
@@ -307,7 +310,7 @@ StatusLine status_of(const RunFacts& run, std::int64_t size_bytes) {
             .size = format_bytes(size_bytes),
             .events_lost = format_counted(run.state.events_lost, "event") + " lost",
             .violations = format_counted(run.violations, "violation"),
-            .setup = setup_of(run.info),
+            .setup = setup_of(run),
             .memory = memory_of(run)};
 }
 

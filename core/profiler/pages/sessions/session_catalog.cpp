@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <set>
 
+#include "feedscope/analysis/problems.h"
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
-#include "feedscope/history/telling_epochs.h"
+#include "feedscope/history/chunked_scan.h"
+#include "feedscope/history/run_figures.h"
 #include "feedscope/session/session_reader.h"
 
 namespace feedscope {
@@ -50,7 +52,7 @@ std::pair<std::string, Ink> state_of(const RunState& state) {
     return {"Finished", Ink::Secondary};
 }
 
-SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns) {
+SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns, SettingList& settings) {
     try {
         const SessionReader session(file);
         const RunInfo info = session.info();
@@ -65,11 +67,11 @@ SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns) {
                            .rank = info.rank};
         std::tie(entry.state, entry.state_ink) = state_of(state);
         if (info.world_size > 1) entry.state = fmt::format("Rank {} · {}", info.rank, entry.state);
-        const std::vector<EpochRecord> all = session.epochs();
-        const std::span epochs = telling_epochs(all);
-        const auto latest = std::find_if(epochs.rbegin(), epochs.rend(),
-                                         [](const EpochRecord& epoch) { return epoch.picks_per_s > 0; });
-        if (latest != epochs.rend()) entry.throughput = format_figure(latest->picks_per_s) + "/s";
+        if (const RunFigures figures = run_figures(session.epochs()); !figures.epochs.empty()) {
+            entry.throughput = format_figure(figures.pace.picks_per_s) + "/s";
+            entry.scope = figures.scope();
+        }
+        settings = run_settings(info);
         return entry;
     } catch (const SessionError& error) {
         return {.file = file,
@@ -93,6 +95,14 @@ std::string local_time(fmt::format_string<const std::tm&> format, double unix_ti
 std::string data_of(const RunInfo& info) {
     if (!info.source_path.empty()) return info.source_path;
     return needs_its_script(info) && !info.script.empty() ? info.script : info.source_kind;
+}
+
+std::string SessionEntry::title() const {
+    if (changes.empty()) return name;
+    const std::string& first = changes.front();
+    const std::size_t table_end = first.rfind('.', first.find('='));
+    return fmt::format("{} · {}{}", name, first.substr(table_end == std::string::npos ? 0 : table_end + 1),
+                       changes.size() > 1 ? fmt::format(" +{}", changes.size() - 1) : "");
 }
 
 std::string SessionEntry::when(double now) const {
@@ -123,14 +133,78 @@ SessionCatalog::Scan SessionCatalog::scan(const fs::path& folder, const std::vec
     std::sort(stale.rbegin(), stale.rend());
     Scan scan{.is_complete = std::ssize(stale) <= kMostReadsInScan};
     if (!scan.is_complete) stale.resize(kMostReadsInScan);
-    for (const auto& [stamp, file] : stale) present[file] = {stamp, read_entry(file, stamp[0])};
+    for (const auto& [stamp, file] : stale) {
+        present[file].stamp = stamp;
+        read(present[file], file);
+    }
     known_ = std::move(present);
 
-    for (const auto& [file, known] : known_) scan.entries.push_back(known.entry);
-    std::stable_sort(
-        scan.entries.begin(), scan.entries.end(),
-        [](const SessionEntry& a, const SessionEntry& b) { return a.started_at > b.started_at; });
+    std::vector<Known*> sessions;
+    sessions.reserve(known_.size());
+    for (auto& [file, known] : known_) sessions.push_back(&known);
+    std::ranges::stable_sort(sessions, std::greater(),
+                             [](const Known* each) { return each->entry.started_at; });
+    if (scan.is_complete) search_for_problems(sessions);
+
+    std::map<std::tuple<std::string, std::string, std::int64_t>, const SettingList*> latest;
+    for (auto each = sessions.rbegin(); each != sessions.rend(); ++each) {
+        SessionEntry& entry = scan.entries.emplace_back((*each)->entry);
+        const SettingList* const before =
+            std::exchange(latest[{entry.name, entry.data, entry.rank}], &(*each)->settings);
+        if (entry.trial) {
+            entry.changes = entry.trial->changes();
+        } else if (before != nullptr) {
+            entry.changes = changes_between(*before, (*each)->settings);
+        }
+    }
+    std::ranges::reverse(scan.entries);
     return scan;
+}
+
+// What was found in a run so far stands until the next search.
+void SessionCatalog::read(Known& known, const fs::path& file) {
+    SessionEntry entry = read_entry(file, known.stamp[0], known.settings);
+    if (entry.started_at == known.entry.started_at) {
+        entry.worst_problem = known.entry.worst_problem;
+        entry.problem_ink = known.entry.problem_ink;
+    }
+    if (!entry.is_live) known.next_search = 0;
+    known.search = entry.problem.empty() ? Known::Search::Due : Known::Search::Done;
+    known.entry = std::move(entry);
+}
+
+void SessionCatalog::search_for_problems(std::span<Known* const> sessions) {
+    const Nanoseconds deadline = now() + kScanMoment;
+    for (const Known::Search stage : {Known::Search::Due, Known::Search::Unaudited}) {
+        for (Known* const known : sessions) {
+            if (now() >= deadline) return;
+            if (known->search == stage && now() >= known->next_search) search(*known);
+        }
+    }
+}
+
+// A live run keeps its cores: it is searched in a fiftieth of the time, and audited once it has ended.
+void SessionCatalog::search(Known& known) {
+    constexpr int kRestOverWork = 50;
+    SessionEntry& entry = known.entry;
+    const std::vector files{entry.file};
+    const Nanoseconds start = now();
+    try {
+        if (known.search == Known::Search::Unaudited) {
+            audit_.look(files, false);
+            if (audit_.is_behind()) return;
+        }
+        const bool is_audited = known.search == Known::Search::Unaudited;
+        const std::vector<Problem> found = problems_in(files, is_audited ? audit_.audit() : Audit()).found;
+        entry.worst_problem = found.empty() ? "" : found.front().title;
+        entry.problem_ink =
+            found.empty() || found.front().level == Problem::Level::Fault ? Ink::Violation : Ink::Wait;
+        known.search = is_audited || entry.is_live ? Known::Search::Done : Known::Search::Unaudited;
+    } catch (const SessionError&) {
+        known.search = Known::Search::Done;  // opening it says what is wrong
+    }
+    if (known.search == Known::Search::Done && !entry.is_live) audit_ = {};
+    if (entry.is_live) known.next_search = now() + kRestOverWork * (now() - start);
 }
 
 const SessionEntry* baseline_for(const SessionEntry& session, const std::vector<SessionEntry>& entries) {

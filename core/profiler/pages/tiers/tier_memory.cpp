@@ -54,7 +54,8 @@ MemoryCharts MemoryFollower::look() {
         return {{{"All processes"}, why}, {{"Each worker"}, why}};
     }
     std::vector<Moment> moments = moments_;
-    moments.push_back(round_);
+    // A round that lacks the training process is not over, and would show as a fall.
+    if (moments.empty() || round_.own_bytes.contains(kTraining)) moments.push_back(round_);
     MemoryCharts charts{total_chart(moments), workers_chart(moments)};
     if (charts.workers.series.empty()) {
         charts.workers = {{"Each worker"},

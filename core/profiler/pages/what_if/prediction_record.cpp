@@ -23,12 +23,15 @@ std::vector<Cell> cells_of(const SessionEntry& entry, const TrialRun& trial, dou
                             {fmt::to_string(fmt::join(trial.changes(), ", "))},
                             {format_figure(trial.predicted.pace.picks_per_s)}};
     if (trial.is_live || !trial.outcome) {
-        cells.push_back({trial.is_live ? "running" : "no warm epoch", Ink::Secondary});
+        cells.push_back({trial.is_live      ? "running"
+                         : trial.is_watched ? "too short"
+                                            : "no warm epoch",
+                         Ink::Secondary});
         return cells;
     }
     cells.push_back({format_figure(trial.outcome->measured.picks_per_s)});
     cells.push_back({fmt::format("{:+.1f}%", 100 * trial.outcome->error)});
-    cells.push_back({format_percent(trial.outcome->share_error) + " pts"});
+    if (!trial.is_watched) cells.push_back({format_percent(trial.outcome->share_error) + " pts"});
     return cells;
 }
 
@@ -55,13 +58,14 @@ PastPredictions past_predictions(const std::vector<SessionEntry>& entries, const
         past.sessions.push_back(entry.file);
         if (trial.is_live || !trial.outcome) continue;
         errors.push_back(std::abs(trial.outcome->error));
-        share_errors.push_back(trial.outcome->share_error);
+        if (!trial.is_watched) share_errors.push_back(trial.outcome->share_error);
     }
     if (errors.empty()) return past;
-    past.listing.heading.caption =
-        fmt::format("warm samples/s · median error over {}: {}% in throughput, {} points in tier shares",
-                    format_counted(std::ssize(errors), "trial"), format_percent(median(errors)),
-                    format_percent(median(share_errors)));
+    std::string& caption = past.listing.heading.caption;
+    caption = fmt::format("samples/s · median error over {}: {}% in throughput",
+                          format_counted(std::ssize(errors), "trial"), format_percent(median(errors)));
+    if (!share_errors.empty())
+        caption += fmt::format(", {} points in tier shares", format_percent(median(share_errors)));
     return past;
 }
 

@@ -144,7 +144,7 @@ std::vector<KnobState> knobs_of(const Predictor& predictor, const Overrides& cha
             if (field.setting == budget_setting(tier)) lay_out_budget(knob, predictor, changes, tier);
         }
         if (field.setting == "loader.workers")
-            lay_out_auto_count(knob, own.loader.workers, chosen.loader.workers, predictor.info().workers);
+            lay_out_auto_count(knob, own.loader.workers, chosen.loader.workers, predictor.workers());
         if (field.setting == "loader.prefetch")
             lay_out_auto_count(knob, own.loader.prefetch, chosen.loader.prefetch, predictor.info().prefetch);
         if (field.setting == "loader.augment") {

@@ -41,7 +41,7 @@ std::string measured_limit(const Verdict& verdict) {
 Side own_side(const Predictor& predictor, const Verdict& verdict) {
     if (!predictor.measured()) return predicted_side(predictor.unchanged());
     return {*predictor.measured(), predictor.unchanged().picks_per_epoch, measured_limit(verdict),
-            predictor.info().workers, predictor.info().prefetch};
+            predictor.workers(), predictor.info().prefetch};
 }
 
 std::string epoch_time(const Side& side) {
@@ -60,10 +60,12 @@ Cell shares_bar(const Side& side) {
 }
 
 Listing results_of(const Predictor& predictor, const std::vector<Side>& sides) {
-    Listing results{.heading = {"A warm epoch", predictor.measured() ? "" : "none was measured"},
-                    .columns = {{"", 116},
-                                {predictor.measured() ? "Measured" : "Predicted, as run", 0, true},
-                                {"Predicted", 0, true}}};
+    Listing results{
+        .heading = {"A warm epoch",
+                    predictor.measured() ? "measured in " + predictor.measured_scope() : "none was measured"},
+        .columns = {{"", 116},
+                    {predictor.measured() ? "Measured" : "Predicted, as run", 0, true},
+                    {"Predicted", 0, true}}};
     const auto add = [&](Cell name, auto cell_of) {
         name.ink = Ink::Secondary;
         ListingRow& row = results.rows.emplace_back(ListingRow{{name}});
@@ -122,10 +124,12 @@ std::vector<Mark> budget_marks(const RunInfo& info, Tier tier, double top) {
 Forecast forecast_of(const Predictor& predictor, const Verdict& verdict, const Prediction& prediction) {
     std::vector<std::string> assumptions = prediction.assumptions;
     if (!predictor.measured()) assumptions.emplace(assumptions.begin(), kOnlyCold);
-    Forecast forecast{
-        .headline = "Change a setting to see what it would gain.",
-        .results = results_of(predictor, {own_side(predictor, verdict), predicted_side(prediction)}),
-        .assumptions = fmt::to_string(fmt::join(assumptions, " "))};
+    // Every prediction is anchored to the measured figures, so without a change it is those.
+    const Side own = own_side(predictor, verdict);
+    Forecast forecast{.headline = "Change a setting to see what it would gain.",
+                      .results = results_of(
+                          predictor, {own, prediction.changes.empty() ? own : predicted_side(prediction)}),
+                      .assumptions = fmt::to_string(fmt::join(assumptions, " "))};
     if (prediction.changes.empty()) return forecast;
     const bool has_model = predictor.info().workload != "none" ||
                            without_change(prediction.changes, "workload.step_ms") != prediction.changes;
@@ -146,22 +150,25 @@ std::string best_change(const Advice& advice) {
 }
 
 std::string remarks_of(const Overview& overview) {
+    const Verdict& verdict = overview.verdict;
     std::vector<std::string> remarks;
+    if (verdict.headline != verdict.text) remarks.push_back(verdict.text);
+    remarks.push_back(verdict.detail);
     // The What if page, which lists them otherwise, has nothing for a DataLoader.
-    const std::vector<Advice>& advice = overview.verdict.advice;
+    const std::vector<Advice>& advice = verdict.advice;
     for (std::size_t i = 1; i < advice.size() && !overview.info.offers().what_if; ++i) {
         remarks.push_back(fmt::format("Also: {}{}.", advice[i].change,
                                       advice[i].gain.empty() ? "" : " (predicted: " + advice[i].gain + ")"));
     }
-    remarks.insert(remarks.end(), overview.verdict.notes.begin(), overview.verdict.notes.end());
-    remarks.push_back(overview.verdict.detail);
+    remarks.insert(remarks.end(), verdict.notes.begin(), verdict.notes.end());
     if (overview.trial) remarks.push_back(overview.trial->to_string());
-    return fmt::to_string(fmt::join(remarks, " "));
+    std::erase(remarks, "");
+    return fmt::to_string(fmt::join(remarks, "\n"));
 }
 
 Listing advice_listing(const Verdict& verdict, const Overrides& changes) {
     Listing listing{.heading = {"Advice", "best first; each is predicted alone"},
-                    .why_empty = "No single change is predicted to help. " + verdict.text,
+                    .why_empty = "No single change is predicted to gain 5%.",
                     .columns = {{}, {"", 52, true}}};
     for (const Advice& advice : verdict.advice) {
         const bool is_set = std::ranges::count(changes, advice.set) > 0;

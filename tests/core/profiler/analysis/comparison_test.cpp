@@ -72,7 +72,7 @@ private Q_SLOTS:
 
     void theSpeedUpLeavesOutTheFirstEpochAndPauses() {
         const Comparison comparison = compared({}, {.step_ms = 4, .epochs = 2, .paused_step = 150});
-        QCOMPARE(comparison.sides[0].pace.picks_per_s, 1000.0);
+        QCOMPARE(comparison.sides[0].warm.pace.picks_per_s, 1000.0);
         QCOMPARE(comparison.speedup, 2.5);
         QCOMPARE(
             comparison.verdict,

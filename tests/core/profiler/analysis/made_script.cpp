@@ -29,6 +29,11 @@ BatchTrace trace_of(const MadeScript& script, std::span<const std::int64_t> samp
     for (const Stage stage : kStages) span.work[stage] = span.cpu[stage] + span.asleep[stage];
     trace.ready = span.end = span.start + span.work.sum();
     trace.spans = {span};
+    if (script.handover > 0) {
+        Span& sending = trace.spans.emplace_back(
+            Span{Span::kCopyStream, span.rows, span.end, span.end + ns(script.handover)});
+        sending.work[Stage::Collate] = ns(script.handover);
+    }
 
     trace.costs[Task::Source] = {rows, 0, span.cpu[Stage::Read], span.asleep[Stage::Read]};
     trace.costs[Task::Row] = {rows, 0, span.cpu[Stage::Transform]};
@@ -36,6 +41,7 @@ BatchTrace trace_of(const MadeScript& script, std::span<const std::int64_t> samp
     const bool is_watched = script.info.is_watched();
     const bool is_inline = is_watched && script.info.watched.num_workers == 0;
     trace.costs[Task::Loop] = {1, 0, ns(script.step_cpu) + (is_inline ? span.cpu.sum() : 0)};
+    trace.costs[Task::Loop].queued = ns(script.loop_queued);
     trace.costs[Task::Process] = {1, 0,
                                   ns(script.step_cpu) + (is_inline || !is_watched ? span.cpu.sum() : 0)};
     return trace;

@@ -38,7 +38,9 @@ struct MadeScript {
     double read_cpu = 1;
     double read_asleep = 0;
     double transform_cpu = 0;
-    double straggler = 0;  // more reading and waiting, in each epoch's step 20
+    double handover = 0;     // from the worker to the loop
+    double loop_queued = 0;  // ready without a core
+    double straggler = 0;    // more reading and waiting, in each epoch's step 20
     std::optional<double> idle_cores;
     std::int64_t duplicates = 0;  // in each epoch
     LoopRecords loop;             // its pauses delay the steps after theirs

@@ -4,6 +4,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/pages/compare/comparison.h"
 #include "feedscope/pages/overview/overview.h"
+#include "feedscope/predict/anchored_time.h"
 #include "made_script.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -51,6 +52,26 @@ private Q_SLOTS:
         QVERIFY(verdict.notes.empty());
     }
 
+    void aSlowHandoverIsNotBlamedWhileTheLoopWaitsForACore() {
+        MadeScript script(4000, 2);
+        script.read_asleep = 16;
+        script.handover = script.wait = 20;
+        QCOMPARE(verdict_on(script).cause, "collate");
+
+        script.loop_queued = 15;
+        const Verdict verdict = verdict_on(script);
+        QCOMPARE(verdict.cause, "unknown");
+        VERIFY_CONTAINS(verdict.headline, "the cores are too busy to tell why");
+        QVERIFY(verdict.advice.empty() && verdict.by_stage.empty());
+    }
+
+    void noChangeIsPredictedToWaitAsWasMeasured() {
+        const Duration measured{100, 34};
+        const Duration modelled{90, 55};
+        QCOMPARE(anchored(measured, modelled, modelled).waiting, 34);
+        QVERIFY(anchored(measured, modelled, {80, 45}).waiting < 34);
+    }
+
     void computingGetsNoMoreWorkersThanCores() {
         MadeScript script(4000, 1);
         script.read_cpu = 100;
@@ -88,6 +109,18 @@ private Q_SLOTS:
         script.idle_cores = 0;
         QVERIFY(verdict_on(script).advice.empty());
         VERIFY_CONTAINS(notes_on(script), "the 1.0 of 2 cores that other programs leave it");
+    }
+
+    void sleepingGetsWorkersEvenWhileOthersFillTheCores() {
+        MadeScript script(4000, 0);
+        script.read_asleep = 40;
+        script.wait = 41;
+        script.compute = 15;
+        script.step_cpu = 6;
+        script.loop_queued = 3;
+        script.idle_cores = 0;
+        const Verdict verdict = verdict_on(script);
+        QVERIFY(!verdict.advice.empty() && verdict.advice[0].speedup > 2);
     }
 
     void noNumberOfWorkersShortensOneSlowBatch() {
