@@ -204,7 +204,7 @@ private slots:
         const Overview overview = on_cpu.finish();
         std::string gauges;
         for (const Gauge& gauge : overview.tiers.gauges) gauges += gauge.usage + "|" + gauge.served + "|";
-        QCOMPARE(gauges, "no CUDA device||1.00 of 4.00 MiB|25.0%|off||samples that no tier had|75.0%|");
+        QCOMPARE(gauges, "no CUDA device||1.00 of 4.00 MiB|25.0%|off||no tier had them|75.0%|");
         VERIFY_CONTAINS(overview.status.memory, "no CUDA device");
 
         RunInfo info = run_of(1, 3);

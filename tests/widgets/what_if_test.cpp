@@ -101,7 +101,7 @@ private slots:
         EVENTUALLY(*workspace.pipeline() == changed);
     }
 
-    void theFullestOverviewFitsAndItsNotesUnfold() {
+    void theFullestOverviewFitsAndItsDetailsUnfold() {
         const Scratch folder;
         WindowUser user;
         user.openSession(
@@ -109,13 +109,12 @@ private slots:
                                                "source.nan_at=[3, 40]", "guards.action=log"}));
         const Verdict& verdict = user.window.workspace().overview()->verdict;
         QVERIFY(!verdict.notes.empty() && !user.rows("latestViolations").empty());
-        QVERIFY(user.sees("verdictNotes", qt(verdict.notes.front())));
+        QVERIFY(!user.find<QWidget>("verdictDetails")->isVisible());
         EVENTUALLY(fits(user.find<OverviewPage>()));
 
-        const QWidget* notes = user.find<QWidget>("verdictNotes");
-        const int folded = notes->height();
-        user.click("moreNotes");
-        QVERIFY(notes->height() > folded && notes->toolTip().isEmpty());
+        user.click("moreDetails");
+        QVERIFY(user.find<QWidget>("verdictDetails")->isVisible());
+        QVERIFY(user.text("verdictDetails").contains(qt(verdict.notes.front())));
     }
 
     void slidersAndFieldsChangeThePrediction() {

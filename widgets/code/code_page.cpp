@@ -47,12 +47,10 @@ CodePage::CodePage(WindowContext& context)
     QVBoxLayout* rows = unpaddedColumn();
     rows->addWidget(problemRow());
     rows->addLayout(scopeRow());
-    rows->addWidget(flame_scroller_, 2);
+    rows->addLayout(above_source_ = unpaddedColumn(), 2);
     rows->addWidget(Patch::rule(Qt::Horizontal));
-    QHBoxLayout* columns = sideBySide({listColumn(), sourceColumn()});
-    columns->setStretch(0, 38);
-    columns->setStretch(2, 62);
-    rows->addLayout(columns, 3);
+    rows->addLayout(columns_ = sideBySide({listColumn(), sourceColumn()}), 3);
+    above_source_->addWidget(flame_scroller_);
     setLayout(rows);
     setTabOrder(scope_, flame_);
     forget();
@@ -63,6 +61,20 @@ CodePage::CodePage(WindowContext& context)
         flame_scroller_->ensureVisible(0, box.center().y(), 0, box.height() / 2);
     });
     connect(&navigator(), &Navigator::moved, this, &CodePage::followSelection);
+}
+
+// The flame graph needs as much width as the source does.
+void CodePage::resizeEvent(QResizeEvent*) {
+    constexpr int kWide = 1000;
+    const bool is_wide = width() >= kWide;
+    QVBoxLayout* const place = is_wide ? beside_source_ : above_source_;
+    if (place->indexOf(flame_scroller_) < 0) {
+        (is_wide ? above_source_ : beside_source_)->removeWidget(flame_scroller_);
+        place->insertWidget(0, flame_scroller_, 2);
+        setTabOrder(scope_, flame_);
+    }
+    columns_->setStretch(0, is_wide ? 50 : 38);
+    columns_->setStretch(2, is_wide ? 50 : 62);
 }
 
 QWidget* CodePage::problemRow() {
@@ -100,7 +112,7 @@ QWidget* CodePage::listColumn() {
     QVBoxLayout* column = unpaddedColumn();
     column->addWidget(stack_);
     column->addWidget(top_, 1);
-    return holding(column);
+    return holding(beside_source_ = column);
 }
 
 QWidget* CodePage::sourceColumn() {

@@ -22,6 +22,7 @@ public:
 protected:
     void refresh() override;
     void forget() override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     QWidget* problemRow();
@@ -41,6 +42,9 @@ private:
     HeadingLine* sampled_;
     FlameView* flame_;
     QScrollArea* flame_scroller_;
+    QVBoxLayout* above_source_ = nullptr;
+    QVBoxLayout* beside_source_ = nullptr;
+    QHBoxLayout* columns_ = nullptr;
     TitledListing* stack_;
     TitledListing* top_;
     HeadingLine* source_heading_;

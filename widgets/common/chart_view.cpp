@@ -4,6 +4,7 @@
 
 #include "widgets/common/chart_overlay.h"
 #include "widgets/common/parts.h"
+#include "widgets/pipeline/form_boxes.h"
 
 namespace feedscope {
 namespace {
@@ -57,8 +58,9 @@ void addSeries(QCustomPlot& plot, const Chart& chart, const Series& series) {
 ChartView::ChartView(const QMargins& room)
     : room_(room),
       heading_(new HeadingLine),
+      head_row_(new QHBoxLayout),
       plot_(new QCustomPlot),
-      overlay_(new ChartOverlay(plot_, chart_)) {
+      overlay_(new ChartOverlay(plot_, shown_)) {
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins(room);
     plot_->axisRect()->setMinimumSize(60, 24);
@@ -74,14 +76,16 @@ ChartView::ChartView(const QMargins& room)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(0);
-    layout->addWidget(heading_);
+    head_row_->setSpacing(6);
+    head_row_->addWidget(heading_, 1, Qt::AlignTop);
+    layout->addLayout(head_row_);
     layout->addWidget(plot_, 1);
 }
 
 void ChartView::present(const Chart& chart) {
     if (chart == chart_) return;
     chart_ = chart;
-    heading_->present(chart.heading);
+
     plot_->setAccessibleName(qt(chart.heading.title + " " + chart.why_empty));
     redraw();
 }
@@ -103,8 +107,93 @@ void ChartView::setHeadingShown(bool shown) {
     heading_->setVisible(shown);
 }
 
+void ChartView::addControl(QWidget* control) {
+    control->setMaximumHeight(20);
+    head_row_->addWidget(control, 0, Qt::AlignTop);
+}
+
+void ChartView::offerLogScale() {
+    log_scale_ = new LinkButton("logScale", tr("Log scale"), tr("Switch between a linear and a log scale"));
+    log_scale_->setCheckable(true);
+    addControl(log_scale_);
+    connect(log_scale_, &QAbstractButton::toggled, this, [this](bool is_log) {
+        log_scale_->setText(is_log ? tr("Linear scale") : tr("Log scale"));
+        redraw();
+    });
+}
+
+void ChartView::zoomTogether(const std::vector<ChartView*>& charts, double finest) {
+    for (ChartView* const chart : charts) {
+        chart->finest_ = finest;
+        chart->addAction(tr("Zoom &In\t+"), chart, [chart] { chart->zoomByKey(Qt::Key_Plus); });
+        chart->addAction(tr("Show &All\tF"), chart, [chart] { chart->zoomTo({}); });
+        for (ChartView* const other : charts) {
+            connect(chart, &ChartView::zoomChanged, other, [chart, other] {
+                if (std::exchange(other->span_, chart->span_) != chart->span_ || other == chart)
+                    other->redraw();
+            });
+        }
+    }
+    ChartView* const first = charts.front();
+    first->zoom_ = new LinkButton("zoom", {}, tr("Ctrl and the wheel zoom, and Shift and the wheel pan"));
+    first->addControl(first->zoom_);
+    first->offerZoom();
+    connect(first->zoom_, &QAbstractButton::clicked, first,
+            [first] { first->zoomByKey(first->span_ ? Qt::Key_F : Qt::Key_Plus); });
+}
+
+void ChartView::offerZoom() {
+    if (log_scale_ != nullptr) log_scale_->setVisible(chart_.why_empty.empty() && !chart_.series.empty());
+    if (zoom_ == nullptr) return;
+    zoom_->setText(span_ ? tr("Show all") : tr("Zoom in"));
+    zoom_->setVisible(span_ || !chart_.series.empty());
+}
+
+void ChartView::zoomTo(const std::optional<AxisSpan>& span) {
+    constexpr int kFewestTicks = 4;
+    const std::optional<AxisSpan> next = span ? span_within(chart_.x, *span, kFewestTicks * finest_) : span;
+    if (std::exchange(span_, next) != next) emit zoomChanged();
+}
+
+void ChartView::zoomBy(double factor, double around) {
+    const AxisSpan now = span_.value_or(AxisSpan{chart_.x.low, chart_.x.high});
+    zoomTo(AxisSpan{around + (now.from - around) * factor, around + (now.to - around) * factor});
+}
+
+// Zooming in goes to a selected range first, and stays around a selected step.
+bool ChartView::zoomByKey(int key) {
+    const bool is_in = key == Qt::Key_Plus || key == Qt::Key_Equal;
+    if (finest_ == 0 || (!is_in && key != Qt::Key_Minus && key != Qt::Key_F)) return false;
+    const AxisSpan now = span_.value_or(AxisSpan{chart_.x.low, chart_.x.high});
+    const bool is_in_sight = highlight_ && highlight_->from >= now.from && highlight_->to <= now.to;
+    const AxisSpan chosen = is_in_sight ? AxisSpan{highlight_->from, highlight_->to} : now;
+    if (key == Qt::Key_F) {
+        zoomTo({});
+    } else if (is_in && chosen != now && chosen.length() > finest_) {
+        zoomTo(chosen);
+    } else {
+        zoomBy(is_in ? 0.5 : 2, (chosen.from + chosen.to) / 2);
+    }
+    return true;
+}
+
+bool ChartView::zoomByWheel(const QWheelEvent& wheel) {
+    const double notches = (wheel.angleDelta().x() + wheel.angleDelta().y()) / 120.0;
+    if (finest_ > 0 && chart_.why_empty.empty() && wheel.modifiers() == Qt::ControlModifier) {
+        zoomBy(std::pow(0.7, notches), plot_->xAxis->pixelToCoord(wheel.position().x()));
+        return true;
+    }
+    if (!span_ || (wheel.modifiers() != Qt::ShiftModifier &&
+                   std::abs(wheel.angleDelta().x()) <= std::abs(wheel.angleDelta().y())))
+        return false;
+    const double shift = -notches * span_->length() / 8;
+    zoomTo(AxisSpan{span_->from + shift, span_->to + shift});
+    return true;
+}
+
 void ChartView::setHighlight(const std::optional<Highlight>& highlight) {
     highlight_ = highlight;
+    offerZoom();
     if (!sweeping_) overlay_->setHighlight(highlight);
 }
 
@@ -117,13 +206,18 @@ QPoint ChartView::pointAt(double x) const {
 }
 
 void ChartView::redraw() {
+    shown_ = span_ ? zoomed(chart_, *span_, finest_) : chart_;
+    if (log_scale_ != nullptr && log_scale_->isChecked()) shown_ = logarithmic(std::move(shown_));
+    heading_->present(shown_.heading);
+    offerZoom();
+
     plot_->setBufferDevicePixelRatio(devicePixelRatioF());
     plot_->setBackground(colour(Ink::Page));
-    applyAxis(*plot_->xAxis, chart_.x, chart_.why_empty.empty());
-    applyAxis(*plot_->yAxis, chart_.y, chart_.why_empty.empty());
+    applyAxis(*plot_->xAxis, shown_.x, shown_.why_empty.empty());
+    applyAxis(*plot_->yAxis, shown_.y, shown_.why_empty.empty());
 
     plot_->clearGraphs();
-    for (const Series& series : chart_.series) addSeries(*plot_, chart_, series);
+    for (const Series& series : shown_.series) addSeries(*plot_, shown_, series);
     plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
@@ -151,7 +245,7 @@ void ChartView::release(const QPoint& point) {
     if (std::exchange(sweeping_, false)) {
         const auto [left, right] = std::minmax({point.x(), pressed_at->x()});
         const auto at = [&](int x) {
-            return std::clamp(plot_->xAxis->pixelToCoord(x), chart_.x.low, chart_.x.high);
+            return std::clamp(plot_->xAxis->pixelToCoord(x), shown_.x.low, shown_.x.high);
         };
         overlay_->setHighlight(highlight_);
         emit swept(at(left), at(right));
@@ -163,13 +257,13 @@ void ChartView::release(const QPoint& point) {
 }
 
 void ChartView::choose(const Column& column) {
-    if (is_choosable_) return emit columnChosen(&column - chart_.columns.data());
+    if (is_choosable_) return emit columnChosen(&column - shown_.columns.data());
     if (const std::optional<Link> link = column.link) emit chosen(*link);
 }
 
 bool ChartView::moveByKey(int key) {
     std::vector<const Column*> linked;
-    for (const Column& column : chart_.columns) {
+    for (const Column& column : shown_.columns) {
         if (column.link || is_choosable_) linked.push_back(&column);
     }
     if (linked.empty() || (key != Qt::Key_Left && key != Qt::Key_Right)) return false;
@@ -197,10 +291,13 @@ bool ChartView::eventFilter(QObject* watched, QEvent* event) {
             release(mouse->pos());
         return true;
     }
-    if (event->type() == QEvent::KeyPress && moveByKey(static_cast<QKeyEvent*>(event)->key())) return true;
+    if (event->type() == QEvent::KeyPress) {
+        const int key = static_cast<QKeyEvent*>(event)->key();
+        if (moveByKey(key) || zoomByKey(key)) return true;
+    }
     if (event->type() == QEvent::Leave) hover(std::nullopt);
     if (event->type() == QEvent::Wheel) {  // the plot would swallow it, and the page could not scroll
-        event->ignore();
+        event->setAccepted(zoomByWheel(*static_cast<QWheelEvent*>(event)));
         return true;
     }
     return QWidget::eventFilter(watched, event);

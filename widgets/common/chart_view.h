@@ -2,8 +2,11 @@
 #include <QWidget>
 
 #include "feedscope/chart/chart.h"
+#include "feedscope/chart/chart_lens.h"
 
+class QAbstractButton;
 class QCustomPlot;
+class QHBoxLayout;
 
 namespace feedscope {
 
@@ -21,10 +24,24 @@ public:
 
     void present(const Chart& chart);
     const Chart& chart() const { return chart_; }
+    // As it is drawn: zoomed, or on a log scale.
+    const Chart& shown() const { return shown_; }
 
     void setRoom(const QMargins& room);
     void setStepLabelsShown(bool shown);
     void setHeadingShown(bool shown);
+    // At the right of the heading.
+    void addControl(QWidget* control);
+    // Adds a control for that.
+    void offerLogScale();
+
+    // Charts that share an x axis zoom as one, down to ticks that are `finest` apart: by Ctrl and the wheel,
+    // + and
+    // -, F and their menu. Shift and the wheel pan. The first gets a control.
+    static void zoomTogether(const std::vector<ChartView*>& charts, double finest);
+    const std::optional<AxisSpan>& span() const { return span_; }
+    // An empty one shows all.
+    void zoomTo(const std::optional<AxisSpan>& span);
 
     // A stretch of the x axis that is selected. Its label is written above the plot, if there is room.
     struct Highlight {
@@ -48,6 +65,7 @@ signals:
     void chosen(const feedscope::Link& link);
     void columnChosen(std::size_t column);
     void swept(double from, double to);
+    void zoomChanged();
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -55,6 +73,10 @@ protected:
 
 private:
     void redraw();
+    void zoomBy(double factor, double around);
+    bool zoomByKey(int key);
+    bool zoomByWheel(const QWheelEvent& wheel);
+    void offerZoom();
     void hover(const std::optional<QPoint>& point);
     void drag(const QPoint& point);
     void release(const QPoint& point);
@@ -62,12 +84,18 @@ private:
     bool moveByKey(int key);
 
     Chart chart_;
+    Chart shown_;
     QMargins room_;
     HeadingLine* heading_;
+    QHBoxLayout* head_row_;
     QCustomPlot* plot_;
     ChartOverlay* overlay_;
     std::optional<Highlight> highlight_;
     std::optional<QPoint> pressed_at_;
+    std::optional<AxisSpan> span_;
+    double finest_ = 0;  // 0 unless it zooms
+    QAbstractButton* zoom_ = nullptr;
+    QAbstractButton* log_scale_ = nullptr;
     bool is_choosable_ = false;
     bool sweepable_ = false;
     bool sweeping_ = false;

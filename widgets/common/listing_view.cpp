@@ -5,6 +5,7 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
+#include "widgets/common/listing_layout.h"
 #include "widgets/common/navigator.h"
 #include "widgets/common/parts.h"
 #include "widgets/common/sample_cards.h"
@@ -17,16 +18,16 @@ public:
 
     const Listing& listing() const { return listing_; }
     Ink ground = Ink::Page;
+    ListingLayout layout;
 
-    // Returns whether the columns have changed.
-    bool present(const Listing& next) {
+    void present(const Listing& next) {
         const int before = rowCount({});
         const auto after = static_cast<int>(next.rows.size());
         if (next.columns != listing_.columns) {
             beginResetModel();
             listing_ = next;
             endResetModel();
-            return true;
+            return;
         }
         if (after > before) beginInsertRows({}, before, after - 1);
         if (after < before) beginRemoveRows({}, after, before - 1);
@@ -35,7 +36,6 @@ public:
         if (after < before) endRemoveRows();
         listing_ = next;
         if (after > 0) emit dataChanged(index(0, 0), index(after - 1, columnCount({}) - 1));
-        return false;
     }
 
     const Cell& cellAt(const QModelIndex& index) const {
@@ -81,26 +81,16 @@ private:
 
 namespace {
 
-constexpr int kTallRow = 44;
-constexpr int kThumbnail = 36;
-
-QRect inside(const QRect& cell, const Listing& listing, int column) {
-    return cell.adjusted(column == 0 ? kPadding : 5, 0,
-                         column + 1 == std::ssize(listing.columns) ? -kPadding : -5, 0);
-}
-
-void write(QPainter& painter, const QRect& area, const QString& text, Type type, Ink ink, bool is_number,
-           Qt::TextElideMode elide = Qt::ElideRight) {
+// Returns where the next line begins.
+int write(QPainter& painter, QRect line, const QStringList& texts, Type type, Ink ink, bool is_number) {
     painter.setFont(fontOf(type));
     painter.setPen(colour(ink));
-    painter.drawText(area, Qt::AlignVCenter | (is_number ? Qt::AlignRight : Qt::AlignLeft),
-                     painter.fontMetrics().elidedText(text.simplified(), elide, area.width()));
-}
-
-int heightOf(const ListingRow& row) {
-    const bool has_note =
-        std::any_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) { return !cell.note.empty(); });
-    return row.sample ? kTallRow : has_note ? 36 : ListingView::kRowHeight;
+    for (const QString& text : texts) {
+        painter.drawText(
+            line, Qt::AlignVCenter | Qt::TextDontClip | (is_number ? Qt::AlignRight : Qt::AlignLeft), text);
+        line.translate(0, line.height());
+    }
+    return line.top();
 }
 
 class FlatHeader : public QHeaderView {
@@ -116,8 +106,11 @@ protected:
         painter->fillRect(rect, colour(Ink::Window, 0.6F));
         painter->setPen(colour(Ink::Grid));
         painter->drawLine(rect.bottomLeft(), rect.bottomRight());
-        write(*painter, inside(rect, listing, column), qt(listing.columns[column].title), Type::Caption,
-              Ink::Secondary, listing.columns[column].is_number);
+        const QRect area = rect - ListingLayout::marginsOf(listing, column);
+        write(*painter, area,
+              {QFontMetrics(fontOf(Type::Caption))
+                   .elidedText(qt(listing.columns[column].title), Qt::ElideRight, area.width() + 1)},
+              Type::Caption, Ink::Secondary, listing.columns[column].is_number);
     }
 
 private:
@@ -130,7 +123,7 @@ public:
         : QStyledItemDelegate(view), view_(*view), model_(model), navigator_(navigator) {}
 
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex& index) const override {
-        return {0, heightOf(model_.listing().rows[index.row()])};
+        return {0, model_.layout.heightOf(index.row())};
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -138,37 +131,46 @@ public:
         const ListingRow& row = model_.listing().rows[index.row()];
         const Cell& cell = model_.cellAt(index);
         drawGround(*painter, option.rect, index);
-        QRect area = inside(option.rect, model_.listing(), index.column());
+        QRect area = option.rect - ListingLayout::marginsOf(model_.listing(), index.column());
         if (!cell.bar.empty()) {
             const int margin = area.height() > ListingView::kRowHeight ? 6 : 5;
             return drawBar(*painter, area.adjusted(0, margin, 0, -margin), cell.bar);
         }
         if (row.sample && index.column() == 0) {
-            const QRect frame(area.left(), area.top() + (kTallRow - kThumbnail) / 2, kThumbnail, kThumbnail);
+            constexpr int kSide = ListingLayout::kThumbnail;
+            const QRect frame(area.left(), area.top() + (area.height() - kSide) / 2, kSide, kSide);
             const SampleCards::Card* card = model_.cardAt(index);
             painter->fillRect(frame, colour(Ink::Grid));
             if (card) drawPicture(*painter, frame, card->picture);
-            area.setLeft(frame.right() + 9);
+            area.setLeft(area.left() + ListingLayout::kThumbnailRoom);
         }
+        if (cell.key) area.setLeft(area.left() + ListingLayout::kKeyRoom);
         const bool is_number = model_.listing().columns[index.column()].is_number;
-        if (const QString note = model_.noteAt(index); !note.isEmpty()) {
-            const int middle = area.center().y();
-            write(*painter, {area.left(), middle + 1, area.width(), 15}, note, Type::Caption, Ink::Secondary,
-                  is_number, row.sample ? Qt::ElideLeft : Qt::ElideRight);
-            area = {area.left(), middle - 15, area.width(), 16};
-        }
-        const QString text = qt(cell.text);
-        const Type type = row.strong ? Type::Heading : Type::Body;
+        const Type type = ListingLayout::typeOf(row);
+        const QStringList texts = ListingLayout::linesOf(qt(cell.text), type, area.width());
+        const QString note = model_.noteAt(index);
+        // A sample's origin comes after the row has its height.
+        const QStringList notes =
+            row.sample && index.column() == 0 && !note.isEmpty()
+                ? QStringList(QFontMetrics(fontOf(Type::Caption))
+                                  .elidedText(note.simplified(), Qt::ElideLeft, area.width()))
+                : ListingLayout::linesOf(note, Type::Caption, area.width());
+
+        constexpr int kPitch = ListingLayout::kLinePitch;
+        const int lines = std::max(static_cast<int>(texts.size() + notes.size()), 1);
+        QRect line(area.left(),
+                   row.sample || !notes.isEmpty() ? area.top() + (area.height() - lines * kPitch + 1) / 2
+                                                  : area.top() + 3,
+                   area.width(), kPitch);
         if (cell.key) {
-            const int left =
-                is_number ? std::max(area.left(),
-                                     area.right() - QFontMetrics(fontOf(type)).horizontalAdvance(text) - 15)
-                          : area.left();
-            drawKey(*painter, QPointF(left + 4.5, area.center().y() + 0.5), *cell.key);
-            area.setLeft(left + 15);
+            const int left = is_number
+                                 ? area.right() - QFontMetrics(fontOf(type)).horizontalAdvance(texts.value(0))
+                                 : area.left();
+            drawKey(*painter, QPointF(left - ListingLayout::kKeyRoom + 4.5, line.center().y() - 0.5),
+                    *cell.key);
         }
-        write(*painter, area, text, type, cell.ink, is_number,
-              text.contains('/') && !text.contains(' ') ? Qt::ElideLeft : Qt::ElideRight);
+        line.moveTop(write(*painter, line, texts, type, cell.ink, is_number));
+        write(*painter, line, notes, Type::Caption, Ink::Secondary, is_number);
     }
 
 private:
@@ -221,7 +223,8 @@ ListingView::ListingView(Navigator& navigator, SampleCards& cards)
     setMouseTracking(true);
     setHeaderHidden(true);
     header()->setStretchLastSection(false);
-    header()->setMinimumSectionSize(16);
+    header()->setMinimumSectionSize(0);
+    header()->setSectionResizeMode(QHeaderView::Fixed);
     connect(this, &QTreeView::clicked, this, &ListingView::follow);
     connect(&navigator, &Navigator::moved, viewport(), qOverload<>(&QWidget::update));
     connect(&cards, &SampleCards::arrived, viewport(), qOverload<>(&QWidget::update));
@@ -233,17 +236,33 @@ void ListingView::present(const Listing& listing) {
     const bool has_links = std::any_of(listing.rows.begin(), listing.rows.end(),
                                        [this](const ListingRow& row) { return is_choosable_ || row.link; });
     setFocusPolicy(has_links ? Qt::StrongFocus : Qt::NoFocus);
-    const bool has_new_columns = model_->present(listing);
-    bool has_titles = false;
-    for (int column = 0; column < std::ssize(listing.columns); ++column) {
-        const ListingColumn& spec = listing.columns[column];
-        has_titles |= !spec.title.empty();
-        if (!has_new_columns) continue;
-        header()->setSectionResizeMode(column, spec.width > 0 ? QHeaderView::Fixed : QHeaderView::Stretch);
-        if (spec.width > 0) header()->resizeSection(column, spec.width);
-    }
-    setHeaderHidden(!has_titles || listing.rows.empty());
+    model_->present(listing);
+    model_->layout.measure(listing);
+    setHeaderHidden(
+        listing.rows.empty() ||
+        std::ranges::all_of(listing.columns, [](const ListingColumn& each) { return each.title.empty(); }));
+    fit();
+}
+
+void ListingView::showRows(int fewest, int most) {
+    const std::optional rows = std::pair(fewest, most);
+    if (std::exchange(rows_shown_, rows) != rows) fit();
+}
+
+void ListingView::resizeEvent(QResizeEvent* event) {
+    QTreeView::resizeEvent(event);
+    if (event->size().width() != event->oldSize().width()) fit();
+}
+
+void ListingView::fit() {
+    model_->layout.fit(listing(), viewport()->width());
+    for (int column = 0; column < std::ssize(listing().columns); ++column)
+        header()->resizeSection(column, model_->layout.widthOf(column));
     scheduleDelayedItemsLayout();
+    if (!rows_shown_) return;
+    const int for_reason = listing().rows.empty() && !listing().why_empty.empty() ? 2 * kRowHeight : 0;
+    setMinimumHeight(heightFor(rows_shown_->first) + for_reason);
+    setMaximumHeight(heightFor(rows_shown_->second) + for_reason);
 }
 
 const Listing& ListingView::listing() const {
@@ -257,7 +276,7 @@ void ListingView::setGround(Ink ground) {
 int ListingView::heightFor(int rows) const {
     int height = isHeaderHidden() ? 0 : kRowHeight;
     for (int row = 0; row < std::min(rows, model_->rowCount({})); ++row)
-        height += heightOf(listing().rows[row]);
+        height += model_->layout.heightOf(row);
     return height;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <QTreeView>
+#include <climits>
 
 #include "feedscope/chart/listing.h"
 
@@ -27,22 +28,29 @@ public:
     void setChoosable() { is_choosable_ = true; }
     // The background; Page by default.
     void setGround(Ink ground);
-    // What shows this many rows, or all if there are fewer, under the header.
+    // From now on it asks for the height of `fewest` rows and takes that of `most`, as far as there are so
+    // many.
+    void showRows(int fewest, int most);
+    void showAllRows() { showRows(INT_MAX, INT_MAX); }
+    // What shows this many rows, or all if there are fewer, under the header, at the present width.
     int heightFor(int rows) const;
 
 signals:
     void rowChosen(int row);
 
 protected:
+    void resizeEvent(QResizeEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
 
 private:
+    void fit();
     void follow(const QModelIndex& index);
 
     Navigator& navigator_;
     ListingModel* model_;
+    std::optional<std::pair<int, int>> rows_shown_;
     bool is_choosable_ = false;
 };
 

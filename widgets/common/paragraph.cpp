@@ -16,10 +16,6 @@ void Paragraph::present(const QString& text, const QString& stressed) {
     wrap();
 }
 
-void Paragraph::setMostLines(int lines) {
-    if (std::exchange(most_lines_, lines) != lines) wrap();
-}
-
 void Paragraph::wrap() {
     const QString all = QString(text()).replace('\n', QChar::LineSeparator);
     QTextOption option;

@@ -14,7 +14,6 @@ public:
 
     // `stressed` is a part of the text that stands out.
     void present(const QString& text, const QString& stressed = {});
-    void setMostLines(int lines);
     bool isCut() const { return !cut_line_.isEmpty(); }
 
 protected:

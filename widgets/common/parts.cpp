@@ -7,6 +7,7 @@
 #include <QHelpEvent>
 #include <QPainter>
 #include <QPushButton>
+#include <QTextLayout>
 #include <QToolTip>
 
 #include "feedscope/base/error.h"
@@ -15,6 +16,15 @@
 
 namespace feedscope {
 namespace {
+
+constexpr int kHeadingHeight = 18;
+constexpr int kHeadingPitch = 14;
+constexpr int kHeadingGap = 10;
+constexpr int kLegendGap = 28;
+
+int captionWidth(const QString& text) {
+    return text.isEmpty() ? 0 : QFontMetrics(fontOf(Type::Caption)).horizontalAdvance(text) + kHeadingGap;
+}
 
 OutputRules rulesAround(const QWidget* widget) {
     while (widget->parentWidget() != nullptr) widget = widget->parentWidget();
@@ -64,7 +74,7 @@ void Patch::paintEvent(QPaintEvent*) {
 }
 
 HeadingLine::HeadingLine() {
-    setFixedHeight(18);
+    setFixedHeight(kHeadingHeight);
 }
 
 void HeadingLine::present(const Heading& heading, const QString& aside) {
@@ -72,41 +82,77 @@ void HeadingLine::present(const Heading& heading, const QString& aside) {
     heading_ = heading;
     aside_ = aside;
     setAccessibleName(qt(heading.title + " " + heading.caption));
+    wrap();
+}
+
+void HeadingLine::resizeEvent(QResizeEvent*) {
+    wrap();
+}
+
+void HeadingLine::wrap() {
+    constexpr int kMostLines = 3;
+    title_ = wrappedLines(qt(heading_.title), fontOf(Type::Heading), width(), kMostLines);
+    const int last_of_title = std::max(static_cast<int>(title_.size()) - 1, 0);
+    int room = width() - QFontMetrics(fontOf(Type::Heading)).horizontalAdvance(title_.value(last_of_title));
+    int legend = 0;
+    for (const LegendEntry& entry : heading_.legend)
+        legend += captionWidth(qt(entry.label)) - kHeadingGap + kLegendGap;
+    const bool has_legend_beside = legend <= room;
+    if (has_legend_beside) room -= legend;
+
+    QStringList words{qt(heading_.caption), aside_};
+    const bool fits = captionWidth(words[0]) + captionWidth(words[1]) <= room;
+    words.removeAll("");
+    below_ =
+        fits ? QStringList() : wrappedLines(words.join(" · "), fontOf(Type::Caption), width(), kMostLines);
+    const auto lines = static_cast<int>(below_.size());
+    legend_line_ = has_legend_beside || legend == 0 ? 0 : lines + 1;
+    setFixedHeight(kHeadingHeight + kHeadingPitch * (last_of_title + std::max(lines, legend_line_)));
     update();
 }
 
-bool HeadingLine::event(QEvent* event) {
-    if (event->type() != QEvent::ToolTip || heading_.caption.empty() ||
-        !parentWidget()->toolTip().isEmpty()) {
-        return QWidget::event(event);
-    }
-    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainTip(qt(heading_.caption)), this);
-    return true;
-}
-
 void HeadingLine::paintEvent(QPaintEvent*) {
-    constexpr int kBaseline = 13;
-    constexpr int kGap = 10;
+    // Lines count from the title's last.
+    const int last_of_title = std::max(static_cast<int>(title_.size()) - 1, 0);
+    const auto baseline = [&](int line) { return 13 + kHeadingPitch * (last_of_title + line); };
     QPainter painter(this);
     painter.setFont(fontOf(Type::Heading));
     painter.setPen(colour(Ink::Text));
-    painter.drawText(0, kBaseline, qt(heading_.title));
-    const int left = painter.fontMetrics().horizontalAdvance(qt(heading_.title)) + kGap;
+    for (int line = -last_of_title; const QString& text : title_) painter.drawText(0, baseline(line++), text);
+    const int left = painter.fontMetrics().horizontalAdvance(title_.value(last_of_title)) + kHeadingGap;
 
     painter.setFont(fontOf(Type::Caption));
     painter.setPen(colour(Ink::Secondary));
-    const QFontMetrics metrics = painter.fontMetrics();
-    const QString aside = metrics.elidedText(aside_, Qt::ElideRight, width() - left);
-    int right = width() - metrics.horizontalAdvance(aside);
-    painter.drawText(right, kBaseline, aside);
-    if (!aside.isEmpty()) right -= kGap;
-    for (auto entry = heading_.legend.rbegin(); entry != heading_.legend.rend(); ++entry) {
-        right -= metrics.horizontalAdvance(qt(entry->label));
-        painter.drawText(right, kBaseline, qt(entry->label));
-        drawKey(painter, QPointF(right - 9.5, kBaseline - 4.5), entry->ink);
-        right -= 28;
+    for (int line = 0; const QString& text : below_) painter.drawText(0, baseline(++line), text);
+    int right = width();
+    if (below_.isEmpty()) {
+        painter.drawText(left, baseline(0), qt(heading_.caption));
+        painter.drawText(right - painter.fontMetrics().horizontalAdvance(aside_), baseline(0), aside_);
+        right -= captionWidth(aside_);
     }
-    painter.drawText(left, kBaseline, metrics.elidedText(qt(heading_.caption), Qt::ElideRight, right - left));
+    for (auto entry = heading_.legend.rbegin(); entry != heading_.legend.rend(); ++entry) {
+        right -= painter.fontMetrics().horizontalAdvance(qt(entry->label));
+        painter.drawText(right, baseline(legend_line_), qt(entry->label));
+        drawKey(painter, QPointF(right - 9.5, baseline(legend_line_) - 4.5), entry->ink);
+        right -= kLegendGap;
+    }
+}
+
+QStringList wrappedLines(const QString& text, const QFont& font, int width, int most) {
+    QTextOption option;
+    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    QTextLayout layout(text, font);
+    layout.setTextOption(option);
+    layout.beginLayout();
+    QStringList lines;
+    for (QTextLine line; !text.isEmpty() && lines.size() < most && (line = layout.createLine()).isValid();) {
+        line.setLineWidth(width);
+        const bool is_cut = lines.size() + 1 == most && line.textStart() + line.textLength() < text.size();
+        lines << (is_cut ? QFontMetrics(font).elidedText(text.mid(line.textStart()), Qt::ElideRight, width)
+                         : text.mid(line.textStart(), line.textLength()).trimmed());
+    }
+    layout.endLayout();
+    return lines;
 }
 
 QVBoxLayout* panel(std::initializer_list<QWidget*> widgets, int spacing) {

@@ -45,7 +45,8 @@ private:
     Ink ink_;
 };
 
-// A panel's title and caption, with its legend or an aside on the right.
+// A panel's title and caption, with its legend or an aside on the right. Words that have no room beside the
+// title go below it.
 class HeadingLine : public QWidget {
     Q_OBJECT
 
@@ -56,13 +57,21 @@ public:
     const Heading& heading() const { return heading_; }
 
 protected:
-    bool event(QEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    void wrap();
+
     Heading heading_;
     QString aside_;
+    QStringList title_;
+    QStringList below_;  // if there are any, they stand for the caption and the aside
+    int legend_line_ = 0;
 };
+
+// Broken at spaces, or else anywhere, into lines of at most `width`. Past `most`, the last one is elided.
+QStringList wrappedLines(const QString& text, const QFont& font, int width, int most);
 
 // For tests and assistive tools to find it by.
 template <class Widget>

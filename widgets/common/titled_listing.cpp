@@ -22,10 +22,7 @@ TitledListing::TitledListing(ListingView* rows) : heading_(new HeadingLine), row
 void TitledListing::present(const Listing& listing, int fewest, int most) {
     heading_->present(listing.heading);
     rows_->present(listing);
-    const int for_reason =
-        listing.rows.empty() && !listing.why_empty.empty() ? 2 * ListingView::kRowHeight : 0;
-    rows_->setMinimumHeight(rows_->heightFor(fewest) + for_reason);
-    rows_->setMaximumHeight(rows_->heightFor(most) + for_reason);
+    rows_->showRows(fewest, most);
 }
 
 }  // namespace feedscope

@@ -59,6 +59,7 @@ private:
 namespace {
 
 constexpr QMargins kChartRoom(52, 9, 10, 17);
+constexpr double kFinestEpochs = 0.05;
 // Following a live run takes at most a fiftieth of a core.
 constexpr qint64 kLeastRestMs = 1000;
 constexpr qint64 kRestPerWork = 50;
@@ -177,6 +178,9 @@ QLayout* ComparePage::resultsRow() {
         chart->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
         charts->addWidget(chart, 1);
     }
+    ChartView::zoomTogether({charts_.begin(), charts_.end()}, kFinestEpochs);
+    charts_.back()->offerLogScale();
+
     QHBoxLayout* row = sideBySide({holding(tables), holding(charts)});
     row->setContentsMargins(0, 0, 0, 0);
     return row;
@@ -209,6 +213,7 @@ void ComparePage::refresh() {
         query_.cancel();
         next_check_.stop();
         is_stale_ = true;
+        charts_.front()->zoomTo({});
         explain(tr("Comparing…"), tr("Reading the steps of both sessions."));
     }
     highlightSteps();
@@ -280,7 +285,7 @@ void ComparePage::present(std::shared_ptr<const Comparison> comparison) {
     warnings_panel_->setVisible(!warnings.isEmpty());
 
     settings_->present(settings_listing(*comparison_));
-    settings_->setFixedHeight(std::max(settings_->heightFor(6), 2 * ListingView::kRowHeight));
+    settings_->showRows(6, 6);
     figures_->present(figures_listing(*comparison_));
     for (std::size_t i = 0; i < charts_.size(); ++i) {
         const Chart& chart = comparison_->charts.at(i);

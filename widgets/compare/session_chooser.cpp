@@ -1,6 +1,7 @@
 #include "widgets/compare/session_chooser.h"
 
 #include <QAbstractItemView>
+#include <QStylePainter>
 
 #include "feedscope/base/clock.h"
 #include "widgets/common/file_dialogs.h"
@@ -10,7 +11,7 @@ namespace feedscope {
 namespace {
 
 QString labelOf(const SessionEntry& entry) {
-    QStringList parts{qt(entry.name), qt(entry.when(unix_time())),
+    QStringList parts{qt(entry.title()), qt(entry.when(unix_time())),
                       qt(entry.is_live || entry.throughput.empty() ? entry.state : entry.throughput),
                       qt(entry.notes).left(40)};
     parts.removeAll("");
@@ -45,7 +46,23 @@ void SessionChooser::present(const std::filesystem::path& file) {
         addItems(labels);
     }
     setCurrentIndex(file.empty() ? -1 : static_cast<int>(std::ranges::find(files_, file) - files_.begin()));
-    setToolTip(plainTip(shortPath(file)));
+    setToolTip(plainTip((currentText() + '\n' + shortPath(file)).trimmed()));
+}
+
+// The last parts of a label give way whole.
+void SessionChooser::paintEvent(QPaintEvent* event) {
+    if (currentIndex() < 0) return QComboBox::paintEvent(event);
+    QStyleOptionComboBox option;
+    initStyleOption(&option);
+    const int room =
+        style()->subControlRect(QStyle::CC_ComboBox, &option, QStyle::SC_ComboBoxEditField, this).width() - 4;
+    QString& label = option.currentText;
+    while (fontMetrics().horizontalAdvance(label) > room && label.contains(" · "))
+        label = label.section(" · ", 0, -2);
+    label = fontMetrics().elidedText(label, Qt::ElideRight, room);
+    QStylePainter painter(this);
+    painter.drawComplexControl(QStyle::CC_ComboBox, option);
+    painter.drawControl(QStyle::CE_ComboBoxLabel, option);
 }
 
 void SessionChooser::choose(int index) {

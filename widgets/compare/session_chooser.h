@@ -18,6 +18,9 @@ public:
 signals:
     void chosen(const std::filesystem::path& file);
 
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
 private:
     void choose(int index);
 

@@ -32,9 +32,7 @@ void AuditView::present(const AuditPanel& panel, bool is_brief) {
     heading_->present(panel.findings.heading);
     findings_->present(panel.findings);
     findings_->setVisible(!panel.findings.rows.empty());
-    findings_->setMinimumHeight(findings_->heightFor(kFewestRows));
-    findings_->setMaximumHeight(
-        findings_->heightFor(is_brief ? kFewestRows : static_cast<int>(panel.findings.rows.size())));
+    findings_->showRows(kFewestRows, is_brief ? kFewestRows : INT_MAX);
     what_to_do_->setVisible(!is_brief && !panel.explanation.empty() && !panel.findings.rows.empty());
     explanation_->setVisible(!panel.explanation.empty());
     explanation_->present(qt(panel.explanation));

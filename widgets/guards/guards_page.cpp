@@ -165,7 +165,7 @@ void GuardsPage::present(const GuardReport& report) {
     case_panel_->setVisible(report.open != nullptr);
     guards_heading_->present(report.guards.heading);
     guards_->present(report.guards);
-    guards_->setFixedHeight(guards_->heightFor(report.guards.rows.size()));
+    guards_->showAllRows();
     violations_heading_->present(report.violations.heading);
     violations_->present(report.violations);
     if (std::exchange(open_, report.open) == report.open || !open_) return;

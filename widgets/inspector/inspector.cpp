@@ -104,7 +104,7 @@ public:
         bar_->present(section.bar);
         rows_->setObjectName(heading.title.empty() ? "facts" : qt(heading.title));
         rows_->present(section.listing);
-        rows_->setFixedHeight(rows_->heightFor(static_cast<int>(section.listing.rows.size())));
+        rows_->showAllRows();
         setOrHide(text_, section.text);
     }
 

@@ -7,6 +7,7 @@
 
 #include "widgets/common/chart_view.h"
 #include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 
 namespace feedscope {
 namespace {
@@ -27,6 +28,7 @@ void LatencyPage::Table::addTo(QVBoxLayout* column, int stretch) const {
     head->setContentsMargins(kPadding, 5, kPadding, 3);
     column->addLayout(head);
     rows->setSizePolicy(QSizePolicy::Preferred, stretch > 0 ? QSizePolicy::Ignored : QSizePolicy::Fixed);
+    if (stretch == 0) rows->showAllRows();
     column->addWidget(rows, stretch);
 }
 
@@ -37,18 +39,22 @@ void LatencyPage::Table::present(const Listing& listing) const {
 
 LatencyPage::LatencyPage(WindowContext& context)
     : Page(context),
+      waiting_(named("latencyWaiting", new Paragraph(Type::Body, Ink::Secondary, 4))),
       scope_(named("latencyScope", new QComboBox)),
       epoch_(named("latencyEpoch", new QSpinBox)),
       scope_size_(named("latencyScopeSize", new TextLine(Type::Caption, Ink::Secondary))),
       measures_(makeTable("latencyMeasures")),
       slowest_(makeTable("slowestSamples")),
       histogram_(makeChart("histogram", {42, 22, 22, 17})),
-      meaning_(new TextLine(Type::Caption, Ink::Secondary)),
+      meaning_(new Paragraph(Type::Caption, Ink::Secondary, 3)),
       by_tier_(makeTable("latencyByTier")),
       by_epoch_(makeTable("latencyByEpoch")),
       query_(reportAs("Could not read the latencies")) {
     setMinimumWidth(720);
     QVBoxLayout* rows = tightColumn();
+    QVBoxLayout* waiting = tightColumn();
+    waiting->addWidget(waiting_);
+    rows->addWidget(waiting_row_ = holding(accented(new Patch(Ink::Wait), waiting)));
     rows->addLayout(scopeRow());
     rows->addWidget(Patch::rule(Qt::Horizontal));
     QHBoxLayout* columns = sideBySide({leftColumn(), rightColumn()});
@@ -94,8 +100,6 @@ QLayout* LatencyPage::scopeRow() {
 QWidget* LatencyPage::leftColumn() {
     QVBoxLayout* column = tightColumn();
     measures_.addTo(column, 0);
-    measures_.rows->setFixedHeight((static_cast<int>(LatencyMeasure::SampleDecode) + 2) *
-                                   ListingView::kRowHeight);
     column->addWidget(Patch::rule(Qt::Horizontal));
     slowest_.addTo(column, 1);
     return holding(column);
@@ -111,7 +115,7 @@ QWidget* LatencyPage::rightColumn() {
     column->addLayout(plot, 8);
     column->addWidget(Patch::rule(Qt::Horizontal));
     by_tier_.addTo(column, 0);
-    by_tier_.rows->setFixedHeight((static_cast<int>(kTiers.size()) + 1) * ListingView::kRowHeight);
+
     column->addWidget(Patch::rule(Qt::Horizontal));
     by_epoch_.addTo(column, 5);
     return holding(column);
@@ -144,6 +148,12 @@ std::optional<StepRange> LatencyPage::scope() const {
 
 void LatencyPage::refresh() {
     if (!isVisible() || !workspace().overview()) return;
+    const QString by_stage = qt(workspace().overview()->verdict.by_stage);
+    waiting_row_->setVisible(!by_stage.isEmpty());
+    waiting_->present(
+        by_stage + tr(" The times below can rank the stages otherwise: they include work that nobody waited "
+                      "for and waiting for a core, and a median hides the few slow batches."),
+        by_stage);
     epoch_->setVisible(scope_->currentIndex() == OneEpoch);
     {
         const EpochIndex& epochs = workspace().overview()->epochs;
@@ -193,7 +203,7 @@ void LatencyPage::present(const LatencyView& view) {
     histogram_->setHighlight(view.selected_bar ? std::optional<ChartView::Highlight>(
                                                      {view.selected_bar->first, view.selected_bar->second})
                                                : std::nullopt);
-    meaning_->setText(qt(view.meaning));
+    meaning_->present(qt(view.meaning));
     by_tier_.present(view.by_tier);
     by_epoch_.present(view.by_epoch);
 }

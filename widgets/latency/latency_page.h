@@ -7,6 +7,8 @@ class QSpinBox;
 
 namespace feedscope {
 
+class Paragraph;
+
 // How long things take: percentiles of every measure, one measure's histogram by tier and by epoch, and the
 // slowest samples.
 class LatencyPage : public Page {
@@ -36,13 +38,15 @@ private:
     std::optional<StepRange> scope() const;
     void present(const LatencyView& view);
 
+    Paragraph* waiting_;
+    QWidget* waiting_row_ = nullptr;
     QComboBox* scope_;
     QSpinBox* epoch_;
     TextLine* scope_size_;
     Table measures_;
     Table slowest_;
     ChartView* histogram_;
-    TextLine* meaning_;
+    Paragraph* meaning_;
     Table by_tier_;
     Table by_epoch_;
 

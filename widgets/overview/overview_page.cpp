@@ -7,6 +7,7 @@
 #include "feedscope/base/units.h"
 #include "widgets/common/chart_view.h"
 #include "widgets/common/listing_view.h"
+#include "widgets/common/paragraph.h"
 #include "widgets/common/titled_listing.h"
 #include "widgets/overview/rank_table.h"
 #include "widgets/overview/stall_view.h"
@@ -19,9 +20,30 @@ namespace {
 
 constexpr int kTall = 720;
 
-// For a row of sideBySide(): the widget, and the rule on its right.
-void setShown(QHBoxLayout* row, int index, bool shown) {
-    for (const int item : {2 * index, 2 * index + 1}) row->itemAt(item)->widget()->setVisible(shown);
+// For a row of sideBySide(): which of its widgets are shown, with rules only between them.
+void showOnly(QHBoxLayout* row, std::initializer_list<bool> shown) {
+    bool has_any = false;
+    for (int item = 0; const bool is_shown : shown) {
+        if (item > 0) row->itemAt(item - 1)->widget()->setVisible(is_shown && has_any);
+        row->itemAt(item)->widget()->setVisible(is_shown);
+        has_any |= is_shown;
+        item += 2;
+    }
+}
+
+QWidget* underRule(QLayout* row) {
+    auto* column = new QVBoxLayout;
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(0);
+    column->addWidget(Patch::rule(Qt::Horizontal));
+    column->addLayout(row, 1);
+    return holding(column);
+}
+
+std::optional<StepRange> stepsIn(const std::optional<AxisSpan>& span) {
+    if (!span) return std::nullopt;
+    return StepRange{static_cast<std::int64_t>(span->from),
+                     static_cast<std::int64_t>(std::ceil(span->to)) - 1};
 }
 
 }  // namespace
@@ -42,9 +64,12 @@ public:
             line->addLayout(raised);
             if (small == unit_) line->addStretch();
         }
-        QVBoxLayout* layout = panel({heading_}, 1);
-        layout->setContentsMargins(kPadding, 6, kPadding, 6);
+        QVBoxLayout* layout = panel({}, 1);
+        layout->addWidget(heading_);
+        layout->setContentsMargins(kPadding, 5, kPadding, 4);
         layout->addLayout(line);
+        layout->addWidget(of_run_);
+        layout->addStretch(1);
         setLayout(layout);
     }
 
@@ -53,6 +78,7 @@ public:
         value_->setText(qt(figure.value));
         unit_->setText(qt(figure.unit));
         was_->setText(qt(figure.was));
+        of_run_->present(qt(figure.of_run));
         setToolTip(plainTip(qt(figure.meaning +
                                (figure.was.empty() ? "" : "\nIn the epoch before, it " + figure.was + "."))));
         fit();
@@ -74,6 +100,7 @@ private:
     TextLine* value_ = named("figure", new TextLine(Type::Figure, Ink::Text));
     TextLine* unit_ = new TextLine(Type::Body, Ink::Secondary);
     TextLine* was_ = named("was", new TextLine(Type::Caption, Ink::Secondary));
+    Paragraph* of_run_ = named("ofRun", new Paragraph(Type::Caption, Ink::Secondary, 2));
 };
 
 OverviewPage::OverviewPage(WindowContext& context)
@@ -86,25 +113,30 @@ OverviewPage::OverviewPage(WindowContext& context)
       loss_(makeChart("loss", {42, 9, 24, 17})),
       curve_(named("curve", new QComboBox)),
       tiers_heading_(new HeadingLine),
-      tiers_(new TierGauges),
-      values_(new TitledListing(makeListing("values"))),
+      tiers_(named("tierGauges", new TierGauges)),
+
       latency_(makeChart("latency", {42, 12, 58, 17})),
       queue_(makeChart("queue", {30, 12, 46, 17})),
       views_heading_(new HeadingLine),
       views_(new ViewStrip),
       violations_heading_(new HeadingLine),
-      violations_(makeListing("latestViolations")) {
+      violations_(makeListing("latestViolations")),
+      query_(reportAs("Could not zoom")) {
     // Heights come from the stretches alone, so they do not shift as the contents change.
     for (QWidget* stretchy : std::initializer_list<QWidget*>{steps_, loss_, views_, violations_}) {
         stretchy->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
     }
     latency_->setMinimumHeight(84);
     steps_->setMinimumHeight(88);
+    loss_->setMinimumHeight(76);
     views_->setMinimumHeight(views_->minimumSizeHint().height());
 
     QVBoxLayout* run = panel({}, 0);
     run->addWidget(steps_, 5);
-    run->addLayout(lossRow(), 3);
+    run->addWidget(loss_, 3);
+    loss_->offerLogScale();
+    addCurveChooser();
+    ChartView::zoomTogether({steps_, loss_, latency_, queue_}, 1);
 
     setMinimumWidth(720);
     auto* rows = new QVBoxLayout(this);
@@ -115,20 +147,22 @@ OverviewPage::OverviewPage(WindowContext& context)
     rows->addWidget(ranks_);
     rows->addWidget(verdict_);
     rows->addWidget(Patch::rule(Qt::Horizontal));
-    const std::initializer_list<std::pair<QLayout*, int>> stretched{
-        {figureRow(), 0}, {run, 32}, {loaderRow(), 16}, {panel({views_heading_, views_}), 13}};
-    for (const auto& [row, stretch] : stretched) {
-        if (row == loader_row_) rows->addWidget(loopRow());
-        rows->addLayout(row, stretch);
-        rows->addWidget(Patch::rule(Qt::Horizontal));
-    }
+    rows->addLayout(figureRow());
+    rows->addWidget(Patch::rule(Qt::Horizontal));
+    rows->addLayout(run, 32);
+    rows->addWidget(loop_row_ = underRule(loopRow()));
+    rows->addWidget(underRule(loaderRow()), 16);
+    rows->addWidget(views_row_ = underRule(panel({views_heading_, views_})), 13);
+    rows->addWidget(Patch::rule(Qt::Horizontal));
     QVBoxLayout* violations = panel({violations_heading_});
     violations->setContentsMargins(kPadding, 4, kPadding, 3);
     rows->addLayout(violations);
     rows->addWidget(violations_, 8);
+    violations_->showRows(1, 3);
 
     for (ChartView* chart : {steps_, loss_, latency_, queue_}) {
         chart->setSweepable(true);
+        connect(chart, &ChartView::zoomChanged, this, &OverviewPage::presentCharts);
         connect(chart, &ChartView::swept, this, [this](double from, double to) {
             const auto last = static_cast<std::int64_t>(
                 steps_->chart().columns.empty() ? 0 : steps_->chart().columns.back().to - 1);
@@ -145,12 +179,6 @@ OverviewPage::OverviewPage(WindowContext& context)
 
 void OverviewPage::resizeEvent(QResizeEvent*) {
     if (workspace().overview()) presentLoop(*workspace().overview());
-    fitNotes();
-}
-
-// In a small window, the notes and the violations draw on the same room.
-void OverviewPage::fitNotes() {
-    verdict_->setLinesOfNotes(parentWidget()->height() >= kTall ? 3 : violations_->isHidden() ? 2 : 1);
 }
 
 QLayout* OverviewPage::figureRow() {
@@ -158,8 +186,7 @@ QLayout* OverviewPage::figureRow() {
     return sideBySide({figures_.begin(), figures_.end()});
 }
 
-// The chooser lies in the chart's heading.
-QLayout* OverviewPage::lossRow() {
+void OverviewPage::addCurveChooser() {
     curve_->setAccessibleName(tr("Curve"));
     curve_->setToolTip(tr("The loss, or another curve of feedscope.log"));
     curve_->setFixedSize(132, 20);
@@ -167,32 +194,65 @@ QLayout* OverviewPage::lossRow() {
         chosen_curve_ = curve_->currentData().toByteArray().toStdString();
         refresh();
     });
-    auto* both = new QGridLayout;
-    both->addWidget(loss_, 0, 0);
-    both->addWidget(curve_, 0, 0, Qt::AlignTop | Qt::AlignRight);
-    return both;
+    loss_->addControl(curve_);
 }
 
-QWidget* OverviewPage::loopRow() {
-    for (std::size_t index = 0; const char* name : {"work", "workerMemory", "pauses"})
+QLayout* OverviewPage::loopRow() {
+    for (std::size_t index = 0; const char* name : {"work", "values", "pauses"})
         loop_[index++] = new TitledListing(makeListing(name));
     loop_tables_ = sideBySide({loop_.begin(), loop_.end()});
-    for (int item = 0; const int stretch : {36, 0, 39, 0, 25}) loop_tables_->setStretch(item++, stretch);
-    auto* column = new QVBoxLayout;
-    column->setContentsMargins(0, 0, 0, 0);
-    column->setSpacing(0);
-    column->addLayout(loop_tables_, 1);
-    column->addWidget(Patch::rule(Qt::Horizontal));
-    return loop_row_ = holding(column);
+    for (int item = 0; const int stretch : {44, 0, 28, 0, 28}) loop_tables_->setStretch(item++, stretch);
+    return loop_tables_;
 }
 
 QLayout* OverviewPage::loaderRow() {
-    return loader_row_ = sideBySide({holding(panel({tiers_heading_, tiers_})), values_,
-                                     holding(panel({latency_})), holding(panel({queue_}))});
+    loader_row_ = sideBySide(
+        {holding(panel({tiers_heading_, tiers_})), holding(panel({latency_})), holding(panel({queue_}))});
+    return loader_row_;
 }
 
-void OverviewPage::presentLoss(const Overview& overview) {
-    const StepCharts& charts = overview.charts;
+// The coarse charts stand in until the finer ones are read.
+void OverviewPage::presentCharts() {
+    if (!workspace().overview()) return;
+    const Overview& overview = *workspace().overview();
+    const std::optional<StepRange> steps = stepsIn(steps_->span());
+    if (detail_ && !(steps && detail_->steps.contains(steps->first) && detail_->steps.contains(steps->last)))
+        detail_.reset();
+    if (steps && (!zoom_ || zoom_->steps() != *steps)) {
+        query_.cancel();
+        zoom_ = std::make_shared<ZoomFollower>(workspace().session(), *steps);
+        askForDetail();
+    } else if (!steps) {
+        query_.cancel();
+        zoom_.reset();
+    }
+
+    StepCharts charts = detail_ ? detail_->charts : overview.charts;
+    charts.steps.x = charts.loss.x = overview.charts.steps.x;
+    charts.latency.x = charts.queue.x = overview.charts.latency.x;
+    steps_->present(charts.steps);
+    presentLoss(overview, charts, detail_ ? detail_->curves : overview.curves);
+    latency_->present(charts.latency);
+    queue_->present(charts.queue);
+}
+
+void OverviewPage::askForDetail() {
+    query_.ask([this, zoom = zoom_](const std::stop_token& stop) -> Background::Reply {
+        return [this, detail = zoom->look(stop)] {
+            detail_ = detail;
+            presentCharts();
+        };
+    });
+}
+
+void OverviewPage::forget() {
+    steps_->zoomTo({});
+    query_.cancel();
+    zoom_.reset();
+    detail_.reset();
+}
+
+void OverviewPage::presentLoss(const Overview& overview, const StepCharts& charts, const Curves& finest) {
     const auto& curves = overview.curves.by_name;
 
     int listed = 1;
@@ -205,41 +265,48 @@ void OverviewPage::presentLoss(const Overview& overview) {
     curve_->setVisible(!curves.empty());
 
     auto shown = curves.find(chosen_curve_.value_or(""));
-    if (!chosen_curve_ && !charts.loss.why_empty.empty()) shown = curves.begin();
+    if (!chosen_curve_ && !overview.charts.loss.why_empty.empty()) shown = curves.begin();
     const int index = shown == curves.end() ? 0 : 1 + static_cast<int>(std::distance(curves.begin(), shown));
     if (index != curve_->currentIndex()) curve_->setCurrentIndex(index);
-    Chart chart = shown == curves.end() ? charts.loss : curve_chart(shown->second, charts.steps);
+    Chart chart = charts.loss;
+    if (shown != curves.end()) {
+        const auto finer = finest.by_name.find(shown->first);
+        chart = curve_chart(finer == finest.by_name.end() ? shown->second : finer->second, charts.steps);
+    } else if (!chart.why_empty.empty()) {
+        chart = overview.charts.loss;  // the zoomed steps may have none
+    }
     if (overview.curves.has_more)
         chart.heading.caption += fmt::format(" · only the first {} curves are listed", Curves::kMost);
-    loss_->present(chart);
-
-    // A run without a loss leaves that room to its steps.
+    // A run without a loss leaves that room to its steps, but for the heading that says why.
     const bool lossless = !chart.why_empty.empty() && charts.steps.why_empty.empty();
+    if (lossless) chart.heading.caption = chart.why_empty;
+    loss_->present(chart);
     steps_->setStepLabelsShown(lossless);  // otherwise the loss, below, has them
-    loss_->setMinimumHeight(lossless ? 44 : 76);
-    loss_->setMaximumHeight(lossless ? 44 : QWIDGETSIZE_MAX);
+    loss_->canvas()->setVisible(!lossless);
+    loss_->setSizePolicy(QSizePolicy::Preferred, lossless ? QSizePolicy::Fixed : QSizePolicy::Ignored);
+    loss_->setMinimumHeight(lossless ? 0 : 76);
 }
 
 void OverviewPage::presentLoop(const Overview& overview) {
     const LoopPanel& loop = overview.loop;
-    const bool has_tiers = overview.info.offers().tiers;
-    const int rows = parentWidget()->height() >= kTall && !overview.ranks ? 6 : 3;
-    for (std::size_t index = 0; const Listing* listing : {&loop.work, &loop.memory, &loop.pauses})
-        loop_[index++]->present(*listing, rows, 6);
-    for (const int index : {0, 1}) setShown(loop_tables_, index, !has_tiers);
-    loop_row_->setVisible(!loop.pauses.heading.title.empty());
-    setShown(loader_row_, 0, has_tiers);
-    setShown(loader_row_, 1, !loop.values.rows.empty());
-    values_->present(loop.values, 3, 8);
-
-    // In a small window, findings take the room of the views, which have a page of their own.
+    const bool is_tall = parentWidget()->height() >= kTall;
     const bool has_problems = !overview.problems.rows.empty();
-    problems_->setVisible(has_problems);
-    problems_->present(overview.problems, rows == 3 ? 2 : 3, 3);
-    for (QWidget* part : std::initializer_list<QWidget*>{views_heading_, views_})
-        part->setVisible((!has_problems && !overview.stall && !overview.verdict.line) ||
-                         parentWidget()->height() >= kTall);
+    const int rows = is_tall && !overview.ranks && !has_problems ? 6 : 3;
+    for (std::size_t index = 0; const Listing* listing : {&loop.work, &loop.values, &loop.pauses})
+        loop_[index++]->present(*listing, rows, is_tall && !has_problems ? 6 : 4);
+    // In a small window, a pipeline's transforms are listed only if they are the cause.
+    const bool has_work = !loop.work.rows.empty() && (is_tall || overview.info.is_watched() ||
+                                                      overview.verdict.cause == name_of(Stage::Transform));
+    showOnly(loop_tables_, {has_work, !loop.values.rows.empty(), !loop.pauses.rows.empty()});
+    loop_row_->setVisible(has_work || !loop.values.rows.empty() || !loop.pauses.rows.empty());
+    showOnly(loader_row_, {overview.info.offers().tiers, true, !overview.info.loads_inline()});
 
+    problems_->setVisible(has_problems);
+    problems_->present(overview.problems, is_tall ? 3 : 2, 3);
+    // In a small window, findings take the room of the views, which have a page of their own.
+    views_row_->setVisible(
+        !overview.views.views.empty() &&
+        (is_tall || (!has_problems && !overview.stall && !overview.verdict.line && !has_work)));
     ranks_->setVisible(overview.ranks.has_value());
     if (overview.ranks) ranks_->present(*overview.ranks);
 }
@@ -250,12 +317,9 @@ void OverviewPage::refresh() {
     verdict_->present(overview);
     for (std::size_t i = 0; i < figures_.size(); ++i) figures_[i]->present(overview.figures[i]);
 
-    const StepCharts& charts = overview.charts;
-    steps_->present(charts.steps);
-    presentLoss(overview);
+    if (zoom_) askForDetail();
+    presentCharts();
     presentLoop(overview);
-    latency_->present(charts.latency);
-    queue_->present(charts.queue);
     std::optional<ChartView::Highlight> selected;
     if (const auto& range = navigator().selection().steps) {
         selected = {static_cast<double>(range->first), static_cast<double>(range->last + 1),
@@ -270,10 +334,7 @@ void OverviewPage::refresh() {
     const Listing& latest = overview.violations.latest;
     violations_heading_->present(latest.heading);
     violations_->present(latest);
-    violations_->setMinimumHeight(violations_->heightFor(1));
-    violations_->setMaximumHeight(violations_->heightFor(3));
     violations_->setVisible(!latest.rows.empty());
-    fitNotes();
 }
 
 }  // namespace feedscope

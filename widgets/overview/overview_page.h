@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "feedscope/pages/overview/overview_zoom.h"
 #include "widgets/common/page.h"
+#include "widgets/common/query.h"
 
 class QComboBox;
 
@@ -24,16 +26,18 @@ public:
 
 protected:
     void refresh() override;
+    void forget() override;
     void resizeEvent(QResizeEvent* event) override;
 
 private:
     QLayout* figureRow();
-    QLayout* lossRow();
+    void addCurveChooser();
     QLayout* loaderRow();
-    QWidget* loopRow();
-    void presentLoss(const Overview& overview);
+    QLayout* loopRow();
+    void presentCharts();
+    void presentLoss(const Overview& overview, const StepCharts& charts, const Curves& finest);
+    void askForDetail();
     void presentLoop(const Overview& overview);
-    void fitNotes();
 
     StallView* stall_;
     TitledListing* problems_;
@@ -45,7 +49,7 @@ private:
     QComboBox* curve_;
     HeadingLine* tiers_heading_;
     TierGauges* tiers_;
-    TitledListing* values_;
+
     ChartView* latency_;
     ChartView* queue_;
     HeadingLine* views_heading_;
@@ -56,7 +60,12 @@ private:
     QHBoxLayout* loader_row_ = nullptr;
     QHBoxLayout* loop_tables_ = nullptr;
     QWidget* loop_row_ = nullptr;
-    std::array<TitledListing*, 3> loop_{};  // work, memory, pauses
+    std::array<TitledListing*, 3> loop_{};  // work, values, pauses
+    QWidget* views_row_ = nullptr;
+
+    std::shared_ptr<ZoomFollower> zoom_;
+    std::optional<ZoomedCharts> detail_;
+    Query query_;
 };
 
 }  // namespace feedscope

@@ -23,9 +23,15 @@ void TierGauges::present(const std::vector<Gauge>& gauges) {
     update();
 }
 
+// A tier that is off has no bar, and leaves that room to the others.
 QRect TierGauges::rowRect(std::size_t index) const {
-    const int pitch = std::min((height() - kLine) / static_cast<int>(kKeepingTiers.size()), 44);
-    return {0, static_cast<int>(index) * pitch, width(), pitch};
+    const auto has_bar = [](const Gauge& gauge) { return gauge.fill.has_value(); };
+    const auto bars = static_cast<int>(std::ranges::count_if(gauges_, has_bar));
+    const int extra =
+        std::clamp((height() - kLine * static_cast<int>(gauges_.size())) / std::max(bars, 1), 0, 20);
+    const auto bars_above = static_cast<int>(std::ranges::count_if(std::span(gauges_).first(index), has_bar));
+    return {0, static_cast<int>(index) * kLine + bars_above * extra, width(),
+            kLine + (has_bar(gauges_[index]) ? extra : 0)};
 }
 
 bool TierGauges::event(QEvent* event) {
@@ -44,10 +50,10 @@ void TierGauges::paintEvent(QPaintEvent*) {
         const Gauge& gauge = gauges_[i];
         const QRect row = rowRect(i);
         const QRect line(0, row.top(), width(), kLine);
-        const QRect bar(0, line.bottom() + 2, width(), std::clamp(row.height() - kLine - 5, 6, 11));
+        const QRect bar(0, line.bottom() + 1, width(), std::clamp(row.height() - kLine - 3, 3, 10));
 
         painter.setFont(fontOf(Type::Body));
-        painter.setPen(colour(gauge.fill || !gauge.served.empty() ? Ink::Text : Ink::Secondary));
+        painter.setPen(colour(gauge.fill ? Ink::Text : Ink::Secondary));
         const int baseline = line.bottom() - 3;
         painter.drawText(0, baseline, qt(title_of(gauge.tier)));
         const int served_at = width() - painter.fontMetrics().horizontalAdvance(qt(gauge.served));
@@ -57,13 +63,10 @@ void TierGauges::paintEvent(QPaintEvent*) {
         painter.drawText(
             kNameWidth, baseline,
             painter.fontMetrics().elidedText(qt(gauge.usage), Qt::ElideLeft, served_at - kNameWidth - 4));
-        if (gauge.tier == Tier::Source) continue;
-
-        if (gauge.fill) painter.fillRect(bar, colour(Ink::Grid));
-        painter.setPen(QPen(colour(Ink::Rule), 1, gauge.fill ? Qt::SolidLine : Qt::DotLine));
-        painter.drawRect(QRectF(bar).adjusted(0.5, 0.5, -0.5, -0.5));
-        const int used = qCeil(gauge.fill.value_or(0) * bar.width());
-        painter.fillRect(bar.x(), bar.y(), used, bar.height(), colour(ink_of(gauge.tier)));
+        if (!gauge.fill) continue;
+        painter.fillRect(bar, colour(Ink::Grid));
+        painter.fillRect(bar.x(), bar.y(), qCeil(*gauge.fill * bar.width()), bar.height(),
+                         colour(ink_of(gauge.tier)));
     }
 }
 

@@ -5,7 +5,7 @@
 
 namespace feedscope {
 
-// How full each tier is, and its share of the picks.
+// Each tier's share of the samples, as a figure and a bar, and in words how full it is.
 class TierGauges : public QWidget {
     Q_OBJECT
 
@@ -13,7 +13,7 @@ public:
     void present(const std::vector<Gauge>& gauges);
     const std::vector<Gauge>& gauges() const { return gauges_; }
 
-    QSize minimumSizeHint() const override { return {220, 96}; }
+    QSize minimumSizeHint() const override { return {220, 92}; }
 
 protected:
     bool event(QEvent* event) override;

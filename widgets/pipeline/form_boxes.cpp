@@ -54,9 +54,16 @@ protected:
         area.setLeft(area.left() + painter.fontMetrics().horizontalAdvance(text()) + 8);
         painter.setFont(fontOf(Type::Caption));
         painter.setPen(colour(Ink::Secondary));
-        painter.drawText(
-            area, Qt::AlignVCenter | Qt::AlignRight,
-            painter.fontMetrics().elidedText(accessibleDescription(), Qt::ElideRight, area.width()));
+        // The last of a list's parts give way whole, and are counted.
+        QStringList parts = accessibleDescription().split(", ");
+        QString summary = accessibleDescription();
+        for (int more = 1;
+             parts.size() > 1 && painter.fontMetrics().horizontalAdvance(summary) > area.width(); ++more) {
+            parts.removeLast();
+            summary = QString("%1 +%2").arg(parts.join(", ")).arg(more);
+        }
+        painter.drawText(area, Qt::AlignVCenter | Qt::AlignRight,
+                         painter.fontMetrics().elidedText(summary, Qt::ElideRight, area.width()));
         if (type_ != Type::Heading) return;
         painter.setRenderHint(QPainter::Antialiasing);
         painter.translate(15, height() / 2.0);

@@ -17,7 +17,7 @@ FormFindings findingsOf(const Workspace& workspace) {
     if (!recorded || recorded->source != workspace.pipeline()->source) return {};
     const RunInfo& info = workspace.overview()->info;
     if (recorded->loader != workspace.pipeline()->loader) return {info.source_kind, info.samples};
-    return {info.source_kind, info.samples, info.workers, info.prefetch};
+    return {info.source_kind, info.samples, workspace.overview()->workers, info.prefetch};
 }
 
 // From top to bottom, whichever widget was made first. `last` is the one before, and then the final one.

@@ -37,10 +37,20 @@ public:
     QVariant data(const QModelIndex& index, int role) const override {
         if (!index.isValid()) return {};
         const SessionEntry& entry = entries_[index.row()];
-        if (role == Qt::DisplayRole) return qt(entry.name);
+        if (role == Qt::DisplayRole) return qt(entry.title());
         if (role != Qt::ToolTipRole) return {};
-        QStringList lines{qt(entry.name), qt(entry.notes), qt(entry.problem),
-                          entry.data.empty() ? "" : "Data: " + shortPath(entry.data), shortPath(entry.file)};
+        QStringList changes;
+        for (const std::string& change : entry.changes) changes << qt(change);
+        QStringList lines{qt(entry.title()),
+                          changes.isEmpty() ? ""
+                                            : (entry.trial ? "Tried: " : "Changed since the run before: ") +
+                                                  changes.join(", "),
+                          entry.throughput.empty() ? "" : qt(entry.throughput + " in " + entry.scope),
+                          entry.worst_problem.empty() ? "" : "Worst problem: " + qt(entry.worst_problem),
+                          qt(entry.notes),
+                          qt(entry.problem),
+                          entry.data.empty() ? "" : "Data: " + shortPath(entry.data),
+                          shortPath(entry.file)};
         lines.removeAll("");
         return plainTip(lines.join('\n'));
     }
@@ -82,13 +92,29 @@ public:
         };
         QRect first(area.left(), area.top() + 6, area.width(), 17);
         write(first, qt(entry.throughput), Type::Body, Ink::Secondary, Qt::AlignRight);
-        write(first, qt(entry.name).simplified(), is_open ? Type::Heading : Type::Body, Ink::Text,
-              Qt::AlignLeft);
+        if (!entry.worst_problem.empty()) {
+            drawKey(*painter, QPointF(first.left() + 4.5, first.center().y() + 0.5), entry.problem_ink);
+            first.adjust(15, 0, 0, 0);
+        }
+        // Where there is no room for both, the change says more than the name.
+        const Type type = is_open ? Type::Heading : Type::Body;
+        const QString name = qt(entry.name).simplified();
+        const QString title = qt(entry.title()).simplified();
+        const bool is_split =
+            title != name && QFontMetrics(fontOf(type)).horizontalAdvance(title) > first.width();
+        write(first, is_split ? title.mid(name.size() + 3) : title, type, Ink::Text, Qt::AlignLeft);
+
         QRect second(area.left(), area.top() + 23, area.width(), 15);
-        write(second, qt(entry.state), Type::Caption, entry.state_ink, Qt::AlignLeft);
+        const QString state = is_split && entry.state == "Finished" ? name : qt(entry.state);
+        const QString when = " · " + qt(entry.when(unix_time()));
+        const auto fits = [&](const QString& text) {
+            return QFontMetrics(fontOf(Type::Caption)).horizontalAdvance(text) <= second.width();
+        };
+        if (entry.notes.empty() && fits(state + when + "   " + qt(entry.scope)))
+            write(second, qt(entry.scope), Type::Caption, Ink::Secondary, Qt::AlignRight);
+        write(second, state, Type::Caption, entry.state_ink, Qt::AlignLeft);
         const QString notes = entry.notes.empty() ? "" : " · " + qt(entry.notes).left(200).simplified();
-        write(second, " · " + qt(entry.when(unix_time())) + notes, Type::Caption, Ink::Secondary,
-              Qt::AlignLeft);
+        write(second, (fits(when) ? when : "") + notes, Type::Caption, Ink::Secondary, Qt::AlignLeft);
     }
 
 private:
@@ -166,7 +192,7 @@ void SessionView::list() {
     std::vector<SessionEntry> found;
     for (const SessionEntry& entry : library_.entries()) {
         const auto has = [&](const QString& word) {
-            return qt(entry.name + '\n' + entry.notes + '\n' + entry.file.stem().string())
+            return qt(entry.title() + '\n' + entry.notes + '\n' + entry.file.stem().string())
                 .contains(word, Qt::CaseInsensitive);
         };
         if (found.size() < most_ && std::all_of(words_.cbegin(), words_.cend(), has)) found.push_back(entry);

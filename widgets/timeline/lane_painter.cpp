@@ -117,6 +117,7 @@ private:
         const std::vector<Tick> ticks = ruler_ticks(scene_.window, ruler.width() / kPixelsPerTick);
         for (const Tick& tick : ticks) {
             const int x = scene_.xAt(tick.at);
+            if (x < ruler.left()) continue;
             painter_.fillRect(x, 6, 1, ruler.height() - 6, colour(Ink::Secondary, 0.6F));
             painter_.fillRect(x, plot_.top(), 1, plot_.height(), colour(Ink::Grid));
             if (x + 4 + label_metrics_.horizontalAdvance(qt(tick.label)) < scene_.size.width())
