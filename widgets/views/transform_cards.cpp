@@ -29,7 +29,7 @@ int widestLine(const TransformView& view) {
     const QFontMetrics metrics(fontOf(Type::Caption));
     const auto width = [&](const std::string& text) { return metrics.horizontalAdvance(qt(text)); };
     int widest = view.array ? width(view.array->sight.type.to_string()) : 0;
-    for (const auto& [name, value] : view.drawn) widest = std::max(widest, width(name + " " + value));
+    for (const auto& [name, value] : view.drawn) widest = std::max(widest, width(name + " ") + width(value));
     for (const TransformParameter& each : view.parameters)
         widest = std::max(widest, width(each.name) + kNarrowestEditor);
     return widest + 3;

@@ -82,13 +82,13 @@ std::string measures_in_words(const Survey::View& view) {
 
 // A line for each transform, since the names of those that run as one would not fit on a line.
 Listing times_listing(std::span<const TransformRecord> groups) {
-    Listing listing{.heading = {"CPU time", "ms a view, here"}, .columns = {{}, {"", 62, true}}};
+    Listing listing{.heading = {"CPU time", "µs a view, here"}, .columns = {{}, {"", 62, true}}};
     for (const TransformRecord& group : groups) {
         for (std::size_t at = 0, end = 0; end != std::string::npos; at = end + 1) {
             end = group.name.find(" + ", at);
             listing.rows.push_back(
                 {{{group.name.substr(at, end - at)},
-                  {at == 0 ? format_figure(group.ms / static_cast<double>(group.calls)) : ""}}});
+                  {at == 0 ? format_figure(1000 * group.ms / static_cast<double>(group.calls)) : ""}}});
         }
     }
     return listing;

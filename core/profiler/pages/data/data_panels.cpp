@@ -176,6 +176,7 @@ std::string verdict_of(const DataCheck& check) {
 std::vector<std::string> remarks_on(const DataCheck& check) {
     if (!check.is_complete()) return {"The search for copies was not finished."};
     std::vector<std::string> remarks;
+    remarks.reserve(check.splits.size() + 1);
     for (const CheckedSplit& split : check.splits) {
         remarks.push_back(split.why_not.empty()
                               ? fmt::format("Compared with {} of {}{}.",
