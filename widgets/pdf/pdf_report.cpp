@@ -187,8 +187,10 @@ void exportPdf(std::span<const std::filesystem::path> sessions, const std::files
     const ReportContent report = job_report_content(sessions, options.images);
     PdfPage page(qt(report.overview.info.name));
     lay_out(report, page);
+    const std::string bytes = page.paper.finish().toStdString();
+    options.check_stop();
     write_output(file, rules_for_export(sessions, options.force),
-                 options.images ? Readers::Owner : Readers::Anyone, page.paper.finish().toStdString());
+                 options.images ? Readers::Owner : Readers::Anyone, bytes);
 }
 
 }  // namespace feedscope

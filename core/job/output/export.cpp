@@ -52,15 +52,19 @@ SourceSettings source_of(const RunInfo& info) {
 }
 
 // A trace is many times the size of its session, so it is not held in memory.
-void write_trace(Sessions sessions, const OutputFile& file) {
+void write_trace(Sessions sessions, const OutputFile& file, const ReportOptions& options) {
     for (const std::filesystem::path& session : sessions) {
         if (!SessionReader(session).info().recorded)
             throw ConfigError(session.string() + " has no steps to trace, because run.record was false");
     }
-    file.write([&](std::ostream& out) { write_chrome_trace(sessions, out); });
+    file.write([&](std::ostream& out) { write_chrome_trace(sessions, out, [&] { options.check_stop(); }); });
 }
 
 }  // namespace
+
+void ReportOptions::check_stop() const {
+    if (stop.stop_requested()) throw Error("the export was cancelled");
+}
 
 OutputRules rules_for_export(Sessions sessions, bool force) {
     OutputRules rules{force, {sessions.begin(), sessions.end()}};
@@ -91,10 +95,16 @@ void export_job_report(Sessions sessions, const std::filesystem::path& file, con
     const Format format = format_of(file);
     // Only for its refusal of sessions that are not of one job.
     if (sessions.size() > 1) compare_ranks(sessions);
-    OutputFile output(file, rules_for_export(sessions, options.force),
-                      format != Format::Csv && options.images ? Readers::Owner : Readers::Anyone);
+    const OutputRules rules = rules_for_export(sessions, options.force);
+    check_output(file, rules);
     const SessionReader::Withholding withholding(!options.images);
-    format == Format::Trace ? write_trace(sessions, output) : output.write(render(sessions, format, options));
+    // Before there is a draft, which a program that quits after cancelling would leave behind.
+    const std::string text = format == Format::Trace ? "" : render(sessions, format, options);
+    options.check_stop();
+    OutputFile output(file, rules,
+                      format != Format::Csv && options.images ? Readers::Owner : Readers::Anyone);
+    format == Format::Trace ? write_trace(sessions, output, options) : output.write(text);
+    options.check_stop();
     output.publish();
 }
 

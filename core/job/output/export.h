@@ -1,6 +1,7 @@
 #pragma once
 #include <filesystem>
 #include <span>
+#include <stop_token>
 
 #include "feedscope/base/output_file.h"
 
@@ -11,6 +12,10 @@ struct Comparison;
 struct ReportOptions {
     bool images = true;  // false leaves out every picture, name and value from the data
     bool force = false;
+    std::stop_token stop;  // once it is asked to, an export writes nothing
+
+    // Throws Error if it has been.
+    void check_stop() const;
 };
 
 // Throws ConfigError unless the name ends as a report's does.

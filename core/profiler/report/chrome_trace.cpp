@@ -141,13 +141,16 @@ private:
 
 }  // namespace
 
-void write_chrome_trace(std::span<const std::filesystem::path> sessions, std::ostream& out) {
+void write_chrome_trace(std::span<const std::filesystem::path> sessions, std::ostream& out,
+                        const std::function<void()>& after_step) {
     out << R"({"displayTimeUnit":"ms","traceEvents":[)";
     for (std::int64_t process = 1; const std::filesystem::path& file : sessions) {
         const SessionReader session(file);
         TraceWriter writer(out, session.info(), process++);
-        session.for_each_step(
-            0, [&](const StepRecord& step) { writer.add_step(step, session.spans(step.step)); });
+        session.for_each_step(0, [&](const StepRecord& step) {
+            writer.add_step(step, session.spans(step.step));
+            after_step();
+        });
         for (const PauseRecord& pause : session.pauses()) writer.add_pause(pause);
         for (const OccupancyRecord& occupancy : session.occupancy()) writer.add_occupancy(occupancy);
         for (const Violation& violation : session.violations()) writer.add_violation(violation);
