@@ -13,6 +13,7 @@
 #include "feedscope/base/text.h"
 #include "feedscope/run/built_in_models.h"
 #include "widgets/shell/main_window.h"
+#include "widgets/work/exporter.h"
 
 namespace {
 
@@ -65,14 +66,18 @@ int main(int argc, char** argv) {
     std::setlocale(LC_NUMERIC, "C");
 
     QCommandLineParser parser;
-    parser.setApplicationDescription("Runs a training data pipeline and shows what it does.");
-    parser.addPositionalArgument("FILE", "A pipeline, a session or data.", "[FILE]");
+    parser.setApplicationDescription("Profiles and debugs the data pipelines of training jobs.");
+    parser.addPositionalArgument("FILE", "A script, a pipeline, a session, data, or an ssh:// name.",
+                                 "[FILE]");
     parser.addOptions({{{"h", "help"}, "Show this help."},
                        {"run", "Start the run at once."},
-                       {"set", "Override a setting of the pipeline.", "table.key=value"}});
+                       {"set", "Override a setting of the pipeline, or an argument of a script's DataLoader.",
+                        "table.key=value"}});
     if (!parser.parse(QApplication::arguments())) return refuse(parser.errorText());
     if (parser.isSet("help")) parser.showHelp();
     const QStringList files = parser.positionalArguments();
+    if (files.size() > 1 && files.first().endsWith(".py"))
+        return refuse("name the script alone; the window has a field for its arguments");
     if (files.size() > 1) return refuse("expected one FILE, found " + files.join(", "));
     if (files.isEmpty() && (parser.isSet("run") || parser.isSet("set")))
         return refuse("--run and --set need a FILE");
@@ -88,11 +93,11 @@ int main(int argc, char** argv) {
     QSocketNotifier interruption(signalled, QSocketNotifier::Read);
     QObject::connect(&interruption, &QSocketNotifier::activated, &window, [&] {
         interruption.setEnabled(false);
-        window.workspace().draft().letGo();
+        window.neverAsk();
         QApplication::closeAllWindows();
     });
     const int closed = QApplication::exec();
     const int status = interruption.isEnabled() ? closed : kInterrupted;
-    if (!window.workspace().isExporting() && !window.workspace().isRunning()) exitSoon(status);
+    if (!window.workspace().exporter().isBusy() && !window.workspace().isRunning()) exitSoon(status);
     return status;
 }

@@ -205,18 +205,16 @@ private slots:
         user.openSession(run.finish());
 
         QVERIFY(cellsOf(user, "work").contains("RandomResizedCrop|1.25|"));
-        QVERIFY(cellsOf(user, "workerMemory").contains("worker 0|50.0 MiB|"));
+
         QCOMPARE(user.window.workspace().overview()->figures[3].value, "190");
-        QVERIFY(!user.find<QWidget>("tryBest")->isVisible() &&
-                !user.find<QWidget>("whatIfBest")->isVisible());
+        QVERIFY(user.find<QWidget>("tryBest")->isVisible() && !user.find<QWidget>("whatIfBest")->isVisible());
         user.click("copyBest");
         QVERIFY(QApplication::clipboard()->text().startsWith("num_workers="));
 
         QVERIFY(cellsOf(user, "loaderSettings").contains("num_workers|2|"));
         QVERIFY(cellsOf(user, "scriptFacts").contains("/home/me/train.py"));
         QVERIFY(!user.can("run") && !user.can("save") && !user.find<QWidget>("pipelineTabs")->isVisible());
-        QVERIFY(user.sees("whyNoRun", "Only its script"));
-        QVERIFY(user.find<QAction>("run")->toolTip().contains("Only its script"));
+        QVERIFY(user.find<QAction>("run")->toolTip().contains("Choose the interpreter"));
         QCOMPARE(user.text("setup"), "train.py on cpu · 2 workers");
 
         user.clickChart("steps", 40.5);
@@ -239,7 +237,7 @@ private slots:
         QVERIFY(user.text("dataDetail").endsWith("/data/photos") &&
                 !user.find<QWidget>("check")->isEnabled());
         user.showPage(PageId::WhatIf);
-        QVERIFY(user.sees("forecast", "What if cannot replay"));
+        QVERIFY(user.sees("scriptAdvice", "Raise num_workers"));
         user.showPage(PageId::Guards);
         EVENTUALLY(user.rows("guardChecks").size() == 2);
         QVERIFY(cellsOf(user, "guardChecks").contains("needs feedscope.log(loss="));

@@ -79,6 +79,7 @@ private slots:
             session = user.session();
             VERIFY_CONTAINS(test::message_of<SessionError>([&] { delete_session(session); }), "stop its run");
             user.press(QKeySequence("Ctrl+Q"));
+            user.click("stopAndClose");
             EVENTUALLY(!user.window.isVisible());
         }
         WindowUser user;

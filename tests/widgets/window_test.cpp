@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <QClipboard>
+#include <QPlainTextEdit>
 #include <QProcess>
 #include <csignal>
 
@@ -83,8 +84,6 @@ private slots:
         EVENTUALLY(user.sees("state", "Running") && steps.columns.back().to > paused_at);
         QCOMPARE(steps.heading.legend.front().label, "paused");
 
-        user.drop(synthetic(folder, "", "other"));
-        EVENTUALLY(user.messages().contains("Stop it, then open"));
         user.click("stop");
         EVENTUALLY(user.seesTheEnd("Stopped"));
         QVERIFY(!user.can("stop") && is_one_file(user.session()));
@@ -214,9 +213,6 @@ private slots:
         QTest::newRow("missing path") << "nowhere"
                                       << ""
                                       << "nowhere";
-        QTest::newRow("bad pipeline") << "bad.toml"
-                                      << "[loader]\nbatch_sise = 2\n"
-                                      << "batch_size";
         QTest::newRow("not a session") << "junk.feedscope"
                                        << "This is no database."
                                        << "junk.feedscope";
@@ -237,6 +233,45 @@ private slots:
         QVERIFY(!QApplication::activeModalWidget() && user.sees("readyTitle", "made is open"));
         user.press(Qt::Key_Escape);
         QCOMPARE(user.messages(), "");
+    }
+
+    void aBrokenPipelineOpensInTheEditorAtItsFault() {
+        const Scratch folder;
+        WindowUser user;
+        user.find<QWidget>("pipelineDock")->hide();
+        user.drop(synthetic(folder, "[run]\nxepochs = 2\n"));
+        EVENTUALLY(user.sees("readyTitle", "made has a fault"));
+        VERIFY_CONTAINS(user.text("pipelineFault").toStdString(), "Line 8: ");
+        auto* editor = user.find<QPlainTextEdit>("toml");
+        QVERIFY(editor->isVisible() && editor->hasFocus());
+        user.showPage(PageId::Views);
+        QVERIFY(user.sees("readyTitle", "made has a fault"));
+
+        QTest::keyClick(editor, Qt::Key_Delete);
+        user.showPage(PageId::Overview);
+        user.click("run");
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        QCOMPARE(user.text("progress"), "16 / 16 steps");
+    }
+
+    void anotherSessionOpensWhileTheRunGoesOn() {
+        const Scratch folder;
+        const fs::path other = test::recorded(synthetic(folder, "", "other"));
+        WindowUser user;
+        user.dropAndRun(synthetic(folder, kEndless));
+        EVENTUALLY(user.sees("state", "Running"));
+        const fs::path running = user.session();
+        user.openSession(other);
+        QVERIFY(user.sees("state", "Finished") && user.sees("runElsewhere", "made") && !user.can("run"));
+
+        user.click("runElsewhereButton");
+        EVENTUALLY(user.session() == running && user.sees("state", "Running"));
+        QVERIFY(!user.sees("runElsewhere", ""));
+        user.openSession(other);
+        user.click("stop");
+        EVENTUALLY(user.seesTheEnd("Finished"));
+        QVERIFY(user.session() == other && !user.sees("runElsewhere", "") && is_one_file(running));
+        QCOMPARE(status_of(running), RunStatus::Stopped);
     }
 
     void missingDataIsNamedAndTheEditedPipelineThenRuns() {
@@ -298,6 +333,33 @@ private slots:
         EVENTUALLY(user.find<MessageBar>()->shown().at(0).title == "Could not export");
     }
 
+    void aCancelledExportLeavesNoFile_data() {
+        QTest::addColumn<QString>("command");
+        for (const char* command : {"exportHtml", "exportPdf", "exportTrace"})
+            QTest::newRow(command) << command;
+    }
+    void aCancelledExportLeavesNoFile() {
+        QFETCH(QString, command);
+        const Scratch folder;
+        const Scratch reports;
+        const fs::path session = test::recorded(synthetic(folder, ""));
+        {
+            WindowUser user;
+            user.openSession(session);
+            // The lease holds the export up as it opens the session.
+            std::signal(SIGIO, SIG_IGN);
+            QFile leased(session);
+            QVERIFY(leased.open(QFile::ReadOnly));
+            while (fcntl(leased.handle(), F_SETLEASE, F_WRLCK) != 0) QCOMPARE(errno, EAGAIN);
+            user.chooseFromMenu("export", command);
+            user.answerDialog(reports / "out");
+            QVERIFY(user.sees("exporting", "") && !user.can("export"));
+            user.click("exportingButton");
+            EVENTUALLY(user.messages().contains("was not written") && user.can("export"));
+        }
+        QVERIFY(is_empty(reports.path()));
+    }
+
     void noExportJoinsTheData() {
         const Scratch folder;
         const std::filesystem::path data = pictures(folder);
@@ -340,12 +402,17 @@ private slots:
         }
     }
 
-    void closingMidRunLeavesAFinishedFile() {
+    void closingMidRunAsksAndLeavesAFinishedFile() {
         const Scratch folder;
         WindowUser user;
         user.dropAndRun(synthetic(folder, kEndless));
         EVENTUALLY(user.sees("state", "Running"));
         user.press(QKeySequence("Ctrl+Q"));
+        QTest::keyClick(user.find<QWidget>("closeQuestion"), Qt::Key_Escape);
+        EVENTUALLY(!user.find<QWidget>("closeQuestion"));
+        QVERIFY(user.window.isVisible() && user.can("pause"));
+        user.press(QKeySequence("Ctrl+Q"));
+        user.click("stopAndClose");
         EVENTUALLY(!user.window.isVisible());
         QVERIFY(is_one_file(user.session()));
         QCOMPARE(status_of(user.session()), RunStatus::Stopped);

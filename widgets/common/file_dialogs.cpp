@@ -57,6 +57,13 @@ void askForFile(QWidget* window, const PathChosen& chosen) {
     dialog->open();
 }
 
+void askForScript(QWidget* window, const PathChosen& chosen) {
+    QFileDialog* dialog = makeDialog(window, QObject::tr("Open a training script"), "folders/open", chosen);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilter(QObject::tr("Python scripts (*.py)"));
+    dialog->open();
+}
+
 void askForFolder(QWidget* window, const PathChosen& chosen) {
     QFileDialog* dialog = makeDialog(window, QObject::tr("Open a data folder"), "folders/open", chosen);
     dialog->setFileMode(QFileDialog::Directory);

@@ -14,6 +14,7 @@ using PathChosen = std::function<void(const std::filesystem::path&)>;
 void setRecording(bool recording);
 
 void askForFile(QWidget* window, const PathChosen& chosen);
+void askForScript(QWidget* window, const PathChosen& chosen);
 void askForFolder(QWidget* window, const PathChosen& chosen);
 void askForExportFolder(QWidget* window, const PathChosen& chosen);
 

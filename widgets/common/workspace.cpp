@@ -1,16 +1,18 @@
 #include "widgets/common/workspace.h"
 
+#include <fmt/format.h>
+
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
-#include "feedscope/base/text.h"
+#include "feedscope/base/machine.h"
 #include "feedscope/predict/what_if.h"
 #include "feedscope/run/runner.h"
-#include "feedscope/session/session_edits.h"
-#include "feedscope/setup/open_pipeline.h"
 #include "feedscope/source/files/own_files.h"
-#include "widgets/common/theme.h"
-#include "widgets/pdf/pdf_report.h"
+#include "widgets/script/script_draft.h"
+#include "widgets/work/exporter.h"
+#include "widgets/work/opening.h"
+#include "widgets/work/own_run.h"
+#include "widgets/work/server_link.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -20,30 +22,9 @@ using Level = Notice::Level;
 using Reply = Background::Reply;
 
 constexpr std::chrono::milliseconds kPollInterval{250};
-constexpr std::chrono::milliseconds kPatienceWithSetUp{800};
 constexpr std::chrono::seconds kRetryInterval{5};
 constexpr std::chrono::seconds kOtherRanksInterval{1};
-
-// A session can be looked at even where its settings no longer parse; its text then shows why they do not.
-PipelineDocument storedDocument(const fs::path& session, const RunInfo& info, const Overrides& overrides) {
-    try {
-        return PipelineDocument(open_pipeline(session, overrides));
-    } catch (const ConfigError&) {
-        if (!overrides.empty()) throw;
-        return {info.pipeline, {}, fs::path(info.name).filename()};
-    }
-}
-
-// Data with several readings opens with just its path, so that there is a place for the key that chooses.
-PipelineDocument dataDocument(const fs::path& data, const Overrides& overrides, std::string& doubt) {
-    try {
-        return open_document(data, overrides);
-    } catch (const DataError& error) {
-        if (error.reason().find("source.") == std::string::npos) throw;
-        doubt = error.what();
-        return PipelineDocument(with_overrides({.name = data.stem(), .source = {.path = data}}, overrides));
-    }
-}
+constexpr const char* kRunInProgress = "A run is in progress. Stop it, or let it end, and try again.";
 
 // Whether `edited` is the session's source under other paths, and nothing is left at the one that it
 // recorded.
@@ -65,9 +46,22 @@ std::optional<Pipeline> recordedIn(const RunInfo& info) {
     }
 }
 
+void sayWhoseDataItIs(Workspace& workspace) {
+    const std::shared_ptr<const RunData> data = workspace.recordedData();
+    if (!data || data->source().path.empty() || workspace.otherHost().empty()) return;
+    emit workspace.announced({Level::Note, "Recorded on " + workspace.otherHost(),
+                              fmt::format("Its data is {} there. Views, Data and Run read that path on this "
+                                          "machine, where it may be missing or hold other data.",
+                                          data->source().path.string())});
+}
+
 }  // namespace
 
-Workspace::Workspace() {
+Workspace::Workspace()
+    : script_(std::make_unique<ScriptDraft>()),
+      exporter_(std::make_unique<Exporter>()),
+      link_(std::make_unique<ServerLink>()),
+      run_(std::make_unique<OwnRun>()) {
     next_poll_.setSingleShot(true);
     connect(&next_poll_, &QTimer::timeout, this, &Workspace::poll);
     connect(&draft_, &PipelineDraft::changed, this, [this] {
@@ -80,11 +74,40 @@ Workspace::Workspace() {
         emit changed();
     });
     connect(&draft_, &PipelineDraft::announced, this, &Workspace::announced);
+    connect(script_.get(), &ScriptDraft::changed, this, &Workspace::changed);
+    connect(exporter_.get(), &Exporter::changed, this, &Workspace::changed);
+    connect(exporter_.get(), &Exporter::announced, this, &Workspace::announced);
+    connect(link_.get(), &ServerLink::announced, this, &Workspace::announced);
+    connect(link_.get(), &ServerLink::arrived, this, [this] { open(link_->session()); });
+    connect(link_.get(), &ServerLink::changed, this, [this] {
+        poll();
+        emit changed();
+    });
+    connectRun();
     findDevices();
 }
 
-Workspace::~Workspace() {
-    if (control_) control_->stop();
+Workspace::~Workspace() = default;
+
+void Workspace::connectRun() {
+    connect(run_.get(), &OwnRun::changed, this, &Workspace::changed);
+    connect(run_.get(), &OwnRun::announced, this, &Workspace::announced);
+    connect(run_.get(), &OwnRun::began, this, [this] {
+        starting_ = shows_run_ = true;
+        text_being_run_.reset();
+        emit movedOn();
+    });
+    connect(run_.get(), &OwnRun::sessionFound, this, [this] {
+        if (!shows_run_) return;
+        if (text_being_run_) draft_.noteRecorded(*text_being_run_);
+        adopt(nullptr);
+        follow(std::make_shared<OverviewFollower>(run_->session()));
+    });
+    connect(run_.get(), &OwnRun::ended, this, [this] {
+        // A run that was over before its session was first read stays on the starting page until it is.
+        starting_ = starting_ && follower_ && !overview_;
+        poll();
+    });
 }
 
 Background::Failure Workspace::reportAs(const std::string& title) {
@@ -107,61 +130,55 @@ void Workspace::findDevices() {
 }
 
 void Workspace::open(const fs::path& path, const Overrides& overrides, bool then_run) {
-    if (isRunning()) {
-        emit announced({Level::Note, "A run is in progress", "Stop it, then open " + path.string() + "."});
-        return;
-    }
-    const auto job = [this, path, overrides, then_run]() -> Reply {
-        const fs::path file = session_to_open(resolve_path(path, fs::current_path()));
-        const bool is_session = SessionReader::is_session(file);
-        const auto follower = is_session ? std::make_shared<OverviewFollower>(file) : nullptr;
-        const auto overview = is_session ? std::make_shared<const Overview>(follower->refresh()) : nullptr;
-        const bool is_text = is_pipeline_file(file);
-        const std::string text = is_text ? read_pipeline_text(file) : "";
-        std::string doubt;
-        const PipelineDocument document = is_text      ? PipelineDocument::of_file(text, file, overrides)
-                                          : is_session ? storedDocument(file, overview->info, overrides)
-                                                       : dataDocument(file, overrides, doubt);
-        const auto show = [=, this] {
-            if (isRunning()) return;
-            draft_.reset(document, text, overrides);
-            data_.reset();
-            adopt(nullptr);
-            follower_ = follower;  // first, since the pages read the session as soon as there is an overview
-            adopt(overview);
-            follow(follower);
-            emit movedOn();
-            emit changed();
-            if (!doubt.empty())
-                emit announced({Level::Error, "Choose under [source], on the TOML tab", doubt});
-            if (then_run && doubt.empty()) run();
+    if (link_->isConnecting()) link_->drop();
+    if (!SshName::is_one(path.native()) || isScriptName(path))
+        return openWith([=] { return readToOpen(path, overrides); }, then_run);
+    if (then_run || !overrides.empty())
+        return reportAs("Could not open")(
+            "A session on a server is only followed: leave out --run and --set.");
+    opener_.discard();
+    emit movedOn();
+    link_->follow(path.native());
+}
+
+void Workspace::openWith(const std::function<Opened()>& read, bool then_run) {
+    const auto job = [this, read, then_run]() -> Reply {
+        const auto go = [this, opened = read(), then_run] {
+            show(opened);
+            if (then_run && opened.doubt.empty()) run();
         };
-        return [this, show] { draft_.mayLeave(show) ? show() : emit changed(); };
+        return [this, go] { draft_.mayLeave(go) ? go() : emit changed(); };
     };
     opener_.start(job, reportAs("Could not open"));
     emit changed();
 }
 
-std::shared_ptr<const RunData> Workspace::data() const {
-    if (!pipeline() || needsItsScript()) return nullptr;
-    if (recorded_ && recorded_->source == pipeline()->source) return recorded_data_;
-    if (!data_ || data_->source() != pipeline()->source)
-        data_ = std::make_shared<const RunData>(pipeline()->source);
-    return data_;
-}
-
-std::vector<fs::path> Workspace::jobSessions() const {
-    const bool has_ranks = overview() && overview_->ranks && !overview_->ranks->files.empty();
-    return has_ranks ? overview_->ranks->files : std::vector{session()};
-}
-
-bool Workspace::needsItsScript() const {
-    return overview() && needs_its_script(overview_->info);
+void Workspace::show(const Opened& opened) {
+    const auto has = [&](const fs::path& file) { return std::ranges::count(opened.job, file) > 0; };
+    shows_run_ = has(run_->session());
+    script_->reset(
+        opened.overview ? scriptOf(opened, has(link_->session()) ? &link_->host() : nullptr) : opened.script,
+        opened.interpreters);
+    draft_.reset(opened.document, opened.text, opened.overrides);
+    data_.reset();
+    adopt(nullptr);
+    follower_ = opened.follower;  // first, since the pages read the session as soon as there is an overview
+    adopt(opened.overview);
+    follow(opened.follower);
+    emit movedOn();
+    emit changed();
+    if (!opened.doubt.empty())
+        emit announced({Level::Error, "Choose under [source], on the TOML tab", opened.doubt});
+    sayWhoseDataItIs(*this);
+    if (opened.script || (!opened.overview && !pipeline())) emit editorWanted();
 }
 
 void Workspace::close() {
-    if (isRunning() || !draft_.mayLeave([this] { close(); })) return;
+    if (!draft_.mayLeave([this] { close(); })) return;
     opener_.discard();
+    link_->drop();
+    shows_run_ = false;
+    script_->reset({}, {});
     draft_.reset({});
     adopt(nullptr);
     follow(nullptr);
@@ -169,15 +186,61 @@ void Workspace::close() {
     emit changed();
 }
 
+std::shared_ptr<const RunData> Workspace::data() const {
+    if (needsItsScript()) return overview() ? recorded_data_ : nullptr;
+    if (!pipeline()) return nullptr;
+    if (recorded_ && recorded_->source == pipeline()->source) return recorded_data_;
+    if (!data_ || data_->source() != pipeline()->source)
+        data_ = std::make_shared<const RunData>(pipeline()->source);
+    return data_;
+}
+
+std::vector<fs::path> Workspace::jobSessions() const {
+    return overview() ? sessionsOfJob(*overview_, session()) : std::vector{session()};
+}
+
+std::string Workspace::otherHost() const {
+    if (!overview()) return {};
+    if (std::ranges::count(jobSessions(), link_->session()) > 0) return link_->host().to_string();
+    return overview_->info.host == host_name() ? "" : overview_->info.host;
+}
+
+bool Workspace::isOpen() const {
+    return draft_.document() || script_->form();
+}
+
+bool Workspace::needsItsScript() const {
+    return script_->form() || (overview() && needs_its_script(overview_->info));
+}
+
+bool Workspace::offersScriptTrials() const {
+    return script_->form() && overview() && overview_->info.is_watched() &&
+           overview_->info.watched.is_dataloader;
+}
+
+bool Workspace::isOpening() const {
+    return opener_.busy() || link_->isConnecting();
+}
+
+bool Workspace::isRunning() const {
+    return run_->isGoing();
+}
+
 std::string Workspace::edit(const std::string& setting, const std::string& value) {
-    if (needsItsScript()) return why_not_runnable(overview_->info);
+    if (needsItsScript()) return "a script's settings are changed in the script";
     return draft_.change(
         [&](const PipelineDocument& document) { return document.with({setting + "=" + value}); });
 }
 
+std::string Workspace::whyNotRunnable() const {
+    if (script_->form()) return script_->form()->fault();
+    return overview() ? why_not_runnable(overview_->info) : "";
+}
+
 // An unedited file is about to be read again, and may have been corrected.
 std::string Workspace::whyNotRun() {
-    if (needsItsScript()) return why_not_runnable(overview_->info);
+    if (isRunning()) return kRunInProgress;
+    if (needsItsScript()) return whyNotRunnable();
     std::string refusal = draft_.finishTyping();
     const std::optional<SettingFault>& fault = draft_.document()->fault();
     if (!refusal.empty() || !fault || (draft_.hasFile() && !draft_.hasEdits())) return refusal;
@@ -186,31 +249,50 @@ std::string Workspace::whyNotRun() {
 }
 
 void Workspace::run() {
-    if (!isOpen() || isRunning() || isOpening()) return;
+    if (!isOpen() || isOpening()) return;
     if (const std::string why = whyNotRun(); !why.empty())
         return emit announced({Level::Error, "Could not start the run", why});
+    if (script_->form()) {
+        rememberScript(*script_->form());
+        return run_->start(*script_->form(), script_->form()->command());
+    }
     draft_.reload();
-    start(
-        [document = *draft_.document(), afresh = draft_.hasFile() && !draft_.hasEdits(),
-         overrides = draft_.overrides()] {
-            return RunRequest{afresh ? load_pipeline(document.file(), overrides) : *document.pipeline()};
-        },
-        [this, text = draft_.document()->text()] { draft_.noteRecorded(text); });
+    run_->start(draft_.document()->name(), [document = *draft_.document(),
+                                            afresh = draft_.hasFile() && !draft_.hasEdits(),
+                                            overrides = draft_.overrides()] {
+        return RunRequest{afresh ? load_pipeline(document.file(), overrides) : *document.pipeline()};
+    });
+    text_being_run_ = draft_.document()->text();
 }
 
-std::string Workspace::whyNoTrial() const {
-    if (isRunning()) return "A run is in progress. Stop it, or let it end, and try again.";
+std::string Workspace::whyNoTrialNow() const {
+    if (isRunning()) return kRunInProgress;
     if (isOpening() || !overview()) return "Another file is being opened.";
     if (overview_->state.is_live())
         return "This session's run is still going, and a trial would compete with it. Try once it has ended.";
+    return {};
+}
+
+std::string Workspace::whyNoTrial() const {
+    if (std::string why = whyNoTrialNow(); !why.empty()) return why;
     if (overview_->info.source_kind == "dataset" || overview_->info.workload == "custom" ||
         !overview_->info.offers().trials)
         return "This session is of a program's own dataset or model. Make the change there, and run it "
                "again.";
+    if (!otherHost().empty()) {
+        return fmt::format(
+            "This session was recorded on {}, and a trial would run on this machine. Press "
+            "Run to measure it here first.",
+            otherHost());
+    }
     return recorded_ ? "" : "The pipeline that this session recorded is no longer valid.";
 }
 
 bool Workspace::apply(const Overrides& changes) {
+    if (script_->form()) {
+        script_->edit(script_->form()->with(changes));
+        return true;
+    }
     const std::string refusal =
         draft_.change([&](const PipelineDocument& document) { return document.with(changes); });
     if (!refusal.empty()) emit announced({Level::Error, "Could not apply", refusal});
@@ -225,13 +307,11 @@ bool Workspace::runTrial(const Overrides& changes) {
     const bool leaves_edits_out =
         draft_.hasEdits() && pipeline() &&
         to_toml(with_overrides(*pipeline(), changes)) != to_toml(with_overrides(*recorded_, changes));
-    start(
-        [base = session(), pipeline = *recorded_, changes] {
-            const Predictor predictor{SessionReader(base)};
-            const TrialPlan plan = plan_trial(predictor, base, pipeline, changes);
-            return RunRequest{.pipeline = plan.pipeline, .prediction = plan.prediction};
-        },
-        [] {});
+    run_->start(overview_->info.name, [base = session(), pipeline = *recorded_, changes] {
+        const Predictor predictor{SessionReader(base)};
+        const TrialPlan plan = plan_trial(predictor, base, pipeline, changes);
+        return RunRequest{.pipeline = plan.pipeline, .prediction = plan.prediction};
+    });
     if (leaves_edits_out) {
         emit announced({Level::Note, "Your edits stay",
                         "The trial runs the session's pipeline, without the edits in the Pipeline dock."});
@@ -239,81 +319,10 @@ bool Workspace::runTrial(const Overrides& changes) {
     return true;
 }
 
-void Workspace::start(const std::function<RunRequest()>& make_request,
-                      const std::function<void()>& on_started) {
-    control_ = std::make_shared<RunControl>();
-    starting_ = true;
-    const auto job = [this, make_request, on_started, control = control_]() -> Reply {
-        RunRequest request = make_request();
-        request.on_started = [&](const fs::path& session) {
-            QMetaObject::invokeMethod(this, [this, session, on_started, control] {
-                if (control != control_) return;
-                on_started();
-                adopt(nullptr);
-                follow(std::make_shared<OverviewFollower>(session));
-            });
-        };
-        const auto reply_to = [this](const RunOutcome& outcome) -> Reply {
-            // The session itself tells of that failure, unless even that could not be written.
-            const bool is_untold = !outcome.recording_failure.empty() && is_being_written(outcome.session);
-            return [this, outcome, is_untold] {
-                if (is_untold)
-                    emit announced({Level::Warning, "Not fully recorded", outcome.recording_failure});
-                if (!outcome.report.empty())
-                    emit announced({Level::Note, "Report saved", shortPath(outcome.report).toStdString()});
-                endRun();
-            };
-        };
-        request.listener.on_left_behind = [&](const RunOutcome& outcome) {
-            QMetaObject::invokeMethod(this, [this, control, reply = reply_to(outcome)] {
-                if (control != control_) return;
-                runner_.abandon();
-                reply();
-            });
-        };
-        return reply_to(run_pipeline(request, *control));
-    };
-    runner_.start(job, [this](const std::string& message) {
-        const bool had_started = follower_ && (!starting_ || !overview_);
-        // Stopping a run while it is being set up is not a failure.
-        if (had_started || !isStopping()) {
-            emit announced({Level::Error, had_started ? "Failed" : "Could not start the run", message});
-        }
-        endRun();
-    });
-    emit movedOn();
-    emit changed();
-}
-
-void Workspace::endRun() {
-    control_.reset();
-    // A run that was over before its session was first read stays on the starting page until it is.
-    starting_ = starting_ && follower_ && !overview_;
-    poll();
-    emit changed();
-}
-
-void Workspace::setPaused(bool paused) {
-    if (control_) control_->set_paused(paused);
-    emit changed();
-}
-
-void Workspace::step() {
-    if (!isPaused()) return setPaused(true);
-    control_->step();
-}
-
 void Workspace::stop() {
     opener_.discard();
-    if (control_) control_->stop();
-    if (control_ && starting_) {
-        // Opening the data may take long or never end, and until it has there is nothing to save.
-        QTimer::singleShot(kPatienceWithSetUp, this, [this, control = control_] {
-            if (control != control_ || !starting_) return;
-            runner_.abandon();
-            endRun();
-        });
-    }
+    if (link_->isConnecting()) link_->drop();
+    run_->stop();
     emit changed();
 }
 
@@ -332,6 +341,7 @@ void Workspace::adopt(std::shared_ptr<const Overview> overview) {
     const bool has_data =
         recorded_ && overview_->info.source_kind != "dataset" && overview_->info.offers().pipeline;
     recorded_data_ = has_data ? std::make_shared<const RunData>(recorded_->source) : nullptr;
+    if (script_->form()) draft_.reset(recorded_ ? std::optional(PipelineDocument(*recorded_)) : std::nullopt);
     emit sessionReplaced();
 }
 
@@ -339,8 +349,10 @@ void Workspace::poll() {
     if (!follower_ || reader_.busy()) return;
     const auto job = [this, follower = follower_]() -> Reply {
         return [this, overview = std::make_shared<const Overview>(follower->refresh())] {
-            if (!overview_) starting_ = false;
+            const bool is_first = !overview_;
+            if (is_first) starting_ = false;
             adopt(overview);
+            if (is_first) sayWhoseDataItIs(*this);
             if (overview->state.is_live() || overview->is_behind) {
                 next_poll_.start(kPollInterval);
             } else if (overview->ranks && overview->ranks->is_live) {
@@ -350,6 +362,8 @@ void Workspace::poll() {
         };
     };
     reader_.start(job, [this](const std::string& message) {
+        // A script may have renamed its session, which the run is about to tell.
+        if (shows_run_ && run_->isScript() && run_->isGoing()) return next_poll_.start(kPollInterval);
         if (!overview_) starting_ = false;
         if (overview_ && overview_->state.is_live()) next_poll_.start(kRetryInterval);
         reportAs("Could not read the session")(message);
@@ -364,17 +378,7 @@ OutputRules Workspace::outputRules() const {
 }
 
 void Workspace::exportTo(const fs::path& file, const ReportOptions& options) {
-    exporter_.start(
-        [this, sessions = jobSessions(), file, options]() -> Reply {
-            (lower_case(file.extension().native()) == ".pdf" ? exportPdf : export_job_report)(sessions, file,
-                                                                                              options);
-            return [this, file] {
-                emit announced({Level::Note, "Exported", shortPath(file).toStdString()});
-                emit changed();
-            };
-        },
-        reportAs("Could not export"));
-    emit changed();
+    exporter_->start(jobSessions(), file, options);
 }
 
 }  // namespace feedscope

@@ -3,7 +3,6 @@
 #include <QTimer>
 #include <memory>
 
-#include "feedscope/base/run_control.h"
 #include "feedscope/device/device_info.h"
 #include "feedscope/inspect/run_data.h"
 #include "feedscope/output/export.h"
@@ -14,10 +13,14 @@
 
 namespace feedscope {
 
-struct RunRequest;
+class Exporter;
+class OwnRun;
+class ScriptDraft;
+class ServerLink;
+struct Opened;
 
 // What a window has open, and the run that it started. Every call returns at once; the work is done on
-// other threads and ends in changed() or announced(). Its destructor stops the run and waits for it.
+// other threads and ends in changed() or announced(). Its destructor stops the run, unless it is on a server.
 class Workspace : public QObject {
     Q_OBJECT
 
@@ -25,8 +28,8 @@ public:
     Workspace();
     ~Workspace() override;
 
-    // A pipeline, data or a session. If that fails, what was open stays open.
-    // Both wait for the draft's leave if it has edits that would be lost.
+    // A script, a pipeline, data, a session, or an ssh:// name. If that fails, what was open stays open.
+    // Both wait for the draft's leave if it has edits that would be lost, and a run goes on through both.
     void open(const std::filesystem::path& path, const Overrides& overrides = {}, bool then_run = false);
     void close();
     // Reads the session again, as after it was renamed.
@@ -37,24 +40,27 @@ public:
     std::string edit(const std::string& setting, const std::string& value);
 
     PipelineDraft& draft() { return draft_; }
+    ScriptDraft& script() const { return *script_; }
+    OwnRun& ownRun() const { return *run_; }
+    ServerLink& link() const { return *link_; }
+    Exporter& exporter() const { return *exporter_; }
 
-    // Runs the draft; one without edits is read afresh from its file.
+    // Runs the script, or else the draft; one without edits is read afresh from its file.
     void run();
     // Runs the session's own pipeline with the changes, and records their prediction. The draft takes no
     // part. Returns false, and announces why, if that cannot be done.
     bool runTrial(const Overrides& changes);
-    // Writes the changes into the draft. Returns false, and announces why, if that cannot be done.
+    // Writes the changes into the script's command, or else the draft. Returns false, and announces why, if
+    // that cannot be done.
     bool apply(const Overrides& changes);
-    void setPaused(bool paused);
-    // Pauses the run if it is going, and otherwise lets it take one batch.
-    void step();
+    // Ends the run, and whatever is being opened.
     void stop();
 
     // Of all the ranks, if the session is one of several.
     void exportTo(const std::filesystem::path& file, const ReportOptions& options);
 
     // Each is null or empty until there is one. The pipeline is the draft's last valid one.
-    const Pipeline* pipeline() const { return isOpen() ? draft_.document()->pipeline() : nullptr; }
+    const Pipeline* pipeline() const { return draft_.document() ? draft_.document()->pipeline() : nullptr; }
     const Overview* overview() const { return overview_ && !starting_ ? overview_.get() : nullptr; }
     std::filesystem::path session() const { return follower_ ? follower_->session() : ""; }
     // Those of all its ranks, or else the one.
@@ -69,17 +75,25 @@ public:
     // For a file from a dialog, which has asked before replacing one. They spare the session and the data.
     OutputRules outputRules() const;
     const std::vector<DeviceInfo>& devices() const { return devices_; }
+    // The machine that recorded the session; empty if it is this one.
+    std::string otherHost() const;
 
-    bool isOpen() const { return draft_.document() != nullptr; }
-    // Whether the session's data is a script's own. Its pipeline is then neither shown, edited nor run.
+    // Each is empty if nothing speaks against it.
+    std::string whyNotRunnable() const;
+    std::string whyNoTrialNow() const;
+
+    bool isOpen() const;
+    // Whether a script is open, or the session's data is a script's own. The pipeline is then neither shown,
+    // edited nor run.
     bool needsItsScript() const;
-    bool isOpening() const { return opener_.busy(); }
-    bool isExporting() const { return exporter_.busy(); }
-    // These are about our own run, not one that another process is writing.
-    bool isRunning() const { return control_ != nullptr; }
+    // Whether the session's advice can be tried by running its script again.
+    bool offersScriptTrials() const;
+    bool isOpening() const;
+    // Our own run, not one that another process is writing. It need not be what is open.
+    bool isRunning() const;
+    // Whether what is open is our latest run, going or ended.
+    bool showsOwnRun() const { return shows_run_; }
     bool isStarting() const { return starting_; }
-    bool isPaused() const { return control_ && control_->paused(); }
-    bool isStopping() const { return control_ && control_->stopped(); }
 
 signals:
     void changed();
@@ -90,17 +104,21 @@ signals:
     void announced(const feedscope::Notice& notice);
     // For the What if page.
     void changesProposed(const feedscope::Overrides& changes);
+    // "Try it" was pressed for a script's advice.
+    void scriptTrialAsked(const feedscope::Advice& advice);
+    // The left dock has a command to check or a fault to mend.
+    void editorWanted();
     void machineWarningFound(const std::string& text);
 
 private:
     void findDevices();
+    void connectRun();
+    void openWith(const std::function<Opened()>& read, bool then_run);
+    void show(const Opened& opened);
     void follow(std::shared_ptr<OverviewFollower> follower);
     void adopt(std::shared_ptr<const Overview> overview);
     std::string whyNotRun();
     std::string whyNoTrial() const;
-    // `make_request` is called on the run's thread, and `on_started` on this one.
-    void start(const std::function<RunRequest()>& make_request, const std::function<void()>& on_started);
-    void endRun();
     Background::Failure reportAs(const std::string& title);
 
     PipelineDraft draft_;
@@ -109,16 +127,19 @@ private:
     std::optional<Pipeline> recorded_;
     std::shared_ptr<const RunData> recorded_data_;
     mutable std::shared_ptr<const RunData> data_;
-    std::shared_ptr<RunControl> control_;
     std::vector<DeviceInfo> devices_;
+    std::optional<std::string> text_being_run_;
     bool starting_ = false;
+    bool shows_run_ = false;
     QTimer next_poll_;
 
     Background device_finder_;
     Background opener_;
     Background reader_;
-    Background exporter_;
-    Background runner_;
+    std::unique_ptr<ScriptDraft> script_;
+    std::unique_ptr<Exporter> exporter_;
+    std::unique_ptr<ServerLink> link_;
+    std::unique_ptr<OwnRun> run_;
 };
 
 }  // namespace feedscope

@@ -11,43 +11,46 @@
 namespace feedscope {
 
 VerdictPanel::VerdictPanel(WindowContext& context)
-    : accent_(new Patch(Ink::Wait)),
+    : workspace_(context.workspace),
+      accent_(new Patch(Ink::Wait)),
       verdict_(named("verdict", new Paragraph(Type::Verdict, Ink::Text, 3))),
       line_(named("slowLine", new Paragraph(Type::Body, Ink::Text, 2))),
       show_line_(new LinkButton("showLine", tr("Show the line"), tr("See this line on the Code page"))),
-      advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 2))),
+      advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 3))),
       explore_(smallButton("whatIfBest", tr("What if…"), tr("See this change on the What if page"))),
-      try_(smallButton("tryBest", tr("Try it"), tr("Run this session's pipeline with this change"))),
+      try_(smallButton("tryBest", tr("Try it"), tr("Run it again with this change"))),
       apply_(smallButton("applyBest", tr("Apply"), tr("Write this change into the open pipeline"))),
       copy_(smallButton("copyBest", tr("Copy"), tr("Copy this change, to make it in the script"))),
       commands_(commands(context)),
-      notes_(named("verdictNotes", new Paragraph(Type::Body, Ink::Secondary, lines_of_notes_))),
-      more_(new LinkButton("moreNotes", tr("More"), tr("All that the verdict has to say"))) {
+      note_(named("verdictNote", new Paragraph(Type::Body, Ink::Secondary, 4))),
+      details_(named("verdictDetails", new Paragraph(Type::Body, Ink::Secondary, INT_MAX))),
+      more_(new LinkButton("moreDetails", {}, tr("All that the verdict has to say"))) {
     more_->setCheckable(true);
     for (LinkButton* link : {show_line_, more_}) link->setFixedHeight(fontMetrics().height() + 1);
     connect(show_line_, &QPushButton::clicked, this, [&context] {
         context.navigator.go({{}, PageId::Code});
     });
-    connect(more_, &QAbstractButton::toggled, this, &VerdictPanel::fitNotes);
+    connect(more_, &QAbstractButton::toggled, this, &VerdictPanel::showDetails);
 
     auto* head = new QHBoxLayout;
     head->setSpacing(8);
     head->addWidget(verdict_, 1);
-    head->addWidget(commands_);
+    head->addWidget(more_, 0, Qt::AlignTop);
     auto* slow = new QHBoxLayout;
     slow->setSpacing(0);
     slow->addWidget(line_, 1);
     slow->addWidget(show_line_, 0, Qt::AlignTop);
     auto* foot = new QHBoxLayout;
-    foot->setSpacing(0);
-    foot->addWidget(notes_, 1);
-    foot->addWidget(more_, 0, Qt::AlignTop);
+    foot->setSpacing(8);
+    foot->addWidget(advice_, 1);
+    foot->addWidget(commands_, 0, Qt::AlignTop);
     auto* lines = new QVBoxLayout;
     lines->setSpacing(2);
     lines->addLayout(head);
     lines->addLayout(slow);
-    lines->addWidget(advice_);
     lines->addLayout(foot);
+    lines->addWidget(note_);
+    lines->addWidget(details_);
     setLayout(accented(accent_, lines));
 }
 
@@ -64,6 +67,9 @@ QWidget* VerdictPanel::commands(WindowContext& context) {
         context.navigator.showPage(PageId::WhatIf);
     });
     connect(try_, &QPushButton::clicked, this, [this, &context] {
+        if (context.workspace.offersScriptTrials())
+            return emit context.workspace.scriptTrialAsked(
+                Advice(context.workspace.overview()->verdict.advice.front()));
         if (context.workspace.runTrial(best_change_)) context.navigator.showPage(PageId::WhatIf);
     });
     auto* row = new QHBoxLayout;
@@ -80,15 +86,17 @@ void VerdictPanel::present(const Overview& overview) {
     advice_->setVisible(!advice.empty());
     commands_->setVisible(!advice.empty());
     explore_->setVisible(overview.info.offers().what_if);
-    try_->setVisible(overview.info.offers().trials);
+    try_->setVisible(overview.info.offers().trials || workspace_.offersScriptTrials());
     apply_->setVisible(overview.info.offers().trials);
     copy_->setVisible(!overview.info.offers().trials);
     if (!advice.empty()) {
         best_change_ = {advice.front().set};
         advice_->present(qt(best_change(advice.front())), qt(advice.front().change));
     }
-    notes_->present(qt(remarks_of(overview)));
-    fitNotes();
+    const std::vector<std::string>& notes = overview.verdict.notes;
+    note_->present(advice.empty() && !notes.empty() ? qt(notes.front()) : "");
+    details_->present(qt(remarks_of(overview)));
+    showDetails();
 }
 
 // The slow line is the sentence's last clause, and has a row of its own here.
@@ -97,26 +105,18 @@ void VerdictPanel::presentSentence(const Verdict& verdict) {
     const std::size_t clause =
         verdict.line ? verdict.text.rfind("; ", verdict.text.rfind(place)) : std::string::npos;
     const bool has_line = clause != std::string::npos;
-    verdict_->present(qt(has_line ? verdict.text.substr(0, clause) + '.' : verdict.text));
+    verdict_->present(qt(verdict.headline));
     line_->setVisible(has_line);
     show_line_->setVisible(has_line);
     if (has_line) line_->present(tr("Slow line: %1").arg(qt(verdict.text.substr(clause + 2))), qt(place));
 }
 
-void VerdictPanel::setLinesOfNotes(int lines) {
-    lines_of_notes_ = lines;
-    fitNotes();
-}
-
-void VerdictPanel::resizeEvent(QResizeEvent*) {
-    fitNotes();
-}
-
-void VerdictPanel::fitNotes() {
-    constexpr int kAllLines = 40;
-    notes_->setMostLines(more_->isChecked() ? kAllLines : lines_of_notes_);
-    more_->setText(more_->isChecked() ? tr("Less") : tr("More"));
-    more_->setVisible(more_->isChecked() || notes_->isCut());
+void VerdictPanel::showDetails() {
+    const bool is_open = more_->isChecked();
+    more_->setText(is_open ? tr("Hide details") : tr("Details"));
+    more_->setVisible(!details_->text().isEmpty());
+    details_->setVisible(is_open);
+    note_->setVisible(!is_open && !note_->text().isEmpty());
 }
 
 }  // namespace feedscope

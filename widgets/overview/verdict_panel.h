@@ -8,25 +8,21 @@ namespace feedscope {
 class LinkButton;
 class Paragraph;
 
-// The head of the Overview: the verdict, the best change, and what else there is to know.
+// The head of the Overview: the verdict and the best change, and on request what else there is to know.
 class VerdictPanel : public QWidget {
 public:
     explicit VerdictPanel(WindowContext& context);
 
     void present(const Overview& overview);
-    // The notes are cut short after this many lines, until the user asks for more.
-    void setLinesOfNotes(int lines);
-
-protected:
-    void resizeEvent(QResizeEvent* event) override;
 
 private:
     QWidget* commands(WindowContext& context);
     void presentSentence(const Verdict& verdict);
-    void fitNotes();
+    void showDetails();
 
+    const Workspace& workspace_;
     Overrides best_change_;
-    int lines_of_notes_ = 1;
+
     Patch* accent_;
     Paragraph* verdict_;
     Paragraph* line_;
@@ -37,7 +33,8 @@ private:
     QPushButton* apply_;
     QPushButton* copy_;
     QWidget* commands_;
-    Paragraph* notes_;
+    Paragraph* note_;  // takes the place of the advice
+    Paragraph* details_;
     LinkButton* more_;
 };
 

@@ -13,6 +13,7 @@
 #include "widgets/pipeline/form_view.h"
 #include "widgets/pipeline/script_view.h"
 #include "widgets/pipeline/toml_editor.h"
+#include "widgets/script/script_draft.h"
 
 namespace feedscope {
 namespace {
@@ -27,9 +28,9 @@ protected:
     void paintEvent(QPaintEvent* event) override {
         Patch::paintEvent(event);
         QPainter painter(this);
-        drawWhyEmpty(
-            painter, rect().adjusted(2 * kPadding, 0, -2 * kPadding, 0),
-            "No pipeline is open.\nOpen or drop data, a pipeline or a session to see its settings here.");
+        drawWhyEmpty(painter, rect().adjusted(2 * kPadding, 0, -2 * kPadding, 0),
+                     "Nothing is open.\nOpen or drop a script, data, a pipeline or a session to see its "
+                     "settings here.");
     }
 };
 
@@ -93,10 +94,7 @@ void PipelinePanel::makeActions() {
 // Below the text, which then does not jump as faults come and go under the typist's hands.
 QWidget* PipelinePanel::makeFaultBar() {
     auto* go = new LinkButton("goToFault", tr("Show in the TOML"), {});
-    connect(go, &QAbstractButton::clicked, this, [this] {
-        tabs_->setCurrentIndex(kToml);
-        editor_->goToFault();
-    });
+    connect(go, &QAbstractButton::clicked, this, &PipelinePanel::goToFault);
     go_to_fault_ = go;
     fault_->setContentsMargins(kPadding, 4, 0, 0);
     auto* notes = new QVBoxLayout;
@@ -110,6 +108,12 @@ QWidget* PipelinePanel::makeFaultBar() {
     column->addWidget(Patch::rule(Qt::Horizontal));
     column->addLayout(notes);
     return fault_bar_;
+}
+
+void PipelinePanel::goToFault() {
+    if (fault_bar_->isHidden()) return;
+    tabs_->setCurrentIndex(kToml);
+    editor_->goToFault();
 }
 
 void PipelinePanel::present() {
@@ -133,8 +137,9 @@ void PipelinePanel::present() {
     undo_->setEnabled(draft_.canUndo());
     redo_->setEnabled(draft_.canRedo());
     if (is_script) {
-        script_->present(workspace_.overview()->info);
-        return setWindowTitle(qt(script_name(workspace_.overview()->info)));
+        script_->present();
+        const ScriptForm* form = workspace_.script().form();
+        return setWindowTitle(form ? form->title() : qt(script_name(workspace_.overview()->info)));
     }
     if (!document) return setWindowTitle({});
     const QString name = qt(draft_.hasFile() ? document->file().filename().string() : document->name());

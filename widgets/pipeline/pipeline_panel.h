@@ -10,7 +10,7 @@ class FlatTabBar;
 class ScriptView;
 class TomlEditor;
 
-// The open pipeline as a form and as text, and the questions about saving it.
+// The open pipeline as a form and as text, and the questions about saving it; or else the open script.
 // Its dock's caption is its windowTitle().
 class PipelinePanel : public QWidget {
     Q_OBJECT
@@ -20,6 +20,8 @@ public:
 
     QList<QAction*> fileActions() const { return {save_, save_as_, revert_}; }
     QList<QAction*> editActions() const { return {undo_, redo_}; }
+    // Puts the cursor on it, if the pipeline has one.
+    void goToFault();
 
 private:
     void makeActions();

@@ -60,7 +60,9 @@ Dock::Dock(const char* name, const QString& title, QWidget* contents) : QDockWid
     auto* row = new QHBoxLayout;
     row->setContentsMargins(kPadding, 0, 4, 0);
     row->setSpacing(0);
-    row->addWidget(new TextLine(Type::Heading, Ink::Text, title));
+    auto* heading = new TextLine(Type::Heading, Ink::Text, title);
+    connect(this, &QWidget::windowTitleChanged, heading, &QLabel::setText);
+    row->addWidget(heading);
     row->addSpacing(10);
     row->addWidget(caption, 1);
     const auto add = [&](Glyph glyph, const QString& tip, const std::function<void()>& command) {

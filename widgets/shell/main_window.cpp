@@ -14,13 +14,18 @@
 #include <QSettings>
 #include <QStackedWidget>
 
-#include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/machine.h"
 #include "widgets/common/file_dialogs.h"
 #include "widgets/common/icons.h"
 #include "widgets/inspector/inspector.h"
 #include "widgets/pipeline/pipeline_panel.h"
+#include "widgets/script/output_view.h"
+#include "widgets/script/script_draft.h"
+#include "widgets/script/script_trials.h"
+#include "widgets/script/server_dialog.h"
 #include "widgets/sessions/session_list.h"
+#include "widgets/shell/activity_bar.h"
+#include "widgets/shell/closing.h"
 #include "widgets/shell/dock.h"
 #include "widgets/shell/manual.h"
 #include "widgets/shell/message_bar.h"
@@ -28,6 +33,9 @@
 #include "widgets/shell/run_status_bar.h"
 #include "widgets/shell/run_tool_bar.h"
 #include "widgets/shell/start_pages.h"
+#include "widgets/work/exporter.h"
+#include "widgets/work/own_run.h"
+#include "widgets/work/server_link.h"
 
 namespace feedscope {
 namespace {
@@ -58,7 +66,9 @@ QString droppedFile(const QMimeData* data) {
 
 }  // namespace
 
-MainWindow::MainWindow(const std::filesystem::path& examples) {
+MainWindow::MainWindow(const std::filesystem::path& examples)
+    : closing_(std::make_unique<Closing>(workspace_, this)),
+      trials_(std::make_unique<ScriptTrials>(context_, this)) {
     for (const char* kind : {"QWidget", "QMenu", "QMenuBar", "QToolButton", "QTipLabel"}) {
         QApplication::setFont(fontOf(Type::Body), kind);
     }
@@ -87,6 +97,7 @@ MainWindow::MainWindow(const std::filesystem::path& examples) {
         if (room.height() < kFirstSize.height() + 60) setWindowState(Qt::WindowMaximized);
     }
     restoreState(QSettings().value("window/layout").toByteArray());
+    connectDocks();
     connect(&workspace_, &Workspace::changed, this, &MainWindow::present);
     connect(&workspace_, &Workspace::sessionReplaced, &navigator(), &Navigator::reset);
     connect(&navigator(), &Navigator::moved, this, &MainWindow::presentCommands);
@@ -101,12 +112,7 @@ MainWindow::~MainWindow() {
 
 void MainWindow::addFileMenu() {
     QMenu* file = menuBar()->addMenu(tr("&File"));
-    const auto open = [this](const std::filesystem::path& path) { workspace_.open(path); };
-    open_menu_ = file->addMenu(iconOf(Glyph::Open), tr("&Open"));
-    open_file_ = addCommand(open_menu_, "openFile", tr("Pipeline, Session or Data &File…"),
-                            QKeySequence::Open, [this, open] { askForFile(this, open); });
-    open_folder_ = addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
-                              [this, open] { askForFolder(this, open); });
+    addOpenMenu(file);
     file->addActions(pipeline_panel_->fileActions());
     file->addSeparator();
     addExportMenu(file);
@@ -116,6 +122,23 @@ void MainWindow::addFileMenu() {
     file->addSeparator();
     close_ = addCommand(file, "close", tr("&Close"), tr("Ctrl+W"), [this] { workspace_.close(); });
     addCommand(file, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { close(); });
+}
+
+void MainWindow::addOpenMenu(QMenu* file) {
+    const auto open = [this](const std::filesystem::path& path) { workspace_.open(path); };
+    open_menu_ = file->addMenu(iconOf(Glyph::Open), tr("&Open"));
+    addCommand(open_menu_, "openScript", tr("Training &Script…"), tr("Ctrl+Shift+R"),
+               [this, open] { askForScript(this, open); });
+    addCommand(open_menu_, "openFile", tr("Pipeline, Session or Data &File…"), QKeySequence::Open,
+               [this, open] { askForFile(this, open); });
+    addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
+               [this, open] { askForFolder(this, open); });
+    addCommand(open_menu_, "openServer", tr("Session on a Se&rver…"), tr("Ctrl+Shift+H"), [this, open] {
+        auto* dialog = new ServerDialog(this);
+        connect(dialog, &ServerDialog::chosen, this,
+                [open](const QString& name) { open(name.toStdString()); });
+        dialog->open();
+    });
 }
 
 void MainWindow::addExportMenu(QMenu* file) {
@@ -161,7 +184,10 @@ void MainWindow::addViewMenu() {
     add(Appearance::Light, "light", tr("&Light"), tr("Ctrl+Shift+L"));
     add(Appearance::Dark, "dark", tr("&Dark"), tr("Ctrl+Shift+D"));
     view->addSeparator();
-    addCommand(view, "dismiss", tr("Dismiss &Messages"), Qt::Key_Escape, [this] { messages_->dismissAll(); });
+    addCommand(view, "dismiss", tr("Dismiss &Messages"), Qt::Key_Escape, [this] {
+        messages_->dismissAll();
+        workspace_.ownRun().dismissEnding();
+    });
     addCommand(view, "fullScreen", tr("&Full Screen"), Qt::Key_F11,
                [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
 }
@@ -170,8 +196,8 @@ void MainWindow::addRunMenu() {
     QMenu* run = menuBar()->addMenu(tr("&Run"));
     run_ = addCommand(run, "run", tr("&Run"), tr("Ctrl+R"), [this] { workspace_.run(); });
     pause_ = addCommand(run, "pause", tr("&Pause"), tr("Ctrl+P"),
-                        [this] { workspace_.setPaused(!workspace_.isPaused()); });
-    step_ = addCommand(run, "step", tr("S&tep"), Qt::Key_F10, [this] { workspace_.step(); });
+                        [this] { workspace_.ownRun().setPaused(!workspace_.ownRun().isPaused()); });
+    step_ = addCommand(run, "step", tr("S&tep"), Qt::Key_F10, [this] { workspace_.ownRun().step(); });
     stop_ = addCommand(run, "stop", tr("&Stop"), tr("Ctrl+."), [this] { workspace_.stop(); });
     run_->setIcon(iconOf(Glyph::Run));
     pause_->setIcon(iconOf(Glyph::Pause));
@@ -197,9 +223,11 @@ void MainWindow::addGoMenu() {
 }
 
 void MainWindow::addDocks() {
-    docks_ = {new Dock("pipelineDock", tr("Pipeline"), pipeline_panel_),
+    docks_ = {new Dock("pipelineDock", tr("Pipeline or Script"), pipeline_panel_),
               new Dock("sessionsDock", tr("Sessions"), new SessionList(context_)),
-              new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages()))};
+              new Dock("inspectorDock", tr("Inspector"), new Inspector(context_, tabs_->pages())),
+              new Dock("outputDock", tr("Output"), new OutputView(workspace_.ownRun()))};
+    docks_[3]->setAllowedAreas(Qt::BottomDockWidgetArea);
     setDockOptions(AllowTabbedDocks);
     useThinSeparators(this);
     resetLayout();
@@ -211,12 +239,32 @@ void MainWindow::addDocks() {
     addCommand(view_menu_, "resetLayout", tr("&Reset the Layout"), tr("Alt+0"), [this] { resetLayout(); });
 }
 
+// The output is there while it belongs to what is going on or is open.
+void MainWindow::connectDocks() {
+    docks_[3]->hide();
+    connect(&workspace_, &Workspace::movedOn, this, [this] {
+        if (!workspace_.isRunning() && !workspace_.showsOwnRun()) docks_[3]->hide();
+    });
+    connect(&workspace_.ownRun(), &OwnRun::began, this,
+            [this] { docks_[3]->setVisible(workspace_.ownRun().isScript()); });
+    connect(&workspace_, &Workspace::editorWanted, this, [this] {
+        docks_[0]->show();
+        docks_[0]->raise();
+        pipeline_panel_->goToFault();
+    });
+}
+
 void MainWindow::resetLayout() {
-    const auto [pipeline, sessions, inspector] = docks_;
+    const auto [pipeline, sessions, inspector, output] = docks_;
+    setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
     for (Dock* dock : docks_) {
         dock->setFloating(false);
-        addDockWidget(dock == inspector ? Qt::RightDockWidgetArea : Qt::LeftDockWidgetArea, dock);
-        dock->show();
+        addDockWidget(dock == output      ? Qt::BottomDockWidgetArea
+                      : dock == inspector ? Qt::RightDockWidgetArea
+                                          : Qt::LeftDockWidgetArea,
+                      dock);
+        dock->setVisible(dock != output || workspace_.ownRun().isScript());
     }
     resizeDocks({pipeline, inspector}, {256, 272}, Qt::Horizontal);
     resizeDocks({pipeline, sessions}, {570, 240}, Qt::Vertical);
@@ -231,15 +279,16 @@ void MainWindow::addHelpMenu() {
         manual->activateWindow();
     });
     addCommand(help, "about", tr("&About Feedscope"), QKeySequence("Shift+F1"), [this] {
-        QMessageBox::about(this, tr("About Feedscope"),
-                           tr("Feedscope %1\nRuns a training data pipeline and shows what it does.\n\nQt %2")
-                               .arg(qt(version()), qVersion()));
+        QMessageBox::about(
+            this, tr("About Feedscope"),
+            tr("Feedscope %1\nProfiles and debugs the data pipelines of training jobs.\n\nQt %2")
+                .arg(qt(version()), qVersion()));
     });
 }
 
 void MainWindow::addBars() {
     auto* tools = new RunToolBar(workspace_);
-    tools->addMenuButton(open_menu_, "open", tr("Open a pipeline, a session or data"));
+    tools->addMenuButton(open_menu_, "open", tr("Open a script, a pipeline, a session or data"));
     tools->addSeparator();
     tools->addActions({run_, pause_, step_, stop_});
     tools->addSeparator();
@@ -253,7 +302,7 @@ void MainWindow::addBars() {
 
 void MainWindow::addPages(const std::filesystem::path& examples) {
     pages_ = new QStackedWidget;
-    pages_->addWidget(start_page_ = new StartPage(context_, open_file_, open_folder_));
+    pages_->addWidget(start_page_ = new StartPage(context_, *open_menu_));
     pages_->addWidget(tabs_ = new PageTabs(context_, run_));
     connect(start_page_, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
         workspace_.open(examples / name.toStdString(), {}, true);
@@ -268,6 +317,7 @@ void MainWindow::addPages(const std::filesystem::path& examples) {
     auto* column = new QVBoxLayout(centralWidget());
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(0);
+    column->addWidget(new ActivityBar(workspace_));
     column->addWidget(messages_);
     column->addWidget(pages_, 1);
     column->addWidget(Patch::rule(Qt::Horizontal));
@@ -275,47 +325,50 @@ void MainWindow::addPages(const std::filesystem::path& examples) {
 
 void MainWindow::present() {
     const Overview* overview = workspace_.overview();
-    const Pipeline* pipeline = workspace_.pipeline();
-    pages_->setCurrentWidget(overview || pipeline ? static_cast<QWidget*>(tabs_) : start_page_);
+    const PipelineDocument* document = workspace_.draft().document();
+    const ScriptForm* script = workspace_.script().form();
+    pages_->setCurrentWidget(workspace_.isOpen() ? static_cast<QWidget*>(tabs_) : start_page_);
+    docks_[0]->setWindowTitle(workspace_.needsItsScript() ? tr("Script") : tr("Pipeline"));
     messages_->setSessionNotices(overview ? overview->notices : std::vector<Notice>());
-    const std::string name = overview ? overview->info.name : pipeline ? pipeline->name : "";
-    setWindowTitle(name.empty() ? "Feedscope" : qt(name) + " — Feedscope");
+    const QString name = overview   ? qt(overview->info.name)
+                         : script   ? script->title()
+                         : document ? qt(document->name())
+                                    : "";
+    setWindowTitle(name.isEmpty() ? "Feedscope" : name + " — Feedscope");
     presentCommands();
-    if (closing_ && !workspace_.isRunning()) close();
 }
 
 void MainWindow::presentCommands() {
-    const bool running = workspace_.isRunning();
-    setRecording(running);
+    const OwnRun& run = workspace_.ownRun();
+    // A server's session is copied by this process too.
+    setRecording(run.isGoing() || workspace_.link().state());
     const bool has_session = workspace_.overview() != nullptr;
-    enableMenu(open_menu_, !running);
-    enableMenu(export_menu_, has_session && !workspace_.isExporting());
+    enableMenu(export_menu_, has_session && !workspace_.exporter().isBusy());
     back_->setEnabled(navigator().canGoBack());
     forward_->setEnabled(navigator().canGoForward());
     copy_path_->setEnabled(has_session);
-    menuBar()->findChild<QAction*>("goCode")->setEnabled(has_session &&
-                                                         workspace_.overview()->info.offers().stacks);
-    close_->setEnabled(workspace_.isOpen() && !running);
-    run_->setEnabled(workspace_.isOpen() && !running && !workspace_.isOpening() &&
-                     !workspace_.needsItsScript());
-    run_->setToolTip(workspace_.needsItsScript() ? plainTip(qt(why_not_runnable(workspace_.overview()->info)))
-                                                 : tipOf(run_));
-    pause_->setEnabled(running && !workspace_.isStopping());
-    step_->setEnabled(running && !workspace_.isStopping());
-    stop_->setEnabled(running ? !workspace_.isStopping() : workspace_.isOpening());
+    for (int index = 0; const QString& title : PageTabs::titles())
+        menuBar()->findChild<QAction*>("go" + title)->setEnabled(tabs_->offers(static_cast<PageId>(index++)));
+    close_->setEnabled(workspace_.isOpen());
+    const std::string why_not = workspace_.whyNotRunnable();
+    run_->setEnabled(workspace_.isOpen() && !run.isGoing() && !workspace_.isOpening() && why_not.empty());
+    run_->setToolTip(why_not.empty() ? tipOf(run_) : plainTip(qt(why_not)));
+    pause_->setEnabled(run.canPause());
+    step_->setEnabled(run.canPause());
+    stop_->setEnabled(run.isGoing() ? run.isScript() || !run.isStopping() : workspace_.isOpening());
 
-    const QString pause_text = workspace_.isPaused() ? tr("R&esume") : tr("&Pause");
+    const QString pause_text = run.isPaused() ? tr("R&esume") : tr("&Pause");
     if (pause_->text() == pause_text) return;
     pause_->setText(pause_text);
-    pause_->setIcon(iconOf(workspace_.isPaused() ? Glyph::Run : Glyph::Pause));
+    pause_->setIcon(iconOf(run.isPaused() ? Glyph::Run : Glyph::Pause));
+}
+
+void MainWindow::neverAsk() {
+    closing_->neverAsk();
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    closing_ = false;
-    if (!workspace_.draft().mayLeave([this] { close(); })) return event->ignore();
-    closing_ = workspace_.isRunning();
-    event->setAccepted(!closing_);
-    if (closing_) return workspace_.stop();
+    if (!closing_->mayClose()) return event->ignore();
     QSettings().setValue("window/geometry", saveGeometry());
     QSettings().setValue("window/layout", saveState());
 }

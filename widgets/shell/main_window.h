@@ -8,13 +8,14 @@ class QStackedWidget;
 
 namespace feedscope {
 
+class Closing;
 class Dock;
 class MessageBar;
 class PageTabs;
 class PipelinePanel;
+class ScriptTrials;
 class StartPage;
 
-// Closing it during a run stops the run; the window goes once the session is a finished file.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
@@ -25,6 +26,8 @@ public:
 
     Workspace& workspace() { return workspace_; }
     Navigator& navigator() { return context_.navigator; }
+    // For a signal: from now on, closing asks nothing.
+    void neverAsk();
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -34,6 +37,7 @@ protected:
 
 private:
     void addFileMenu();
+    void addOpenMenu(QMenu* file);
     void addExportMenu(QMenu* file);
     void addEditMenu();
     void addViewMenu();
@@ -41,6 +45,7 @@ private:
     void addGoMenu();
     void addHelpMenu();
     void addDocks();
+    void connectDocks();
     void resetLayout();
     void addBars();
     void addPages(const std::filesystem::path& examples);
@@ -49,13 +54,12 @@ private:
 
     WindowContext context_;
     Workspace& workspace_ = context_.workspace;
-    bool closing_ = false;
+    std::unique_ptr<Closing> closing_;
+    std::unique_ptr<ScriptTrials> trials_;
 
     QMenu* open_menu_ = nullptr;
     QMenu* export_menu_ = nullptr;
     QMenu* view_menu_ = nullptr;
-    QAction* open_file_ = nullptr;
-    QAction* open_folder_ = nullptr;
     QAction* copy_path_ = nullptr;
     QAction* close_ = nullptr;
     QAction* run_ = nullptr;
@@ -70,7 +74,7 @@ private:
     QStackedWidget* pages_ = nullptr;
     StartPage* start_page_ = nullptr;
     PageTabs* tabs_ = nullptr;
-    std::array<Dock*, 3> docks_{};  // the pipeline, the sessions, the inspector
+    std::array<Dock*, 4> docks_{};  // the pipeline or script, the sessions, the inspector, the output
 };
 
 }  // namespace feedscope

@@ -1,37 +1,14 @@
 #include "widgets/shell/message_bar.h"
 
 #include <QBoxLayout>
-#include <QPainter>
-#include <QToolButton>
 
-#include "widgets/common/icons.h"
-#include "widgets/common/parts.h"
+#include "widgets/common/theme.h"
+#include "widgets/shell/banner.h"
 
 namespace feedscope {
 namespace {
 
 using Level = Notice::Level;
-
-// A longer message is cut short, as it would push the page out of the window.
-constexpr int kLongestMessage = 1000;
-
-class Banner : public QWidget {
-public:
-    explicit Banner(Level level)
-        : ink_(EnumArray<Level, Ink, 3>{{Ink::Violation, Ink::Wait, Ink::Accent}}[level]) {}
-
-protected:
-    void paintEvent(QPaintEvent*) override {
-        QPainter painter(this);
-        painter.fillRect(rect(), colour(Ink::Page));
-        painter.fillRect(rect(), colour(ink_, 0.12F));
-        painter.fillRect(0, height() - 1, width(), 1, colour(Ink::Rule));
-        painter.fillRect(0, 0, 3, height(), colour(ink_));
-    }
-
-private:
-    Ink ink_;
-};
 
 }  // namespace
 
@@ -102,29 +79,9 @@ void MessageBar::rebuild() {
 }
 
 QWidget* MessageBar::makeRow(const Notice& notice) {
-    const QString message = qt(notice.text);
-    auto* text = new QLabel;
-    text->setObjectName("message");
-    text->setTextFormat(Qt::PlainText);
-    text->setText(message.size() > kLongestMessage ? message.left(kLongestMessage) + "…" : message);
-    text->setWordWrap(true);
-    text->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    text->setMinimumWidth(1);
-
-    auto* close = new QToolButton;
-    close->setAutoRaise(true);
-    close->setIcon(iconOf(Glyph::Close));
-    close->setToolTip(tr("Dismiss (Esc)"));
-    close->setAccessibleName(tr("Dismiss"));
-    connect(close, &QToolButton::clicked, this, [this, notice] { dismiss(notice); });
-
-    auto* banner = new Banner(notice.level);
-    auto* row = new QHBoxLayout(banner);
-    row->setContentsMargins(kPadding, 3, 6, 4);
-    row->setSpacing(10);
-    row->addWidget(new TextLine(Type::Heading, Ink::Text, qt(notice.title)));
-    row->addWidget(text, 1);
-    row->addWidget(close);
+    auto* banner = new Banner("message");
+    banner->present(notice.level, qt(notice.title), qt(notice.text));
+    banner->addDismissButton([this, notice] { dismiss(notice); });
     return banner;
 }
 

@@ -3,6 +3,7 @@
 #include <QScrollArea>
 #include <QStackedWidget>
 
+#include "feedscope/analysis/script_terms.h"
 #include "widgets/code/code_page.h"
 #include "widgets/common/flat_tab_bar.h"
 #include "widgets/compare/compare_page.h"
@@ -56,21 +57,36 @@ PageTabs::PageTabs(WindowContext& context, QAction* run)
     connect(&context.workspace, &Workspace::changed, this, &PageTabs::present);
 }
 
-void PageTabs::present() {
+bool PageTabs::offers(PageId page) const {
     const Workspace& workspace = context_.workspace;
     const Overview* overview = workspace.overview();
-    const bool has_code = overview && overview->info.offers().stacks;
+    if (!overview) return workspace.needsItsScript() ? page == PageId::Overview : page != PageId::Code;
+    const Offers offers = overview->info.offers();
+    if (page == PageId::Code) return offers.stacks;
+    if (page == PageId::WhatIf) return offers.what_if || overview->trial || !overview->verdict.advice.empty();
+    if (page == PageId::Data) return overview->info.is_watched() || !needs_its_script(overview->info);
+    return true;
+}
+
+void PageTabs::present() {
+    Workspace& workspace = context_.workspace;
+    const Overview* overview = workspace.overview();
     const PageId page = context_.navigator.page();
-    const auto index = static_cast<int>(page == PageId::Code && !has_code ? PageId::Overview : page);
+    const auto index = static_cast<int>(offers(page) ? page : PageId::Overview);
     {
         const QSignalBlocker quiet(tabs_);
+        for (int tab = 0; tab < tabs_->count(); ++tab) {
+            const bool is_offered = offers(static_cast<PageId>(tab));
+            if (tabs_->isTabVisible(tab) == is_offered) continue;
+            tabs_->setTabVisible(tab, is_offered);
+            tabs_->setTabText(tab, tabs_->tabText(tab));  // lays the tabs out again
+        }
         tabs_->setCurrentIndex(index);
-        if (const int code = static_cast<int>(PageId::Code); tabs_->isTabVisible(code) != has_code)
-            tabs_->setTabVisible(code, has_code);
     }
     tabs_->setViolations(static_cast<int>(PageId::Guards), overview ? overview->violations.count : 0);
-    if (overview || pages_[index]->worksWithoutSession()) return stack_->setCurrentIndex(index);
-    if (workspace.pipeline()) ready_->present(*workspace.pipeline(), workspace.isStarting());
+    if (overview || (pages_[index]->worksWithoutSession() && workspace.pipeline()))
+        return stack_->setCurrentIndex(index);
+    if (workspace.isOpen()) ready_->present(workspace);
     stack_->setCurrentWidget(ready_);
 }
 

@@ -21,6 +21,8 @@ public:
     // Both in the order of PageId.
     static QStringList titles();
     const std::vector<Page*>& pages() const { return pages_; }
+    // Whether what is open can fill the page. The others have no tab.
+    bool offers(PageId page) const;
 
 private:
     void present();

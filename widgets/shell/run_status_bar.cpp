@@ -5,6 +5,8 @@
 
 #include "widgets/common/parts.h"
 #include "widgets/common/workspace.h"
+#include "widgets/work/own_run.h"
+#include "widgets/work/server_link.h"
 
 namespace feedscope {
 namespace {
@@ -17,12 +19,22 @@ TextLine* field(const char* name, Ink ink = Ink::Secondary) {
 
 // What the window is doing, where that is not the session's own state.
 QString activityOf(const Workspace& workspace) {
-    if (workspace.isStopping()) return RunStatusBar::tr("Stopping…");
+    const OwnRun& run = workspace.ownRun();
+    if (run.isStopping())
+        return run.isScript() ? RunStatusBar::tr("Stopping… Stop again ends it at once")
+                              : RunStatusBar::tr("Stopping…");
     if (workspace.isStarting()) return RunStatusBar::tr("Starting…");
     if (workspace.isOpening()) return RunStatusBar::tr("Opening…");
-    if (workspace.isExporting()) return RunStatusBar::tr("Exporting…");
     if (workspace.overview()) return {};
-    return workspace.isOpen() ? RunStatusBar::tr("Ready to run") : RunStatusBar::tr("Nothing is open");
+    if (!workspace.isOpen()) return RunStatusBar::tr("Nothing is open");
+    const bool is_ready =
+        workspace.needsItsScript() ? workspace.whyNotRunnable().empty() : workspace.pipeline() != nullptr;
+    return is_ready ? RunStatusBar::tr("Ready to run") : RunStatusBar::tr("Not ready to run");
+}
+
+QString serverOf(const Workspace& workspace) {
+    const Host* host = workspace.link().state() ? &workspace.link().host() : workspace.ownRun().server();
+    return host ? RunStatusBar::tr("following %1").arg(qt(host->to_string())) : QString();
 }
 
 }  // namespace
@@ -52,6 +64,7 @@ RunStatusBar::RunStatusBar(const Workspace& workspace)
     : workspace_(workspace),
       dot_(new Dot),
       state_(field("state", Ink::Text)),
+      server_(field("server")),
       details_(new QWidget),
       file_(field("sessionFile")),
       size_(field("sessionSize")),
@@ -74,6 +87,7 @@ RunStatusBar::RunStatusBar(const Workspace& workspace)
     row->setSpacing(6);
     row->addWidget(dot_);
     row->addWidget(state_);
+    row->addWidget(server_);
     row->addWidget(details_, 1);
     row->addStretch();
     // Permanent, or a menu's empty status tip would hide it.
@@ -90,6 +104,8 @@ void RunStatusBar::present() {
     const QString activity = activityOf(workspace_);
     dot_->setInk(status.ink);
     state_->setText(activity.isEmpty() ? qt(status.state) : activity);
+    server_->setText(serverOf(workspace_));
+    server_->setVisible(!server_->text().isEmpty());
     details_->setVisible(overview != nullptr);
     file_->setText(shortPath(workspace_.session()));
     file_->setToolTip(plainTip(tr("The session is saved as\n%1").arg(qt(workspace_.session().native()))));
@@ -99,7 +115,7 @@ void RunStatusBar::present() {
     setup_->setText(qt(status.setup));
     memory_->setText(qt(status.memory));
     // Only the path gives way in a narrow window.
-    for (TextLine* line : {state_, size_, events_lost_, violations_, setup_, memory_}) {
+    for (TextLine* line : {state_, server_, size_, events_lost_, violations_, setup_, memory_}) {
         line->setMinimumWidth(line->sizeHint().width());
     }
 }

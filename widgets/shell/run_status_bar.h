@@ -20,6 +20,7 @@ private:
     const Workspace& workspace_;
     Dot* dot_;
     TextLine* state_;
+    TextLine* server_;
     QWidget* details_;
     TextLine* file_;
     TextLine* size_;

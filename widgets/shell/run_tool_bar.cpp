@@ -189,13 +189,14 @@ void RunToolBar::present() {
 void RunToolBar::presentDevices() {
     const std::vector<DeviceInfo>& devices = workspace_.devices();
     const Pipeline* pipeline = workspace_.pipeline();
+    // A script chooses its own, perhaps on another machine.
+    device_->setVisible(!workspace_.needsItsScript());
     device_->setEnabled(pipeline && !devices.empty() && !workspace_.needsItsScript());
     if (devices.empty()) return;
     if (device_->count() == 0) {
         for (const DeviceInfo& device : devices) device_->addItem(describe(device), qt(device.name));
     }
     std::string name = pipeline ? pipeline->loader.device : "auto";
-    if (workspace_.needsItsScript()) name = workspace_.overview()->info.device;
     if (name == "auto") name = devices.front().name;
     if (name == "cuda") name = "cuda:0";
     device_->setPlaceholderText(tr("%1 · not on this machine").arg(qt(name)));

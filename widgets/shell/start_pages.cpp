@@ -5,10 +5,14 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QGridLayout>
+#include <QMenu>
 #include <QPushButton>
 
 #include "widgets/common/icons.h"
+#include "widgets/common/paragraph.h"
+#include "widgets/script/script_draft.h"
 #include "widgets/sessions/session_view.h"
+#include "widgets/work/own_run.h"
 
 namespace feedscope {
 namespace {
@@ -91,22 +95,29 @@ std::string budgetsOf(const TierSettings& tiers) {
 
 }  // namespace
 
-StartPage::StartPage(WindowContext& context, QAction* open_file, QAction* open_folder) : Patch(Ink::Page) {
+StartPage::StartPage(WindowContext& context, const QMenu& open_menu) : Patch(Ink::Page) {
     QVBoxLayout* column = centredColumn(this);
     column->addWidget(new TextLine(Type::Figure, Ink::Text, tr("Is your model waiting for data?")));
-    column->addWidget(new TextLine(Type::Body, Ink::Secondary,
-                                   tr("Feedscope runs a training data pipeline and shows what it does.")));
-
-    addSection(column, tr("Open your own"));
     column->addWidget(
         new TextLine(Type::Body, Ink::Secondary,
-                     tr("A folder of pictures, a data file, a pipeline or a session. Or drop it here.")));
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(buttonFor(open_folder, tr("Open a data folder…"), Glyph::Open));
-    buttons->addWidget(buttonFor(open_file, tr("Open a file…"), Glyph::Open));
-    buttons->addStretch();
-    column->addSpacing(4);
-    column->addLayout(buttons);
+                     tr("Feedscope runs your training job and shows what holds up its batches.")));
+
+    const auto offer = [&](const QString& title, const QString& about,
+                           std::initializer_list<std::pair<const char*, QString>> commands) {
+        addSection(column, title);
+        column->addWidget(new TextLine(Type::Body, Ink::Secondary, about));
+        auto* buttons = new QHBoxLayout;
+        for (const auto& [name, text] : commands)
+            buttons->addWidget(buttonFor(open_menu.findChild<QAction*>(name), text, Glyph::Open));
+        buttons->addStretch();
+        column->addSpacing(4);
+        column->addLayout(buttons);
+    };
+    offer(tr("Profile your PyTorch script"), tr("Drop your train.py here, and press Run. It needs no edit."),
+          {{"openScript", tr("Open a script…")}, {"openServer", tr("Session on a server…")}});
+    offer(tr("Open data, a pipeline or a session"),
+          tr("A folder of pictures or a file. These can be dropped too."),
+          {{"openFolder", tr("Open a data folder…")}, {"openFile", tr("Open a file…")}});
 
     addSection(column, tr("Run an example"));
     auto* examples = new QGridLayout;
@@ -131,14 +142,18 @@ StartPage::StartPage(WindowContext& context, QAction* open_file, QAction* open_f
 ReadyPage::ReadyPage(QAction* run)
     : Patch(Ink::Page),
       title_(new TextLine(Type::Figure, Ink::Text)),
-      hint_(new TextLine(Type::Body, Ink::Secondary)) {
+      hint_(new TextLine(Type::Body, Ink::Secondary)),
+      detail_(named("readyDetail", new Paragraph(Type::Body, Ink::Text, 8))),
+      table_(new QWidget) {
     title_->setObjectName("readyTitle");
     QVBoxLayout* column = centredColumn(this);
     column->addWidget(title_);
     column->addWidget(hint_);
 
     addSection(column);
-    auto* table = new QGridLayout;
+    column->addWidget(detail_);
+    auto* table = new QGridLayout(table_);
+    table->setContentsMargins(0, 0, 0, 0);
     table->setHorizontalSpacing(2 * kPadding);
     table->setColumnStretch(1, 1);
     for (int row = 0; const char* name : {"Data", "Loader", "Tiers", "Transform", "Workload"}) {
@@ -149,17 +164,43 @@ ReadyPage::ReadyPage(QAction* run)
         ++row;
     }
     table->setColumnMinimumWidth(0, 72);
-    column->addLayout(table);
+    column->addWidget(table_);
 
     addSection(column);
     column->addWidget(buttonFor(run, tr("Run"), Glyph::Run), 0, Qt::AlignLeft);
 }
 
-void ReadyPage::present(const Pipeline& pipeline, bool starting) {
-    title_->setText((starting ? tr("Starting %1…") : tr("%1 is open")).arg(qt(pipeline.name)));
-    hint_->setText(starting
-                       ? tr("Opening the data and building the model.")
-                       : tr("Its settings are in the Pipeline dock (Alt+1). Change any, then press Run."));
+void ReadyPage::present(Workspace& workspace) {
+    const ScriptForm* script = workspace.script().form();
+    const PipelineDocument* document = workspace.draft().document();
+    const Pipeline* pipeline = script ? nullptr : workspace.pipeline();
+    const bool starting = workspace.isStarting();
+    title_->setText((starting             ? tr("Starting %1…")
+                     : script || pipeline ? tr("%1 is open")
+                                          : tr("%1 has a fault"))
+                        .arg(script ? script->title() : qt(document->name())));
+    table_->setVisible(pipeline != nullptr);
+    detail_->setVisible(pipeline == nullptr);
+    if (script) {
+        const std::optional<ScriptCommand>& running = workspace.ownRun().command();
+        const std::string fault = script->fault();
+        hint_->setText(starting ? tr("The pages fill once it has taken its first batch.")
+                                : tr("Check its command in the Script dock (Alt+1), then press Run."));
+        detail_->present(qt(starting && running ? running->to_string()
+                            : fault.empty()     ? script->command().to_string()
+                                                : fault));
+    } else if (pipeline) {
+        hint_->setText(
+            starting ? tr("Opening the data and building the model.")
+                     : tr("Its settings are in the Pipeline dock (Alt+1). Change any, then press Run."));
+        presentFacts(*pipeline);
+    } else {
+        hint_->setText(tr("Mend it in the Pipeline dock (Alt+1), then press Run."));
+        detail_->present(qt(document->fault().value_or(SettingFault()).reason));
+    }
+}
+
+void ReadyPage::presentFacts(const Pipeline& pipeline) {
     const bool has_model = pipeline.workload.kind != "none";
     const std::array<QString, 5> facts{
         pipeline.source.kind == "synthetic" ? qt(format_counted(pipeline.source.samples, "synthetic sample"))

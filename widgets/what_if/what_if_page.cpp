@@ -13,8 +13,10 @@
 #include "widgets/common/chart_view.h"
 #include "widgets/common/listing_view.h"
 #include "widgets/common/paragraph.h"
+#include "widgets/script/script_draft.h"
 #include "widgets/sessions/session_library.h"
 #include "widgets/what_if/knob_panel.h"
+#include "widgets/what_if/script_advice.h"
 
 namespace feedscope {
 namespace {
@@ -53,11 +55,12 @@ WhatIfPage::WhatIfPage(WindowContext& context)
     : Page(context),
       library_(SessionLibrary::of(workspace())),
       trial_(named("trial", new Paragraph(Type::Body, Ink::Text, 3))),
-      apply_trial_(command("applyTrial", tr("Apply"), tr("Write what this run tried into the pipeline"))),
+      apply_trial_(command("applyTrial", tr("Apply"), tr("Keep what this run tried for the next runs"))),
       accent_(new Patch(Ink::Compute)),
-      headline_(named("forecast", new TextLine(Type::Verdict, Ink::Text))),
+      headline_(named("forecast", new Paragraph(Type::Verdict, Ink::Text, 2))),
       options_(named("setOptions", new QLineEdit)),
       why_not_(named("whyNoForecast", new Paragraph(Type::Body, Ink::Secondary, 3))),
+      script_advice_(new ScriptAdvice(workspace())),
       assumptions_(named("assumptions", new Paragraph(Type::Caption, Ink::Secondary, 3))),
       assumptions_bar_(new Patch(Ink::Window)),
       reset_(command("resetChanges", tr("Reset"), tr("Go back to this session's settings"))),
@@ -92,6 +95,7 @@ WhatIfPage::WhatIfPage(WindowContext& context)
     QVBoxLayout* rows = bareColumn();
     rows->addWidget(trial_bar_ = trialBar());
     rows->addLayout(headRow());
+    rows->addWidget(script_advice_);
     rows->addWidget(body_, 4);
     rows->addWidget(Patch::rule(Qt::Horizontal));
     rows->addLayout(above(record_heading_));
@@ -232,18 +236,23 @@ void WhatIfPage::present() {
     try_->setVisible(can_predict && workspace().overview()->info.offers().trials);
     apply_->setVisible(can_predict && !workspace().needsItsScript());
     why_not_->setVisible(!can_predict);
+    script_advice_->setVisible(!workspace().overview()->info.offers().what_if);
     if (can_predict) return presentForecast();
     const std::string& why = forecaster_.whyNoPredictor();
     accent_->setInk(Ink::Compute);
     if (!workspace().overview()->info.offers().what_if) {
-        headline_->setText(tr("What if cannot replay a PyTorch DataLoader."));
+        headline_->present(workspace().overview()->verdict.advice.empty()
+                               ? tr("No further change is predicted to help.")
+                               : tr("These changes are predicted to help."));
+        script_advice_->present();
         return why_not_->present(
-            tr("It models Feedscope's own loader. The Overview has advice for this one: make the change in "
-               "the script, run it again, and see Compare. To try tiers here, give the dataset to "
-               "feedscope.Loader."));
+            workspace().offersScriptTrials()
+                ? tr("Try it runs the script again for some steps, with one change to its DataLoader, and "
+                     "compares the two runs.")
+                : tr("Make a change in the script, run it again, and see Compare."));
     }
     const bool is_live = workspace().overview()->state.is_live();
-    headline_->setText(why.empty() ? tr("Reading the session…")
+    headline_->present(why.empty() ? tr("Reading the session…")
                        : is_live   ? tr("Waiting for the first steps.")
                                    : tr("This session cannot be predicted from."));
     why_not_->present(is_live ? tr("Predictions begin once they are measured.") : qt(why));
@@ -262,7 +271,7 @@ void WhatIfPage::presentForecast() {
     const Verdict& verdict = workspace().overview()->verdict;
     const Forecast forecast = forecaster_.forecast(verdict);
     accent_->setInk(forecast.ink);
-    headline_->setText(qt(forecast.headline));
+    headline_->present(qt(forecast.headline));
     assumptions_->present(qt(forecast.assumptions));
     assumptions_bar_->setVisible(!forecast.assumptions.empty());
     if (const QString options = qt(set_options(changes)); options != options_->text()) {
@@ -276,7 +285,7 @@ void WhatIfPage::presentForecast() {
     advice_->present(advice_listing(verdict, changes));
     advice_heading_->present(advice_->listing().heading);
     results_->present(forecast.results);
-    results_->setFixedHeight(results_->heightFor(static_cast<int>(forecast.results.rows.size())));
+    results_->showAllRows();
     results_heading_->present(forecast.results.heading);
     presentChart();
 }
@@ -319,7 +328,9 @@ bool WhatIfPage::finishTyping() {
 }
 
 void WhatIfPage::offerToApply(QPushButton* button, const Overrides& changes) {
-    const bool is_applied = !changes.empty() && has(workspace().pipeline(), changes);
+    const ScriptForm* script = workspace().script().form();
+    const bool is_applied = !changes.empty() && (script ? script->with(changes) == *script
+                                                        : has(workspace().pipeline(), changes));
     button->setText(is_applied ? tr("Applied") : tr("Apply"));
     button->setEnabled(!changes.empty() && !is_applied);
 }

@@ -10,6 +10,7 @@ namespace feedscope {
 
 class KnobPanel;
 class Paragraph;
+class ScriptAdvice;
 class SessionLibrary;
 
 class WhatIfPage : public Page {
@@ -46,9 +47,10 @@ private:
     QPushButton* apply_trial_;
     QWidget* trial_bar_ = nullptr;
     Patch* accent_;
-    TextLine* headline_;
+    Paragraph* headline_;
     QLineEdit* options_;
     Paragraph* why_not_;
+    ScriptAdvice* script_advice_;
     Paragraph* assumptions_;
     QWidget* assumptions_bar_;
     QPushButton* reset_;
