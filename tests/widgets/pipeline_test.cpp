@@ -304,6 +304,8 @@ private slots:
         user.enter("loader.batch_size", "9");
         user.press(QKeySequence("Ctrl+Q"));
         user.answer(QMessageBox::Discard);
+        EVENTUALLY(user.find<QWidget>("stopAndClose"));
+        user.click("stopAndClose");
         EVENTUALLY(!user.window.isVisible());
         QCOMPARE(SessionReader(user.session()).state().status, RunStatus::Stopped);
         QCOMPARE(SessionReader(user.session()).info().batch_size, 32);

@@ -94,7 +94,8 @@ void CommandEditor::present() {
         if (line->text() != form.*field) line->setText(form.*field);
     }
     program_->setVisible(!is_local);
-    fault_->present(form.fault());
+    // A session that is only looked at has no launcher, and nothing is wrong with that.
+    fault_->present(form.launcher.isEmpty() ? "" : form.fault());
 }
 
 }  // namespace feedscope

@@ -11,6 +11,7 @@
 #include <QMessageBox>
 #include <QMimeData>
 #include <QScreen>
+#include <QScrollArea>
 #include <QSettings>
 #include <QStackedWidget>
 
@@ -144,7 +145,7 @@ void MainWindow::addOpenMenu(QMenu* file) {
 void MainWindow::addExportMenu(QMenu* file) {
     export_menu_ = file->addMenu(iconOf(Glyph::Export), tr("&Export"));
     const auto add = [this](const char* name, const QString& text, const QString& shortcut,
-                            const char* extension, ReportOptions options) {
+                            const char* extension, const ReportOptions& options) {
         addCommand(export_menu_, name, text, shortcut, [=, this] {
             askWhereToSave(this, qt(workspace_.session().stem().native()), extension,
                            [=, this](const std::filesystem::path& path) {
@@ -302,9 +303,15 @@ void MainWindow::addBars() {
 
 void MainWindow::addPages(const std::filesystem::path& examples) {
     pages_ = new QStackedWidget;
-    pages_->addWidget(start_page_ = new StartPage(context_, *open_menu_));
+    auto* start = new StartPage(context_, *open_menu_);
+    auto* scroller = new QScrollArea;
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    scroller->setWidgetResizable(true);
+    scroller->setWidget(start);
+    pages_->addWidget(scroller);
     pages_->addWidget(tabs_ = new PageTabs(context_, run_));
-    connect(start_page_, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
+    connect(start, &StartPage::exampleChosen, this, [this, examples](const QString& name) {
         workspace_.open(examples / name.toStdString(), {}, true);
     });
 
@@ -327,7 +334,7 @@ void MainWindow::present() {
     const Overview* overview = workspace_.overview();
     const PipelineDocument* document = workspace_.draft().document();
     const ScriptForm* script = workspace_.script().form();
-    pages_->setCurrentWidget(workspace_.isOpen() ? static_cast<QWidget*>(tabs_) : start_page_);
+    pages_->setCurrentIndex(workspace_.isOpen() ? 1 : 0);
     docks_[0]->setWindowTitle(workspace_.needsItsScript() ? tr("Script") : tr("Pipeline"));
     messages_->setSessionNotices(overview ? overview->notices : std::vector<Notice>());
     const QString name = overview   ? qt(overview->info.name)

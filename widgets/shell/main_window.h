@@ -14,7 +14,6 @@ class MessageBar;
 class PageTabs;
 class PipelinePanel;
 class ScriptTrials;
-class StartPage;
 
 class MainWindow : public QMainWindow {
     Q_OBJECT
@@ -71,8 +70,7 @@ private:
 
     PipelinePanel* pipeline_panel_ = nullptr;
     MessageBar* messages_ = nullptr;
-    QStackedWidget* pages_ = nullptr;
-    StartPage* start_page_ = nullptr;
+    QStackedWidget* pages_ = nullptr;  // the start page, and the tabs
     PageTabs* tabs_ = nullptr;
     std::array<Dock*, 4> docks_{};  // the pipeline or script, the sessions, the inspector, the output
 };
