@@ -86,6 +86,14 @@ private slots:
         QCOMPARE(topLine(user), "train.py:3 in __getitem__ 75%");
         user.clickRow("topLines", 1);
         EVENTUALLY(markedSource(user) == "7: return Image.open(index)");
+
+        const auto place = [&](const QWidget* widget) {
+            return QRect(widget->mapToGlobal(QPoint()), widget->size());
+        };
+        QVERIFY(place(user.find<FlameView>()).bottom() < place(user.find<SourceView>()).top());
+        user.window.resize(1920, 1080);
+        EVENTUALLY(place(user.find<FlameView>()).right() < place(user.find<SourceView>()).left());
+        QVERIFY(user.find<FlameView>()->isVisible());
     }
 
     void theFlameGraphTakesMouseAndKeys() {

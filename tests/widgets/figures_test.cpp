@@ -374,6 +374,16 @@ private slots:
         QVERIFY(steps.x.low > before + 10);
         QTest::keyClick(user.find<ChartView>("loss")->canvas(), Qt::Key_F);
         QVERIFY(steps.x.low == 0 && steps.x.high == 2000 && steps.columns.size() == 250);
+
+        const auto* strip = user.find<ChartView>("steps");
+        user.window.grab();
+        QTest::mousePress(strip->canvas(), Qt::LeftButton, {}, strip->pointAt(1000));
+        QTest::mouseMove(strip->canvas(), strip->pointAt(1200));
+        QTest::mouseRelease(strip->canvas(), Qt::LeftButton, {}, strip->pointAt(1200));
+        QTest::mouseClick(strip->findChild<QWidget*>("zoom"), Qt::LeftButton);
+        QVERIFY(std::abs(steps.x.low - 1000) < 8 && std::abs(steps.x.high - 1200) < 8);
+        QTest::mouseClick(strip->findChild<QWidget*>("zoom"), Qt::LeftButton);
+        QCOMPARE(steps.x.high, 2000);
     }
 };
 

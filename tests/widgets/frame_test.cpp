@@ -185,7 +185,7 @@ private slots:
         const std::string text = QString(reader.readAllStandardOutput()).simplified().toStdString();
         const SessionReader session(user.session());
         for (const std::string& part :
-             {std::string("<b>made"), user.text("verdict").toStdString(),
+             {std::string("<b>made"), user.window.workspace().overview()->verdict.text,
               format_count(session.epochs().at(1).picks_per_s), session.latest_views().at(0).key.to_string(),
               std::string("17:0:2"), std::string("nan_at = [17]")}) {
             VERIFY_CONTAINS(text, part);

@@ -107,7 +107,7 @@ private slots:
         user.openSession(
             test::recorded(slowReads(folder), {"run.epochs=1", "tiers.ram=128KiB", "workload.kind=mlp",
                                                "source.nan_at=[3, 40]", "guards.action=log"}));
-        const Verdict& verdict = user.window.workspace().overview()->verdict;
+        const Verdict verdict = user.window.workspace().overview()->verdict;
         QVERIFY(!verdict.notes.empty() && !user.rows("latestViolations").empty());
         QVERIFY(!user.find<QWidget>("verdictDetails")->isVisible());
         EVENTUALLY(fits(user.find<OverviewPage>()));

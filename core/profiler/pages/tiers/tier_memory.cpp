@@ -54,8 +54,7 @@ MemoryCharts MemoryFollower::look() {
         return {{{"All processes"}, why}, {{"Each worker"}, why}};
     }
     std::vector<Moment> moments = moments_;
-    // A round that lacks the training process is not over, and would show as a fall.
-    if (moments.empty() || round_.own_bytes.contains(kTraining)) moments.push_back(round_);
+    moments.push_back(round_);
     MemoryCharts charts{total_chart(moments), workers_chart(moments)};
     if (charts.workers.series.empty()) {
         charts.workers = {{"Each worker"},
@@ -72,7 +71,11 @@ void MemoryFollower::add(const ProcessMemoryRecord& record) {
         close_round();
     round_.time_s = record.time_s;
     round_.epoch = record.epoch;
+    // The training process counts in every round, by its last reading until it has a new one.
+    if (round_.own_bytes.empty()) round_.total_bytes = training_share_bytes_;
     round_.total_bytes += record.share_bytes;
+    if (record.worker == kTraining)
+        round_.total_bytes -= std::exchange(training_share_bytes_, record.share_bytes);
     round_.own_bytes[record.worker] = record.own_bytes;
 }
 

@@ -46,7 +46,8 @@ private:
     std::int64_t read_ = 0;
     std::int64_t rounds_each_ = 1;
     std::vector<Moment> moments_;
-    Moment round_;  // the latest, to which more may come
+    std::int64_t training_share_bytes_ = 0;  // when last read
+    Moment round_;                           // the latest, to which more may come
 };
 
 }  // namespace feedscope
