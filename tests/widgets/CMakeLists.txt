@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 feedscope_test(widget_tests SOURCES ${sources} LIBRARIES feedscope::widgets test_pictures)
 target_compile_definitions(widget_tests PRIVATE
     FEEDSCOPE_EXAMPLES="${PROJECT_SOURCE_DIR}/resources/examples"
+    FEEDSCOPE_SSH_SERVER="${PROJECT_SOURCE_DIR}/tests/support/ssh_server.py"
     FEEDSCOPE_PROGRAM="$<TARGET_FILE:feedscope>"
     FEEDSCOPE_GUI_PROGRAM="$<TARGET_FILE:feedscope-gui>")
 add_dependencies(widget_tests feedscope feedscope-gui)
