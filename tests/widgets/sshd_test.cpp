@@ -150,6 +150,12 @@ private slots:
         EVENTUALLY(user.sees("readyTitle", "train.py is open"));
         user.type("scriptLauncher", python + " -m torch.distributed.run --standalone --nproc-per-node 2");
         user.click("run");
+        // Before the answer that it has started can cross.
+        QVERIFY(QTest::qWaitFor([&] { return exists(server.folder / "cache/feedscope/launches"); },
+                                test::kPatience));
+        server.cut();
+        EVENTUALLY(user.sees("runLink", "No answer from gpubox"));
+        server.mend();
         QTRY_VERIFY_WITH_TIMEOUT(user.output().contains("epoch 0\n"), 4 * test::kPatience);
         EVENTUALLY(user.rows("ranks").size() == 2);
 

@@ -98,7 +98,9 @@ struct ScriptRun::Parts {
             if (last->status >= 0 || stop != StopLevel::None) wire.send({{"ask", "forget"}}), wire.receive();
             return false;
         };
+        bool was_lost = false;
         const auto on_state = [&](const LinkState& state) {
+            was_lost |= state.phase == LinkState::Phase::Lost;
             const std::scoped_lock lock(mutex);
             news.link = state;
         };
@@ -107,8 +109,8 @@ struct ScriptRun::Parts {
         if (last && last->is_over) return end(*last);
         const bool is_given_up = leave.stop_requested();
         const std::string reason = is_given_up ? host.to_string() + " did not answer." : news.link->reason;
-        // What has failed before it answered has failed to start, unless the connection broke just then.
-        const bool may_run = may_have_started && (last || is_given_up);
+        // An error in place of the first answer means that it did not start.
+        const bool may_run = may_have_started && (last || is_given_up || was_lost);
         end({.was_stopped = is_given_up && !may_run,
              .has_failed = may_run || !is_given_up,
              .text = may_run       ? reason + " The script may still be running there."

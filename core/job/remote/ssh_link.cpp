@@ -176,6 +176,7 @@ private:
         try {
             wire.await_greeting(kPatienceWithLogin);
             was_greeted = true;
+            last_answer_ = now();
             for (bool is_first = true; link_.turn(wire, std::exchange(is_first, false));) {
                 last_answer_ = now();
                 retry_ = kFirstRetry;

@@ -16,8 +16,8 @@ struct SshLink {
     std::function<bool(Wire&, bool is_first)> turn;
     std::function<void(const LinkState&)> on_state;
 
-    // Takes turns until none is wanted, or it fails, or is stopped. Once a turn has been whole, it connects
-    // again after any loss that a login would not be refused for.
+    // Takes turns until none is wanted, or it fails, or is stopped. Once the other end has answered, it
+    // connects again after any loss that a login would not be refused for.
     void keep(const std::stop_token& stop) const;
 };
 
