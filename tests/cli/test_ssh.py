@@ -60,7 +60,12 @@ def test_the_copy_equals_the_original_and_only_changes_cross_again(feedscope, se
         return (server / "crossed").stat().st_size - before
 
     whole = fetch()
-    change(original, "UPDATE steps SET loss = 7 WHERE step = 1500", "DELETE FROM step_details WHERE step = 20")
+    change(
+        original,
+        "UPDATE steps SET loss = 7 WHERE step = 1500",
+        "DELETE FROM step_details WHERE step = 20",
+        "UPDATE run SET name = 'renamed there'",
+    )
     assert fetch() < whole / 10
 
 
@@ -77,7 +82,9 @@ def test_every_command_that_reads_a_session_takes_the_name(feedscope, server, sy
     feedscope("report", "s.feedscope", "-o", "here.csv")
     assert (feedscope.folder / "there.csv").read_text() == (feedscope.folder / "here.csv").read_text()
     assert feedscope.json("compare", "s.feedscope", name)["changed_settings"] == []
-    assert feedscope.json("what-if", name, loader__workers=1) == feedscope.json("what-if", "s.feedscope", loader__workers=1)
+    assert feedscope.json("what-if", name, loader__workers=1) == feedscope.json(
+        "what-if", "s.feedscope", loader__workers=1
+    )
     feedscope("snapshot", name, "-o", "kept.feedscope")
     assert feedscope.rows("SELECT count(*) FROM steps", "kept.feedscope") == [(24,)]
     assert "can only be read" in feedscope("snapshot", "s.feedscope", "-o", name, status=2).stderr
@@ -109,11 +116,21 @@ def test_a_folder_stands_for_its_latest_job_with_all_ranks(feedscope, server, sy
     folder = server / "data/feedscope/sessions"
     feedscope("run", synthetic, "-o", folder / "older.feedscope", workload__kind="none")
     for rank in (0, 1):
-        feedscope("run", synthetic, "-o", folder / f"job.rank{rank}.feedscope", workload__kind="none",
-                  loader__rank=rank, loader__world_size=2)
+        feedscope(
+            "run",
+            synthetic,
+            "-o",
+            folder / f"job.rank{rank}.feedscope",
+            workload__kind="none",
+            loader__rank=rank,
+            loader__world_size=2,
+        )
     for name in ("ssh://gpubox", "ssh://gpubox/~/data/feedscope/sessions/job.feedscope"):
-        feedscope("audit", name)
-        assert [copy.name.partition("-job")[2] for copy in copies(feedscope)] == [".rank0.feedscope", ".rank1.feedscope"]
+        assert feedscope("audit", name).stdout == feedscope("audit", folder / "job.feedscope").stdout
+        assert [copy.name.partition("-job")[2] for copy in copies(feedscope)] == [
+            ".rank0.feedscope",
+            ".rank1.feedscope",
+        ]
 
 
 def test_a_path_is_only_a_path(feedscope, server, synthetic):
@@ -126,7 +143,9 @@ def test_a_path_is_only_a_path(feedscope, server, synthetic):
     feedscope("summary", f"ssh://gpubox{folder}")
 
 
-@pytest.mark.parametrize("host", ["-oProxyCommand=true", "-l@gpubox", "a b", "a;b", "$(id)@gpubox", "", "gpubox:x", "gpubox:0"])
+@pytest.mark.parametrize(
+    "host", ["-oProxyCommand=true", "-l@gpubox", "a b", "a;b", "$(id)@gpubox", "", "gpubox:x", "gpubox:0"]
+)
 def test_a_host_that_is_no_name_never_reaches_ssh(feedscope, host):
     feedscope.environment["FEEDSCOPE_SSH"] = "touch started; false"
     assert "expected [USER@]HOST[:PORT]" in feedscope("summary", f"ssh://{host}/s.feedscope", status=2).stderr

@@ -168,6 +168,9 @@ private slots:
         for (qsizetype epoch = 0; epoch <= unheard; ++epoch)
             QCOMPARE(user.output().count(QString("epoch %1\n").arg(epoch)), 1);
 
+        fs::rename(server.folder / "data", server.folder / "tidied");
+        EVENTUALLY(user.output().contains("no longer copied") && !user.shows("runLink"));
+
         std::vector<WriterProcess> ranks;
         for (const char* name : {"pid0", "pid1"})
             ranks.push_back(WriterProcess::of(std::stoi(read_file(job / name))));
@@ -175,7 +178,6 @@ private slots:
         user.click("stop");
         QTRY_VERIFY_WITH_TIMEOUT(user.can("run"), 2 * test::kPatience);
         QVERIFY(!ranks[0].is_alive(0) && !ranks[1].is_alive(0));
-        EVENTUALLY(user.sees("state", "Stopped"));
         QVERIFY(is_empty(server.folder / "cache/feedscope/launches"));
     }
 };

@@ -30,7 +30,10 @@ fs::path latest_session_in(const fs::path& folder) {
         }
     }
     if (!latest) throw SessionError("there is no session in " + folder.string());
-    return std::get<fs::path>(*latest);
+    const fs::path& file = std::get<fs::path>(*latest);
+    const fs::path job = folder / file.stem().replace_extension(".feedscope");
+    const bool is_of_a_rank = file.stem().extension().native().starts_with(".rank") && !exists(job, unknown);
+    return is_of_a_rank ? job : file;
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "feedscope/base/files.h"
 #include "feedscope/base/units.h"
 #include "feedscope/remote/launch_notes.h"
+#include "feedscope/remote/script_command.h"
 #include "feedscope/session/file_system.h"
 #include "feedscope/session/session_reader.h"
 
@@ -28,7 +29,7 @@ constexpr Nanoseconds kPatienceAfterTerminating = 5'000'000'000;
 constexpr std::int64_t kMostOutput = 256 * kKiB;
 
 // The shell only waits for the words, which it is given as arguments, and notes how they ended.
-constexpr const char* kWaiter = R"(trap : INT TERM HUP; env -- "$@"; echo $? >"$FEEDSCOPE_LAUNCH/status")";
+constexpr const char* kWaiter = R"(trap : INT TERM HUP; (exec "$@"); echo $? >"$FEEDSCOPE_LAUNCH/status")";
 
 std::string from_home(const std::string& word) {
     return word == "~" || word.starts_with("~/") ? resolve_path("~", "/").string() + word.substr(1) : word;
@@ -76,7 +77,9 @@ void Launch::start(const LaunchOrder& order) {
                          folder,
                          {fmt::format("{}={}", kLaunchVariable, folder_.string()), "PYTHONUNBUFFERED=1",
                           "PWD=" + folder.string()}};
-    std::ranges::transform(order.words, std::back_inserter(request.words), from_home);
+    const auto program = std::ranges::find_if_not(order.words, is_assignment);
+    request.variables.insert(request.variables.end(), order.words.begin(), program);
+    std::transform(program, order.words.end(), std::back_inserter(request.words), from_home);
     const pid_t pid = spawn(request);
     const WriterProcess leader = WriterProcess::of(pid);
     std::thread([pid] { waitpid(pid, nullptr, 0); }).detach();

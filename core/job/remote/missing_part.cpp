@@ -42,7 +42,7 @@ std::vector<std::string> python_of(const ScriptCommand& command) {
     std::vector<std::string> words;
     for (const std::string& word : split_words(command.launcher)) {
         const std::string name = fs::path(word).filename();
-        if (words.empty() && word.find('=') < word.find('/')) continue;
+        if (words.empty() && is_assignment(word)) continue;
         const bool is_launcher = name == "torchrun" || name == "accelerate" || name == "deepspeed";
         const fs::path python = is_launcher ? fs::path(word).replace_filename("python") : fs::path(word);
         words.push_back(python.is_relative() && python.has_parent_path() && !word.starts_with('~') &&
@@ -93,11 +93,12 @@ std::optional<MissingPart> missing_part(const ScriptCommand& command, int exit_s
     constexpr int kCannotRun = 126;
     constexpr int kNotFound = 127;
     const std::string where = command.host ? " on " + command.host->to_string() : "";
-    if ((exit_status == kNotFound || exit_status == kCannotRun) && output.starts_with("env: ")) {
+    if ((exit_status == kNotFound || exit_status == kCannotRun) && output.starts_with("feedscope: ")) {
+        const std::string_view line = output.substr(0, output.find('\n'));
         return MissingPart{
             fmt::format("The interpreter or launcher cannot be run{} ({}). Give its whole path: no "
                         "environment is activated for it.",
-                        where, trimmed(output.substr(5, output.find('\n') - 5)))};
+                        where, line.substr(line.rfind(' ', line.rfind(": ")) + 1))};
     }
     constexpr std::string_view kMark = ": No module named ";
     const std::string_view line = last_line_with(output, kMark);

@@ -43,6 +43,10 @@ std::vector<std::string> split_words(std::string_view text) {
     return words;
 }
 
+bool is_assignment(std::string_view word) {
+    return word.find('=') < word.find('/');
+}
+
 std::vector<std::string> ScriptCommand::words() const {
     std::vector<std::string> words = split_words(launcher);
     if (words.empty()) throw ConfigError("name the interpreter or launcher, such as python3 or torchrun");
@@ -77,7 +81,7 @@ std::string ScriptCommand::likely_feedscope() const {
     for (const std::string& word : split_words(launcher)) {
         if (word.starts_with('/') || word.starts_with("~/"))
             return fs::path(word).replace_filename("feedscope");
-        if (word.find('=') != std::string::npos) continue;
+        if (is_assignment(word)) continue;
         return word.find('/') == std::string::npos
                    ? ""
                    : (working_folder() / fs::path(word)).replace_filename("feedscope");

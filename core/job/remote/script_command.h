@@ -36,6 +36,9 @@ struct ScriptCommand {
 // Of a launcher or arguments. Throws ConfigError.
 std::vector<std::string> split_words(std::string_view text);
 
+// NAME=VALUE, as against a path that has an = in it.
+bool is_assignment(std::string_view word);
+
 // Why a script failed, where its output shows that it lacks something.
 struct MissingPart {
     std::string text;     // a sentence or two

@@ -90,10 +90,7 @@ struct ScriptRun::Parts {
                     copy.emplace(host, latest.session);
                 hear(last.emplace(latest), {});
             }
-            if (copy) {
-                copy->level(wire);
-                hear({.output_end = output_end}, copy->session());
-            }
+            if (copy) level(copy, wire);
             if (!last->is_over) return true;
             if (last->status >= 0 || stop != StopLevel::None) wire.send({{"ask", "forget"}}), wire.receive();
             return false;
@@ -118,6 +115,22 @@ struct ScriptRun::Parts {
                                    : reason});
     }
 
+    // A copy that fails is no reason to let go of the script.
+    void level(std::optional<JobCopy>& copy, Wire& wire) {
+        try {
+            copy->level(wire);
+            hear({.output_end = output_end}, copy->session());
+        } catch (const LinkLost&) {
+            throw;
+        } catch (const std::exception& error) {
+            copy.reset();
+            copy_failure = fmt::format("Its session is no longer copied: {}.", explain(error));
+            hear({.output = fmt::format("\n[{}]\n", copy_failure), .output_end = output_end}, {});
+            // The rest of the answer may be on its way.
+            throw LinkLost(explain(error));
+        }
+    }
+
     void hear(const LaunchNews& latest, const fs::path& session) {
         output_end = latest.output_end;
         last_output += latest.output;
@@ -135,6 +148,9 @@ struct ScriptRun::Parts {
     void end(const Ending& ending) {
         const std::scoped_lock lock(mutex);
         news.ending = ending;
+        if (copy_failure.empty()) return;
+        news.ending->has_failed = true;
+        news.ending->text += " " + copy_failure;
     }
 
     ScriptCommand command;
@@ -144,6 +160,7 @@ struct ScriptRun::Parts {
     std::atomic<bool> may_have_started = false;
     std::int64_t output_end = 0;
     std::string last_output;
+    std::string copy_failure;
 
     std::mutex mutex;
     News news;

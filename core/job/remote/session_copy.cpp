@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "feedscope/base/files.h"
 #include "feedscope/base/output_file.h"
 #include "feedscope/session/schema.h"
@@ -14,9 +16,15 @@ namespace fs = std::filesystem;
 SessionCopy::SessionCopy(fs::path file)
     : file_(std::move(file)), draft_(file_.string() + ".new"), exists_(SessionReader::is_session(file_)) {
     make_folder(file_.parent_path());
+    labels_file_ = user_cache_folder() / "following" / (file_.filename().string() + ".labels");
     if (exists_) {
         const RunInfo info = SessionReader(file_).info();
-        std::tie(name_, notes_) = std::pair(info.name, info.notes);
+        std::ifstream stream(labels_file_);
+        for (std::size_t at = 0; const std::string& label : {info.name, info.notes}) {
+            std::getline(stream, labels_[at], '\0');
+            if (label != labels_[at]) own_labels_[at] = label;
+            ++at;
+        }
     }
     if (is_on_network(file_)) {
         const fs::path local = make_local_file();
@@ -118,8 +126,22 @@ void SessionCopy::take_state(const nlohmann::json& state) {
         "writer_started = ? WHERE status = ?",
         state.at("status").get<std::string>(), state.at("message").get<std::string>(), unix_time(),
         writer.system, writer.pid, writer.started, name_of(RunStatus::Running));
-    if (!name_.empty()) database_->execute("UPDATE run SET name = ?1 WHERE name IS NOT ?1", name_);
-    if (!notes_.empty()) database_->execute("UPDATE run SET notes = ?1 WHERE notes IS NOT ?1", notes_);
+    keep_own_labels();
+}
+
+void SessionCopy::keep_own_labels() {
+    const std::array before = labels_;
+    for (std::size_t at = 0; const char* column : {"name", "notes"}) {
+        if (own_labels_[at].empty()) {
+            labels_[at] = database_->query<std::string>(fmt::format("SELECT {} FROM run", column));
+        } else {
+            database_->execute(fmt::format("UPDATE run SET {0} = ?1 WHERE {0} IS NOT ?1", column),
+                               own_labels_[at]);
+        }
+        ++at;
+    }
+    if (labels_ != before)
+        write_output(labels_file_, {.force = true}, Readers::Owner, labels_[0] + '\0' + labels_[1]);
 }
 
 void SessionCopy::show() {

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <map>
 
 #include "feedscope/remote/table_rows.h"
@@ -26,13 +27,15 @@ private:
     void open(const std::filesystem::path& file);
     void take(const WireMessage& message);
     void take_state(const nlohmann::json& state);
+    void keep_own_labels();
     void show();
 
     std::filesystem::path file_;
     std::filesystem::path draft_;
     bool exists_ = false;
-    std::string name_;
-    std::string notes_;
+    std::filesystem::path labels_file_;
+    std::array<std::string, 2> labels_;      // the name and the notes, as they last came
+    std::array<std::string, 2> own_labels_;  // where they have been changed here since
     std::optional<Database> database_;
     std::optional<Publisher> publisher_;  // if the folder is on a network file system
 };

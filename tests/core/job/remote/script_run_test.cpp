@@ -101,6 +101,15 @@ private Q_SLOTS:
         VERIFY_CONTAINS(script.ending->text, "status 3");
     }
 
+    void aPathWithAnEqualsSignIsNoVariable() {
+        const test::Scratch folder;
+        folder.write("lr=0.1/python", "#!/bin/sh\necho $SEED");
+        permissions(folder / "lr=0.1/python", std::filesystem::perms::owner_all);
+        ScriptRun run({"SEED=7 " + (folder / "lr=0.1/python").string(), folder / "train.py"});
+        std::string output;
+        QTRY_COMPARE_WITH_TIMEOUT(output += run.take_news().output, "7\n", 30000);
+    }
+
     void theScriptDoesNotInheritOurWayOfWaitingForThreads() {
         const QByteArray own = qgetenv("OMP_WAIT_POLICY");
         const auto restore = qScopeGuard([&] { qputenv("OMP_WAIT_POLICY", own); });
