@@ -14,6 +14,9 @@ inline constexpr double kOnlyAWord = std::numeric_limits<double>::infinity();
 // Of `interpolation`, numbered as Pillow and torchvision do.
 inline constexpr double kNearest = 0;
 inline constexpr double kBilinear = 2;
+inline constexpr double kBicubic = 3;
+inline constexpr double kNearestExact = 10;
+inline constexpr double kEitherSmooth = 11;  // bilinear or bicubic, drawn each time
 
 // No parameter makes a transform write or add a value beyond this, either way.
 inline constexpr double kLargestTransformValue = 1e7;
@@ -47,8 +50,11 @@ struct TransformSpec {
     std::string_view op;
     std::vector<ParameterSpec> parameters;
     Place place = Place::Middle;
-    bool takes_formula = false;   // as `value`
-    bool is_geometric = false;    // it moves pixels, and the mask with them
+    bool takes_formula = false;    // as `value`
+    bool is_geometric = false;     // it moves pixels, and the mask with them
+    bool draws_its_own_p = false;  // otherwise, if it has a `p`, the chain draws whether it runs
+    bool moves_by_chance =
+        false;  // some draws move pixels and others change them, so it cannot take a mask along
     bool crops_any_area = false;  // so that as the first transform it spares a JPEG decoder much of its work
 
     // These take completed settings.
