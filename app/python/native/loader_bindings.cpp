@@ -1,92 +1,37 @@
-#include <algorithm>
 #include <bit>
 
 #include "bindings.h"
-#include "feedscope/base/machine.h"
-#include "feedscope/dataset/array_reader.h"
-#include "feedscope/dataset/picture_reader.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/script/script_loader.h"
-#include "feedscope/setup/open_pipeline.h"
+#include "feedscope/session/replacement.h"
+#include "parts.h"
 #include "python_data.h"
 #include "text.h"
 
 namespace feedscope::python {
 namespace {
 
-// A Python dataset's threads share the GIL with the training loop, so more of them mostly slow that down.
-constexpr int kMostPythonWorkers = 4;
-
 // A batch's keys, which become Python objects only if they are asked for.
 struct Keys {
     std::vector<PickKey> keys;
 };
 
-std::shared_ptr<ScriptLoader> build(const std::function<LoaderParts()>& open, const py::object& torch,
-                                    const py::object& transform, bool has_dataset) {
-    const Nanoseconds begun = now();
-    const ArrayTransform own = transform.is_none() ? ArrayTransform() : transform_of(transform);
-    const Framework framework = framework_of(torch, has_dataset || own);
+std::shared_ptr<ScriptLoader> build(const Parts& opened, const py::object& torch,
+                                    const py::object& transform) {
+    LoaderParts parts = opened.parts;
+    if (!transform.is_none()) parts.transform = transform_of(transform);
+    parts.framework = framework_of(torch, opened.runs_python || parts.transform);
     const py::gil_scoped_release released;
-    LoaderParts parts = open();
-    parts.transform = own;
-    parts.framework = framework;
-    return threaded(new ScriptLoader(parts, begun));
+    return threaded(new ScriptLoader(parts, opened.begun));
 }
 
-std::shared_ptr<ScriptLoader> open_path(const Text& path, const std::vector<Text>& overrides,
-                                        const py::object& torch, const py::object& transform) {
-    return build(
-        [&] {
-            return LoaderParts::of(open_pipeline(path.c_str(), {overrides.begin(), overrides.end()}));
-        },
-        torch, transform, false);
-}
-
-Trust trust_in_dataset(const std::vector<Text>& overrides, bool is_known) {
-    const auto allows_threads = [](const Text& each) {
-        return each.starts_with("loader.workers=") || each.starts_with("loader.prefetch=");
-    };
-    return is_known                                         ? Trust::Checked
-           : std::ranges::any_of(overrides, allows_threads) ? Trust::Changing
-                                                            : Trust::Unshared;
-}
-
-Pipeline settings_for_dataset(const std::vector<Text>& overrides, Trust trust) {
-    const bool is_known = trust == Trust::Checked;
-    // A pipeline does not parse without a path.
-    Pipeline start{.name = "feedscope.Loader", .source = {.path = "/"}};
-    const auto asked = [&] { return with_overrides(start, {overrides.begin(), overrides.end()}); };
-    start.loader.workers = is_known ? std::min(usable_cpus(), kMostPythonWorkers) : 1;
-    if (trust == Trust::Unshared) start.loader.prefetch = 1;
-    if (!is_known && asked().loader.mode != LoaderMode::Resident) {
-        start.tiers.vram = start.tiers.ram = Budget();
-        if (asked().tiers.disk_dir.empty()) start.tiers.disk = Budget();
-        // Where nothing is kept, the dataset is free to augment.
-        const TierSettings tiers = asked().tiers;
-        start.guards.purity = !(tiers.vram.is_off() && tiers.ram.is_off() && tiers.disk.is_off());
-    }
-    Pipeline pipeline = asked();
-    pipeline.source.path.clear();
-    return pipeline;
-}
-
-std::shared_ptr<ScriptLoader> open_dataset(const py::object& samples, const std::vector<std::string>& names,
-                                           bool has_pictures, bool is_known,
-                                           const std::vector<Text>& overrides, const py::object& torch,
-                                           const py::object& transform) {
-    const Trust trust = trust_in_dataset(overrides, is_known);
-    const Pipeline pipeline = settings_for_dataset(overrides, trust);
-    const std::shared_ptr<const ArrayData> data =
-        dataset_of(samples, pipeline.source.on_error == OnError::Skip);
-    return build(
-        [&] {
-            const bool sizes_may_vary = has_pictures && !pipeline.transform.empty();
-            return LoaderParts{.reader = (sizes_may_vary ? picture_reader_of : reader_of)(data, names),
-                               .settings = pipeline,
-                               .trust = trust};
-        },
-        torch, transform, true);
+// What making the batch took of all workers' cores.
+Nanoseconds workers_cpu(const Delivery& delivery) {
+    Nanoseconds cpu = 0;
+    for (const Task task :
+         {Task::Measure, Task::Source, Task::RamFill, Task::Row, Task::Plan, Task::Finish, Task::Handover})
+        cpu += delivery.trace.costs[task].cpu;
+    return cpu;
 }
 
 py::object next_batch(ScriptLoader& loader, const py::callable& while_waiting) {
@@ -118,16 +63,30 @@ std::vector<std::pair<std::string, std::string>> setting_names() {
     return names;
 }
 
+void bind_replacement(py::module_& module) {
+    py::class_<Replacement>(module, "Replacement")
+        .def(py::init<>())
+        .def("set_obstacle", [](Replacement& self, const Text& text) { self = {.obstacle = text}; })
+        .def("set_data", [](Replacement& self, const Text& text) { self.data = text; })
+        .def("set_settings", [](Replacement& self, const Text& text) { self.settings = text; })
+        .def_rw("why_no_pipeline", &Replacement::why_no_pipeline)
+        .def_rw("uncached_ms", &Replacement::uncached_ms)
+        .def_rw("cached_ms", &Replacement::cached_ms)
+        .def_rw("cached_share", &Replacement::cached_share);
+    module.def("set_replacement", [](const Text& session, const Replacement& replacement) {
+        set_replacement(session.c_str(), replacement);
+    });
+}
+
 }  // namespace
 
 void bind_loader(py::module_& module) {
+    bind_parts(module);
     py::class_<Keys>(module, "Keys")
         .def("__len__", [](const Keys& self) { return self.keys.size(); })
         .def("tuples", [](const Keys& self) { return to_python(self.keys); });
     py::class_<ScriptLoader>(module, "Loader")
-        .def_static("of_path", open_path, "path"_a, "overrides"_a, "torch"_a, "transform"_a.none())
-        .def_static("of_dataset", open_dataset, "samples"_a, "names"_a, "has_pictures"_a, "is_known"_a,
-                    "overrides"_a, "torch"_a, "transform"_a.none())
+        .def_static("of", build, "parts"_a, "torch"_a, "transform"_a.none())
         .def("info", [](const ScriptLoader& self) { return self.info(); })
         .def("names", field_names)
         .def("warnings",
@@ -169,6 +128,7 @@ void bind_loader(py::module_& module) {
             WithoutGil())
         .def(
             "forget_samples", [](ScriptLoader& self) { self.loader()->forget_samples(); }, WithoutGil())
+        .def("ram_available", [](const ScriptLoader& self) { return self.info().available_bytes[Tier::Ram]; })
         .def("keeps_samples", [](const ScriptLoader& self) { return self.info().budget_bytes.sum() > 0; })
         .def("look_at_card", [](ScriptLoader& self) { self.loader()->look_at_card(); })
         .def("drop_findings", [](ScriptLoader& self) { self.take_findings(); })
@@ -176,6 +136,8 @@ void bind_loader(py::module_& module) {
             "release_vram", [](ScriptLoader& self) { self.loader()->release_vram(); }, WithoutGil())
         .def(
             "make_room", [](ScriptLoader& self) { return self.loader()->make_room(); }, WithoutGil());
+    bind_replacement(module);
+    module.def("workers_cpu", workers_cpu);
     module.def("setting_names", setting_names);
 }
 

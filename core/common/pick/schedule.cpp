@@ -7,6 +7,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
+#include "feedscope/pick/listed_sampler.h"
 
 namespace feedscope {
 namespace {
@@ -16,6 +17,10 @@ std::shared_ptr<const Sampler> built_in_sampler(const ScheduleSettings& settings
     if (!settings.shuffle) return std::make_shared<SequentialSampler>(picks);
     return std::make_shared<RandomSampler>(
         picks, settings.shuffle_seed.value_or(ExperimentSeed::from_master(settings.seed).data_shuffle));
+}
+
+const ListedSampler* as_listed(const ScheduleSettings& settings) {
+    return dynamic_cast<const ListedSampler*>(settings.sampler.get());
 }
 
 }  // namespace
@@ -67,7 +72,10 @@ std::int64_t Schedule::rows_in(std::int64_t step) const noexcept {
 }
 
 PickKey Schedule::key_at(std::uint64_t epoch, std::int64_t position) const {
-    return key_of(settings_.sampler->pick_at(epoch, place_of(position)), epoch, position);
+    PickKey key = key_of(settings_.sampler->pick_at(epoch, place_of(position)), epoch, position);
+    if (const ListedSampler* listed = as_listed(settings_))
+        key.repeat = listed->repeat_at(place_of(position));
+    return key;
 }
 
 void Schedule::keys_at(std::uint64_t epoch, std::int64_t first, std::span<PickKey> keys) const {
@@ -75,6 +83,10 @@ void Schedule::keys_at(std::uint64_t epoch, std::int64_t first, std::span<PickKe
     for (std::int64_t i = 0; i < std::ssize(keys); ++i) picks[i] = place_of(first + i);
     settings_.sampler->picks_at(epoch, picks);
     for (std::int64_t i = 0; i < std::ssize(keys); ++i) keys[i] = key_of(picks[i], epoch, first + i);
+    if (const ListedSampler* listed = as_listed(settings_)) {
+        for (std::int64_t i = 0; i < std::ssize(keys); ++i)
+            keys[i].repeat = listed->repeat_at(place_of(first + i));
+    }
 }
 
 PickKey Schedule::key_of(std::int64_t pick, std::uint64_t epoch, std::int64_t position) const {

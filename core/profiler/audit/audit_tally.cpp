@@ -82,7 +82,10 @@ bool PickTally::add(std::size_t session, std::int64_t step, std::span<const Pick
         recorded_ += std::ssize(picks);
         return true;
     }
-    for (const PickTrace& trace : picks) {
+    // A script's sampler numbers a sample's uses as repeats, although they are all of one pick.
+    const bool numbers_uses = sessions_.front().own_sampler && views_ == 1;
+    for (PickTrace trace : picks) {
+        if (numbers_uses) trace.repeat = 0;
         if (!has_room_for(trace)) return false;
         const std::int64_t pick = trace.sample * views_ + trace.repeat;
         if (!seen_.insert(pick)) {

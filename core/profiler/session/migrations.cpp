@@ -40,6 +40,7 @@ std::span<const Migration> session_migrations() {
         Migration{2, "tokens"},
         Migration{2, "replays"},
         Migration{2, "generator_states"},
+        Migration{2, "replacement"},
     };
     return kMigrations;
 }

@@ -96,6 +96,9 @@ CREATE TABLE tokens (
     targets INTEGER, rows_without_targets INTEGER);
 CREATE TABLE replays (step INTEGER PRIMARY KEY, recipe BLOB);
 CREATE TABLE generator_states (id INTEGER PRIMARY KEY, state BLOB);
+CREATE TABLE replacement (
+    obstacle TEXT, why_no_pipeline TEXT, data TEXT, settings TEXT,
+    uncached_ms REAL, cached_ms REAL, cached_share REAL);
 )";
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "feedscope/session/replacement.h"
 #include "feedscope/trace/loop_records.h"
 #include "feedscope/trace/prediction.h"
 #include "feedscope/trace/records.h"
@@ -136,6 +137,7 @@ public:
     std::string generator_state(std::int64_t id) const;
     // Why no step can be replayed, such as "its dataset is a stream"; empty if they can.
     std::string why_no_replay() const;
+    std::optional<Replacement> replacement() const;
 
 private:
     std::unique_ptr<Database> database_;

@@ -27,19 +27,23 @@ def long_read_warning(origin: str) -> str:
     return f"reading {origin} has taken {LONG_READ_SECONDS} seconds so far; {guess}"
 
 
+def check_is_map_style(dataset: Any) -> None:
+    if isinstance(dataset, IterableDataset) or not (
+        hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")
+    ):
+        raise ConfigError(
+            f"expected a pipeline, a data path or a map-style dataset, found {type(dataset).__name__}; "
+            "for an iterable dataset, watch() its DataLoader"
+        )
+    if len(dataset) == 0:
+        raise ConfigError("the dataset is empty")
+
+
 class Samples:
     """Gives the loader each sample's tensors, and holds its other parts, such as text, for the batch."""
 
     def __init__(self, dataset: Any) -> None:
-        if isinstance(dataset, IterableDataset) or not (
-            hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")
-        ):
-            raise ConfigError(
-                f"expected a pipeline, a data path or a map-style dataset, found {type(dataset).__name__}; "
-                "for an iterable dataset, watch() its DataLoader"
-            )
-        if len(dataset) == 0:
-            raise ConfigError("the dataset is empty")
+        check_is_map_style(dataset)
         self._dataset = dataset
         self._length = len(dataset)
         self._stamp = stamp_of(dataset)
@@ -146,6 +150,16 @@ class Samples:
         return origin_in(self._dataset, index)
 
 
+def changes_by(function: Transform, fields: Fields, keys: list[PickKey]) -> Fields:
+    with torch.no_grad():
+        changed = function(fields, keys)
+    if changed is not None and not isinstance(changed, Mapping):
+        raise ConfigError(
+            f"expected a dict of tensors from the transform, or None, found {type(changed).__name__}"
+        )
+    return dict(changed or {})
+
+
 class KeyedTransform:
     """Between the loader's lists of arrays and the transform's dicts."""
 
@@ -156,13 +170,7 @@ class KeyedTransform:
 
     def __call__(self, arrays: list[Array], keys: list[tuple[int, int, int, int]]) -> list[Array]:
         fields = dict(zip(self.given, map(tensor_over, arrays), strict=True))
-        with torch.no_grad():
-            changed = self._function(fields, list(map(PickKey._make, keys)))
-        if changed is not None and not isinstance(changed, Mapping):
-            raise ConfigError(
-                f"expected a dict of tensors from the transform, or None, found {type(changed).__name__}"
-            )
-        fields |= changed or {}
+        fields |= changes_by(self._function, fields, list(map(PickKey._make, keys)))
         added = [name for name in fields if name not in self.given]
         if self.added and added != self.added:
             raise ConfigError(

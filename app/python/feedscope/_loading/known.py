@@ -23,7 +23,7 @@ class _Unknown(Exception):
     pass
 
 
-def _torchvision_name(value: Any) -> str:
+def torchvision_name(value: Any) -> str:
     return value.__name__ if getattr(value, "__module__", "").startswith("torchvision.") else ""
 
 
@@ -40,7 +40,7 @@ def _of_values(values: Any) -> int:
 def _of_transform(transform: Any) -> Any:
     if transform is None:
         return None
-    name = _torchvision_name(type(transform))
+    name = torchvision_name(type(transform))
     if name == "Compose":
         return [_of_transform(member) for member in transform.transforms]
     if name not in FIXED_TRANSFORMS:
@@ -56,12 +56,12 @@ def _of_dataset(dataset: Any) -> Any:
         return _of_values(dataset.indices), _of_dataset(dataset.dataset)
     if kind is ConcatDataset:
         return [_of_dataset(part) for part in dataset.datasets]
-    name = _torchvision_name(kind)
+    name = torchvision_name(kind)
     if name not in FOLDERS | ARRAYS or dataset.target_transform is not None:
         raise _Unknown
     if name in ARRAYS:
         return _of_values(dataset.data), _of_values(dataset.targets), _of_transform(dataset.transform)
-    if not _torchvision_name(dataset.loader):
+    if not torchvision_name(dataset.loader):
         raise _Unknown
     return _of_values(dataset.samples), dataset.loader, _of_transform(dataset.transform)
 

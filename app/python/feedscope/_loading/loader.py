@@ -3,14 +3,12 @@
 import os
 import sys
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 import torch
 
 from .. import _native
-from .._arrays import tensor_over
-from .._batch import Batch
 from .._card import follow, hook_peak_resets, hook_record_stream, is_capturing, lasting_error
 from .._errors import ConfigError, Error, GuardError, warn
 from .._fields import is_dense
@@ -22,16 +20,24 @@ from .._recording.pairing import batches_ahead
 from .._recording.places import wanted_place
 from .._recording.recording import Recording
 from .._recording.steps import Pass
-from .dataset import LONG_READ_SECONDS, KeyedTransform, Samples, Transform, long_read_warning
-from .framework import Torch
-from .settings import overrides_of
+from .assembly import Assembly, assemble
+from .dataset import LONG_READ_SECONDS, long_read_warning
+from .order import BuiltInOrder
+from .replacing import replacement_of
 
 MOST_NAMED_READS = 8
 POLL_MS = 50
 # For the reads that are under way when a pass is left.
 PATIENCE_MS = 1000
 
-Transforms = Sequence[Mapping[str, Any] | Transform]
+DATALOADER_ATTRIBUTES = (
+    *("dataset", "sampler", "batch_sampler", "batch_size", "drop_last", "collate_fn", "num_workers"),
+    *("pin_memory", "generator", "worker_init_fn", "persistent_workers", "prefetch_factor", "timeout"),
+)
+# A collate_fn may give None.
+END = object()
+
+Session = str | os.PathLike[str] | Literal[False] | None
 
 _open: "weakref.WeakSet[Loader]" = weakref.WeakSet()
 
@@ -39,46 +45,81 @@ _open: "weakref.WeakSet[Loader]" = weakref.WeakSet()
 class Loader:
     """Delivers batches of `source`: a pipeline file, a data path, or a map-style dataset.
 
-    Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` is a list of
-    built-in transforms as dicts, a function, or such a list that ends in one, and replaces the source's own
-    transforms. The function takes a batch's fields as a dict and its keys, returns the fields that it
-    replaces or adds, and draws only from the keys.
+    Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` replaces the
+    source's own transforms. It is one or a list of: built-in transforms as dicts, torchvision's and timm's
+    objects, and other callables of a picture. The last may be a function that takes a batch's fields as a
+    dict and its keys, returns the fields that it replaces or adds, and draws only from the keys.
+    `sampler` and `collate_fn` are as for a DataLoader. That and any callable without a built-in equal run in
+    so many `processes`, or else while the loop waits.
     `session`, `model` and `keep_bytes` are as for watch(); session=False records nothing.
     """
 
     def __init__(
         self,
         source: Any,
-        session: str | os.PathLike[str] | Literal[False] | None = None,
+        session: Session = None,
         *,
-        transform: Transform | Transforms | None = None,
+        transform: Any = None,
+        sampler: Any = None,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        processes: int = 0,
         model: torch.nn.Module | None = None,
         keep_bytes: int = DEFAULT_KEEP_BYTES,
         **settings: Any,
     ) -> None:
-        self._loader: _native.Loader | None = None
+        self._begin(
+            assemble(source, transform, sampler, collate_fn, processes, settings), session, model, keep_bytes
+        )
+
+    @classmethod
+    def from_dataloader(
+        cls,
+        loader: Any,
+        session: Session = None,
+        *,
+        model: torch.nn.Module | None = None,
+        keep_bytes: int = DEFAULT_KEEP_BYTES,
+        **settings: Any,
+    ) -> "Loader":
+        """A loader in place of that DataLoader, with its order and the structure of its batches.
+
+        They stay on the CPU unless `device` is given. Raises ConfigError for what it cannot match.
+        """
+        self = cls.__new__(cls)
+        self._begin(replacement_of(loader, settings), session, model, keep_bytes)
+        self._gives_lists = self._opened_assembly().collate is None
+        for name in DATALOADER_ATTRIBUTES:
+            setattr(self, name, getattr(loader, name))
+        return self
+
+    def _begin(
+        self, assembly: Assembly, session: Session, model: torch.nn.Module | None, keep_bytes: int
+    ) -> None:
+        loader = assembly.build()
+        self._loader: _native.Loader | None = loader
+        self._assembly: Assembly | None = assembly
+        self._order = assembly.order
         self._recording: Recording | None = None
-        self._samples: Samples | None = None
         self._named_reads: set[int] = set()
         self._pid = os.getpid()
-        transforms = [transform] if callable(transform) else list(transform or ())
-        self._transform: KeyedTransform | None = None
-        if transforms and callable(last := transforms[-1]):
-            self._transform, transforms = KeyedTransform(last), transforms[:-1]
-        if not all(isinstance(each, Mapping) for each in transforms):
-            raise ConfigError("expected built-in transforms as dicts, and at most one function after them")
-        self._loader = loader = self._build(
-            source, settings | ({} if transform is None else {"transform": transforms})
-        )
-        self._info = loader.info()
+        self._gives_lists = False
+        self._resumed_order: int | None = None  # the checksum that the next pass's must have
+        self._info = info = loader.info()
+        if self._order:
+            self._order.describe(info)
+        self._keeps_samples = loader.keeps_samples()
+
+        self.dataset, self.collate_fn = assembly.dataset, assembly.collate
+        self.batch_size, self.drop_last, self.num_workers = info.batch_size, info.drop_last, info.workers
+        self.sampler = self._order.sampler if self._order else BuiltInOrder(self, info)
+        # The built-in transforms that were given or converted, and the callables that run as they are.
+        self.built_in, self.in_python = assembly.plan.built_in, assembly.plan.rest + assembly.plan.mixes
+
         self._is_on_gpu = self._info.device.startswith("cuda")
         if self._is_on_gpu:
             follow(torch.device(self._info.device))
             hook_record_stream(_hand_over)
             hook_peak_resets(_look_at_cards)
-        self._names = loader.names()
-        if self._transform:
-            self._transform.given = self._names
         for warning in loader.warnings():
             warn(warning)
 
@@ -95,62 +136,43 @@ class Loader:
         _open.add(self)
         process.at_exit(_close_all)
 
-    def _build(self, source: Any, settings: dict[str, Any]) -> _native.Loader:
-        if isinstance(source, str | os.PathLike):
-            return _native.Loader.of_path(
-                os.path.expanduser(source), overrides_of(settings), Torch(), self._transform
-            )
-        overrides = overrides_of(settings)
-        self._samples = samples = Samples(source)
-        if samples.unmoved and settings.get("transform"):
-            warn(
-                f"{', '.join(samples.unmoved)} has the picture's size, but crops and flips will not move it; "
-                'to have it moved, give dicts with the keys "image" and "mask"'
-            )
-        loader = _native.Loader.of_dataset(
-            samples,
-            samples.names,
-            samples.has_pictures,
-            samples.is_known,
-            overrides,
-            Torch(),
-            self._transform,
-        )
-        if not samples.is_known and not loader.keeps_samples():
-            loader.add_decision(
-                "dataset",
-                "random" if samples.draws else "not cached",
-                "its __getitem__ draws random numbers"
-                if samples.draws
-                else "its __getitem__ may give other values each time, and no tier was asked for",
-            )
-        if samples.draws:
-            loader.probe_purity()
-        return loader
-
     def _opened(self) -> _native.Loader:
         if self._loader is None or self._pid != os.getpid():
             raise Error("the loader is closed, or belongs to the process that this one was forked from")
         return self._loader
 
+    def _opened_assembly(self) -> Assembly:
+        self._opened()
+        assert self._assembly
+        return self._assembly
+
     def __len__(self) -> int:
         """The steps of an epoch, on this rank."""
         return self._info.steps_per_epoch
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         """The next epoch, or the rest of the one that load_state_dict() named."""
-        return self.epoch(self._epoch + self._is_begun)
+        return self._start(self._epoch + self._is_begun, None)
 
     def set_epoch(self, epoch: int) -> None:
-        """For the next iter(). Nothing needs it: each pass has an order of its own."""
-        if epoch != self._epoch or self._is_begun:
-            self._epoch, self._step, self._is_begun = epoch, 0, False
+        """For the next iter(). Only a sampler that has a set_epoch() needs it, and is told."""
+        if self._order and hasattr(self._order.sampler, "set_epoch"):
+            self._order.sampler.set_epoch(epoch)
+        self._move_to(epoch)
 
-    def epoch(self, epoch: int, first_step: int | None = None) -> Iterator[Batch]:
+    def _move_to(self, epoch: int) -> None:
+        if epoch != self._epoch or self._is_begun:
+            self._epoch, self._step, self._is_begun, self._resumed_order = epoch, 0, False, None
+
+    def epoch(self, epoch: int, first_step: int | None = None) -> Iterator[Any]:
         """From its start, or from where load_state_dict() left this epoch. It ends any pass before it."""
+        self.set_epoch(epoch)
+        return self._start(epoch, first_step)
+
+    def _start(self, epoch: int, first_step: int | None) -> Iterator[Any]:
         if epoch < 0:
             raise ConfigError(f"expected an epoch of 0 or more, found {epoch}")
-        self.set_epoch(epoch)
+        self._move_to(epoch)
         step = self._step if first_step is None else first_step
         recorded = self._recorded_number(epoch)
         self._end_pass()
@@ -161,8 +183,19 @@ class Loader:
             recording.open(lambda: self._info, self._opened())
         while not self._opened().settles_within(POLL_MS):
             self._name_long_reads()
-        if self._samples and self._samples.has_changed():
+        assembly = self._opened_assembly()
+        if assembly.has_changed():
             self._opened().forget_samples()
+        if self._order:
+            assembly.parts.set_order(self._order.listed(self._info.samples))
+            if step > 0 and self._resumed_order not in (None, self._order.checksum):
+                raise ConfigError(
+                    "cannot resume within an epoch: the sampler gives another order than it did; restore its "
+                    "generator to what it was when the epoch began, or call set_epoch()"
+                )
+            self._resumed_order = None
+        if assembly.stage:
+            assembly.stage.begin_pass()
         self._opened().start(epoch, step, recorded)
         self._step = step
         self._passes += 1
@@ -182,7 +215,7 @@ class Loader:
             )
         return self._last_recorded + 1
 
-    def _batches(self, number: int, recorded: int) -> Iterator[Batch]:
+    def _batches(self, number: int, recorded: int) -> Iterator[Any]:
         recording, is_whole = self._recording, False
         fetches = Fetches(recording, self._info.shuffles, Mark())
         try:
@@ -194,7 +227,7 @@ class Loader:
                     raise Error("a later pass over the loader has replaced this one")
                 fetches.ask()
                 batch = self._next(recorded, batches_ahead(sys._getframe().f_back))
-                if batch is None:
+                if batch is END:
                     is_whole = True
                     self._epoch, self._step, self._is_begun = self._epoch + 1, 0, False
                 else:
@@ -208,7 +241,7 @@ class Loader:
                 self._end_pass(is_whole)
                 fetches.end(is_whole)
 
-    def _next(self, recorded: int, ahead: int | None) -> Batch | None:
+    def _next(self, recorded: int, ahead: int | None) -> Any:
         loader, recording = self._opened(), self._recording
         if self._is_on_gpu and is_capturing():
             raise Error(
@@ -232,24 +265,16 @@ class Loader:
                 if recording:
                     recording.finish(*process.end_of(error))
                 raise error
-            return None
+            return END
         arrays, keys, delivery = taken
-        fields = dict(
-            zip(
-                self._names + (self._transform.added if self._transform else []),
-                map(tensor_over, arrays),
-                strict=False,
-            )
-        )
+        are_kept = self._keeps_samples or bool(self._order) or self._info.sampler_picks != self._info.samples
+        batch, fields = self._opened_assembly().batch_of(arrays, keys, are_kept)
         if recording and self._pass:
             dense = {name: rows for name, rows in fields.items() if is_dense(rows)}
             held = HeldBatch(dense, lambda _: keys.tuples(), loader.origin, rows=len(keys))
             recording.run(recording.loop.deliver, delivery, held, self._pass, delivered)
             self._last_recorded = recorded
-        if (samples := self._samples) and samples.has_others:
-            again = samples.is_known or loader.keeps_samples() or self._info.sampler_picks != len(samples)
-            return Batch(samples.with_others(fields, [key[0] for key in keys.tuples()], again), keys)
-        return Batch(fields, keys)
+        return list(batch) if self._gives_lists else batch
 
     def _name_long_reads(self) -> None:
         for sample in set(self._opened().reads_longer_than(LONG_READ_SECONDS * 10**9)) - self._named_reads:
@@ -272,7 +297,9 @@ class Loader:
             self._recording.run(self._recording.loop.end_pass, self._pass, is_whole)
         self._pass = None
         self._opened().leave()
-        self._opened().settles_within(PATIENCE_MS)
+        has_settled = self._opened().settles_within(PATIENCE_MS)
+        if stage := self._opened_assembly().stage:
+            stage.end_pass(has_settled)
         if self._passes:
             self._take_findings(self._opened())
 
@@ -291,8 +318,12 @@ class Loader:
         }
 
     def state_dict(self) -> dict[str, int]:
-        """The place after the last batch taken, whatever has been prefetched. All ranks' are equal."""
-        return {"epoch": self._epoch, "step": self._step} | self._schedule()
+        """The place after the last batch taken, whatever has been prefetched.
+
+        All ranks' are equal, unless there is a sampler.
+        """
+        order = {"order": self._resumed_order or self._order.checksum} if self._order else {}
+        return {"epoch": self._epoch, "step": self._step} | self._schedule() | order
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Refuses a state whose schedule differs, unless it is at the start of an epoch."""
@@ -304,6 +335,7 @@ class Loader:
         self._end_pass()
         self._passes += 1
         self._epoch, self._step, self._is_begun = state["epoch"], state["step"], False
+        self._resumed_order = state.get("order")
 
     def release_vram(self) -> None:
         """Empties the VRAM pool, which fills again from the next batch on."""
@@ -317,10 +349,14 @@ class Loader:
         """Finishes the session, stops the workers and frees the tiers. The script's exit does so too."""
         if self._loader is None or self._pid != os.getpid():
             return
-        if self._recording:
+        stage = self._opened_assembly().stage
+        if self._recording or stage:
             self._end_pass()
+        if self._recording:
             self._recording.finish(*process.end_of(None))
-        self._loader = self._samples = None
+        if stage:
+            stage.close()
+        self._loader = self._assembly = None
 
     def __enter__(self) -> "Loader":
         return self
@@ -329,6 +365,12 @@ class Loader:
         if self._recording:
             self._recording.finish(*process.end_of(error))
         self.close()
+
+
+def limit_steps(loader: Loader, steps: int | None) -> None:
+    """For python -m feedscope, which ends the script after so many of its training loader's."""
+    if recording := loader._recording:
+        recording.loop.limit, recording.loop.is_main = steps, True
 
 
 def _hand_over(memory: int, stream: int) -> None:

@@ -1,0 +1,45 @@
+"""Lends the generators that a script's own code draws from to a key, and gives them back as they were."""
+
+import contextlib
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from .._generators import generators_in, reachable, read_state, write_state
+
+
+class Seeder:
+    """The global generators are the whole process's, so the script must not run while they are lent."""
+
+    def __init__(self, dataset: Any, code: Any) -> None:
+        """It also finds those that `dataset` and `code` hold."""
+        # NumPy loads this at its first use, which would be too late.
+        with contextlib.suppress(ImportError):
+            import numpy.random  # noqa: F401
+        self._generators = list(generators_in(dataset, reachable(dataset, code)).values())
+
+    def seed(self, number: int) -> None:
+        for place, generator in enumerate(self._generators):
+            # Equal seeds would give NumPy's and torch's twisters the same numbers.
+            own = (number + place * 0x9E3779B97F4A7C15) % 2**63
+            if isinstance(generator, torch.Generator):
+                generator.manual_seed(own)
+            elif isinstance(generator, random.Random):
+                generator.seed(own)
+            elif (bits := getattr(generator, "bit_generator", None)) is not None:
+                bits.state = type(bits)(own).state
+            elif type(bits := generator._bit_generator).__name__ == "MT19937":
+                generator.seed(own % 2**32)
+            else:
+                generator.set_state(type(bits)(own).state)
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        states = [read_state(generator) for generator in self._generators]
+        try:
+            yield
+        finally:
+            for generator, state in zip(self._generators, states, strict=True):
+                write_state(generator, state)
