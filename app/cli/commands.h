@@ -62,6 +62,7 @@ ExitStatus tune_command(const Arguments& arguments);
 ExitStatus dump_command(const Arguments& arguments);
 ExitStatus view_command(const Arguments& arguments);
 ExitStatus init_command(const Arguments& arguments);
+ExitStatus torchvision_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
 ExitStatus stress_command(const Arguments& arguments);
 ExitStatus doctor_command(const Arguments& arguments);

@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "feedscope/base/files.h"
+#include "feedscope/output/torchvision_text.h"
 #include "feedscope/report/check_report.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/setup/check.h"
@@ -45,6 +46,12 @@ ExitStatus init_command(const Arguments& arguments) {
     write_pipeline_for(arguments.input, arguments.output, arguments.force, arguments.overrides);
     const std::string file = std::filesystem::absolute(arguments.output);
     print(arguments.json ? json_text({{"pipeline", file}}) : fmt::format("Wrote {}\n", file));
+    return ExitStatus::Ok;
+}
+
+ExitStatus torchvision_command(const Arguments& arguments) {
+    const std::string text = torchvision_text(open_pipeline(arguments.input, arguments.overrides).transform);
+    print(arguments.json ? json_text({{"text", text}}) : text);
     return ExitStatus::Ok;
 }
 

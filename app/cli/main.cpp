@@ -29,6 +29,7 @@ public:
         app_.footer("Exit status: 0 all is well; 1 a finding; 2 it could not do the job; 130 interrupted.");
         app_.add_subcommand("gui", "Open the window: feedscope [gui] [FILE] [--run] [--set ...]");
         add_init();
+        add_for_pipeline("torchvision", "Print a pipeline's transforms as Python", torchvision_command);
 
         CLI::App* run =
             add_for_pipeline("run", "Run a pipeline without a window, and print its summary", run_command);
@@ -112,7 +113,9 @@ private:
 
     void add_init() {
         CLI::App* init = add("init", "Write a commented pipeline that suits the data", init_command);
-        init->add_option("DATA", arguments_.input, "A file or a folder")->required();
+        init->add_option("DATA", arguments_.input,
+                         "A file or a folder, or the session of a watched DataLoader")
+            ->required();
         init->add_option("-o,--output", arguments_.output,
                          "The .toml file to write; by default it is printed");
         add_force(*init);

@@ -94,6 +94,21 @@ private slots:
         QCOMPARE(QApplication::clipboard()->text(), qt(user.session().native()));
     }
 
+    void copiesTheTransformsAsTorchvisionOrSaysWhyNot() {
+        const Scratch folder;
+        WindowUser user;
+        QVERIFY(!user.can("copyTorchvision"));
+        user.drop(synthetic(folder, "[[transform]]\nop = 'normalize'\nmean = 0.25\nstd = 2"));
+        EVENTUALLY(user.can("copyTorchvision"));
+        user.press(QKeySequence("Ctrl+Shift+V"));
+        QVERIFY(QApplication::clipboard()->text().contains("v2.Normalize(mean=[0.25], std=[2])"));
+
+        user.drop(synthetic(folder, "[[transform]]\nop = 'expression'\nvalue = 'x'", "other"));
+        EVENTUALLY(user.window.windowTitle().startsWith("other"));
+        user.press(QKeySequence("Ctrl+Shift+V"));
+        EVENTUALLY(user.messages().contains("expression has no equal"));
+    }
+
     void stepsOneBatchAtATimeAndShowsIt() {
         const Scratch folder;
         WindowUser user;

@@ -14,7 +14,9 @@
 #include <QSettings>
 #include <QStackedWidget>
 
+#include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/output/torchvision_text.h"
 #include "widgets/common/file_dialogs.h"
 #include "widgets/common/icons.h"
 #include "widgets/inspector/inspector.h"
@@ -44,6 +46,16 @@ constexpr QSize kFirstSize(1440, 900);
 
 QString tipOf(const QAction* command) {
     return QString("%1 (%2)").arg(command->iconText(), command->shortcut().toString());
+}
+
+void copyAsTorchvision(Workspace& workspace) {
+    try {
+        QApplication::clipboard()->setText(qt(torchvision_text(workspace.pipeline()->transform)));
+        emit workspace.announced(
+            {Notice::Level::Note, "Copied", "The transforms, as Python for torchvision"});
+    } catch (const ConfigError& error) {
+        emit workspace.announced({Notice::Level::Warning, "Nothing was copied", error.what()});
+    }
 }
 
 QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
@@ -119,6 +131,8 @@ void MainWindow::addFileMenu() {
     copy_path_ = addCommand(file, "copyPath", tr("Copy the Session's &Path"), tr("Ctrl+Shift+C"), [this] {
         QApplication::clipboard()->setText(qt(workspace_.session().native()));
     });
+    addCommand(file, "copyTorchvision", tr("Copy as torch&vision"), tr("Ctrl+Shift+V"),
+               [this] { copyAsTorchvision(workspace_); });
     file->addSeparator();
     close_ = addCommand(file, "close", tr("&Close"), tr("Ctrl+W"), [this] { workspace_.close(); });
     addCommand(file, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { close(); });
@@ -347,6 +361,9 @@ void MainWindow::presentCommands() {
     back_->setEnabled(navigator().canGoBack());
     forward_->setEnabled(navigator().canGoForward());
     copy_path_->setEnabled(has_session);
+    menuBar()
+        ->findChild<QAction*>("copyTorchvision")
+        ->setEnabled(workspace_.pipeline() != nullptr && !workspace_.needsItsScript());
     for (int index = 0; const QString& title : PageTabs::titles())
         menuBar()->findChild<QAction*>("go" + title)->setEnabled(tabs_->offers(static_cast<PageId>(index++)));
     close_->setEnabled(workspace_.isOpen());

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/output_file.h"
 #include "feedscope/base/text.h"
 #include "feedscope/pipeline/transform_schema.h"
+#include "feedscope/session/session_reader.h"
 #include "feedscope/setup/init_text.h"
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/own_files.h"
@@ -69,6 +71,7 @@ struct Suggestion {
     Pipeline pipeline;
     std::shared_ptr<const SampleReader> reader;
     SourceSettings spelled_out;
+    std::string preface;
 };
 
 Suggestion suggest(const fs::path& data, const Overrides& overrides) {
@@ -107,9 +110,48 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     return {with_overrides(pipeline, overrides), std::move(reader), std::move(spelled_out)};
 }
 
+Replacement replacement_in(const SessionReader& session, const fs::path& file) {
+    const std::optional<Replacement> found = session.replacement();
+    const std::string why = !session.info().is_watched() ? "it is not of a watched DataLoader"
+                            : !found                  ? "a DataLoader is described only when its script ends"
+                            : found->obstacle.empty() ? found->why_no_pipeline
+                                                      : found->obstacle;
+    if (!why.empty()) throw ConfigError(fmt::format("no pipeline equals {}: {}", file.string(), why));
+    return *found;
+}
+
+// The pipeline that equals a watched DataLoader.
+Suggestion suggest_for_session(const fs::path& file, const Overrides& overrides) {
+    const SessionReader session(file);
+    const Replacement replacement = replacement_in(session, file);
+    Overrides all;
+    std::istringstream lines(replacement.settings);
+    for (std::string line; std::getline(lines, line);) all.push_back(line);
+    all.insert(all.end(), overrides.begin(), overrides.end());
+
+    const Pipeline pipeline =
+        with_overrides({.name = file.stem(), .source = {.path = replacement.data}}, all);
+    auto [reader, spelled_out] = draft_source(pipeline.source);
+    const std::int64_t samples = session.info().samples;
+    if (reader->size() != samples && pipeline.source.path == replacement.data) {
+        throw ConfigError(fmt::format("no pipeline equals {}: its dataset had {}, and {} has {}",
+                                      file.string(), format_counted(samples, "sample"), replacement.data,
+                                      format_count(reader->size())));
+    }
+    const bool has_files = reader->layout().varies_in_size();
+    return {pipeline, std::move(reader), std::move(spelled_out),
+            has_files ? "# Unlike ImageFolder, this turns pictures upright by EXIF, and keeps the shades of "
+                        "16-bit grey.\n"
+                      : ""};
+}
+
+Suggestion suggest_for(const fs::path& input, const Overrides& overrides) {
+    return (SessionReader::is_session(input) ? suggest_for_session : suggest)(input, overrides);
+}
+
 std::string text_of(Suggestion suggestion, const fs::path& folder) {
     suggestion.pipeline.source = suggestion.spelled_out;
-    return commented_text(suggestion.pipeline, *suggestion.reader, folder);
+    return suggestion.preface + commented_text(suggestion.pipeline, *suggestion.reader, folder);
 }
 
 }  // namespace
@@ -119,7 +161,7 @@ Pipeline pipeline_for_data(const fs::path& data, const Overrides& overrides) {
 }
 
 std::string commented_pipeline(const fs::path& data, const fs::path& folder, const Overrides& overrides) {
-    return text_of(suggest(data, overrides), folder.empty() ? folder : resolve_path(folder, {}));
+    return text_of(suggest_for(data, overrides), folder.empty() ? folder : resolve_path(folder, {}));
 }
 
 void check_pipeline_target(const fs::path& file, bool overwrite) {
@@ -134,7 +176,7 @@ void write_pipeline_for(const fs::path& data, const fs::path& file, bool overwri
                         const Overrides& overrides) {
     check_pipeline_target(file, overwrite);
 
-    const Suggestion suggestion = suggest(data, overrides);
+    const Suggestion suggestion = suggest_for(data, overrides);
     const fs::path whole = fs::absolute(file).lexically_normal();
     const std::string text = text_of(suggestion, whole.parent_path());
     write_output(file, {.force = true, .is_data = data_files_of(suggestion.spelled_out)}, Readers::Anyone,

@@ -11,7 +11,8 @@ namespace feedscope {
 Pipeline pipeline_for_data(const std::filesystem::path& data, const Overrides& overrides = {});
 
 // The same pipeline as the text of a file, with comments and every choice spelled out. Paths in or near
-// `folder` are relative to it; all are absolute if it is empty.
+// `folder` are relative to it; all are absolute if it is empty. Here and below, `data` may also be the
+// session of a watched DataLoader, for the pipeline that equals that.
 std::string commented_pipeline(const std::filesystem::path& data, const std::filesystem::path& folder = {},
                                const Overrides& overrides = {});
 

@@ -46,7 +46,8 @@ Pipeline open_pipeline(const fs::path& path, const Overrides& overrides) {
             throw ConfigError(
                 path.string() +
                 " is of a watched PyTorch DataLoader, whose dataset and transforms only its script "
-                "can run; its summary has advice, and dump writes a batch that a guard kept");
+                "can run; its summary has advice, init may write an equal pipeline, and dump writes a batch "
+                "that a guard kept");
         }
         Pipeline pipeline = parse_pipeline(info.pipeline, path, overrides);
         pipeline.name = fs::path(info.name).filename();

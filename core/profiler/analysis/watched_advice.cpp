@@ -51,6 +51,18 @@ public:
                       model_.with(loader_.num_workers, true));
     }
 
+    // --set reaches only a training loader that shuffles.
+    std::optional<Advice> on_replacing(const std::optional<Replacement>& ours) const {
+        if (!ours || !ours->obstacle.empty() || !(ours->cached_ms > 0 && ours->uncached_ms > 0) ||
+            !info_.shuffles || info_.role == "validation")
+            return std::nullopt;
+        const double cached = std::clamp(ours->cached_share, 0.0, 1.0);
+        const double rows = static_cast<double>(epoch_.picks()) / static_cast<double>(epoch_.steps);
+        return advice(
+            "loader=feedscope", "use feedscope.Loader.from_dataloader(loader) in its place",
+            model_.with_our_loader(rows * std::lerp(ours->uncached_ms, ours->cached_ms, cached), 1 - cached));
+    }
+
     std::string note_on_surplus() const {
         const std::int64_t enough = fewest_within(model_.measured_ms * kLeastGain);
         if (enough == 0 || static_cast<double>(loader_.num_workers) <= model_.cores + model_.cores_taken ||
@@ -233,7 +245,8 @@ void advise_on_dataloader(const SessionReader& session, std::span<const EpochRec
     const std::optional<Advice> workers = has_duplicates ? std::nullopt : adviser.on_workers();
     const std::optional<Advice> persistence =
         is_live || epochs.size() > 1 ? adviser.on_persistence() : std::nullopt;
-    for (const std::optional<Advice>& advice : {workers, persistence}) {
+    for (const std::optional<Advice>& advice :
+         {workers, persistence, adviser.on_replacing(session.replacement())}) {
         if (advice) verdict.advice.push_back(*advice);
     }
     std::ranges::stable_sort(verdict.advice, std::greater(), &Advice::speedup);

@@ -198,6 +198,21 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
     return {ms, std::max(ms - steps * step, 0.0)};
 }
 
+// Threads hand a batch over without a copy, and autotuning adds some while others sleep in reads.
+Duration WorkerModel::with_our_loader(double cpu, double read_share) const {
+    constexpr double kTaking = 0.2;
+    constexpr double kMostThreads = 32;
+    WorkerModel ours = *this;
+    ours.batch_cpu = cpu;
+    ours.batch_asleep = batch_asleep * read_share;
+    ours.batches.assign(batches.size(), cpu + ours.batch_asleep);
+    ours.sending = 0;
+    ours.receiving = kTaking;
+    const double threads =
+        std::min(std::ceil(cores * (1 + ours.batch_asleep / cpu)), std::max(kMostThreads, 4 * cores));
+    return anchored(measured_ms, played(workers, persists), ours.played(std::llround(threads), true));
+}
+
 Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {
     return anchored({measured_ms, wait_share * measured_ms}, played(workers, persists),
                     played(num_workers, persistent));

@@ -16,6 +16,9 @@ struct WorkerModel {
 
     // The whole epoch, anchored to what was measured.
     Duration with(std::int64_t num_workers, bool persistent) const;
+    // The same with our loader's threads, if a batch takes them so much CPU time, and this share of the
+    // samples is still read.
+    Duration with_our_loader(double cpu, double read_share) const;
     // As if its slowest batch had been a usual one.
     WorkerModel without_straggler() const;
     // Whether, on average, the run's own workers make batches as quickly as the loop takes them.

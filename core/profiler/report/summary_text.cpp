@@ -41,9 +41,12 @@ std::string advice_lines(const Verdict& verdict, const RunInfo& info) {
     std::string text;
     for (const std::string& note : verdict.notes) text += note + '\n';
     if (!verdict.advice.empty()) text += "\nAdvice, with the pace predicted for warm epochs:\n";
-    for (const Advice& advice : verdict.advice)
+    for (const Advice& advice : verdict.advice) {
         text +=
             fmt::format("  {}{:<24} {}\n", info.offers().pipeline ? "--set " : "", advice.set, advice.gain);
+        // It is no argument of a DataLoader.
+        if (advice.set.starts_with("loader=")) text += fmt::format("    That is, {}.\n", advice.change);
+    }
     return text;
 }
 

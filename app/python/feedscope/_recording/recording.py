@@ -83,6 +83,7 @@ class Recording:
         self.gradients = GradientMeter(model)
         self.if_empty = ""  # a warning, in case it ends without a batch
         self.at_finish: Callable[[], None] | None = None  # while the other sessions are still open
+        self.after_finish: Callable[[Path, bool], None] | None = None  # told whether all went well
         self.at_new_start: Callable[[_native.Session], None] | None = None
         self.problem_behind: Callable[[BaseException], Problem | None] | None = None
         self.stalls: _native.StallWatch | None = None
@@ -188,8 +189,11 @@ class Recording:
             self.stalls.stop(status == _native.RunStatus.STOPPED)
         self.wind_up()
         self.keep_up()
+        after = self.after_finish
         if not lasting_error() and (session := self._close()):
             session.finish(status, message)
+            if after and self.file:
+                after(self.file, status == _native.RunStatus.FINISHED)
 
     def end_if_card_failed(self) -> None:
         """Whatever the script makes of its own error, nothing more can be measured."""
@@ -221,7 +225,7 @@ class Recording:
             self.stalls.stop(False)
         session, self.session, self.stalls = self.session, None, None
         self.is_over = True
-        self.at_finish = self.at_new_start = self.problem_behind = None
+        self.at_finish = self.after_finish = self.at_new_start = self.problem_behind = None
         self._held.keep_only([])
         ended, self.loop = self.loop, Loop(self._held, may_drop=False)
         self.loop.role, self.loop.steps, self.loop.epoch = ended.role, ended.steps, ended.epoch

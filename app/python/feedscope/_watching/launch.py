@@ -35,7 +35,9 @@ class Launch:
         if not every_loader:
             overrides.hook_making()
         every_loader[:] = [
-            Settings(Path(self.session) if self.session else None, self.steps, overrides.apply)
+            Settings(
+                Path(self.session) if self.session else None, self.steps, overrides.apply, overrides.stand_in
+            )
         ]
         hook_loaders()
         for module, _, name in (each.rpartition(":") for each in self.functions if ":" in each):

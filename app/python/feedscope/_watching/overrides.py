@@ -1,11 +1,14 @@
-"""python -m feedscope --set: other arguments for the training DataLoader."""
+"""python -m feedscope --set: other arguments for the training DataLoader, or our loader in its place."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
+import torch
 from torch.utils.data import BatchSampler, DataLoader
 
 from .._errors import tell
+from .._loading.loader import Loader, limit_steps
 from .samplers import chain_of, is_stream, shuffles
 
 KINDS: dict[str, type] = {
@@ -17,8 +20,9 @@ KINDS: dict[str, type] = {
     "batch_size": int,
     "drop_last": bool,
     "multiprocessing_context": str,
+    "loader": str,
 }
-CONTEXTS = ("fork", "spawn", "forkserver")
+WORDS = {"multiprocessing_context": ("fork", "spawn", "forkserver"), "loader": ("feedscope",)}
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -31,17 +35,38 @@ def parse_override(text: str) -> tuple[str, Any]:
         return name, given.lower() == "true"
     if kind is int and given.isdecimal() and int(given) >= least:
         return name, int(given)
-    if kind is str and given.strip("'\"") in CONTEXTS:
+    if kind is str and given.strip("'\"") in WORDS[name]:
         return name, given.strip("'\"")
-    expected = {bool: "True or False", int: f"a whole number from {least}", str: " or ".join(CONTEXTS)}[kind]
+    words = " or ".join(WORDS.get(name, ()))
+    expected = {bool: "True or False", int: f"a whole number from {least}", str: words}[kind]
     raise ValueError(f"expected {expected} for {name}, found {given!r}")
 
 
 class Overrides:
     def __init__(self, values: dict[str, Any]) -> None:
-        self._values = values
-        self.were_applied = not values
+        self._values = {name: value for name, value in values.items() if name != "loader"}
+        self._are_set = not self._values
+        self._replaces = "loader" in values
+        self._replaced: tuple[Any, Loader] | None = None
         self._has_told = False
+
+    @property
+    def were_applied(self) -> bool:
+        return self._replaced is not None if self._replaces else self._are_set
+
+    def stand_in(self, loader: Any, session: Path | None, steps: int | None) -> Loader | None:
+        """Ours, for the first DataLoader that shuffles with gradients enabled. Raises ConfigError."""
+        if not self._replaces:
+            return None
+        if (
+            self._replaced is None
+            and isinstance(loader, DataLoader)
+            and torch.is_grad_enabled()
+            and shuffles(loader)
+        ):
+            self._replaced = loader, Loader.from_dataloader(loader, session)
+            limit_steps(self._replaced[1], steps)
+        return self._replaced[1] if self._replaced and self._replaced[0] is loader else None
 
     def hook_making(self) -> None:
         """The first loader that shuffles is changed at once, since the script may plan by its length."""
@@ -50,14 +75,14 @@ class Overrides:
         @functools.wraps(original)
         def make(loader: Any, *arguments: Any, **named: Any) -> None:
             original(loader, *arguments, **named)
-            if not (self.were_applied or is_stream(loader)) and shuffles(loader):
+            if not (self._are_set or is_stream(loader)) and shuffles(loader):
                 self.apply(loader)
 
         if self._values:
             DataLoader.__init__ = make
 
     def apply(self, loader: Any) -> None:
-        self.were_applied = True
+        self._are_set = True
         batches = next(
             (each for each in chain_of(loader) if type(each).__name__ == BatchSampler.__name__), None
         )

@@ -38,6 +38,7 @@ class Settings:
     session: Path | None
     steps: int | None
     prepare: Callable[[Any], None]  # changes the training loader before its first pass
+    stand_in: Callable[[Any, Path | None, int | None], Any]  # as Overrides.stand_in()
 
 
 every_loader: list[Settings] = []

@@ -20,6 +20,7 @@ from .collector import Wishes
 from .describe import describe_loader, describe_other
 from .gallery import Rows
 from .ledger import Entry, Ledger
+from .offer import Offer
 from .prints import hash_of
 from .probe import EARLY_MEMORY_LOOKS, Report
 from .rows import arrange
@@ -91,6 +92,7 @@ class Watcher:
         self._may_shard_at_start = False  # in a worker_init_fn
         self._earlier_judge: TraitJudge | None = None
         self._ledger: Ledger | None = None
+        self._offer: Offer | None = None
         self.vigil = Vigil(recording, self.open_without_batch)
         recording.at_finish, recording.at_new_start = self._finish, self._start_over
         recording.problem_behind = self.vigil.problem_behind
@@ -163,6 +165,8 @@ class Watcher:
             or self._ledger is None
         ):
             return
+        if self._offer:
+            self._offer.see(fetched.loader)
         if self.recording.stalls:
             self.recording.stalls.deliver(report.work_time())
         fetched_samples = sight.samples if self.info.watched.has_indices else None
@@ -224,6 +228,9 @@ class Watcher:
         self.info = self._split.info = info
         self._may_shard_at_start = getattr(loader, "worker_init_fn", None) is not None
         self.recording.open(lambda: info)
+        if loader is not None:
+            self._offer = Offer(loader)
+            self.recording.after_finish = self._offer.write
         self._batches = _native.WatchedBatches(info)
         self._ledger = Ledger(fetched.on_host, fetched.report, loader, info.watched.has_indices)
         self._split.tell(self._split.census.hidden_class())

@@ -77,6 +77,9 @@ def _hook_class(kind: Any) -> None:
             if local.collector is None and (loaders := loaders_in(wrapper)):
                 in_place_of_watching[0](loaders[-1])
         elif get_worker_info() is None:
+            for launch in every_loader:
+                if (ours := launch.stand_in(wrapper, launch.session, launch.steps)) is not None:
+                    return iter(ours)
             try:
                 taking = _taking_for(wrapper)
             except Exception as error:
