@@ -25,3 +25,26 @@ def test_a_model_trains_from_vram_and_is_reported(card):
     assert 0 < summary["epochs"][1]["loss"] < 10
     assert summary["model_peak_bytes"] > 40 * 2**20
     assert "cuda:0" in (card.folder / "run.html").read_text()
+
+
+def test_the_card_mixes_as_the_cpu_does(card):
+    script = """
+    torch.manual_seed(0)
+    data = TensorDataset(torch.randint(256, (23, 3, 9, 14), dtype=torch.uint8), torch.arange(23) % 5)
+
+    def fields(device, partner, dtype):
+        mix = {"p": 0.45, "num_classes": 300, "label_smoothing": 0.1, "partner": partner}
+        transform = [{"op": "normalize", "mean": 0.5, "std": 0.25}] * (dtype != "uint8")
+        transform += [{"op": "mixup"} | mix, {"op": "cutmix"} | mix]
+        settings = {"channels_last": dtype != "float32", "output_dtype": dtype if "16" in dtype else "auto"}
+        settings |= {"device": device, "batch_size": 5, "drop_last": False, "transform": transform}
+        with feedscope.Loader(data, False, **settings) as loader:
+            return [field.cpu() for _ in range(3) for batch in loader for field in batch]
+
+    answer([
+        all(map(torch.equal, fields("cuda", partner, dtype), fields("cpu", partner, dtype)))
+        for partner in ("previous", "opposite")
+        for dtype in ("uint8", "float32", "float16", "bfloat16")
+    ])
+    """
+    assert card.script(script) == [True] * 8

@@ -20,6 +20,7 @@ const KernelEntry* find_kernel(std::string_view name) {
     {#entry, [](const void* rows) { entry(static_cast<const feedscope::KernelRow*>(rows)); }},
     static constexpr KernelEntry kEntries[] = {
         {"copy_rows", [](const void* rows) { copy_rows(static_cast<const feedscope::CopyRow*>(rows)); }},
+        {"mix_rows", [](const void* rows) { mix_rows(static_cast<const feedscope::MixRow*>(rows)); }},
         {"scan_rows",
          [](const void* rows) { scan_rows(static_cast<feedscope::ScanRow*>(const_cast<void*>(rows))); }},
         FEEDSCOPE_PASS_KERNELS(STAND_IN_ENTRY)};

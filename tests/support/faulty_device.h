@@ -2,6 +2,7 @@
 #include <atomic>
 #include <functional>
 
+#include "feedscope/augment/kernels/mix_share.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
 #include "feedscope/device/device.h"
@@ -16,6 +17,7 @@ public:
     std::atomic<std::int64_t> taken_by_model = 0;
     std::atomic<int> allocations_to_refuse = 0;
     std::atomic<bool> spoils_copies = false;
+    std::atomic<bool> skips_blends = false;
     std::function<std::unique_ptr<DeviceEvent>()> mark_compute;  // if set, for a stream that lags
 
     std::int64_t allocated() const { return *allocated_; }
@@ -35,6 +37,13 @@ public:
         real_->gather(on_device, rows);
         for (const CopyRow& row : rows) {
             if (spoils_copies) row.to[row.bytes - 1] ^= std::byte{0x40};
+        }
+    }
+
+    void mix(const MixRow* on_device, std::span<const MixRow> rows) override {
+        for (const MixRow& row : rows) {
+            if (!skips_blends || row.work != MixRow::Work::Blend) real_->mix(on_device, {&row, 1});
+            ++on_device;
         }
     }
 

@@ -64,13 +64,13 @@ bool is_either(Values values) {
 }
 
 template <int kLeast, int kMost>
-bool is_number(Values values) {
+bool is_within(Values values) {
     return values.size() == 1 && all_within(values, kLeast, kMost);
 }
 
 template <int kLeast, int kMost>
 bool is_count(Values values) {
-    return is_number<kLeast, kMost>(values) && all_whole(values);
+    return is_within<kLeast, kMost>(values) && all_whole(values);
 }
 
 inline bool is_warp_interpolation(Values values) {
@@ -84,7 +84,7 @@ inline bool is_longest_side(Values values) {
     return is_only_a_word(values) || (values.size() == 1 && is_size(values));
 }
 inline bool is_deviation_or_word(Values values) {
-    return is_only_a_word(values) || is_number<0, 100>(values);
+    return is_only_a_word(values) || is_within<0, 100>(values);
 }
 inline bool is_angle(Values values) {
     return is_spread(values, -3600, 3600);

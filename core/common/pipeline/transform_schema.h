@@ -21,6 +21,9 @@ inline constexpr double kEitherSmooth = 11;  // bilinear or bicubic, drawn each 
 // No parameter makes a transform write or add a value beyond this, either way.
 inline constexpr double kLargestTransformValue = 1e7;
 
+// Of a soft label.
+inline constexpr int kMostMixedClasses = 1'000'000;
+
 struct ParameterSpec {
     // Another way to write one value.
     struct Word {
@@ -45,7 +48,7 @@ struct ParameterSpec {
 // name.
 struct TransformSpec {
     // Where a new one goes among a pipeline's others.
-    enum class Place { Resize, Crop, Middle, Normalize, Last };
+    enum class Place { Resize, Crop, Middle, Normalize, Last, Mix };
 
     std::string_view op;
     std::vector<ParameterSpec> parameters;
@@ -67,6 +70,8 @@ struct TransformSpec {
                   std::span<const StepSettings> others) = [](StepSettings&, std::span<const StepSettings>) {};
 
     bool has_size() const noexcept { return place <= Place::Crop; }
+    // It acts on a finished batch, and is in no field's chain.
+    bool mixes() const noexcept { return place == Place::Mix; }
     // Throws ConfigError with the nearest valid name.
     const ParameterSpec& parameter(std::string_view name) const;
 };

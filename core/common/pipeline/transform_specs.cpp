@@ -8,7 +8,7 @@ namespace {
 using namespace transform_checks;
 
 ParameterSpec probability(double usual = 1, std::string_view name = "p") {
-    return {name, "a probability from 0 to 1", is_number<0, 1>, {usual}};
+    return {name, "a probability from 0 to 1", is_within<0, 1>, {usual}};
 }
 
 ParameterSpec flag(std::string_view name, bool usual) {
@@ -168,8 +168,8 @@ std::vector<ParameterSpec> blur_parameters() {
 }
 
 std::vector<ParameterSpec> noise_parameters() {
-    return {{"mean", "a number, where white is 1", is_number<-1'000'000, 1'000'000>, {0}},
-            {"sigma", "a number from 0 up, where white is 1", is_number<0, 1'000'000>, {0.1}},
+    return {{"mean", "a number, where white is 1", is_within<-1'000'000, 1'000'000>, {0}},
+            {"sigma", "a number from 0 up, where white is 1", is_within<0, 1'000'000>, {0.1}},
             flag("clip", true),
             probability()};
 }
@@ -188,13 +188,13 @@ std::vector<ParameterSpec> erasing_parameters() {
 std::vector<ParameterSpec> timm_parameters() {
     return {
         count_of_ops(),
-        {"magnitude", "a number from 0 to 100, where 10 is each op's usual limit", is_number<0, 100>, {9}},
+        {"magnitude", "a number from 0 to 100, where 10 is each op's usual limit", is_within<0, 100>, {9}},
         {"magnitude_std",
          R"(a number from 0 to 100, or "uniform")",
          is_deviation_or_word,
          {0.5},
          {{R"("uniform")", kOnlyAWord}}},
-        {"magnitude_max", "a number from 0 to 100", is_number<0, 100>, {10}},
+        {"magnitude_max", "a number from 0 to 100", is_within<0, 100>, {10}},
         probability(0.5, "op_p"),
         flag("increasing", true),
         warp_interpolation(kEitherSmooth),
@@ -208,6 +208,45 @@ ParameterSpec policy_parameter() {
             is_count<0, 2>,
             {0},
             {{R"("imagenet")", 0}, {R"("cifar10")", 1}, {R"("svhn")", 2}}};
+}
+
+bool is_mix_alpha(Values values) {
+    return values.size() == 1 && all_within(values, 1e-3, 1e3);
+}
+
+bool is_class_count(Values values) {
+    return is_only_a_word(values) || is_count<1, kMostMixedClasses>(values);
+}
+
+std::vector<ParameterSpec> mix_parameters(bool has_box) {
+    std::vector<ParameterSpec> parameters{
+        {"alpha", "a number from 0.001 to 1000; a larger one mixes more evenly", is_mix_alpha, {1}},
+        {"num_classes",
+         R"(a whole number from 1 to 1000000, or "auto")",
+         is_class_count,
+         {kOnlyAWord},
+         {{R"("auto")", kOnlyAWord}}},
+        {"p", "its share of the batches, from 0 to 1", is_within<0, 1>, {1}},
+        {"label_smoothing", "a share from 0 to 1", is_within<0, 1>, {0}},
+        {"partner",
+         R"("previous" or "opposite")",
+         is_either<0, 1>,
+         {0},
+         {{R"("previous")", 0}, {R"("opposite")", 1}}}};
+    if (has_box) parameters.push_back(flag("even_box", true));
+    return parameters;
+}
+
+// Mixes must agree about the labels.
+void start_mix(StepSettings& transform, std::span<const StepSettings> others) {
+    for (const StepSettings& other : others) {
+        if (!transform_spec(other.op).mixes()) continue;
+        for (const char* name : {"num_classes", "label_smoothing", "partner"})
+            transform.parameters[name] = other.parameters.at(name);
+        const double left = 1 - other.parameters.at("p")[0];
+        transform.parameters["p"] = {left > 0 ? left : 0.5};
+        transform.field = other.field;
+    }
 }
 
 ParameterSpec required(std::string_view name, std::string_view expected, bool (*accepts)(Values),
@@ -288,7 +327,7 @@ const std::vector<TransformSpec>& transform_specs() {
          .treats_elements_alike = always},
         {.op = "solarize",
          .parameters = {required("threshold", "a level from 0 to 256; for float32, white is 1",
-                                 is_number<0, 256>, 128),
+                                 is_within<0, 256>, 128),
                         probability()}},
         {.op = "posterize",
          .parameters = {required("bits", "a whole number from 0 to 8", is_count<0, 8>, 4), probability()}},
@@ -297,7 +336,7 @@ const std::vector<TransformSpec>& transform_specs() {
         {.op = "invert", .parameters = {probability()}},
         {.op = "adjust_sharpness",
          .parameters = {required("sharpness_factor", "a number from 0 to 1000, where 1 changes nothing",
-                                 is_number<0, 1000>, 2),
+                                 is_within<0, 1000>, 2),
                         probability()}},
         {.op = "rand_augment",
          .parameters = {count_of_ops(),
@@ -336,6 +375,16 @@ const std::vector<TransformSpec>& transform_specs() {
          .place = Place::Normalize,
          .treats_elements_alike = has_one_of_each},
         {.op = "expression", .place = Place::Last, .takes_formula = true},
+        {.op = "mixup",
+         .parameters = mix_parameters(false),
+         .place = Place::Mix,
+         .draws = always,
+         .start = start_mix},
+        {.op = "cutmix",
+         .parameters = mix_parameters(true),
+         .place = Place::Mix,
+         .draws = always,
+         .start = start_mix},
     };
     return specs;
 }

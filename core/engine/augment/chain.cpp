@@ -21,6 +21,9 @@ constexpr const char* kMovedAlone =
     "a mask moves with its picture, but an earlier transform moved it alone; remove that transform, or put "
     "it last";
 
+constexpr const char* kCannotFollow =
+    "it may move the picture, and as in torchvision a mask cannot follow; use random_affine and color_jitter";
+
 std::string transform_name(std::size_t index, std::string_view op) {
     return fmt::format("transform.{} ({})", index, op);
 }
@@ -120,8 +123,11 @@ Chain::Chain(std::span<const StepSettings> transforms, const SampleLayout& layou
     for (std::size_t index = 0; index < transforms.size(); ++index) {
         if (!transforms[index].enabled) continue;
         StepSettings transform = completed(transforms[index], index);
+        if (transform_spec(transform.op).mixes()) continue;
         const std::size_t named = field_of(transform, index, layout);
         const bool moves = transform_spec(transform.op).is_geometric;
+        if (transform_spec(transform.op).moves_by_chance && named == picture)
+            throw in_context(ConfigError(kCannotFollow), index, transform.op, field_);
         if (named == field) {
             has_moved_alone |= moves;
         } else if (moves && named == picture) {
@@ -240,6 +246,9 @@ void Chain::plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) c
     if (empty()) return;
     PassBuilder builder(planes_at(extent), passes);
     run(key, builder);
+    if (std::ranges::all_of(passes, &Pass::is_skipped)) {
+        passes.back().is_skipped = false;
+    }
 }
 
 std::vector<FusedTransforms> Chain::fused(Extent extent) const {

@@ -14,6 +14,7 @@
 namespace feedscope {
 
 struct KernelRow;
+struct MixRow;
 struct ScanRow;
 
 enum class Stream {
@@ -74,6 +75,7 @@ public:
     virtual void upload(std::byte* to, const std::byte* staging, std::int64_t bytes) = 0;
     virtual void gather(const CopyRow* on_device, std::span<const CopyRow> rows) = 0;
     virtual void augment(const KernelRow* on_device, std::span<const KernelRow> rows) = 0;
+    virtual void mix(const MixRow* on_device, std::span<const MixRow> rows);
 
     // These two queue work on the compute stream. A copy goes either way between the host and the card, or
     // within it. `longest` is the largest count among the rows.

@@ -7,6 +7,7 @@
 
 #include "feedscope/augment/kernels/cpu_kernels.h"
 #include "feedscope/augment/kernels/kernel_rows.h"
+#include "feedscope/augment/kernels/mix_share.h"
 #include "feedscope/device/scan_share.h"
 
 namespace feedscope {
@@ -57,6 +58,10 @@ private:
 };
 
 }  // namespace
+
+void Device::mix(const MixRow* on_device, std::span<const MixRow> rows) {
+    std::for_each_n(on_device, rows.size(), mix_on_host);
+}
 
 void Device::copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
     std::copy_n(from, bytes, to);

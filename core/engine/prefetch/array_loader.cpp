@@ -64,7 +64,9 @@ std::vector<std::int64_t> ArrayLoader::reads_begun_before(Nanoseconds time) cons
 }
 
 std::vector<TransformRecord> ArrayLoader::transform_times() const {
-    return engine_->prefetcher_.clock().totals();
+    std::vector<TransformRecord> times = engine_->prefetcher_.clock().totals();
+    engine_->finisher_.add_mix_time(times);
+    return times;
 }
 
 void ArrayLoader::release_vram() {

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/thread_time.h"
 #include "feedscope/device/array_copies.h"
 #include "feedscope/guard/divergence_guard.h"
+#include "feedscope/prefetch/batch_mixer.h"
 
 namespace feedscope {
 namespace {
@@ -41,19 +43,34 @@ void apply_transform(const ArrayTransform& transform, ArrayBatch& batch) {
     }
 }
 
+StridedArray BatchFinisher::array_of(std::size_t field, const ArrayType& row, std::int64_t rows,
+                                     Memory memory) const {
+    device_.hand_over(memory.get(), std::nullopt);
+    StridedArray array{{row.dtype, row.shape.stacked(rows)}, std::move(memory), {}, card_of(device_.info())};
+    if (recipe_.outputs()[field].has_channels_last()) array.strides = channels_last_strides(array.type.shape);
+    return array;
+}
+
 ArrayBatch BatchFinisher::finish(BatchJob& job, int worker) const {
+    const auto as_transform = [&](std::size_t rows, const auto& work) {
+        Span span{.worker = worker, .rows = static_cast<std::int32_t>(rows), .start = now()};
+        work();
+        job.trace.ready = span.end = now();
+        span.work[Stage::Transform] = span.end - span.start;
+        job.trace.spans.push_back(span);
+    };
+    if (recipe_.mix() && !device_.has_own_memory()) {
+        const Nanoseconds before = thread_cpu_time();
+        as_transform(job.keys.size(), [&] { queue_mix(recipe_, job, device_); });
+        mix_time_ += thread_cpu_time() - before;
+        mixed_rows_ += std::ssize(job.keys);
+    }
+
     ArrayBatch batch{.keys = std::move(job.keys)};
     for (std::size_t field = 0; field < job.outputs.size(); ++field) {
-        const Recipe::Output& output = recipe_.outputs()[field];
-        device_.hand_over(job.outputs[field].get(), std::nullopt);
-        StridedArray rows{
-            {output.row.dtype, output.row_at(job.extent()).shape.stacked(std::ssize(batch.keys))},
-            std::move(job.outputs[field]),
-            {},
-            card_of(device_.info())};
-        if (output.has_channels_last()) rows.strides = channels_last_strides(rows.type.shape);
-        batch.fields.push_back(std::move(rows));
-        batch.names.push_back(output.name);
+        batch.fields.push_back(array_of(field, recipe_.delivered(field, job.extent()), std::ssize(batch.keys),
+                                        std::move(job.outputs[field])));
+        batch.names.push_back(recipe_.outputs()[field].name);
     }
     if (!job.probes.reference.empty()) compare_with_reference(batch, job);
 
@@ -68,42 +85,62 @@ ArrayBatch BatchFinisher::finish(BatchJob& job, int worker) const {
                 if (field.is_readable) field = row_major_copy(read_on_host(field, device_));
             }
         }
-        Span span{.worker = worker, .rows = static_cast<std::int32_t>(batch.keys.size()), .start = now()};
-        apply_transform(transform_, batch);
-        job.trace.ready = span.end = now();
-        span.work[Stage::Transform] = span.end - span.start;
-        job.trace.spans.push_back(span);
+        as_transform(batch.keys.size(), [&] { apply_transform(transform_, batch); });
         if (job.probes.tries_transform) compare_with_trial(batch, trial.fields, job);
     }
     return batch;
 }
 
+void BatchFinisher::add_mix_time(std::vector<TransformRecord>& times) const {
+    const std::int64_t rows = mixed_rows_;
+    if (rows == 0) return;
+    const std::int64_t timed = times.empty() ? rows : times.back().calls;
+    times.push_back({0, times.empty() ? 0 : times.back().position + 1, recipe_.mix()->name(), timed,
+                     to_ms(mix_time_) * static_cast<double>(timed) / static_cast<double>(rows)});
+}
+
 void BatchFinisher::compare_with_reference(const ArrayBatch& batch, BatchJob& job) const {
     const PickKey& key = job.probes.reference_key;
     const std::int64_t row = std::find(batch.keys.begin(), batch.keys.end(), key) - batch.keys.begin();
-    if (row < std::ssize(batch.keys))
-        ++job.trace.checks[job.probes.reference_is_reread ? Guard::Purity : Guard::Divergence];
-    for (std::size_t field = 0; field < batch.fields.size() && row < std::ssize(batch.keys); ++field) {
-        const StridedArray delivered = read_on_host(batch.fields[field].row(row), device_);
-        const ArrayView expected{recipe_.outputs()[field].row_at(job.extent()),
-                                 job.probes.reference[field].data()};
+    if (row == std::ssize(batch.keys)) return;
+    const bool is_reread = job.probes.reference_is_reread;
+    ++job.trace.checks[is_reread ? Guard::Purity : Guard::Divergence];
+    const auto compare = [&](std::size_t field, const StridedArray& delivered, const std::byte* reference) {
+        const ArrayView expected{delivered.type, reference};
         const std::optional<Divergence> divergence =
             DivergenceGuard(tolerance_).compare(view_of(delivered), expected);
-        if (!divergence) continue;
+        if (!divergence) return;
         Violation violation =
-            job.probes.reference_is_reread
-                ? impurity(fmt::format("field {} is {}", batch.names[field], divergence->description))
-                : Violation{.guard = "divergence",
-                            .context = "steps",
-                            .message = fmt::format("Field {} on {} differs from the plain reference: {}",
-                                                   batch.names[field], device_.info().name,
-                                                   divergence->description)};
+            is_reread ? impurity(fmt::format("field {} is {}", batch.names[field], divergence->description))
+                      : Violation{.guard = "divergence",
+                                  .context = "steps",
+                                  .message = fmt::format(
+                                      "Field {} on {} differs from the plain reference: {}",
+                                      batch.names[field], device_.info().name, divergence->description)};
         violation.key = key;
         violation.origin = recipe_.reader().origin(key.sample);
         violation.field = batch.names[field];
         add_pair(violation, *divergence, view_of(delivered), expected,
-                 job.probes.reference_is_reread ? "first read, second read" : "delivered, reference");
+                 is_reread ? "first read, second read" : "delivered, reference");
         job.trace.violations.push_back(std::move(violation));
+    };
+    for (std::size_t field = 0; field < batch.fields.size(); ++field) {
+        const StridedArray delivered = read_on_host(batch.fields[field].row(row), device_);
+        const std::optional<Mix>& mix = recipe_.mix();
+        if (!mix || !mix->changes(field)) {
+            compare(field, delivered, job.probes.reference[field].data());
+            continue;
+        }
+        // The row as it went into the mix, and then the mix by itself.
+        const ArrayType type = recipe_.outputs()[field].row_at(job.extent());
+        const StridedArray pair = read_on_host(array_of(field, type, 2, job.probes.unmixed[field]), device_);
+        compare(field, pair.row(0), job.probes.reference[field].data());
+        if (is_reread) continue;
+        const std::span<const std::byte> both(pair.memory.get(), pair.type.bytes());
+        compare(field, delivered,
+                mix->reference(mix->draw(batch.keys), field, row, both.first(type.bytes()),
+                               both.last(type.bytes()))
+                    .data());
     }
 }
 

@@ -65,6 +65,8 @@ struct Probes {
     PickKey reference_key;
     bool reference_is_reread = false;  // the row is a VRAM hit, and the reference is of a new read
     std::vector<std::vector<std::byte>> reference;
+    // For each field that a mix changes: that row and its partner before it, on the device.
+    std::vector<Memory> unmixed;
 };
 
 // One batch on its way through the loader. At any time it belongs to one thread, or to workers that each

@@ -5,6 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "feedscope/prefetch/batch_mixer.h"
+
 namespace feedscope {
 namespace {
 
@@ -80,6 +82,7 @@ void DeviceTransfer::queue(BatchJob& job) {
         slice = slice_from(job, slice.end_row, slice.first_output + std::ssize(slice.rows));
         if (!slice.rows.empty()) queue_slice(job, slice);
     }
+    if (recipe_.mix() && !job.only_loads()) job.device.queued.push_back(queue_mix(recipe_, job, device_));
 }
 
 void DeviceTransfer::await(BatchJob& job) {
@@ -212,11 +215,18 @@ void DeviceTransfer::tabulate_field(const BatchJob& job, const Slice& slice, std
         std::byte* working = scratch_.memory.get();
         for (std::size_t i = 0; i < rows; ++i) {
             const DeviceRow& needs = work.rows[slice.rows[i]];
+            const auto count_run = [own = &planned(i) - pass](std::size_t first, std::size_t end) {
+                return std::count_if(own + first, own + end,
+                                     [](const KernelRow& each) { return !each.pass.is_skipped; });
+            };
             // Passes take two places in turn for what they hand on.
-            const auto between = [&](std::size_t after) { return working + after % 2 * needs.between_bytes; };
+            const auto between = [&](std::int64_t after) {
+                return working + after % 2 * needs.between_bytes;
+            };
+            const std::int64_t earlier = count_run(output.first_pass, pass);
             KernelRow& row = table[i] = planned(i);
-            row.input = pass == output.first_pass ? stored(i) : between(pass - 1);
-            row.output = pass + 1 == output.end_pass ? delivered(i) : between(pass);
+            row.input = earlier == 0 ? stored(i) : between(earlier - 1);
+            row.output = count_run(pass + 1, output.end_pass) == 0 ? delivered(i) : between(earlier);
             row.scratch = working + 2 * needs.between_bytes;
             if (row.pass.program != nullptr) row.pass.program = program;
             working += working_bytes(needs);

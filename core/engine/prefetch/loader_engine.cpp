@@ -134,7 +134,7 @@ Prefetcher::Options ArrayLoader::Engine::prefetch_options(const LoaderParts& par
                                 parts.leaves_at_once};
     options.prepare_worker = framework_.prepare_worker;
     if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_, schedule_);
-    if (parts.transform && !device_->has_own_memory()) {
+    if ((parts.transform || recipe_.mix()) && !device_->has_own_memory()) {
         options.finish = [this](BatchJob& job, int worker) {
             job.batch = std::make_shared<ArrayBatch>(finisher_.finish(job, worker));
         };
@@ -171,6 +171,8 @@ void ArrayLoader::Engine::explain_choices(const LoaderParts& parts) {
             {"expression", std::string(name_of(expressions.backend)),
              expressions.to_string() +
                  (expressions.backend == Backend::Gpu ? "" : "; each worker runs its own rows")});
+    if (recipe_.mix() && schedule_.batch_size() == 1)
+        setup_.warnings.push_back(recipe_.mix()->name() + " mixes nothing, since loader.batch_size is 1");
     if (const std::int64_t views = settings_.loader.views();
         parts.sampler && views > 1 && parts.sampler->size() == schedule_.samples()) {
         setup_.warnings.push_back(

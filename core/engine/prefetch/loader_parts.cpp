@@ -70,8 +70,9 @@ ArrayBatch LoaderParts::example(const Recipe& recipe) const {
     ArrayBatch batch{.keys = {{.seed = settings.run.seed}}};
     const std::shared_ptr<Device> target = opened_device();
     for (const Recipe::Output& output : recipe.outputs()) {
+        const ArrayType row = recipe.delivered(batch.fields.size());
         batch.fields.push_back(
-            copy_on_device(StridedArray::on_host({output.row.dtype, output.row.shape.stacked(1)}), *target));
+            copy_on_device(StridedArray::on_host({row.dtype, row.shape.stacked(1)}), *target));
         batch.names.push_back(output.name);
     }
     if (transform) apply_transform(transform, batch);

@@ -73,6 +73,9 @@ Recipe::Recipe(std::shared_ptr<const SampleReader> reader, std::span<const StepS
                                  follows_size(outputs_.back().chain, first_extent_);
     }
     if (!outputs_.empty()) pack_as(format, outputs_[main_field()]);
+    std::vector<ArrayType> rows(outputs_.size());
+    std::ranges::transform(outputs_, rows.begin(), &Output::row);
+    mix_ = Mix::of(transforms, *reader_, rows);
     std::vector<Pass> passes;
     for (std::size_t earlier = 0; Output & output : outputs_) {
         output.plan({}, first_extent_, passes);
@@ -116,6 +119,10 @@ ArrayType Recipe::output_type(const Chain& chain, std::int64_t sample, Extent ex
     }
 }
 
+ArrayType Recipe::delivered(std::size_t field, Extent extent) const {
+    return mix_ && field == mix_->label_field() ? mix_->soft_label() : outputs_[field].row_at(extent);
+}
+
 bool Recipe::has_transforms() const noexcept {
     return std::any_of(outputs_.begin(), outputs_.end(),
                        [](const Output& output) { return !output.is_plain(); });
@@ -144,7 +151,7 @@ std::vector<Recipe::Expressions> Recipe::expressions(DeviceKind device) const {
 
 std::int64_t Recipe::row_bytes() const noexcept {
     std::int64_t bytes = 0;
-    for (const Output& output : outputs_) bytes += output.row.bytes();
+    for (std::size_t field = 0; field < outputs_.size(); ++field) bytes += delivered(field).bytes();
     return bytes;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "feedscope/augment/chain.h"
+#include "feedscope/augment/mix.h"
 #include "feedscope/device/backend.h"
 #include "feedscope/device/device_info.h"
 #include "feedscope/source/sample_reader.h"
@@ -27,7 +28,7 @@ public:
     struct Output {
         std::string name;
         Chain chain;
-        ArrayType row;  // as delivered, with its channels first however they lie
+        ArrayType row;  // before any mix, with its channels first however they lie
         std::optional<Packing> packing;
 
         // The field is delivered as it is stored.
@@ -76,6 +77,10 @@ public:
 
     // In the order of the layout's fields.
     const std::vector<Output>& outputs() const noexcept { return outputs_; }
+    // What is then done to the whole batch, if anything.
+    const std::optional<Mix>& mix() const noexcept { return mix_; }
+    // A field's row in a batch: its output's, unless that becomes a soft label.
+    ArrayType delivered(std::size_t field, Extent extent = {}) const;
 
     // For each field that has any. On the host the loader's workers are the threads, and each runs its own
     // rows alone, whatever their size.
@@ -90,7 +95,7 @@ public:
     // Of the first readable sample, as stored.
     std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
 
-    // What one field's row must hold for this key, by the plain reference, with its channels first.
+    // What one field's row must hold for this key before any mix, by the plain reference, with its channels first.
     // `sample` is as stored.
     std::vector<std::byte> reference(std::size_t field, const PickKey& key, const std::byte* sample,
                                      Extent extent) const;
@@ -110,6 +115,7 @@ private:
     std::int64_t first_sample_ = 0;
     Extent first_extent_;
     std::vector<Output> outputs_;
+    std::optional<Mix> mix_;
 };
 
 }  // namespace feedscope

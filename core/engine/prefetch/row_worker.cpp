@@ -5,6 +5,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/guard/purity_check.h"
+#include "feedscope/prefetch/batch_mixer.h"
 #include "feedscope/tier/integrity.h"
 
 namespace feedscope {
@@ -130,6 +131,7 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index) {
         if (const SampleLayout& layout = shared_.recipe.layout();
             pick.served >= Tier::Disk && layout.varies_in_size())
             pick.bytes = static_cast<std::uint32_t>(layout.bytes_at(row.extent));
+        if (shared_.recipe.mix()) check_label_to_mix(shared_.recipe, key, sample, row.extent);
         deliver(job, index, sample);
         if (is_probed) probe(job, index, sample);
         // Filling comes last, which gives the slot's earlier readers the most time to finish.

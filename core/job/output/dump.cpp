@@ -50,13 +50,13 @@ public:
           rules_{request.rules.force, request.rules.inputs, data_files_of(request.pipeline.source)},
           keys_(add("keys.npy"), {Dtype::Int64, {2}}, most_rows) {
         for (const Recipe::Output& output : recipe.outputs())
-            fields_.emplace_back(add(output.name + ".npy"), output.row, most_rows);
+            fields_.emplace_back(add(output.name + ".npy"), recipe.delivered(fields_.size()), most_rows);
         origins_.open(add("origins.txt"));
     }
 
     void append(const ArrayBatch& batch, Device& device) {
         for (std::size_t field = 0; field < fields_.size(); ++field) {
-            if (!batch.keys.empty())
+            if (!batch.keys.empty() && recipe_.outputs()[field].varies)
                 recipe_.check_stacks(batch.keys[0].sample, recipe_.outputs()[field],
                                      batch.fields[field].row(0).type.shape);
             fields_[field].append(read_on_host(batch.fields[field], device).memory.get(),

@@ -1,6 +1,7 @@
 #include "feedscope/run/checksummed_rows.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "feedscope/device/array_copies.h"
 #include "feedscope/pipeline/transform_schema.h"
@@ -86,7 +87,10 @@ ChecksumRecord record_of(const ChecksumRow& row, std::int64_t step) {
 void describe_randomness(RunInfo& info, std::span<const StepSettings> steps) {
     info.same_view_chance = info.own_transform ? kCoinToss : 1;
     for (const StepSettings& step : steps) {
-        const double chance = step.enabled ? chance_of_same_draw(step) : 1;
+        double chance = step.enabled ? chance_of_same_draw(step) : 1;
+        // A mix is drawn once for a batch, which may hold all of the followed rows.
+        if (step.enabled && transform_spec(step.op).mixes())
+            chance = info.batch_size > 1 ? std::pow(chance, 1.0 / (kMostFollowed * kWatchedRepeats)) : 1;
         if (chance == 1) continue;
         info.same_view_chance *= chance;
         info.random_steps += (info.random_steps.empty() ? "" : ", ") + step.op;

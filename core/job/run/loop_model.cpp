@@ -57,6 +57,8 @@ std::int64_t classes_to_learn(const Pipeline& pipeline, const Recipe& recipe, co
             "class, a table from source.label, and the workloads \"none\" and \"fixed\" need no labels",
             kind, pipeline.source.path.empty() ? "the data" : pipeline.source.path.string()));
     }
+    if (const std::optional<Mix>& mix = recipe.mix(); mix && label->row(0).type == mix->soft_label())
+        return mix->classes();
     if (is_floating(label->type.dtype) || label->type.shape.element_count() != 1) {
         throw ConfigError(fmt::format("the {} workload needs one whole number as a sample's label, found {}",
                                       kind, label->row(0).type.to_string()));
@@ -78,6 +80,12 @@ std::unique_ptr<LoopModel> make_loop_model(LoaderParts& parts, const Recipe& rec
                                            const RunControl& control) {
     const Pipeline& pipeline = parts.settings;
     const std::string& kind = pipeline.workload.kind;
+    if (const std::optional<Mix>& mix = recipe.mix();
+        mix && pipeline.workload.classes.value_or(mix->classes()) != mix->classes()) {
+        throw ConfigError(fmt::format(
+            "workload.classes is {}, but {} makes soft labels of {}; set its num_classes to the same",
+            *pipeline.workload.classes, mix->name(), mix->classes()));
+    }
     if (kind == "none" || kind == "fixed") return std::make_unique<SimulatedStep>(pipeline.workload, control);
 
     const BuiltInModels& models = built_in_models();

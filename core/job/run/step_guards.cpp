@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "feedscope/block/value_at.h"
 #include "feedscope/device/array_copies.h"
 #include "feedscope/guard/finite_guard.h"
 #include "feedscope/guard/label_guard.h"
@@ -14,6 +15,41 @@ namespace {
 
 // Past this a run's violations are still all recorded, but without their rows. No one row may be larger.
 constexpr std::int64_t kMostEvidenceBytes = 64 * kMiB;
+
+// Names the sample that brought the violation's element into a mixed row, or both if that cannot be told.
+// `rows` is the field, on the host.
+void trace_through_mix(Violation& violation, std::int64_t row, const StridedArray& rows,
+                       std::span<const PickKey> keys, const ArrayLoader& loader) {
+    const Recipe& recipe = loader.recipe();
+    const std::optional<std::size_t> field = recipe.layout().find(violation.field);
+    if (!recipe.mix() || !field || !recipe.mix()->changes(*field)) return;
+    const MixDraw draw = recipe.mix()->draw(keys);
+    const std::int64_t partner = draw.partner_of(row);
+    if (partner == row) return;
+
+    bool may_be_own = true;
+    bool may_be_partners = true;
+    if (!loader.has_transform() && draw.box && field == recipe.mix()->field()) {
+        may_be_partners = draw.is_pasted(rows.row(row).type.shape, *violation.element);
+        may_be_own = !may_be_partners;
+    } else if (!loader.has_transform()) {
+        // A sample's NaN spoils both of the rows that it is blended into.
+        const auto is_spoiled = [&](std::int64_t other) {
+            return !std::isfinite(
+                value_at<double>(rows.type.dtype, rows.row(other).memory.get(), *violation.element));
+        };
+        may_be_partners = is_spoiled(partner);
+        may_be_own = !may_be_partners || is_spoiled(draw.is_opposite ? partner : (row + 1) % draw.rows);
+    }
+    if (!may_be_partners) return;
+    std::string origin = recipe.reader().origin(keys[partner].sample);
+    if (may_be_own) {
+        violation.message += fmt::format(", from {} or, as the two are mixed", origin);
+    } else {
+        violation.message += ", mixed into the row of " + std::exchange(violation.origin, std::move(origin));
+        violation.key = keys[partner];
+    }
+}
 
 }  // namespace
 
@@ -79,8 +115,10 @@ void StepGuards::judge_rows(const ArrayBatch& batch, Check& check) const {
             check.found.violations.push_back(std::move(violation));
         };
         if (is_floating(rows.type.dtype)) {
-            for (const NonFinite& found : find_non_finite(rows))
+            for (const NonFinite& found : find_non_finite(rows)) {
                 report("finite", found.row, found.element, found.describe(name));
+                trace_through_mix(check.found.violations.back(), found.row, rows, batch.keys, loader_);
+            }
         } else {
             for (const BadLabel& found : find_bad_labels(rows, name, classes_of(name), name == "mask"))
                 report("labels", found.row, found.element, found.message);

@@ -43,6 +43,22 @@ private:
                           {"mask", {Dtype::UInt8, {}}, true}}};
 };
 
+StridedArray mixed_rows(const Recipe& recipe, std::size_t field, std::span<const PickKey> keys,
+                        const StridedArray& rows) {
+    const MixDraw draw = recipe.mix()->draw(keys);
+    const ArrayType type = recipe.delivered(field);
+    StridedArray mixed = StridedArray::on_host({type.dtype, type.shape.stacked(draw.rows)});
+    const auto bytes_of = [&](std::int64_t row) {
+        return std::span(rows.row(row).memory.get(), rows.row(row).type.bytes());
+    };
+    for (std::int64_t row = 0; row < draw.rows; ++row) {
+        std::ranges::copy(
+            recipe.mix()->reference(draw, field, row, bytes_of(row), bytes_of(draw.partner_of(row))),
+            mixed.row(row).memory.get());
+    }
+    return mixed;
+}
+
 }  // namespace
 
 std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side) {
@@ -72,6 +88,11 @@ std::vector<std::vector<StepSettings>> chains_to_try() {
     return {{resized_crop, flip, normalize},
             {{"random_crop", {{"size", {57}}, {"padding", {4}}}}, flip},
             {{"resize", {{"size", {23}}}}, {"center_crop", {{"size", {25}}}}, normalize, resized_crop},
+            {{"random_resized_crop", {{"size", {47, 64}}, {"interpolation", {kEitherSmooth}}}},
+             {"pad", {{"padding", {3}}, {"padding_mode", {2}}}},
+             {"trivial_augment_wide", {{"interpolation", {kBilinear}}}},
+             {"timm_rand_augment", {{"op_p", {1}}, {"p", {0.8}}}},
+             normalize},
             {crop, {"vertical_flip"}, affine(kNearest), jitter, blur, noise, {"random_erasing"}, grey},
             {crop,
              {"normalize", {{"mean", {0}}, {"std", {1}}}},
@@ -96,6 +117,10 @@ std::vector<StridedArray> reference_rows(const Recipe& recipe, std::span<const P
                 recipe.reference(field, keys[row], sample.bytes.data(), sample.extent);
             std::copy(bytes.begin(), bytes.end(), fields[field].memory.get() + row * bytes.size());
         }
+    }
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+        if (recipe.mix() && recipe.mix()->changes(field))
+            fields[field] = mixed_rows(recipe, field, keys, fields[field]);
     }
     return fields;
 }

@@ -96,7 +96,12 @@ std::shared_ptr<const SampleReader> draw_data(Rng& rng, std::int64_t samples, Pi
     const std::int64_t length = between(rng, 1, 4000);
     description =
         fmt::format("{} rows of {} from a {}", samples, length, kind == 2 ? "dataset" : "dataset of batches");
-    return reader_of(std::make_shared<NoiseRows>(samples, length, kind == 3), {});
+    if (length % 2 == 0) {
+        const double partner = length % 4 == 0 ? 0 : 1;
+        settings.transform = {{"mixup", {{"num_classes", {1000}}, {"p", {0.8}}, {"partner", {partner}}}}};
+        description += " through mixup";
+    }
+    return reader_of(std::make_shared<NoiseRows>(samples, length, kind == 3), {"data", "label"});
 }
 
 LoaderSettings draw_loader_settings(Rng& rng, std::int64_t samples) {

@@ -37,11 +37,13 @@ public:
     std::int64_t classes(std::string_view field) const override { return field == "label" ? classes_ : 0; }
 
     at::Tensor step(const Batch& batch) override {
-        // On a GPU, a label outside the range would end the process before a guard could name it.
-        const at::Tensor labels = batch["label"].to(at::kLong).flatten();
-        at::Tensor loss = backpropagate(
-            batch[field_],
-            labels.masked_fill(labels.lt(0).logical_or_(labels.ge(classes_)), ScanRow::kIgnoreIndex));
+        at::Tensor labels = batch["label"];
+        if (!labels.is_floating_point()) {
+            // On a GPU, a label outside the range would end the process before a guard could name it.
+            labels = labels.to(at::kLong).flatten();
+            labels = labels.masked_fill(labels.lt(0).logical_or_(labels.ge(classes_)), ScanRow::kIgnoreIndex);
+        }
+        at::Tensor loss = backpropagate(batch[field_], labels);
         update(loss);
         return loss;
     }

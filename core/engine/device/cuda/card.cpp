@@ -42,6 +42,7 @@ Card::Card(int index) : index_(index) {
     kernels_ = {FEEDSCOPE_PASS_KERNELS(FEEDSCOPE_FIND)};
 #undef FEEDSCOPE_FIND
     copy_kernel_ = find("copy_rows");
+    mix_kernel_ = find("mix_rows");
     scan_kernel_ = find("scan_rows");
 }
 

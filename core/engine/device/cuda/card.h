@@ -34,6 +34,7 @@ public:
     std::string bus_id() const;
     CUfunction kernel(Kernel kernel) const { return kernels_[static_cast<int>(kernel)]; }
     CUfunction copy_kernel() const noexcept { return copy_kernel_; }
+    CUfunction mix_kernel() const noexcept { return mix_kernel_; }
     CUfunction scan_kernel() const noexcept { return scan_kernel_; }
 
     // A forked child may not call CUDA at all, so it leaves alone what it was given.
@@ -48,6 +49,7 @@ private:
     CUcontext context_ = nullptr;
     std::array<CUfunction, kKernelCount> kernels_{};
     CUfunction copy_kernel_ = nullptr;
+    CUfunction mix_kernel_ = nullptr;
     CUfunction scan_kernel_ = nullptr;
 };
 

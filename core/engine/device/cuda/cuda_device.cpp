@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "feedscope/augment/kernels/mix_share.h"
 #include "feedscope/base/error.h"
 #include "feedscope/device/cuda/card_memory.h"
 #include "feedscope/device/cuda/gpu_use.h"
@@ -102,6 +103,10 @@ public:
             if (items[kernel] > 0)
                 launch(card_.kernel(static_cast<Kernel>(kernel)), on_device, std::ssize(rows), items[kernel]);
         }
+    }
+
+    void mix(const MixRow* on_device, std::span<const MixRow> rows) override {
+        for (const MixRow& row : rows) launch(card_.mix_kernel(), on_device++, 1, row.items());
     }
 
     void copy(std::byte* to, const std::byte* from, std::int64_t bytes) override {

@@ -64,6 +64,12 @@ Wording of_workers(const std::string& context) {
 }
 
 Wording of_labels(const Violation& violation) {
+    if (violation.context == "mix") {
+        return {
+            "A class is out of range",
+            "A soft label has a place for each class, and none for “unlabelled”. If the class is real, raise "
+            "the transform's num_classes. Otherwise correct the label, or remove the sample."};
+    }
     if (!violation.element) {
         return {
             "A mask is all ignored",

@@ -296,7 +296,7 @@ private Q_SLOTS:
 
     void everyStepCanStartFromItsExamples() {
         for (const TransformSpec& spec : transform_specs()) {
-            if (spec.takes_formula) continue;
+            if (spec.takes_formula || spec.mixes()) continue;
             StepSettings step{std::string(spec.op)};
             for (const ParameterSpec& parameter : spec.parameters)
                 step.parameters[std::string(parameter.name)] =

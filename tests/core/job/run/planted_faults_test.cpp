@@ -129,6 +129,17 @@ private Q_SLOTS:
                  RunEnd::Finished);
     }
 
+    void divergenceFindsAWrongMix() {
+        const auto device = std::make_shared<FaultyDevice>();
+        const StepSettings mixup{"mixup", {{"alpha", {100}}, {"num_classes", {100}}}};
+        const auto run = [&] { return train(data_of().steps({mixup}).device(device), {}); };
+        QCOMPARE(run().end, RunEnd::Finished);
+        device->skips_blends = true;
+        const RunOutcome outcome = run();
+        VERIFY_CONTAINS(only_finding({summarize(SessionReader(outcome.session)), outcome}),
+                        "divergence, steps, 0, dataset[3], x");
+    }
+
     void purityFindsADataSetThatAugments() {
         const auto calls = std::make_shared<std::atomic<int>>();
         const auto jittered = [=](std::int64_t from) {
