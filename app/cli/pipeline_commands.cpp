@@ -146,10 +146,11 @@ ExitStatus dump_command(const Arguments& arguments) {
 
 ExitStatus view_command(const Arguments& arguments) {
     const Pipeline pipeline = open_pipeline(arguments.input, arguments.overrides);
-    const View view = make_view(pipeline, PickKey::parse(arguments.key, pipeline.run.seed));
+    const bool is_as_run = arguments.overrides.empty() && SessionReader::is_session(arguments.input);
+    const View view = make_view(pipeline, PickKey::parse(arguments.key, pipeline.run.seed),
+                                is_as_run ? arguments.input : "");
     save_view(view, arguments.output, {arguments.force, {arguments.input}, data_files_of(pipeline.source)});
-    if (arguments.overrides.empty() && SessionReader::is_session(arguments.input) &&
-        differs_from_recording(view, arguments.input)) {
+    if (is_as_run && differs_from_recording(view, arguments.input)) {
         print_warning(fmt::format("this is not what the run saw for key {}: the data has changed since",
                                   view.key.to_string()));
     }

@@ -487,6 +487,35 @@ private slots:
         QCOMPARE(user.grid()->tiles()[0].sight->text, "5, 6, 7");
     }
 
+    void aMixedRowIsVerifiedAndNamesItsPartner() {
+        const Scratch folder;
+        const fs::path pipeline = photoPipeline(folder);
+        folder.write("lab.toml", read_file(pipeline) +
+                                     "[[transform]]\nop = 'mixup'\np = 0\n[[transform]]\nop = 'cutmix'\n");
+        LabUser user;
+        user.openSession(test::recorded(pipeline, {"workload.kind=mlp", "loader.output_dtype=bfloat16"}));
+        user.clickChart("loss", 0.5);
+        user.showPage(PageId::Views);
+        const std::vector<ViewTile>& tiles = user.batch()->tiles();
+        EVENTUALLY(tiles.size() == kBatch && user.isTold("Verified"));
+        const PickKey key = tiles[0].key;
+        const std::string partner = tiles.back().key.to_string();
+        VERIFY_CONTAINS(tiles[0].hover(), "Mixed with " + partner + " (cutmix, lambda ");
+
+        user.clickTile(user.batch(), 0);
+        EVENTUALLY(user.shows(key.to_string()) && user.isTold("Verified"));
+        QCOMPARE(user.drawn(4, "applied"), "no");
+        QCOMPARE(user.drawn(5, "partner"), partner);
+        const Pipeline narrow = open_pipeline(pipeline, {"loader.output_dtype=bfloat16"});
+        QVERIFY(user.card(5)->view().array->bytes == make_view(narrow, key).bytes);
+
+        // Beyond the run, the batch is the pipeline's.
+        user.goTo("3:1:7");
+        QVERIFY(user.card(5)->view().array->bytes == make_view(narrow, {3, 1, 7, key.seed}).bytes);
+        user.type("card.3.p", "0.5");
+        EVENTUALLY(user.isTold("transform.4 (cutmix): a batch gets at most one mix"));
+    }
+
     void aLiveRunFillsInTheTiersWithoutRecomputing() {
         const Scratch folder;
         LabUser user;

@@ -8,6 +8,7 @@
 #include <QPushButton>
 
 #include "feedscope/inspect/view_tiles.h"
+#include "feedscope/pipeline/transform_schema.h"
 #include "feedscope/setup/check.h"
 #include "feedscope/setup/check_splits.h"
 #include "widgets/common/file_dialogs.h"
@@ -351,7 +352,9 @@ void DataPage::useLevels() {
     const StepSettings step = normalize_for(*check_);
     const std::string refusal = workspace().draft().change([&](const PipelineDocument& document) {
         const std::vector<StepSettings>& steps = document.pipeline()->transform;
-        const auto index = std::find_if(steps.begin(), steps.end(),
+        const auto mixes = std::ranges::find_if(
+            steps, [](const StepSettings& each) { return transform_spec(each.op).mixes(); });
+        const auto index = std::find_if(steps.begin(), mixes,
                                         [&](const StepSettings& each) {
                                             return each.op == step.op &&
                                                    (each.field.empty() || each.field == check_->main_field);
@@ -361,7 +364,7 @@ void DataPage::useLevels() {
         for (const auto& [name, values] : step.parameters)
             levels.push_back(fmt::format("transform.{}.{}=[{:.4g}]", index, name, fmt::join(values, ", ")));
         PipelineDocument changed =
-            (index < std::ssize(steps) ? document : document.with_transform(index, step)).with(levels);
+            (index < mixes - steps.begin() ? document : document.with_transform(index, step)).with(levels);
         // This throws if an earlier step leaves other channels than were measured.
         const SampleLayout& layout = data_->reader()->layout();
         chain_of(changed.pipeline()->transform, layout, layout.main_field());

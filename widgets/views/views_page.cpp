@@ -116,6 +116,7 @@ ViewSetup ViewsPage::recordedSetup() const {
         setup.transforms = recorded->transform;
         setup.repeats = recorded->loader.views();
         setup.output_dtype = recorded->loader.output_dtype;
+        if (has_mix(setup.transforms)) setup.plan.emplace(*recorded);
     }
     return setup;
 }
@@ -130,6 +131,11 @@ ViewSetup ViewsPage::sampleSetup() {
     setup.seed = open->run.seed;
     setup.repeats = std::max(setup.repeats, open->loader.views());
     setup.edits = edits();
+    if (has_mix(setup.transforms)) {
+        setup.plan.emplace(*open);
+        // A mix takes the rows as they are narrowed.
+        if (!has_session || !setup.edits.empty()) setup.output_dtype = open->loader.output_dtype;
+    }
     const Pipeline* recorded = workspace().recordedPipeline();
     if (has_session && (!recorded || same_samples(recorded->source, open->source))) return setup;
     setup.data = workspace().data();

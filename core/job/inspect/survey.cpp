@@ -229,9 +229,11 @@ ViewNotice SurveyLab::notice() const {
     const std::string samples =
         survey_.samples == all ? "every sample"
                                : fmt::format("{} of the {}", survey_.samples, format_counted(all, "sample"));
+    const char* const unmixed =
+        has_mix(setup_.transforms) ? " Shown before the mix, which needs a batch." : "";
     if (setup_.edits.empty())
-        return {Ink::Secondary, fmt::format("Computed from {}, as a run would.", samples)};
-    return {Ink::Wait, fmt::format("Edited: not what the run saw. Computed from {}.", samples)};
+        return {Ink::Secondary, fmt::format("Computed from {}, as a run would.{}", samples, unmixed)};
+    return {Ink::Wait, fmt::format("Edited: not what the run saw. Computed from {}.{}", samples, unmixed)};
 }
 
 }  // namespace feedscope

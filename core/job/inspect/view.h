@@ -22,8 +22,9 @@ struct View {
     Picture picture;  // at full size, with any normalisation undone
 };
 
+// A mix takes the key's batch from the session, if that has it, or else from the pipeline's order.
 // Throws ConfigError for a key that the pipeline never makes, or any Error of its source.
-View make_view(const Pipeline& pipeline, const PickKey& key);
+View make_view(const Pipeline& pipeline, const PickKey& key, const std::filesystem::path& session = {});
 
 // As .png or .npy, by the extension. Throws Error.
 void save_view(const View& view, const std::filesystem::path& file, const OutputRules& rules);

@@ -6,7 +6,6 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/chart/listing.h"
-#include "feedscope/pick/schedule.h"
 
 namespace feedscope {
 namespace {
@@ -31,16 +30,6 @@ std::string why_no_rows(const SessionReader& session, const RunInfo& run, std::i
 }
 
 }  // namespace
-
-BatchPlan::BatchPlan(const Pipeline& pipeline)
-    : batch_size(pipeline.loader.batch_size),
-      augment(pipeline.loader.augment),
-      shuffle(pipeline.loader.shuffle),
-      drop_last(pipeline.loader.drops_last()),
-      seed(pipeline.run.seed),
-      step_limit(pipeline.run.steps),
-      rank(pipeline.loader.rank),
-      world_size(pipeline.loader.world_size) {}
 
 const BatchSheet& BatchLab::advance(std::chrono::milliseconds patience, const std::stop_token& stop) {
     if (!std::exchange(has_begun_, true)) {
@@ -67,13 +56,17 @@ void BatchLab::follow_plan(const BatchPlan& plan) {
     std::string why_not = data_.why_not;
     try {
         if (data_.reader) {
-            const Schedule schedule({data_.reader->size(), plan.batch_size, plan.augment, plan.shuffle,
-                                     plan.drop_last, plan.seed, plan.step_limit, plan.rank, plan.world_size});
+            const Schedule schedule = plan.schedule(data_.reader->size());
             const auto [epoch, step] = std::div(step_, schedule.steps());
             const std::int64_t rows = schedule.rows_in(step);
             sheet_.heading.caption = rows_caption(epoch, rows) + " · sample:repeat:epoch";
             for (std::int64_t row = 0; row < std::min<std::int64_t>(rows, kMostTiles); ++row)
                 sheet_.tiles.push_back({schedule.key_at(epoch, step * plan.batch_size + row)});
+            if (has_mix(setup_.transforms)) {
+                place_.keys.resize(rows);
+                schedule.keys_at(epoch, step * plan.batch_size, place_.keys);
+                drop_skipped(place_.keys, *data_.reader, setup_.data->source().on_error);
+            }
             why_not = begin_recomputing();
         }
     } catch (const ConfigError& error) {
@@ -87,10 +80,12 @@ void BatchLab::follow_plan(const BatchPlan& plan) {
 std::string BatchLab::begin_recomputing() {
     if (!data_.reader) return data_.why_not;
     try {
+        mixer_ = ViewMixer::of(data_.reader, setup_.transforms, setup_.output_dtype, data_.field);
         chain_ = chain_of(setup_.transforms, data_.reader->layout(), data_.field);
     } catch (const ConfigError& error) {
         return fmt::format("the data does not suit the transforms ({})", error.what());
     }
+    if (mixer_) sheet_.heading.caption = mixer_->summary(place_.keys) + " · " + sheet_.heading.caption;
     sheet_.fields = data_.fields;
     sheet_.field = data_.shown;
     sheet_.pending = sheet_.tiles.size();
@@ -114,6 +109,7 @@ void BatchLab::read_session() {
     if (const auto record = session.step(step_); record && record->loss && !is_edited)
         caption += " · loss " + format_wide_figure(*record->loss);
     caption += " · sample:repeat:epoch";
+    for (const Delivery& row : rows) place_.keys.push_back(row.key);
     rows.resize(std::min(rows.size(), kMostTiles));
 
     const bool is_main_field = !data_.reader || data_.field == data_.reader->layout().main_field();
@@ -162,6 +158,15 @@ void BatchLab::recompute(ViewTile& tile, const Chain& chain) {
         tile.label = label_of(reader.layout(), sample_);
         tile.recompute(chain, reader.layout(), data_.field, sample_, setup_.output_dtype,
                        tile_side(sheet_.tiles.size()));
+        if (mixer_ && tile.sight) {
+            place_.row = tile.delivery ? tile.delivery->row
+                                       : std::ranges::find(place_.keys, tile.key) - place_.keys.begin();
+            if (place_.row == std::ssize(place_.keys)) {
+                tile.sight.reset();
+                throw DataError(tile.origin, "it failed a moment ago");
+            }
+            tile.mix(*mixer_, place_, sample_, tile_side(sheet_.tiles.size()));
+        }
         if (tile.sight && data_.mask)
             tile.sight =
                 std::make_shared<Sight>(data_.masked(*tile.sight, setup_.transforms, tile.key, sample_));

@@ -32,22 +32,6 @@ struct BatchSheet {
     std::optional<StoredStep> stored;      // if the loader was watched
 };
 
-// What decides the keys of each step.
-struct BatchPlan {
-    explicit BatchPlan(const Pipeline& pipeline);
-
-    std::int64_t batch_size;
-    std::int64_t augment;
-    bool shuffle;
-    bool drop_last;
-    std::uint64_t seed;
-    std::int64_t step_limit;
-    std::int64_t rank;
-    std::int64_t world_size;
-
-    bool operator==(const BatchPlan&) const = default;
-};
-
 // Fills a sheet a little at a time. One thread may use it at a time.
 class BatchLab {
 public:
@@ -75,6 +59,8 @@ private:
     std::optional<RunInfo> run_;  // to compare with
     OpenedData data_;
     std::optional<Chain> chain_;
+    std::optional<ViewMixer> mixer_;
+    BatchPlace place_;  // with all of the step's keys, even those without a tile
     SampleBuffer sample_;
     BatchSheet sheet_;
 };

@@ -7,12 +7,14 @@
 #include "feedscope/base/error.h"
 #include "feedscope/chart/listing.h"
 #include "feedscope/history/epoch_index.h"
+#include "feedscope/pipeline/transform_schema.h"
 
 namespace feedscope {
 namespace {
 
 constexpr std::int64_t kMostRows = 3;
 constexpr int kTileSide = 256;
+constexpr std::string_view kBeforeTheMix = "Shown before the mix";
 
 // The page of repeats and epochs that has the key. Pages do not overlap, so choosing a view moves none.
 SampleStudy empty_grid(const PickKey& key, std::int64_t repeats) {
@@ -87,6 +89,8 @@ ViewNotice notice_of(const ViewSetup& setup, const ViewTile& tile) {
         return {Ink::Violation,
                 tile.record ? "Showing the stored thumbnail. " + tile.why_empty : tile.why_empty};
     }
+    if (tile.mixing == kBeforeTheMix)
+        return {Ink::Wait, "Shown before the mix, since this view is in no batch that is known."};
     if (!setup.edits.empty()) {
         return {Ink::Wait,
                 fmt::format("Edited: not what the run saw. You changed {}.{}", setup.edits, since)};
@@ -125,6 +129,7 @@ SampleStudy SampleLab::study(const ViewSetup& setup, PickKey key) {
         give_up(study, fmt::format("Not recomputed: {}.", data.why_not));
     }
     if (setup.session.empty()) {
+        mix(setup, data, nullptr, study);
         study.notice = notice_of(setup, study.tiles[study.chosen]);
         return study;
     }
@@ -135,6 +140,7 @@ SampleStudy SampleLab::study(const ViewSetup& setup, PickKey key) {
         session,
         {setup.session, session.info().started_at, key.sample, first_epoch, first_epoch + study.epochs_shown},
         study);
+    mix(setup, data, &session, study);
     compare_with_run(session, setup, data, study);
     const ViewTile& tile = study.tiles[study.chosen];
     const RunInfo run = session.info();
@@ -207,6 +213,42 @@ void SampleLab::recompute(const ViewSetup& setup, const OpenedData& data, Sample
     }
     setup_ = setup;
     recomputed_ = study;
+}
+
+void SampleLab::mix(const ViewSetup& setup, const OpenedData& data, const SessionReader* session,
+                    SampleStudy& study) const {
+    if (!study.tiles[study.chosen].sight) return;
+    std::optional<ViewMixer> mixer;
+    try {
+        mixer = ViewMixer::of(data.reader, setup.transforms, setup.output_dtype, data.field);
+    } catch (const ConfigError& error) {
+        for (ViewTile& tile : study.tiles)
+            std::tie(tile.sight, tile.why_empty) = std::pair(nullptr, error.what());
+    }
+    std::optional<MixedRow> chosen;
+    const OnError on_error = setup.data->source().on_error;
+    const bool follows_plan = setup.plan && (session == nullptr || !session->info().own_sampler);
+    for (ViewTile& tile : study.tiles) {
+        if (!mixer || !tile.sight) continue;
+        const bool is_chosen = tile.key == study.key;
+        std::optional<BatchPlace> place;
+        if (tile.delivery && setup.edits.empty()) {
+            place = recorded_place(*session, tile.delivery->step, tile.delivery->row);
+        } else if (follows_plan && (is_chosen || on_error == OnError::Stop)) {
+            // Where rows may be skipped, each tile would cost the reading of a batch.
+            place = planned_place(*setup.plan, tile.key, *data.reader, on_error);
+        }
+        tile.mixing = kBeforeTheMix;
+        if (!place) continue;
+        std::optional<MixedRow> mixed = tile.mix(*mixer, *place, sample_, kTileSide);
+        if (is_chosen) chosen = std::move(mixed);
+    }
+    follow_mix(study.transforms, chosen);
+    if (study.tiles[study.chosen].sight) return;
+    for (TransformView& view : study.transforms) {
+        if (view.index && view.array && transform_spec(view.title).mixes())
+            view = {view.index, view.title, true, view.parameters, {}, nullptr, "This transform failed"};
+    }
 }
 
 void SampleLab::read_deliveries(const SessionReader& session, const History& wanted, SampleStudy& study) {

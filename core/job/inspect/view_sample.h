@@ -59,6 +59,9 @@ private:
 
     void decode(const OpenedData& data, std::int64_t sample);
     void recompute(const ViewSetup& setup, const OpenedData& data, SampleStudy& study);
+    // `session` may be null.
+    void mix(const ViewSetup& setup, const OpenedData& data, const SessionReader* session,
+             SampleStudy& study) const;
     void read_deliveries(const SessionReader& session, const History& wanted, SampleStudy& study);
 
     Subject subject_;

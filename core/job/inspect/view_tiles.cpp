@@ -84,7 +84,30 @@ void ViewTile::recompute(const Chain& chain, const SampleLayout& layout, std::si
     }
 }
 
+std::optional<MixedRow> ViewTile::mix(const ViewMixer& mixer, const BatchPlace& place,
+                                      const SampleBuffer& sample, int longest_side) {
+    try {
+        MixedRow mixed = mixer.mix(place.keys, place.row, sample);
+        sight =
+            std::make_shared<Sight>(sight_of(mixed.type, mixed.bytes.data(), mixer.chain(), longest_side));
+        checksum = checksum_of(mixed.bytes);
+        mixing = mixed.partner ? fmt::format("Mixed with {} ({})", mixed.partner->to_string(),
+                                             mixer.summary(place.keys))
+                               : "Not mixed";
+        if (!label.empty() && mixed.partner) label += " + " + mixed.partner_label;
+        return mixed;
+    } catch (const ConfigError& error) {
+        sight.reset();
+        why_empty = error.what();
+        return std::nullopt;
+    }
+}
+
 void ViewTile::judge(const RunInfo& run) {
+    // A key that comes twice has other partners each time.
+    if (!mixing.empty() && record && delivery &&
+        (record->step != delivery->step || record->row != delivery->row))
+        record.reset();
     if (sight && run.own_transform && !(record && record->checksum == checksum)) {
         match = doubt.empty() ? Match::Transformed : Match::Doubtful;
     } else if (sight && record) {
@@ -110,6 +133,7 @@ std::string ViewTile::hover() const {
     const auto add = [&](const std::string& line) { text += line.empty() ? "" : "\n" + line; };
     if (!label.empty()) text += " · label " + label;
     add(origin);
+    add(mixing);
     const bool had_tiers = delivery && delivery->pick.miss != MissReason::TierOff;
     add(delivery ? fmt::format(
                        "Step {}, row {}{}", format_count(static_cast<double>(delivery->step)), delivery->row,

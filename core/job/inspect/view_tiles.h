@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "feedscope/history/deliveries.h"
+#include "feedscope/inspect/batch_plan.h"
 #include "feedscope/inspect/row_look.h"
 #include "feedscope/inspect/run_data.h"
+#include "feedscope/inspect/view_mix.h"
 #include "feedscope/inspect/view_transforms.h"
 
 // Views that are recomputed from their keys, and how they compare with what a run recorded.
@@ -24,6 +25,7 @@ struct ViewSetup {
     std::string edits;              // as edits_between() gives them
 
     OutputDtype output_dtype = OutputDtype::Auto;
+    std::optional<BatchPlan> plan;  // for a mix, where the session does not have a key's batch
 
     bool operator==(const ViewSetup&) const = default;
 };
@@ -66,6 +68,7 @@ struct ViewTile {
     std::optional<Delivery> delivery;
     std::string origin;  // relative to the data's folder
     std::string label;
+    std::string mixing;                  // what a mix did to it, in words
     std::shared_ptr<const Sight> sight;  // null until it is recomputed, or if it cannot be
     std::string why_empty;
     std::uint32_t checksum = 0;  // of what was recomputed
@@ -93,6 +96,9 @@ struct ViewTile {
     // Sets `sight`, `checksum` and `box`, or else `why_empty`.
     void recompute(const Chain& chain, const SampleLayout& layout, std::size_t field,
                    const SampleBuffer& sample, OutputDtype output, int longest_side);
+    // After that, makes it the mixed row. Empty if that fails, with `why_empty` in place of the sight.
+    std::optional<MixedRow> mix(const ViewMixer& mixer, const BatchPlace& place, const SampleBuffer& sample,
+                                int longest_side);
     // Sets `match`, for a tile that the recorded pipeline made.
     void judge(const RunInfo& run);
 

@@ -57,6 +57,7 @@ bool acts_on(const StepSettings& transform, const SampleLayout& layout, std::siz
     // A transform that names no field of the layout is listed under all, with its error.
     const std::size_t target =
         transform.field.empty() ? layout.main_field() : layout.find(transform.field).value_or(field);
+    if (layout.find("label") == field && transform_spec(transform.op).mixes()) return true;
     return target == field || (layout.find("mask") == field && target == layout.main_field() &&
                                transform_spec(transform.op).is_geometric);
 }
@@ -237,6 +238,7 @@ std::string follow_transforms(std::vector<TransformView>& views, std::span<const
             view.why_empty = "This transform failed";
             continue;
         }
+        if (transform_spec(view.title).mixes()) continue;
         const Sight& sight = view.array->sight;
         view.drawn = condensed(view.array->chain.describe(key, extent).back(), view,
                                ArrayGrid(before->sight.type.shape));
@@ -247,6 +249,30 @@ std::string follow_transforms(std::vector<TransformView>& views, std::span<const
         before = view.array.get();
     }
     return failure;
+}
+
+void follow_mix(std::vector<TransformView>& views, const std::optional<MixedRow>& mixed) {
+    for (TransformView& view : views) {
+        if (!view.index || !view.array || !transform_spec(view.title).mixes()) continue;
+        if (!mixed) {
+            view.drawn = {{"batch", "none"}};
+            continue;
+        }
+        view.drawn = mixed->drawn_by(*view.index);
+        if (mixed->draw.box && mixed->partner && mixed->draw.index == view.index) {
+            DrawnParameters lines =
+                condensed({.op = view.title, .parameters = view.drawn}, view, ArrayGrid(mixed->type.shape));
+            std::ranges::copy(std::ranges::find(view.drawn, "lambda", &DrawnParameters::value_type::first),
+                              view.drawn.end(), std::back_inserter(lines));
+            view.drawn = std::move(lines);
+        }
+        if (view.index < mixed->draw.index) continue;
+        const auto array = std::make_shared<TransformArray>(*view.array);
+        array->bytes = mixed->bytes;
+        array->sight = sight_of(mixed->type, array->bytes.data(), array->chain, 0);
+        array->histogram = histogram_of(array->sight, array->bytes.data());
+        view.array = array;
+    }
 }
 
 std::string typed_as_toml(const TransformParameter& parameter, std::string_view typed) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "feedscope/inspect/view.h"
+#include "feedscope/inspect/view_mix.h"
 #include "feedscope/inspect/view_sight.h"
 #include "feedscope/source/sample_reader.h"
 
@@ -89,6 +90,10 @@ std::vector<TransformView> list_transforms(std::span<const StepSettings> transfo
 std::string follow_transforms(std::vector<TransformView>& views, std::span<const StepSettings> transforms,
                               const SampleLayout& layout, std::size_t field, const PickKey& key,
                               Extent extent);
+
+// Completes the views of the mixes, which follow_transforms() leaves as the row before them. `mixed` is empty
+// if the row's batch is not known.
+void follow_mix(std::vector<TransformView>& views, const std::optional<MixedRow>& mixed);
 
 // The TOML value for what the user typed in place of a parameter's text.
 std::string typed_as_toml(const TransformParameter& parameter, std::string_view typed);
