@@ -18,7 +18,16 @@ Encoding encoding_of(Dtype dtype) noexcept {
     return {is_signed ? Encoding::Kind::Signed : Encoding::Kind::Unsigned, bytes};
 }
 
-void Canvas::resize(Extent size) {
+void Canvas::crop_or_pad(Window anywhere, Padding padding) {
+    const bool is_constant = padding.mode == Padding::Mode::Constant;
+    if (is_constant &&
+        (planes_.is_mask || std::ranges::all_of(padding.fill.values, [](float value) { return value == 0; })))
+        return crop_or_pad(anywhere);
+    on_pad(anywhere, padding);
+    planes_.size = anywhere.size;
+}
+
+void Canvas::resize(Extent size, Filter filter, bool goes_across_first) {
     constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
     const Extent from = planes_.size;
     if (std::max({from.height, from.width, size.height, size.width}) > kLargestResampledSide ||
@@ -27,15 +36,20 @@ void Canvas::resize(Extent size) {
                                       from.height, from.width, size.height, size.width,
                                       format_count(kLargestResampledSide), format_count(kMostPixels)));
     }
-    on_resize(size);
+    if (planes_.is_mask) filter = Filter::Nearest;
+    if (goes_across_first && !planes_.is_mask && planes_.dtype == Dtype::UInt8) {
+        on_resize({from.height, size.width}, filter);
+        planes_.size.width = size.width;
+    }
+    on_resize(size, filter);
     planes_.size = size;
 }
 
 void Canvas::warp(Warp warp) {
     check_can_pad();
     if (planes_.is_mask) {
-        warp.bilinear = false;
-        warp.fill = {{kMaskPadding}, true};
+        warp.blend = Warp::Blend::None;
+        warp.fill = kPaddingOfMasks.fill;
     }
     on_warp(warp);
 }

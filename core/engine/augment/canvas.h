@@ -47,15 +47,31 @@ public:
         planes_.size = anywhere.size;
     }
 
-    // Throws ConfigError where either size is beyond the resampler's.
-    void resize(Extent size);
+    // The same with another padding. A mask's constant is its own.
+    void crop_or_pad(Window anywhere, Padding padding);
 
-    // A transform calls these whatever it draws.
+    // Throws ConfigError where either size is beyond the resampler's. A mask takes the nearest, as torch
+    // does. torchvision goes across first, which shows where a cubic's overshoot is cut off; that order takes
+    // a pass more.
+    void resize(Extent size, Filter filter, bool goes_across_first);
+
+    // For operations that some draws call and others do not. They keep the shape and the type, and take at
+    // most so many passes.
+    template <class Operations>
+    void by_chance(std::size_t most_passes, const Operations& operations) {
+        const std::size_t first = on_begin_chance();
+        operations();
+        on_end_chance(first + most_passes);
+    }
+
+    // Except within by_chance(), a transform calls these whatever it draws.
     void flip_columns(bool flipped) { on_flip_columns(flipped); }
     void flip_rows(bool flipped) { on_flip_rows(flipped); }
     void warp(Warp warp);
     void blur(const Blur& blur) { on_blur(blur); }
     void add_noise(const Noise& noise) { on_add_noise(noise); }
+    void sharpen(Sharpness sharpness) { on_sharpen(sharpness); }
+    void use_histogram(HistogramUse use) { on_use_histogram(use); }
     void erase(const Erasure& erasure) { on_erase(erasure); }
 
     // From one channel or three, to either. At most Colour::kMostChanges, whose order alone may be drawn.
@@ -80,7 +96,12 @@ private:
     void check_can_pad() const;
 
     virtual void on_window(Window /*window*/, bool /*may_pad*/) {}
-    virtual void on_resize(Extent /*size*/) {}
+    virtual void on_pad(Window /*window*/, const Padding& /*padding*/) {}
+    virtual void on_resize(Extent /*size*/, Filter /*filter*/) {}
+    virtual std::size_t on_begin_chance() { return 0; }
+    virtual void on_end_chance(std::size_t /*end_pass*/) {}
+    virtual void on_sharpen(Sharpness /*sharpness*/) {}
+    virtual void on_use_histogram(HistogramUse /*use*/) {}
     virtual void on_flip_columns(bool /*flipped*/) {}
     virtual void on_flip_rows(bool /*flipped*/) {}
     virtual void on_warp(const Warp& /*warp*/) {}

@@ -1,5 +1,6 @@
 #include "feedscope/augment/packing.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -13,22 +14,29 @@ Dtype dtype_of(OutputDtype output) {
                                              : Dtype::Float32;
 }
 
+Pass as_packing(Pass pass, Packing packing) {
+    pass.columns = Axis::identity(pass.rows.output() * pass.columns.output());
+    pass.rows = Axis::identity(1);
+    pass.resamples = false;
+    pass.pixel_kernel = PixelKernel::Packing;
+    pass.packing = packing;
+    return pass;
+}
+
 void append_packing(const ArrayType& planar, Packing packing, std::vector<Pass>& passes) {
     const auto channels = static_cast<std::int32_t>(planar.shape.rank() == 3 ? planar.shape[0] : 1);
     Pass pass{.channels = channels, .float_input = planar.dtype == Dtype::Float32};
     // Taking the last normalisation over leaves bytes between the two passes, which stay in the core's cache.
-    if (Pass* last = passes.empty() ? nullptr : &passes.back();
-        last != nullptr && last->normalizes && !last->float_input) {
+    if (const auto last = std::ranges::find(passes.rbegin(), passes.rend(), false, &Pass::is_skipped);
+        last != passes.rend() && last->normalizes && !last->float_input) {
         pass = *last;
         last->normalizes = false;
+        last->is_skipped = last->moves_nothing();
     }
     pass.rows = Axis::identity(1);
     pass.columns = Axis::identity(static_cast<std::int32_t>(planar.shape.element_count() / channels));
     pass.channels = channels;
-    pass.resamples = false;
-    pass.pixel_kernel = PixelKernel::Packing;
-    pass.packing = packing;
-    passes.push_back(pass);
+    passes.push_back(as_packing(pass, packing));
 }
 
 std::vector<std::byte> narrowed(std::vector<std::byte> elements, Dtype dtype) {

@@ -11,6 +11,9 @@ namespace feedscope {
 
 Dtype dtype_of(OutputDtype output);
 
+// A pass that only packs what this one would have written, and normalises as it does.
+Pass as_packing(Pass pass, Packing packing);
+
 // `passes`, which may be none, make an array of `planar`. Afterwards they make its packed form.
 void append_packing(const ArrayType& planar, Packing packing, std::vector<Pass>& passes);
 

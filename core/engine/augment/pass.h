@@ -22,6 +22,7 @@ struct Pass {
     bool float_input = false;
     bool resamples = false;  // if not, only the axes' `after` maps act
     bool normalizes = false;
+    bool is_skipped = false;  // it only keeps a place, for what other keys draw
 
     // Either every channel takes levels[0], or those from `first_levelled` take one each and the rest
     // keep their values; more channels than kMostLevels then need more passes.
@@ -35,7 +36,7 @@ struct Pass {
     std::int16_t registers = 0;
     const Instruction* program = nullptr;
 
-    // With a pixel kernel, only its member and the sizes count. Nearest has no member, and follows the axes.
+    // With a pixel kernel, only its member and the sizes count. Nearest has `padding`, and follows the axes.
     PixelKernel pixel_kernel = PixelKernel::None;
     union {
         Erasure erasure{};
@@ -44,6 +45,9 @@ struct Pass {
         Blur blur;
         Noise noise;
         Packing packing;
+        Padding padding;
+        Sharpness sharpness;
+        HistogramUse histogram_use;
     };
 
     FEEDSCOPE_HOST_DEVICE Levels levels_of(std::int32_t channel) const {
@@ -51,6 +55,9 @@ struct Pass {
         return index >= 0 && index < kMostLevels ? levels[index] : Levels{};
     }
 
+    constexpr bool moves_nothing() const {
+        return !resamples && rows.after.keeps_all(rows.input) && columns.after.keeps_all(columns.input);
+    }
     FEEDSCOPE_HOST_DEVICE bool float_output() const { return float_input || normalizes; }
     FEEDSCOPE_HOST_DEVICE std::int64_t output_elements() const {
         const std::int64_t planes = pixel_kernel == PixelKernel::Colour ? colour.output_channels : channels;

@@ -26,12 +26,13 @@ private:
         Pass& pass = start_pass();
         pass.pixel_kernel = pixel_kernel;
         pass.encoding = encoding_of(planes().dtype);
+        if (pixel_kernel == PixelKernel::Nearest) pass.padding = kPaddingOfMasks;
         return pass;
     }
 
     // The last pass, if it can take more than it has.
     Pass& open_pass(PixelKernel pixel_kernel) {
-        const bool is_open = !passes_.empty() && passes_.back().program == nullptr &&
+        const bool is_open = passes_.size() > closed_ && passes_.back().program == nullptr &&
                              passes_.back().pixel_kernel == pixel_kernel;
         return is_open ? passes_.back() : start_pass(pixel_kernel);
     }
@@ -48,11 +49,31 @@ private:
         pass.columns.after = pass.columns.after.window(window.left, window.size.width);
     }
 
-    void on_resize(Extent size) override {
+    void on_pad(Window window, const Padding& padding) override {
+        Pass& pass = start_pass(PixelKernel::Nearest);
+        pass.rows.after = pass.rows.after.window(window.top, window.size.height);
+        pass.columns.after = pass.columns.after.window(window.left, window.size.width);
+        pass.padding = padding;
+        closed_ = passes_.size();
+    }
+
+    std::size_t on_begin_chance() override { return closed_ = passes_.size(); }
+
+    void on_end_chance(std::size_t end_pass) override {
+        while (passes_.size() < end_pass) start_pass(pixel_kernel_of_moves()).is_skipped = true;
+        closed_ = passes_.size();
+    }
+
+    void on_resize(Extent size, Filter filter) override {
         if (const Pass& last = open_pass(pixel_kernel_of_moves()); last.resamples || last.normalizes)
             start_pass(pixel_kernel_of_moves());
-        const auto resized = [](const Axis& axis, std::int32_t to) {
-            return Axis{axis.input, axis.after, axis.after.size, to, IndexMap::identity(to)};
+        const auto resized = [filter](const Axis& axis, std::int32_t to) {
+            return Axis{axis.input,
+                        axis.after,
+                        axis.after.size,
+                        to,
+                        IndexMap::identity(to),
+                        axis.after.size == to ? Filter::Bilinear : filter};
         };
         Pass& pass = passes_.back();
         pass.rows = resized(pass.rows, size.height);
@@ -73,7 +94,18 @@ private:
     void on_warp(const Warp& warp) override { start_pass(PixelKernel::Warp).warp = warp; }
     void on_blur(const Blur& blur) override { start_pass(PixelKernel::Blur).blur = blur; }
     void on_add_noise(const Noise& noise) override { start_pass(PixelKernel::Noise).noise = noise; }
-    void on_erase(const Erasure& erasure) override { start_pass(PixelKernel::Erasure).erasure = erasure; }
+    void on_sharpen(Sharpness sharpness) override {
+        start_pass(PixelKernel::Sharpness).sharpness = sharpness;
+    }
+    void on_use_histogram(HistogramUse use) override {
+        start_pass(PixelKernel::Histogram).histogram_use = use;
+    }
+
+    void on_erase(const Erasure& erasure) override {
+        Pass& pass = start_pass(PixelKernel::Erasure);
+        pass.erasure = erasure;
+        pass.is_skipped = erasure.height == 0 || erasure.width == 0;
+    }
 
     void on_recolour(std::span<const ColourChange> changes, std::int32_t channels) override {
         const auto add = [&](std::span<const ColourChange> part, std::int32_t output_channels) -> Colour& {
@@ -83,7 +115,16 @@ private:
             return start_pass(PixelKernel::Colour).colour = colour;
         };
         const auto contrast = std::ranges::find(changes, ColourChange::Kind::Contrast, &ColourChange::kind);
-        if (contrast == changes.end()) {
+        const bool follows_colour =
+            passes_.size() > closed_ && passes_.back().pixel_kernel == PixelKernel::Colour;
+        const bool joins = follows_colour && contrast == changes.end() &&
+                           colour_changes_ + changes.size() <= Colour::kMostChanges;
+        colour_changes_ = changes.size() + (joins ? colour_changes_ : 0);
+        if (joins) {
+            Colour& colour = passes_.back().colour;
+            for (const ColourChange change : changes) colour.changes[colour.count++] = change;
+            colour.output_channels = static_cast<std::uint8_t>(channels);
+        } else if (contrast == changes.end()) {
             add(changes, channels);
         } else {
             add({changes.begin(), contrast}, planes().channels).writes_sums = true;
@@ -112,6 +153,8 @@ private:
     }
 
     std::vector<Pass>& passes_;
+    std::size_t closed_ = 0;          // so many can take no more
+    std::size_t colour_changes_ = 0;  // the most that any draw has put in the last colour pass
 };
 
 }  // namespace feedscope

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "feedscope/augment/kernels/pixel_arithmetic.h"
 #include "feedscope/resample/reach.h"
 
 namespace feedscope {
@@ -11,14 +10,15 @@ namespace {
 
 bool follows_its_axes(const Pass& pass) {
     return pass.program == nullptr &&
-           (pass.pixel_kernel == PixelKernel::None || pass.pixel_kernel == PixelKernel::Nearest);
+           (pass.pixel_kernel == PixelKernel::None ||
+            (pass.pixel_kernel == PixelKernel::Nearest && pass.padding.mode == Padding::Mode::Constant));
 }
 
 Stretch nearest_reach_of(const Axis& axis) {
     const Stretch shown = sources_of(axis.after, {0, axis.after.size});
     if (shown.count == 0 || !axis.changes_scale()) return sources_of(axis.before, shown);
-    const std::int32_t first = pixel_kernel::nearest_source(shown.first, axis.from, axis.to);
-    const std::int32_t last = pixel_kernel::nearest_source(shown.first + shown.count - 1, axis.from, axis.to);
+    const std::int32_t first = nearest_position(shown.first, axis.from, axis.to);
+    const std::int32_t last = nearest_position(shown.first + shown.count - 1, axis.from, axis.to);
     return sources_of(axis.before, {first, last - first + 1});
 }
 

@@ -8,13 +8,15 @@ namespace feedscope {
 
 enum class PixelKernel : std::uint8_t {
     None,
-    Nearest,  // a mask through the axes, with no blending
+    Nearest,  // a mask, or a picture that is padded with other than zeros, through the axes with no blending
     Warp,
     Colour,
     Blur,
     Noise,
     Erasure,
     Packing,
+    Sharpness,
+    Histogram,
 };
 
 // What a mask is padded with: the class that a loss passes over.
@@ -30,17 +32,31 @@ struct Fill {
     FEEDSCOPE_HOST_DEVICE float of(std::int32_t channel) const { return values[shared ? 0 : channel]; }
 };
 
+struct Padding {
+    // As torchvision numbers them.
+    enum class Mode : std::uint8_t { Constant, Edge, Reflect, Symmetric };
+
+    Mode mode;
+    Fill fill;
+};
+
+inline constexpr Padding kPaddingOfMasks{Padding::Mode::Constant, {{kMaskPadding}, true}};
+
 // An output pixel at (x, y) from the picture's middle shows the input at column
 // `column[0]·x + column[1]·y + column[2]`, and likewise for its row.
 struct Warp {
+    // Bilinear fades into the fill, as torchvision's tensors do. Pillow's end at the picture's edge.
+    enum class Blend : std::uint8_t { None, Bilinear, PillowBilinear, PillowBicubic };
+
     float column[3];
     float row[3];
-    bool bilinear;
+    Blend blend;
     Fill fill;
 };
 
 struct ColourChange {
-    enum class Kind : std::uint8_t { Brightness, Contrast, Saturation, Hue, Grey };
+    // Solarize inverts from `factor` up. Lift adds it to the lower half. Posterize keeps multiples of it.
+    enum class Kind : std::uint8_t { Brightness, Contrast, Saturation, Hue, Grey, Solarize, Lift, Posterize };
 
     Kind kind;
     float factor;
@@ -49,6 +65,7 @@ struct ColourChange {
 
 // Contrast needs the picture's mean grey, so it begins a pass. The pass before it writes kGreySums doubles
 // ahead of its picture, where sum i is of pixels i, i + kGreySums and so on, added in that order.
+// Those of uint8 are whole, and so may be shared out in any way.
 struct Colour {
     static constexpr int kMostChanges = 4;
     static constexpr int kGreySums = 128;
@@ -60,6 +77,14 @@ struct Colour {
     bool reads_sums;
     bool writes_sums;
 };
+
+// How much of the difference to a smoothed picture is added: 1 − the factor of sharpness.
+struct Sharpness {
+    float smoothing;
+};
+
+// Maps each channel of uint8 through a table that is made from its own histogram.
+enum class HistogramUse : std::uint8_t { Equalize, Autocontrast };
 
 // Along one axis, with the picture mirrored at its edges. `radius` is less than its size there.
 struct Blur {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "feedscope/augment/kernels/colour_arithmetic.h"
 #include "feedscope/augment/kernels/pixel_arithmetic.h"
+#include "feedscope/augment/kernels/tone_arithmetic.h"
 #include "feedscope/elementwise/row_share.h"
 #include "feedscope/resample/filter.h"
 
@@ -70,8 +70,8 @@ void change_colours(std::vector<Element>& elements, std::int64_t area, ColourCha
 }
 
 template <class ValueAt>
-auto blend(std::int32_t position, std::int32_t from, std::int32_t to, ValueAt value_at) {
-    Taps taps(position, from, to, from);
+auto blend(std::int32_t position, std::int32_t from, std::int32_t to, Filter filter, ValueAt value_at) {
+    Taps taps(position, from, to, from, from == to ? Filter::Bilinear : filter);
     WeightedSum<decltype(value_at(0))> sum;
     for (std::int32_t i = taps.first(); i < taps.end(); ++i) sum.add(taps.next_weight(), value_at(i));
     return arithmetic::with_one_nan(sum.result());
@@ -102,32 +102,62 @@ void ReferenceCanvas::with_pixels(Use use) {
 }
 
 void ReferenceCanvas::on_window(Window window, bool /*may_pad*/) {
+    on_pad(window, planes().is_mask ? kPaddingOfMasks : Padding{.fill = {.shared = true}});
+}
+
+void ReferenceCanvas::on_pad(Window window, const Padding& padding) {
     const Extent size = planes().size;
-    const int padding = planes().is_mask ? kMaskPadding : 0;
     redraw(elements_, size, window.size,
            [&]<class Element>(OldPlane<Element> old, std::int32_t y, std::int32_t x) {
                y += window.top;
                x += window.left;
-               return y >= 0 && y < size.height && x >= 0 && x < size.width ? old(y, x)
-                                                                            : static_cast<Element>(padding);
+               if (padding.mode != Padding::Mode::Constant)
+                   return old(pixel_kernel::folded(y, size.height, padding.mode),
+                              pixel_kernel::folded(x, size.width, padding.mode));
+               return y >= 0 && y < size.height && x >= 0 && x < size.width
+                          ? old(y, x)
+                          : static_cast<Element>(padding.fill.of(old.channel));
            });
 }
 
-void ReferenceCanvas::on_resize(Extent size) {
+void ReferenceCanvas::on_sharpen(Sharpness sharpness) {
+    const Extent size = planes().size;
+    with_pixels([&](auto& pixels) {
+        redraw(pixels, size, size, [&](auto old, std::int32_t y, std::int32_t x) {
+            return tone::sharpened(old.elements, size.height, size.width, y, x, sharpness);
+        });
+    });
+}
+
+void ReferenceCanvas::on_use_histogram(HistogramUse use) {
+    const std::int64_t area = area_of(planes().size);
+    for (std::int32_t channel = 0; channel < planes().channels; ++channel) {
+        const std::span plane =
+            std::span(std::get<std::vector<std::uint8_t>>(elements_)).subspan(channel * area, area);
+        std::array<std::uint32_t, tone::kLevels> counts{};
+        std::array<std::uint8_t, tone::kLevels> table{};
+        for (const std::uint8_t level : plane) ++counts[level];
+        tone::make_table(counts.data(), use, table.data());
+        for (std::uint8_t& level : plane) level = table[level];
+    }
+}
+
+void ReferenceCanvas::on_resize(Extent size, Filter filter) {
     const Extent from = planes().size;
     if (planes().is_mask) {
         return redraw(elements_, from, size, [&](auto old, std::int32_t y, std::int32_t x) {
-            return old(pixel_kernel::nearest_source(y, from.height, size.height),
-                       pixel_kernel::nearest_source(x, from.width, size.width));
+            return old(nearest_position(y, from.height, size.height),
+                       nearest_position(x, from.width, size.width));
         });
     }
     const Extent halfway{size.height, from.width};
     with_pixels([&](auto& pixels) {
         redraw(pixels, from, halfway, [&](auto old, std::int32_t y, std::int32_t x) {
-            return blend(y, from.height, size.height, [&](std::int32_t row) { return old(row, x); });
+            return blend(y, from.height, size.height, filter, [&](std::int32_t row) { return old(row, x); });
         });
         redraw(pixels, halfway, size, [&](auto old, std::int32_t y, std::int32_t x) {
-            return blend(x, from.width, size.width, [&](std::int32_t column) { return old(y, column); });
+            return blend(x, from.width, size.width, filter,
+                         [&](std::int32_t column) { return old(y, column); });
         });
     });
 }
@@ -149,13 +179,15 @@ void ReferenceCanvas::on_flip_rows(bool flipped) {
 void ReferenceCanvas::on_warp(const Warp& warp) {
     const Extent size = planes().size;
     const pixel_kernel::WarpMap map(warp, size.height, size.width);
-    if (!warp.bilinear) {
+    if (warp.blend == Warp::Blend::None) {
         return redraw(elements_, size, size, [&](auto old, std::int32_t y, std::int32_t x) {
             return old.at(map.nearest(y, x), warp.fill.of(old.channel));
         });
     }
     with_pixels([&]<class Element>(std::vector<Element>& pixels) {
         redraw(pixels, size, size, [&](auto old, std::int32_t y, std::int32_t x) {
+            if (warp.blend != Warp::Blend::Bilinear)
+                return map.by_pillow(old.elements, y, x, warp.fill.of(old.channel));
             const pixel_kernel::Corners corners = map.around(y, x);
             pixel_kernel::CornerSum sum;
             for (int i = 0; i < 4; ++i) sum.add(corners.weight[i], old.elements[corners.index[i]]);

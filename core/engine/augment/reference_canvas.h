@@ -17,7 +17,10 @@ public:
 
 private:
     void on_window(Window window, bool may_pad) override;
-    void on_resize(Extent size) override;
+    void on_pad(Window window, const Padding& padding) override;
+    void on_resize(Extent size, Filter filter) override;
+    void on_sharpen(Sharpness sharpness) override;
+    void on_use_histogram(HistogramUse use) override;
     void on_flip_columns(bool flipped) override;
     void on_flip_rows(bool flipped) override;
     void on_warp(const Warp& warp) override;

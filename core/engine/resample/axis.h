@@ -21,6 +21,9 @@ struct IndexMap {
 
     static constexpr IndexMap identity(std::int32_t size) { return {size, 0, size, 0, 1}; }
 
+    constexpr bool keeps_all(std::int32_t of) const {
+        return size == of && begin == 0 && end == of && origin == 0 && step == 1;
+    }
     FEEDSCOPE_HOST_DEVICE bool covers(std::int32_t position) const {
         return position >= begin && position < end;
     }
@@ -40,6 +43,9 @@ struct IndexMap {
     }
 };
 
+// Bilinear and Bicubic are antialiased. Nearest is torch's, which rounds down; NearestExact is Pillow's.
+enum class Filter : std::uint8_t { Bilinear, Bicubic, Nearest, NearestExact };
+
 // What becomes of a plane's rows or columns: `before`, then a change of scale, then `after`.
 struct Axis {
     std::int32_t input = 0;
@@ -48,6 +54,7 @@ struct Axis {
     std::int32_t from = 1;
     std::int32_t to = 1;
     IndexMap after;
+    Filter filter = Filter::Bilinear;
 
     static constexpr Axis identity(std::int32_t size) {
         return {size, IndexMap::identity(size), 1, 1, IndexMap::identity(size)};
@@ -58,6 +65,12 @@ struct Axis {
 
     FEEDSCOPE_HOST_DEVICE std::int32_t output() const { return after.size; }
     FEEDSCOPE_HOST_DEVICE bool changes_scale() const { return from != to; }
+
+    // The most positions that one resampled position blends.
+    constexpr std::int64_t most_taps() const {
+        const std::int64_t span = (filter == Filter::Bicubic ? 4 : 2) * std::int64_t{from > to ? from : to};
+        return filter >= Filter::Nearest ? 1 : (span + to - 1) / to;
+    }
 
     // Both maps as one, for an axis that does not change scale.
     constexpr IndexMap joined() const {

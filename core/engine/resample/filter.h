@@ -10,7 +10,7 @@
 #define FEEDSCOPE_KEEP_ROLLED
 #endif
 
-// The arithmetic of antialiased bilinear resampling. Frozen: every kernel gives exactly these numbers.
+// The arithmetic of resampling. Frozen: every kernel gives exactly these numbers.
 // A plane is resampled down its columns first, rounded to its element type, then along its rows.
 namespace feedscope {
 
@@ -20,13 +20,32 @@ inline constexpr std::int32_t kWeightSum = 1 << kWeightBits;
 // Up to this size on either side of a resample, nothing below overflows.
 inline constexpr std::int32_t kLargestResampledSide = 1 << 20;
 
+// Which of `from` positions is taken for one of `to`. As in torch, it is worked out in float32.
+FEEDSCOPE_HOST_DEVICE inline std::int32_t nearest_position(std::int32_t position, std::int32_t from,
+                                                           std::int32_t to, Filter filter = Filter::Nearest) {
+    const float scale = static_cast<float>(from) / static_cast<float>(to);
+    const auto source = static_cast<std::int32_t>(
+        (static_cast<float>(position) + (filter == Filter::NearestExact ? 0.5F : 0)) * scale);
+    return source < from ? source : from - 1;
+}
+
 // The weights that make resampled position j from positions first() to end() of `count` others.
-// Position i weighs max(0, 2·max(from, to) − |(2i+1)·to − (2j+1)·from|). The running total of those is
-// scaled and rounded, rather than each one, so that the weights add up to exactly kWeightSum.
+// Position i lies |(2i+1)·to − (2j+1)·from| away, where 2·max(from, to) is one unit of the filter. The
+// running total of the filter's heights is scaled and rounded, rather than each one, so that the weights add
+// up to exactly kWeightSum.
 class Taps {
 public:
-    FEEDSCOPE_HOST_DEVICE Taps(std::int32_t j, std::int32_t from, std::int32_t to, std::int32_t count)
-        : reach_(2 * (from > to ? from : to)), stride_(2 * to) {
+    FEEDSCOPE_HOST_DEVICE Taps(std::int32_t j, std::int32_t from, std::int32_t to, std::int32_t count,
+                               Filter filter = Filter::Bilinear)
+        : reach_((filter == Filter::Bicubic ? 4 : 2) * (from > to ? from : to)),
+          stride_(2 * to),
+          is_cubic_(filter == Filter::Bicubic) {
+        if (filter >= Filter::Nearest) {
+            first_ = nearest_position(j, from, to, filter);
+            end_ = first_ + 1;
+            unit_ = (std::int64_t{kWeightSum} << kFractionBits) / reach_;
+            return;
+        }
         const std::int64_t centre = (2 * std::int64_t{j} + 1) * from;
         const std::int64_t left = centre - reach_ + to;
         first_ = left > 0 ? static_cast<std::int32_t>(left / stride_) : 0;
@@ -41,6 +60,10 @@ public:
         }
         unit_ = total > 0 ? (std::int64_t{kWeightSum} << kFractionBits) / total : 0;
     }
+
+    // Of a position of `after`'s source.
+    FEEDSCOPE_HOST_DEVICE Taps(const Axis& axis, std::int32_t j)
+        : Taps(j, axis.from, axis.to, axis.before.size, axis.filter) {}
 
     FEEDSCOPE_HOST_DEVICE std::int32_t first() const { return first_; }
     FEEDSCOPE_HOST_DEVICE std::int32_t end() const { return end_; }
@@ -57,14 +80,22 @@ private:
     static constexpr int kFractionBits = 48;
 
     FEEDSCOPE_HOST_DEVICE std::int32_t height_at(std::int32_t distance) const {
-        return reach_ - (distance < 0 ? -distance : distance);
+        const std::int32_t size = distance < 0 ? -distance : distance;
+        if (!is_cubic_) return reach_ - size;
+        // Keys's cubic with a = −0.5, doubled, in fixed point.
+        constexpr std::int64_t kOne = 1 << 18;
+        const std::int64_t t = size * (2 * kOne) / reach_;
+        const std::int64_t cubed = t < kOne ? (3 * t - 5 * kOne) * t * t + 2 * kOne * kOne * kOne
+                                            : (kOne - t) * (t - 2 * kOne) * (t - 2 * kOne);
+        return static_cast<std::int32_t>(cubed / (kOne * kOne));
     }
 
     std::int32_t reach_;
     std::int32_t stride_;
+    bool is_cubic_;
     std::int32_t first_;
     std::int32_t end_;
-    std::int32_t distance_;
+    std::int32_t distance_ = 0;
     std::int64_t unit_;
     std::int64_t running_ = std::int64_t{1} << (kFractionBits - 1);
 };
@@ -77,7 +108,9 @@ class WeightedSum<std::uint8_t> {
 public:
     FEEDSCOPE_HOST_DEVICE void add(std::int32_t weight, std::uint8_t value) { sum_ += weight * value; }
     FEEDSCOPE_HOST_DEVICE std::uint8_t result() const {
-        return static_cast<std::uint8_t>(sum_ >> kWeightBits);
+        // A cubic overshoots.
+        const std::int32_t level = sum_ >> kWeightBits;
+        return static_cast<std::uint8_t>(level < 0 ? 0 : level > 255 ? 255 : level);
     }
 
 private:

@@ -5,6 +5,12 @@
 
 namespace feedscope {
 
+template <class Value>
+Value* room_for(std::vector<Value>& memory, std::int64_t count) {
+    if (std::ssize(memory) < count) memory.resize(count);
+    return memory.data();
+}
+
 // The arguments of resample(), as its kernels take them.
 template <class Output>
 struct ResampleJob {

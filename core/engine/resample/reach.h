@@ -22,11 +22,8 @@ inline Stretch sources_of(const IndexMap& map, Stretch positions) {
 inline Stretch weighted_positions(const Axis& axis) {
     const Stretch resampled = sources_of(axis.after, {0, axis.after.size});
     if (resampled.count == 0) return {};
-    const auto taps = [&](std::int32_t position) {
-        return Taps(position, axis.from, axis.to, axis.before.size);
-    };
-    const std::int32_t first = taps(resampled.first).first();
-    return {first, taps(resampled.first + resampled.count - 1).end() - first};
+    const std::int32_t first = Taps(axis, resampled.first).first();
+    return {first, Taps(axis, resampled.first + resampled.count - 1).end() - first};
 }
 
 // The input positions that those show; the rest may hold anything.

@@ -64,8 +64,13 @@ void resample_plainly(const ResampleJob<Output>& job) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-// Blends the rows of `run` into `line`, over at least `span`. A row is at least one vector of D wide.
 template <class D>
+HWY_INLINE hn::Vec<D> within_levels(D ints, hn::Vec<D> sums) {
+    return hn::Min(hn::Max(sums, hn::Zero(ints)), hn::Set(ints, 255 << kWeightBits));
+}
+
+// Blends the rows of `run` into `line`, over at least `span`. A row is at least one vector of D wide.
+template <class D, bool kOvershoots>
 HWY_INLINE void blend_rows(const std::uint8_t* plane, std::int64_t width, Run run,
                            const std::int16_t* weights, Run span, std::uint8_t* line) {
     const D bytes;
@@ -95,6 +100,9 @@ HWY_INLINE void blend_rows(const std::uint8_t* plane, std::int64_t width, Run ru
             b = add_products(ints, b, hn::ShiftRight<8>(ab), pair);
             c = add_products(ints, c, hn::And(cd, low_bytes), pair);
             d = add_products(ints, d, hn::ShiftRight<8>(cd), pair);
+        }
+        if constexpr (kOvershoots) {
+            for (auto* sum : {&a, &b, &c, &d}) *sum = within_levels(ints, *sum);
         }
         const auto ac = halves(hn::ShiftLeft<16 - kWeightBits>(c), hn::ShiftRight<kWeightBits>(a));
         const auto bd = halves(hn::ShiftLeft<24 - kWeightBits>(d), hn::ShiftRight<kWeightBits - 8>(b));
@@ -144,7 +152,7 @@ HWY_INLINE hn::Vec<D> load_blocks(D bytes, const std::uint8_t* line, const std::
 }
 
 // Inlined with a constant for `pairs`, the inner loop unrolls.
-template <class Output>
+template <bool kOvershoots, class Output>
 HWY_INLINE void blend_by_shuffles(const ResampleScratch& scratch, std::int32_t pairs,
                                   const std::uint8_t* line, Levels levels, Output* output, bool streams) {
     const Ints ints;
@@ -160,6 +168,7 @@ HWY_INLINE void blend_by_shuffles(const ResampleScratch& scratch, std::int32_t p
             const auto bytes = hn::BitCast(ints, load_blocks(Bytes(), line + 2 * pair, offsets));
             sum = add_products(ints, sum, hn::TableLookupBytesOr0(bytes, shuffle), hn::LoadU(ints, weights));
         }
+        if constexpr (kOvershoots) sum = within_levels(ints, sum);
         store(hn::ShiftRight<kWeightBits>(sum), levels, output + std::min(x, width - kLanes), streams);
     }
 }
@@ -178,7 +187,8 @@ void blend_by_dot_products(const TapTable& columns, const std::uint8_t* line, Le
                                 hn::LoadU(shorts, columns.weights(x) + tap));
         }
         const std::int32_t sum = hn::GetLane(hn::SumOfLanes(ints, sums)) + kWeightSum / 2;
-        output[x] = levelled<Output>(static_cast<std::uint8_t>(sum >> kWeightBits), levels);
+        output[x] =
+            levelled<Output>(static_cast<std::uint8_t>(std::clamp(sum >> kWeightBits, 0, 255)), levels);
     }
 }
 
@@ -211,7 +221,7 @@ bool can_stream(const ResampleJob<Output>& job) {
            reinterpret_cast<std::uintptr_t>(job.output) % kVectorBytes == 0;
 }
 
-template <class Output>
+template <bool kOvershoots, class Output>
 void resample_with_vectors(const ResampleJob<Output>& job) {
     // A line that was only just stored cannot be loaded at other offsets without a stall.
     constexpr std::int32_t kLinesAtOnce = 16;
@@ -235,9 +245,11 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
             for (std::int32_t y = top; y < bottom; ++y) {
                 std::uint8_t* line = lines + (y - top) * stride;
                 if (width >= kVectorBytes) {
-                    blend_rows<Bytes>(input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                    blend_rows<Bytes, kOvershoots>(input, width, rows.run(y), rows.weights(y), columns.span(),
+                                                   line);
                 } else {
-                    blend_rows<Block>(input, width, rows.run(y), rows.weights(y), columns.span(), line);
+                    blend_rows<Block, kOvershoots>(input, width, rows.run(y), rows.weights(y), columns.span(),
+                                                   line);
                 }
             }
             for (std::int32_t y = top; y < bottom; ++y) {
@@ -247,11 +259,11 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
                 if (!by_shuffles) {
                     blend_by_dot_products(columns, line, levels, output);
                 } else if (pairs == 1) {
-                    blend_by_shuffles(job.scratch, 1, line, levels, output, streams);
+                    blend_by_shuffles<kOvershoots>(job.scratch, 1, line, levels, output, streams);
                 } else if (pairs == 2) {
-                    blend_by_shuffles(job.scratch, 2, line, levels, output, streams);
+                    blend_by_shuffles<kOvershoots>(job.scratch, 2, line, levels, output, streams);
                 } else {
-                    blend_by_shuffles(job.scratch, pairs, line, levels, output, streams);
+                    blend_by_shuffles<kOvershoots>(job.scratch, pairs, line, levels, output, streams);
                 }
             }
         }
@@ -270,7 +282,9 @@ void run_job(const ResampleJob<Output>& job) {
     job.scratch.rows.fill(job.rows);
     job.scratch.columns.fill(job.columns);
 #if HWY_TARGET != HWY_SCALAR
-    if (job.columns.input >= kBlockBytes) return resample_with_vectors(job);
+    const bool overshoots = job.rows.filter == Filter::Bicubic || job.columns.filter == Filter::Bicubic;
+    if (job.columns.input >= kBlockBytes)
+        return overshoots ? resample_with_vectors<true>(job) : resample_with_vectors<false>(job);
 #endif
     resample_plainly(job);
 }

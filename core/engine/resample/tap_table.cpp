@@ -8,8 +8,7 @@
 namespace feedscope {
 
 void TapTable::fill(const Axis& axis) {
-    const std::int64_t most_taps = divide_up(2 * std::int64_t{std::max(axis.from, axis.to)}, axis.to);
-    stride_ = round_up(most_taps, kWeightBlock);
+    stride_ = round_up(axis.most_taps(), kWeightBlock);
     runs_.assign(axis.output(), Run{});
     weights_.assign(axis.output() * stride_, 0);
     for (std::int32_t position = axis.after.begin; position < axis.after.end; ++position) {
@@ -33,7 +32,7 @@ void TapTable::fill(const Axis& axis) {
 
 void TapTable::fill_position(const Axis& axis, std::int32_t position) {
     const IndexMap& map = axis.before;
-    Taps taps(axis.after.source_of(position), axis.from, axis.to, map.size);
+    Taps taps(axis, axis.after.source_of(position));
     const std::int32_t begin = std::max(taps.first(), map.begin);
     const std::int32_t count = std::min(taps.end(), map.end) - begin;
     if (count <= 0) return;

@@ -18,12 +18,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace feedscope::HWY_NAMESPACE {
 
-template <class Value>
-Value* room_for(std::vector<Value>& memory, std::int64_t count) {
-    if (std::ssize(memory) < count) memory.resize(count);
-    return memory.data();
-}
-
 #if HWY_TARGET != HWY_SCALAR
 
 namespace hn = hwy::HWY_NAMESPACE;

@@ -140,6 +140,20 @@ FEEDSCOPE_PER_ELEMENT Rgb with_hue_shifted(Rgb pixel, float turns) {
     }
 }
 
+template <class Element, ColourChange::Kind kKind>
+FEEDSCOPE_PER_ELEMENT float toned(float value, float factor) {
+    if constexpr (kKind == ColourChange::Kind::Solarize) {
+        return either(value >= factor, kWhite<Element> - value, value);
+    } else if constexpr (kKind == ColourChange::Kind::Lift) {
+        return either(value < kWhite<Element> / 2, in_range<Element>(value + factor), value);
+    } else {
+        const float most = (kIsBytes<Element> ? 256 : 1) - factor;
+        const float steps = either(value > 0, within(value, 0, most), 0) / factor;
+        return either(value >= 0 || value < 0, static_cast<float>(static_cast<std::int32_t>(steps)) * factor,
+                      value);
+    }
+}
+
 // `mean` is the picture's mean grey, which only Contrast reads.
 template <class Element, ColourChange::Kind kKind>
 FEEDSCOPE_PER_ELEMENT Rgb changed(Rgb pixel, ColourChange change, [[maybe_unused]] float mean) {
@@ -152,6 +166,10 @@ FEEDSCOPE_PER_ELEMENT Rgb changed(Rgb pixel, ColourChange change, [[maybe_unused
         return blended<Element>(pixel, grey_of<Element>(pixel), change);
     } else if constexpr (kKind == Kind::Hue) {
         return with_hue_shifted<Element>(pixel, change.factor);
+    } else if constexpr (kKind > Kind::Grey) {
+        return {toned<Element, kKind>(pixel.red, change.factor),
+                toned<Element, kKind>(pixel.green, change.factor),
+                toned<Element, kKind>(pixel.blue, change.factor)};
     } else {
         const float grey = grey_of<Element>(pixel);
         return {grey, grey, grey};
@@ -166,6 +184,9 @@ FEEDSCOPE_HOST_DEVICE Rgb changed(Rgb pixel, ColourChange change, float mean) {
         case Kind::Contrast: return changed<Element, Kind::Contrast>(pixel, change, mean);
         case Kind::Saturation: return changed<Element, Kind::Saturation>(pixel, change, mean);
         case Kind::Hue: return changed<Element, Kind::Hue>(pixel, change, mean);
+        case Kind::Solarize: return changed<Element, Kind::Solarize>(pixel, change, mean);
+        case Kind::Lift: return changed<Element, Kind::Lift>(pixel, change, mean);
+        case Kind::Posterize: return changed<Element, Kind::Posterize>(pixel, change, mean);
         case Kind::Grey: break;
     }
     return changed<Element, Kind::Grey>(pixel, change, mean);

@@ -49,7 +49,9 @@ void resample_floats(const PassRow& pass, std::vector<float>& scratch) {
 void run_pass(const Pass& pass, const std::byte* input, std::byte* output, ResampleScratch& scratch,
               std::vector<Levels>& levels, bool is_final) {
     const auto* pixels = reinterpret_cast<const std::uint8_t*>(input);
-    if (pass.float_input) {
+    if (pass.normalizes && pass.moves_nothing() && is_final && !pass.float_input) {
+        run_packing({input, output, as_packing(pass, {Packing::Element::Float32, false})});
+    } else if (pass.float_input) {
         move_floats(pass, reinterpret_cast<const float*>(input), reinterpret_cast<float*>(output));
     } else if (pass.normalizes) {
         levels.resize(pass.channels);
@@ -67,13 +69,12 @@ void run_pass(const Pass& pass, const std::byte* input, std::byte* output, Resam
 
 void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte* output,
                 KernelScratch& scratch, std::span<Nanoseconds> times) {
-    for (std::size_t i = 0; i < passes.size(); ++i) {
-        std::byte* result = output;
-        if (i + 1 < passes.size()) {
-            std::vector<std::byte>& between = scratch.between_passes_[i % 2];
-            if (std::ssize(between) < passes[i].output_bytes()) between.resize(passes[i].output_bytes());
-            result = between.data();
-        }
+    while (!passes.empty() && passes.back().is_skipped) passes = passes.first(passes.size() - 1);
+    for (std::size_t i = 0, turn = 0; i < passes.size(); ++i) {
+        if (passes[i].is_skipped) continue;
+        std::byte* const result =
+            i + 1 < passes.size() ? room_for(scratch.between_passes_[turn++ % 2], passes[i].output_bytes())
+                                  : output;
         const Nanoseconds cpu_start = times.empty() ? 0 : thread_cpu_time();
         const Nanoseconds start = times.empty() ? 0 : now();
         if (const Pass& pass = passes[i]; pass.program != nullptr) {

@@ -12,8 +12,7 @@ namespace {
 constexpr std::int64_t kScratchAlignment = 16;
 
 std::int32_t most_taps(const Axis& axis) {
-    return static_cast<std::int32_t>(std::min<std::int64_t>(
-        divide_up(2 * std::int64_t{std::max(axis.from, axis.to)}, axis.to), axis.before.size));
+    return static_cast<std::int32_t>(std::min<std::int64_t>(axis.most_taps(), axis.before.size));
 }
 
 // The quick way down reads whole vectors of the input's lines as they lie.
@@ -26,6 +25,7 @@ bool goes_straight_down(const KernelRow& row) {
 
 std::int64_t pixel_kernel_table_items(const Pass& pass) {
     if (pass.pixel_kernel == PixelKernel::Blur) return pass.blur.radius + 1;
+    if (pass.pixel_kernel == PixelKernel::Histogram) return pass.channels;
     return pass.pixel_kernel == PixelKernel::Colour && pass.colour.reads_sums ? 1 : 0;
 }
 
@@ -34,9 +34,11 @@ std::int64_t pixel_kernel_table_items(const Pass& pass) {
 KernelRow kernel_row(const Pass& pass) {
     KernelRow row{{nullptr, nullptr, pass}};
     const auto add = [&](Kernel kernel) { row.kernels |= 1U << static_cast<int>(kernel); };
+    if (pass.is_skipped) return row;
     if (pass.program != nullptr) {
         add(Kernel::Program);
     } else if (pass.pixel_kernel != PixelKernel::None) {
+        if (pass.pixel_kernel == PixelKernel::Histogram) add(Kernel::Histograms);
         if (pixel_kernel_table_items(pass) > 0) add(Kernel::PixelKernelTable);
         add(Kernel::PixelKernel);
         if (pass.pixel_kernel == PixelKernel::Colour && pass.colour.writes_sums) add(Kernel::GreySums);
@@ -54,6 +56,9 @@ KernelRow kernel_row(const Pass& pass) {
 }
 
 std::int64_t scratch_bytes(const KernelRow& row) {
+    if (row.runs(Kernel::Histograms))
+        return std::int64_t{row.pass.channels} * tone::kLevels *
+               (1 + kHistogramParts * std::int64_t{sizeof(std::uint32_t)});
     const std::int64_t bytes = row.runs(Kernel::Tables)
                                    ? resample_pixels::Scratch(row).bytes(row.pass)
                                    : pixel_kernel_table_items(row.pass) * std::int64_t{sizeof(float)};
@@ -70,6 +75,7 @@ std::int64_t items_of(Kernel kernel, const KernelRow& row) {
         case Kernel::DownRgb: return height * vectors_for(row.resampling.columns);
         case Kernel::Down: return height * row.resampling.columns;
         case Kernel::Program: return pass.output_elements();
+        case Kernel::Histograms: return std::int64_t{pass.channels} * kHistogramParts;
         case Kernel::PixelKernelTable: return pixel_kernel_table_items(pass);
         case Kernel::PixelKernel: return height * width;
         case Kernel::GreySums: return Colour::kGreySums;

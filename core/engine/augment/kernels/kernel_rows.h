@@ -16,6 +16,7 @@ namespace feedscope {
     X(Across, resample_across)                 \
     X(Move, move_pixels)                       \
     X(Program, run_program)                    \
+    X(Histograms, count_levels)                \
     X(PixelKernelTable, tabulate_pixel_kernel) \
     X(PixelKernel, run_pixel_kernel)           \
     X(GreySums, sum_greys)

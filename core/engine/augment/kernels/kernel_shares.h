@@ -36,6 +36,8 @@ FEEDSCOPE_HOST_DEVICE void run_share(const KernelRow& row, std::uint32_t thread,
     } else if constexpr (kKernel == Kernel::Program) {
         run_row_share(pass.program, pass.encoding, row.input, row.output, pass.output_elements(), thread,
                       threads);
+    } else if constexpr (kKernel == Kernel::Histograms) {
+        count_levels(row, thread, threads);
     } else if constexpr (kKernel == Kernel::PixelKernelTable) {
         make_pixel_kernel_table(row, thread, threads);
     } else if constexpr (kKernel == Kernel::PixelKernel) {

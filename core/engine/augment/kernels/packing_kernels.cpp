@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "feedscope/augment/kernels/packing_pixels.h"
 #include "feedscope/augment/packing.h"
@@ -130,8 +131,59 @@ void pack(const PassRow& row) {
     if (streams) hwy::FlushStream();
 }
 
+// The usual case, which is quicker for interleaving the bytes, and for meeting no NaN. A block is a whole
+// number of vectors of each kind.
+constexpr std::int64_t kBlockPixels = 64;
+
+void pack_bytes_as_bfloat16(const PassRow& row) {
+    using Words = hn::RebindToUnsigned<Floats>;
+    const hn::Repartition<std::uint8_t, Floats> bytes;
+    const hn::Repartition<std::uint16_t, Floats> halves;
+    const Pass& pass = row.pass;
+    const std::int64_t area = pass.columns.input;
+    const auto* const input = reinterpret_cast<const std::uint8_t*>(row.input);
+    auto* output = reinterpret_cast<std::uint16_t*>(row.output);
+    const bool streams = pass.output_bytes() >= kSmallestStreamedBytes &&
+                         reinterpret_cast<std::uintptr_t>(output) % sizeof(hn::Vec<Floats>) == 0;
+    HWY_ALIGN float offsets[3 * kBlockPixels];
+    HWY_ALIGN float scales[3 * kBlockPixels];
+    const auto convert = [&](const std::uint8_t* from, std::int64_t count) HWY_ATTR {
+        const auto rounded = [&](std::int64_t at) HWY_ATTR {
+            const auto levels = hn::ConvertTo(
+                Floats(), hn::PromoteTo(Ints(), hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), from + at)));
+            const auto bits = hn::BitCast(
+                Words(), (levels - hn::Load(Floats(), offsets + at)) * hn::Load(Floats(), scales + at));
+            return hn::BitCast(
+                halves, bits + hn::Set(Words(), 0x7FFF) + (hn::ShiftRight<16>(bits) & hn::Set(Words(), 1)));
+        };
+        for (std::int64_t at = 0; at < count; at += 2 * kLanes, output += 2 * kLanes) {
+            const auto both = hn::ConcatOdd(halves, rounded(at + kLanes), rounded(at));
+            streams ? hn::Stream(both, halves, output) : hn::StoreU(both, halves, output);
+        }
+    };
+    for (std::int32_t channel = 0; channel < (pass.packing.interleaves ? 1 : pass.channels); ++channel) {
+        for (int at = 0; at < 3 * kBlockPixels; ++at) {
+            const Levels levels = pass.levels_of(pass.packing.interleaves ? at % 3 : channel);
+            std::tie(offsets[at], scales[at]) = std::pair(levels.offset, levels.scale);
+        }
+        for (const std::uint8_t* from = input + channel * area; from < input + (channel + 1) * area;
+             from += kBlockPixels) {
+            HWY_ALIGN std::uint8_t pixels[3 * kBlockPixels];
+            for (std::int64_t at = 0; pass.packing.interleaves && at < kBlockPixels; at += 4 * kLanes) {
+                hn::StoreInterleaved3(hn::LoadU(bytes, from + at), hn::LoadU(bytes, from + area + at),
+                                      hn::LoadU(bytes, from + 2 * area + at), bytes, pixels + 3 * at);
+            }
+            pass.packing.interleaves ? convert(pixels, 3 * kBlockPixels) : convert(from, kBlockPixels);
+        }
+    }
+    if (streams) hwy::FlushStream();
+}
+
 template <Element kElement, class Output>
 void pack_floats(const PassRow& row) {
+    if (kElement == Element::BFloat16 && !row.pass.float_input && row.pass.normalizes &&
+        row.pass.columns.input % kBlockPixels == 0)
+        return pack_bytes_as_bfloat16(row);
     row.pass.float_input ? pack<kElement, float, Output>(row) : pack<kElement, std::uint8_t, Output>(row);
 }
 

@@ -6,6 +6,7 @@
 #include "feedscope/augment/pixel_kernel.h"
 #include "feedscope/elementwise/arithmetic.h"
 #include "feedscope/elementwise/program.h"
+#include "feedscope/resample/filter.h"
 
 // The arithmetic of masks, warps, blurs and noise, from operations that IEEE 754 rounds alike everywhere.
 // Frozen: every kernel gives exactly these numbers. nvcc compiles this header as C++17.
@@ -27,26 +28,45 @@ template <class Element>
 inline constexpr bool kCanBlend = std::is_same_v<Element, std::uint8_t> || std::is_same_v<Element, float>;
 
 template <class Element>
-FEEDSCOPE_PER_ELEMENT Element rounded(float value) {
+FEEDSCOPE_PER_ELEMENT Element cut_off(float value) {
     if constexpr (std::is_same_v<Element, float>) {
         return arithmetic::with_one_nan(value);
     } else {
-        return static_cast<Element>(static_cast<std::int32_t>(arithmetic::clamp(value + 0.5F, 0.0F, 255.0F)));
+        return static_cast<Element>(static_cast<std::int32_t>(arithmetic::clamp(value, 0.0F, 255.0F)));
     }
 }
 
-// Which of `from` positions is taken for one of `to`: torch's "nearest", which rounds down in float32.
-FEEDSCOPE_PER_ELEMENT std::int32_t nearest_source(std::int32_t position, std::int32_t from, std::int32_t to) {
-    const float scale = static_cast<float>(from) / static_cast<float>(to);
-    const auto source = static_cast<std::int32_t>(static_cast<float>(position) * scale);
-    return source < from ? source : from - 1;
+template <class Element>
+FEEDSCOPE_PER_ELEMENT Element rounded(float value) {
+    return cut_off<Element>(std::is_same_v<Element, float> ? value : value + 0.5F);
 }
 
-FEEDSCOPE_PER_ELEMENT std::int32_t nearest_source(const Axis& axis, std::int32_t position) {
-    if (!axis.after.covers(position)) return kOutside;
+// The position within `size` that one beyond it shows, by any mode but Constant.
+FEEDSCOPE_PER_ELEMENT std::int32_t folded(std::int32_t position, std::int32_t size, Padding::Mode mode) {
+    if (mode == Padding::Mode::Edge || size == 1) return arithmetic::clamp(position, 0, size - 1);
+    const std::int64_t repeats = mode == Padding::Mode::Symmetric ? 1 : 0;
+    const std::int64_t period = 2 * (size - 1 + repeats);
+    const std::int64_t phase = (position % period + period) % period;
+    return static_cast<std::int32_t>(phase < size ? phase : period - repeats - phase);
+}
+
+FEEDSCOPE_PER_ELEMENT std::int32_t nearest_source(const Axis& axis, std::int32_t position,
+                                                  Padding::Mode mode) {
+    if (!axis.after.covers(position))
+        return mode == Padding::Mode::Constant ? kOutside
+                                               : folded(axis.after.source_of(position), axis.input, mode);
     position = axis.after.source_of(position);
-    if (axis.changes_scale()) position = nearest_source(position, axis.from, axis.to);
+    if (axis.changes_scale()) position = nearest_position(position, axis.from, axis.to);
     return axis.before.covers(position) ? axis.before.source_of(position) : kOutside;
+}
+
+// Between the middle two of four neighbours, as Pillow's warps have it.
+FEEDSCOPE_PER_ELEMENT float between(const float (&values)[4], float part, bool is_cubic) {
+    if (!is_cubic) return values[1] + (values[2] - values[1]) * part;
+    const float before = values[0] - values[1];
+    const float after = values[2] - values[3];
+    const float bend = (before + before + after) - part * (before + after);
+    return values[1] + part * ((values[2] - values[0]) + part * bend);
 }
 
 // The four pixels around a point, in reading order. One that lies outside has index 0 and no weight.
@@ -83,10 +103,33 @@ public:
         return corners;
     }
 
-private:
+    // By either of Pillow's blends, which repeat the edge, and cut uint8 towards zero.
+    template <class Element>
+    FEEDSCOPE_PER_ELEMENT Element by_pillow(const Element* plane, std::int32_t y, std::int32_t x,
+                                            float fill) const {
+        const float row = source(warp_.row, y, x, height_);
+        const float column = source(warp_.column, y, x, width_);
+        if (row < -0.5F || row >= static_cast<float>(height_) - 0.5F || column < -0.5F ||
+            column >= static_cast<float>(width_) - 0.5F)
+            return static_cast<Element>(fill);
+        const std::int32_t top = static_cast<std::int32_t>(row + kMargin) - kMargin;
+        const std::int32_t left = static_cast<std::int32_t>(column + kMargin) - kMargin;
+        const bool is_cubic = warp_.blend == Warp::Blend::PillowBicubic;
+        float lines[4];
+        for (int i = 0; i < 4; ++i) {
+            const Element* line =
+                plane + std::int64_t{arithmetic::clamp(top + i - 1, 0, height_ - 1)} * width_;
+            float values[4];
+            for (int j = 0; j < 4; ++j) values[j] = line[arithmetic::clamp(left + j - 1, 0, width_ - 1)];
+            lines[i] = between(values, column - static_cast<float>(left), is_cubic);
+        }
+        return cut_off<Element>(between(lines, row - static_cast<float>(top), is_cubic));
+    }
+
     // A point this far out touches no pixel, so none need be further.
     static constexpr int kMargin = 2;
 
+private:
     FEEDSCOPE_PER_ELEMENT float source(const float* line, std::int32_t y, std::int32_t x,
                                        std::int32_t size) const {
         const float across = static_cast<float>(x) - 0.5F * static_cast<float>(width_ - 1);

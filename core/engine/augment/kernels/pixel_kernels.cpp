@@ -27,20 +27,22 @@ void gather(const Element* plane, const std::int32_t* indices, int count, Elemen
 }
 
 template <class Element>
-void move_mask(const Pass& pass, const PixelKernelPlanes<Element>& planes) {
+void move_nearest(const Pass& pass, const PixelKernelPlanes<Element>& planes) {
     std::int32_t columns[kBlock];
     for (std::int32_t first = 0; first < planes.width; first += kBlock) {
         const int count = std::min(kBlock, planes.width - first);
-        for (int i = 0; i < count; ++i) columns[i] = pixel_kernel::nearest_source(pass.columns, first + i);
+        for (int i = 0; i < count; ++i)
+            columns[i] = pixel_kernel::nearest_source(pass.columns, first + i, pass.padding.mode);
         Element* to = planes.output + first;
         for (std::int64_t channel = 0; channel < pass.channels; ++channel) {
+            const auto fill = static_cast<Element>(pass.padding.fill.of(static_cast<std::int32_t>(channel)));
             for (std::int32_t y = 0; y < planes.height; ++y, to += planes.width) {
-                const std::int32_t row = pixel_kernel::nearest_source(pass.rows, y);
+                const std::int32_t row = pixel_kernel::nearest_source(pass.rows, y, pass.padding.mode);
                 if (row == pixel_kernel::kOutside) {
-                    std::fill_n(to, count, Element{kMaskPadding});
+                    std::fill_n(to, count, fill);
                 } else {
                     gather(planes.input + (channel * pass.rows.input + row) * pass.columns.input, columns,
-                           count, Element{kMaskPadding}, to);
+                           count, fill, to);
                 }
             }
         }
@@ -90,7 +92,7 @@ void warp_block(const Pass& pass, const PixelKernelPlanes<Element>& planes, std:
     const int count = std::min(kBlock, planes.width - first);
     Element* const to = planes.output + std::int64_t{y} * planes.width + first;
     if constexpr (pixel_kernel::kCanBlend<Element>) {
-        if (pass.warp.bilinear) {
+        if (pass.warp.blend == Warp::Blend::Bilinear) {
             CornerBlock block;
             find_corners(map, y, first, count, block);
             for (std::int32_t channel = 0; channel < pass.channels; ++channel) {
@@ -110,7 +112,7 @@ void warp_block(const Pass& pass, const PixelKernelPlanes<Element>& planes, std:
 
 template <class Element>
 void move_pixels(const Pass& pass, const PixelKernelPlanes<Element>& planes) {
-    if (pass.pixel_kernel == PixelKernel::Nearest) return move_mask(pass, planes);
+    if (pass.pixel_kernel == PixelKernel::Nearest) return move_nearest(pass, planes);
     for (std::int32_t y = 0; y < planes.height; ++y) {
         for (std::int32_t first = 0; first < planes.width; first += kBlock)
             warp_block(pass, planes, y, first);
@@ -140,6 +142,9 @@ void change_block(ColourBlock& block, int count, ColourChange change, float mean
         case Saturation: return change_block<Element, Saturation>(block, count, change, mean);
         case Hue: return change_block<Element, Hue>(block, count, change, mean);
         case Grey: return change_block<Element, Grey>(block, count, change, mean);
+        case Solarize: return change_block<Element, Solarize>(block, count, change, mean);
+        case Lift: return change_block<Element, Lift>(block, count, change, mean);
+        case Posterize: return change_block<Element, Posterize>(block, count, change, mean);
     }
 }
 
@@ -253,6 +258,51 @@ void erase(const Pass& pass, const PixelKernelPlanes<Element>& planes) {
 }
 
 template <class Element>
+HWY_NOINLINE void sharpen_inside(const Element* line, std::int32_t width, Sharpness sharpness,
+                                 Element* HWY_RESTRICT to) {
+    for (std::int32_t x = 1; x < width - 1; ++x) to[x] = tone::sharpened(line + x, width, sharpness);
+}
+
+template <class Element>
+void sharpen(const Pass& pass, const PixelKernelPlanes<Element> planes) {
+    const std::int32_t width = planes.width;
+    Element* to = planes.output;
+    for (std::int32_t channel = 0; channel < pass.channels; ++channel) {
+        const Element* const plane = planes.input + channel * planes.area;
+        for (std::int32_t y = 0; y < planes.height; ++y, to += width) {
+            const bool is_inside = y > 0 && y < planes.height - 1 && width > 2;
+            if (is_inside) sharpen_inside(plane + std::int64_t{y} * width, width, pass.sharpness, to);
+            for (std::int32_t x = 0; x < width; x += is_inside ? width - 1 : 1)
+                to[x] = tone::sharpened(plane, planes.height, width, y, x, pass.sharpness);
+        }
+    }
+}
+
+void use_histograms(const PassRow& row) {
+    // Neighbours are often equal, and would wait for each other's count.
+    constexpr int kParts = 4;
+    const PixelKernelPlanes<std::uint8_t> planes(row);
+    const std::int64_t area = planes.area;
+    for (std::int32_t channel = 0; channel < row.pass.channels; ++channel) {
+        const std::uint8_t* const plane = planes.input + channel * area;
+        std::uint8_t* HWY_RESTRICT const to = planes.output + channel * area;
+        std::uint32_t counts[kParts][tone::kLevels] = {};
+        std::int64_t at = 0;
+        for (; at + kParts <= area; at += kParts) {
+            for (int part = 0; part < kParts; ++part) ++counts[part][plane[at + part]];
+        }
+        for (; at < area; ++at) ++counts[0][plane[at]];
+        for (int part = 1; part < kParts; ++part) {
+            for (int level = 0; level < tone::kLevels; ++level) counts[0][level] += counts[part][level];
+        }
+        std::uint8_t table[tone::kLevels];
+        tone::make_table(counts[0], row.pass.histogram_use, table);
+#pragma GCC unroll 8
+        for (std::int64_t pixel = 0; pixel < area; ++pixel) to[pixel] = table[plane[pixel]];
+    }
+}
+
+template <class Element>
 void run_pixel_kernel_on(const PassRow& row, std::vector<float>& scratch) {
     const Pass& pass = row.pass;
     const PixelKernelPlanes<Element> planes(row);
@@ -263,6 +313,11 @@ void run_pixel_kernel_on(const PassRow& row, std::vector<float>& scratch) {
             case PixelKernel::Noise:
                 return add_noise(pass.noise, planes.input, pass.output_elements(), planes.output);
             case PixelKernel::Erasure: return erase(pass, planes);
+            case PixelKernel::Sharpness: return sharpen(pass, planes);
+            case PixelKernel::Histogram: return use_histograms(row);
+            case PixelKernel::Warp:
+                if (pass.warp.blend > Warp::Blend::Bilinear) return run_pixel_kernel_share({row}, 0, 1);
+                break;
             default: break;
         }
     }
@@ -284,6 +339,7 @@ namespace feedscope {
 HWY_EXPORT(run_any_pixel_kernel);
 
 void run_pixel_kernel(const PassRow& row, std::vector<float>& scratch) {
+    if (recolour_bytes(row) || warp_bytes(row, scratch)) return;
     HWY_DYNAMIC_DISPATCH(run_any_pixel_kernel)(row, scratch);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 #include <cstdint>
 
-#include "feedscope/augment/kernels/colour_arithmetic.h"
 #include "feedscope/augment/kernels/kernel_rows.h"
 #include "feedscope/augment/kernels/packing_pixels.h"
 #include "feedscope/augment/kernels/pixel_arithmetic.h"
+#include "feedscope/augment/kernels/tone_arithmetic.h"
 
 // A pass with a pixel kernel, one output pixel at a time. This is all that a GPU thread does, kept free of
 // CUDA so that the host can run and test it.
@@ -70,18 +70,26 @@ private:
                     return pixel_kernel::with_noise(planes_.input[index], pass_.noise,
                                                     static_cast<std::uint32_t>(index));
                 case PixelKernel::Erasure: return erased(channel, y, x, index);
+                case PixelKernel::Sharpness:
+                    return tone::sharpened(plane, planes_.height, planes_.width, y, x, pass_.sharpness);
+                case PixelKernel::Histogram:
+                    return reinterpret_cast<const std::uint8_t*>(
+                        table_)[channel * tone::kLevels + static_cast<int>(planes_.input[index])];
                 default: break;
             }
-            if (pass_.pixel_kernel == PixelKernel::Warp && pass_.warp.bilinear)
+            if (pass_.pixel_kernel == PixelKernel::Warp && pass_.warp.blend != Warp::Blend::None)
                 return warped_smoothly(plane, channel, y, x);
         }
-        return pass_.pixel_kernel == PixelKernel::Warp ? warped(plane, channel, y, x) : nearest(plane, y, x);
+        return pass_.pixel_kernel == PixelKernel::Warp ? warped(plane, channel, y, x)
+                                                       : nearest(plane, channel, y, x);
     }
 
-    FEEDSCOPE_HOST_DEVICE Element nearest(const Element* plane, std::int32_t y, std::int32_t x) const {
-        const std::int32_t row = pixel_kernel::nearest_source(pass_.rows, y);
-        const std::int32_t column = pixel_kernel::nearest_source(pass_.columns, x);
-        if (row == pixel_kernel::kOutside || column == pixel_kernel::kOutside) return kMaskPadding;
+    FEEDSCOPE_HOST_DEVICE Element nearest(const Element* plane, std::int32_t channel, std::int32_t y,
+                                          std::int32_t x) const {
+        const std::int32_t row = pixel_kernel::nearest_source(pass_.rows, y, pass_.padding.mode);
+        const std::int32_t column = pixel_kernel::nearest_source(pass_.columns, x, pass_.padding.mode);
+        if (row == pixel_kernel::kOutside || column == pixel_kernel::kOutside)
+            return static_cast<Element>(pass_.padding.fill.of(channel));
         return plane[std::int64_t{row} * pass_.columns.input + column];
     }
 
@@ -95,8 +103,10 @@ private:
 
     FEEDSCOPE_HOST_DEVICE Element warped_smoothly(const Element* plane, std::int32_t channel, std::int32_t y,
                                                   std::int32_t x) const {
-        const pixel_kernel::Corners corners =
-            pixel_kernel::WarpMap(pass_.warp, planes_.height, planes_.width).around(y, x);
+        const pixel_kernel::WarpMap map(pass_.warp, planes_.height, planes_.width);
+        if (pass_.warp.blend != Warp::Blend::Bilinear)
+            return map.by_pillow(plane, y, x, pass_.warp.fill.of(channel));
+        const pixel_kernel::Corners corners = map.around(y, x);
         pixel_kernel::CornerSum sum;
         for (int i = 0; i < 4; ++i) sum.add(corners.weight[i], plane[corners.index[i]]);
         return pixel_kernel::rounded<Element>(sum.over(pass_.warp.fill.of(channel)));
@@ -153,13 +163,45 @@ private:
 
 }  // namespace pixel_ops
 
-// What all of a picture's pixels share: a blur's weight at each distance, or the mean grey for contrast.
+// The scratch memory of a pass that uses histograms has each channel's table, and then its counts in parts.
+// Each part is one thread's, so that none needs an atomic addition.
+inline constexpr int kHistogramParts = 32;
+
+FEEDSCOPE_HOST_DEVICE inline std::uint32_t* histogram_part(const KernelRow& row, std::uint32_t part) {
+    return reinterpret_cast<std::uint32_t*>(row.scratch + std::int64_t{row.pass.channels} * tone::kLevels) +
+           std::int64_t{part} * tone::kLevels;
+}
+
+FEEDSCOPE_HOST_DEVICE inline void count_levels(const KernelRow& row, std::uint32_t thread,
+                                               std::uint32_t threads) {
+    const PixelKernelPlanes<std::uint8_t> planes(row);
+    for (std::uint32_t part = thread; part < static_cast<std::uint32_t>(row.pass.channels) * kHistogramParts;
+         part += threads) {
+        std::uint32_t* const counts = histogram_part(row, part);
+        const std::uint8_t* const plane = planes.input + part / kHistogramParts * planes.area;
+        for (int level = 0; level < tone::kLevels; ++level) counts[level] = 0;
+        for (std::int64_t pixel = part % kHistogramParts; pixel < planes.area; pixel += kHistogramParts)
+            ++counts[plane[pixel]];
+    }
+}
+
+// What all of a picture's pixels share: a blur's weight at each distance, each channel's table of levels, or
+// the mean grey for contrast.
 FEEDSCOPE_HOST_DEVICE inline void make_pixel_kernel_table(const KernelRow& row, std::uint32_t thread,
                                                           std::uint32_t threads) {
     auto* const table = reinterpret_cast<float*>(row.scratch);
     if (row.pass.pixel_kernel == PixelKernel::Blur) {
         for (std::int64_t distance = thread; distance <= row.pass.blur.radius; distance += threads)
             table[distance] = pixel_kernel::blur_weight(row.pass.blur, static_cast<std::int32_t>(distance));
+    } else if (row.pass.pixel_kernel == PixelKernel::Histogram) {
+        for (std::uint32_t channel = thread; channel < static_cast<std::uint32_t>(row.pass.channels);
+             channel += threads) {
+            std::uint32_t* const counts = histogram_part(row, channel * kHistogramParts);
+            for (int at = tone::kLevels; at < kHistogramParts * tone::kLevels; ++at)
+                counts[at % tone::kLevels] += counts[at];
+            tone::make_table(counts, row.pass.histogram_use,
+                             reinterpret_cast<std::uint8_t*>(table) + std::int64_t{channel} * tone::kLevels);
+        }
     } else if (thread == 0) {
         const PixelKernelPlanes<float> planes(row);
         table[0] = colour::mean_grey(planes.sums_read, planes.area);

@@ -33,7 +33,7 @@ FEEDSCOPE_PER_ELEMENT bool is_rgb(const Pass& pass) {
 }
 
 // In place of the weight of a tap that a position lacks. 0 will not do for floats, as 0 × Inf is NaN.
-inline constexpr std::int32_t kNoFloatTap = -1;
+inline constexpr std::int32_t kNoFloatTap = -2 * kWeightSum;
 
 // Lines of one entry for each output position, padded to whole vectors: the position's first tap, then for
 // the rows their number of taps, then each tap's weight.
@@ -83,7 +83,7 @@ FEEDSCOPE_HOST_DEVICE inline void tabulate_column(const KernelRow& row, Table ta
     std::int32_t tap = 0;
     *entry = 0;
     if (axis.after.covers(x)) {
-        Taps taps(axis.after.source_of(x), axis.from, axis.to, axis.before.size);
+        Taps taps(axis, axis.after.source_of(x));
         *entry = taps.first() - row.resampling.first_column;
         FEEDSCOPE_KEEP_ROLLED
         for (; tap < taps.end() - taps.first(); ++tap) entry[(1 + tap) * table.pitch] = taps.next_weight();
@@ -99,7 +99,7 @@ FEEDSCOPE_HOST_DEVICE inline void tabulate_row(const Axis& axis, Table table, st
     std::int32_t kept = 0;
     *entry = 0;
     if (axis.after.covers(y)) {
-        Taps taps(axis.after.source_of(y), axis.from, axis.to, axis.before.size);
+        Taps taps(axis, axis.after.source_of(y));
         FEEDSCOPE_KEEP_ROLLED
         for (std::int32_t position = taps.first(); position < taps.end(); ++position) {
             const std::int32_t weight = taps.next_weight();

@@ -17,11 +17,6 @@ using Kind = ColourChange::Kind;
 // In the order of Kind.
 constexpr std::array kJitterNames{"brightness", "contrast", "saturation", "hue"};
 
-void require_grey_or_rgb(const TransformInput& input) {
-    if (input.channels == 1 || input.channels == 3) return;
-    throw ConfigError(fmt::format("expected 1 or 3 channels, in the order C×H×W, found {}", input.channels));
-}
-
 Blur blur_along(bool is_vertical, std::int32_t radius, double sigma) {
     // Further out, a weight is less than float32 can add to the middle's.
     constexpr double kMostSigmas = 6;
@@ -91,6 +86,10 @@ Grayscale::Grayscale(const StepSettings& settings, const TransformInput& input)
     : PictureTransform(input),
       channels_(static_cast<std::int32_t>(number_in(settings, "num_output_channels"))) {
     require_grey_or_rgb(input);
+    if (number_in(settings, "p") < 1 && channels_ != input.channels)
+        throw ConfigError(
+            fmt::format("with p, all rows must keep their {} channels; set num_output_channels = {}",
+                        input.channels, input.channels));
 }
 
 void Grayscale::apply(std::monostate /*draw*/, Canvas& canvas) const {

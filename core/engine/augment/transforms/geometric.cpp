@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "feedscope/base/error.h"
+#include "feedscope/pipeline/transform_schema.h"
 
 namespace feedscope {
 namespace {
@@ -26,14 +27,27 @@ std::int32_t centred_start(std::int32_t length, std::int32_t within) {
 Resize::Resize(const StepSettings& settings, const TransformInput& input)
     : PictureTransform(input),
       size_(size_in(settings)),
-      keeps_ratio_(settings.parameters.at("size").size() == 1) {}
-
-Extent Resize::draw(Rng& /*rng*/, Extent input) const {
-    return keeps_ratio_ ? with_short_side(input, size_.height) : size_;
+      keeps_ratio_(settings.parameters.at("size").size() == 1),
+      longest_(number_in(settings, "max_size")),
+      interpolation_(settings) {
+    if (longest_ != kOnlyAWord && (!keeps_ratio_ || longest_ <= size_.height))
+        throw ConfigError("max_size needs a size of one number, and must be greater than that");
 }
 
-DrawnParameters Resize::describe(Extent size) {
-    return {{"height", std::to_string(size.height)}, {"width", std::to_string(size.width)}};
+Resize::Draw Resize::draw(Rng& rng, Extent input) const {
+    Extent size = keeps_ratio_ ? with_short_side(input, size_.height) : size_;
+    if (const std::int32_t longer = std::max(size.height, size.width); longer > longest_) {
+        const auto shrunk = [&](std::int32_t side) {
+            return std::max(1, static_cast<std::int32_t>(longest_ * side / longer));
+        };
+        size = {shrunk(size.height), shrunk(size.width)};
+    }
+    return {size, interpolation_.draw(rng)};
+}
+
+DrawnParameters Resize::describe(Draw draw) const {
+    return interpolation_.describe(draw.second, {{"height", std::to_string(draw.first.height)},
+                                                 {"width", std::to_string(draw.first.width)}});
 }
 
 CenterCrop::CenterCrop(const StepSettings& settings, const TransformInput& input)
@@ -47,38 +61,44 @@ DrawnParameters CenterCrop::describe(Window window) {
     return describe_window(window);
 }
 
-RandomCrop::RandomCrop(const StepSettings& settings, const TransformInput& input)
-    : PictureTransform(input), size_(size_in(settings)) {
+Pad::Pad(const StepSettings& settings, const TransformInput& input) : PictureTransform(input) {
     const std::vector<double>& padding = settings.parameters.at("padding");
     const auto side = [&](std::size_t index) {
         return static_cast<std::int32_t>(padding[index % padding.size()]);
     };
     left_ = side(0);
     top_ = side(1);
-    padding_ = {top_ + side(3), left_ + side(2)};
+    added_ = {top_ + side(3), left_ + side(2)};
+    padding_.mode = static_cast<Padding::Mode>(static_cast<int>(number_in(settings, "padding_mode")));
+    if (!input.is_mask) padding_.fill = fill_in(settings, "fill", input);
 }
 
-Window RandomCrop::draw(Rng& rng, Extent input) const {
-    const Extent padded{input.height + padding_.height, input.width + padding_.width};
-    if (padded.height < size_.height || padded.width < size_.width) {
+RandomCrop::RandomCrop(const StepSettings& settings, const TransformInput& input)
+    : PictureTransform(input),
+      size_(size_in(settings)),
+      pad_(settings, input),
+      pads_if_needed_(number_in(settings, "pad_if_needed") != 0) {}
+
+RandomCrop::Draw RandomCrop::draw(Rng& rng, Extent input) const {
+    Window padded = pad_.draw(rng, input);
+    const Extent lack{std::max(size_.height - padded.size.height, 0),
+                      std::max(size_.width - padded.size.width, 0)};
+    if (lack != Extent{} && !pads_if_needed_) {
         throw ConfigError(fmt::format(
             "expected a picture of at least {}×{}, found {}×{}{}; add padding, or a resize before it",
-            size_.height, size_.width, padded.height, padded.width,
-            padded == input ? "" : " with its padding"));
+            size_.height, size_.width, padded.size.height, padded.size.width,
+            padded.size == input ? "" : " with its padding"));
     }
-    return random_window(rng, size_, padded);
+    // As in torchvision, each side gets all that is lacking.
+    padded = {padded.top - lack.height,
+              padded.left - lack.width,
+              {padded.size.height + 2 * lack.height, padded.size.width + 2 * lack.width}};
+    return {padded, random_window(rng, size_, padded.size)};
 }
 
-void RandomCrop::apply(Window window, Canvas& canvas) const {
-    if (padding_ == Extent{}) {
-        canvas.crop(window);
-    } else {
-        canvas.crop_or_pad({window.top - top_, window.left - left_, window.size});
-    }
-}
-
-DrawnParameters RandomCrop::describe(Window window) {
-    return describe_window(window);
+void RandomCrop::apply(const Draw& draw, Canvas& canvas) const {
+    if (pad_.adds_nothing() && !pads_if_needed_) return canvas.crop(draw.crop);
+    pad_.apply({draw.padded.top + draw.crop.top, draw.padded.left + draw.crop.left, size_}, canvas);
 }
 
 RandomResizedCrop::RandomResizedCrop(const StepSettings& settings, const TransformInput& input)
@@ -86,9 +106,10 @@ RandomResizedCrop::RandomResizedCrop(const StepSettings& settings, const Transfo
       size_(size_in(settings)),
       scale_(range_in(settings, "scale")),
       ratio_(range_in(settings, "ratio")),
-      log_ratio_{std::log(ratio_[0]), std::log(ratio_[1])} {}
+      log_ratio_{std::log(ratio_[0]), std::log(ratio_[1])},
+      interpolation_(settings) {}
 
-Window RandomResizedCrop::draw(Rng& rng, Extent input) const {
+Window RandomResizedCrop::draw_window(Rng& rng, Extent input) const {
     constexpr int kTries = 10;
     for (int attempt = 0; attempt < kTries; ++attempt) {
         const double area = static_cast<double>(input.height) * input.width * uniform(rng, scale_);
@@ -114,13 +135,9 @@ Window RandomResizedCrop::central_window(Extent input) const {
     return {(input.height - size.height) / 2, (input.width - size.width) / 2, size};
 }
 
-void RandomResizedCrop::apply(Window window, Canvas& canvas) const {
-    canvas.crop(window);
-    canvas.resize(size_);
-}
-
-DrawnParameters RandomResizedCrop::describe(Window window) {
-    return describe_window(window);
+void RandomResizedCrop::apply(const Draw& draw, Canvas& canvas) const {
+    canvas.crop(draw.first);
+    canvas.resize(size_, draw.second, interpolation_.may_be_cubic());
 }
 
 }  // namespace feedscope

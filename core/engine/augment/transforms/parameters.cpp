@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "feedscope/base/error.h"
+#include "feedscope/pipeline/transform_schema.h"
 
 namespace feedscope {
 
@@ -52,6 +53,35 @@ Fill fill_in(const StepSettings& settings, const char* name, const TransformInpu
         fill.values[i] = static_cast<float>(value);
     }
     return fill;
+}
+
+void require_grey_or_rgb(const TransformInput& input) {
+    if (input.channels == 1 || input.channels == 3) return;
+    throw ConfigError(fmt::format("expected 1 or 3 channels, in the order C×H×W, found {}", input.channels));
+}
+
+void require_bytes(const TransformInput& input) {
+    if (input.dtype == Dtype::UInt8) return;
+    throw ConfigError(fmt::format("expected uint8, found {}; put it before normalize or an expression",
+                                  name_of(input.dtype)));
+}
+
+Filter Interpolation::draw(Rng& rng) const {
+    if (given_ == kEitherSmooth) return rng.bernoulli(kCoinToss) ? Filter::Bicubic : Filter::Bilinear;
+    return given_ == kBilinear  ? Filter::Bilinear
+           : given_ == kBicubic ? Filter::Bicubic
+           : given_ == kNearest ? Filter::Nearest
+                                : Filter::NearestExact;
+}
+
+bool Interpolation::may_be_cubic() const {
+    return given_ == kBicubic || given_ == kEitherSmooth;
+}
+
+DrawnParameters Interpolation::describe(Filter filter, DrawnParameters shown) const {
+    if (given_ == kEitherSmooth)
+        shown.emplace_back("interpolation", filter == Filter::Bicubic ? "bicubic" : "bilinear");
+    return shown;
 }
 
 double uniform(Rng& rng, DrawRange range) {

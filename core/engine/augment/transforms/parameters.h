@@ -25,6 +25,24 @@ const std::vector<double>& per_channel(const StepSettings& settings, const char*
 // Also throws for a value that the input's type cannot hold.
 Fill fill_in(const StepSettings& settings, const char* name, const TransformInput& input);
 
+// Throws ConfigError.
+void require_grey_or_rgb(const TransformInput& input);
+void require_bytes(const TransformInput& input);
+
+// The `interpolation` of a transform. If that is "random", it draws.
+class Interpolation {
+public:
+    explicit Interpolation(const StepSettings& settings) : given_(number_in(settings, "interpolation")) {}
+
+    Filter draw(Rng& rng) const;
+    bool may_be_cubic() const;
+    // Adds to `shown`, if it was drawn.
+    DrawnParameters describe(Filter filter, DrawnParameters shown) const;
+
+private:
+    double given_;
+};
+
 double uniform(Rng& rng, DrawRange range);
 // Rounded to about four digits of the width of the range, so that what is shown is exactly what is applied.
 double short_uniform(Rng& rng, DrawRange range);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "feedscope/augment/transforms/affine.h"
+#include "feedscope/augment/transforms/auto_augment.h"
 #include "feedscope/augment/transforms/colour.h"
 #include "feedscope/augment/transforms/geometric.h"
 #include "feedscope/augment/transforms/normalize.h"
@@ -16,16 +17,28 @@ namespace feedscope {
 namespace {
 
 // An Op has levels(), draw(), and an apply() and a describe() that take what it returns. One that sets the
-// number of channels also has output_channels().
+// number of channels also has output_channels(), and one that may take over two passes has most_passes().
 template <class Op>
 class TransformOf final : public TransformOp {
 public:
-    TransformOf(const StepSettings& settings, const TransformInput& input) : op_(settings, input) {}
+    TransformOf(const StepSettings& settings, const TransformInput& input) : op_(settings, input) {
+        if (settings.parameters.contains("p") && !transform_spec(settings.op).draws_its_own_p)
+            p_ = number_in(settings, "p");
+    }
 
     void run(Rng& rng, Canvas& canvas, DrawnParameters* shown) const override {
         const auto drawn = op_.draw(rng, canvas.planes().size);
-        op_.apply(drawn, canvas);
         if (shown != nullptr) *shown = op_.describe(drawn);
+        if (p_ == 1) return op_.apply(drawn, canvas);
+
+        // Drawn last, which leaves the other draws as they are without it.
+        const bool applies = rng.bernoulli(p_);
+        std::size_t most_passes = AugmentStep::kMostPasses;
+        if constexpr (requires { op_.most_passes(); }) most_passes = op_.most_passes();
+        canvas.by_chance(most_passes, [&] { applies ? op_.apply(drawn, canvas) : void(); });
+        if (shown == nullptr) return;
+        if (!applies) shown->clear();
+        shown->insert(shown->begin(), {"applied", applies ? "yes" : "no"});
     }
     std::span<const Levels> levels() const noexcept override { return op_.levels(); }
     std::int64_t channels_from(std::int64_t channels) const noexcept override {
@@ -35,6 +48,7 @@ public:
 
 private:
     Op op_;
+    double p_ = 1;
 };
 
 template <class Op>
@@ -53,6 +67,18 @@ std::shared_ptr<const TransformOp> make_transform(const StepSettings& settings, 
         {"horizontal_flip", make<Flip<&Canvas::flip_columns>>},
         {"vertical_flip", make<Flip<&Canvas::flip_rows>>},
         {"random_affine", make<RandomAffine>},
+        {"random_rotation", make<RandomAffine>},
+        {"pad", make<Pad>},
+        {"solarize", make<ToneTransform<AugmentStep::Op::Solarize>>},
+        {"posterize", make<ToneTransform<AugmentStep::Op::Posterize>>},
+        {"equalize", make<ToneTransform<AugmentStep::Op::Equalize>>},
+        {"autocontrast", make<ToneTransform<AugmentStep::Op::AutoContrast>>},
+        {"invert", make<ToneTransform<AugmentStep::Op::Invert>>},
+        {"adjust_sharpness", make<ToneTransform<AugmentStep::Op::Sharpness>>},
+        {"rand_augment", make<RandAugment>},
+        {"trivial_augment_wide", make<TrivialAugmentWide>},
+        {"auto_augment", make<AutoAugment>},
+        {"timm_rand_augment", make<TimmRandAugment>},
         {"color_jitter", make<ColorJitter>},
         {"grayscale", make<Grayscale>},
         {"gaussian_blur", make<GaussianBlur>},

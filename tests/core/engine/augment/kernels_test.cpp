@@ -76,12 +76,14 @@ StepSettings random_step(Rng& rng, int channels) {
     };
     const auto per_channel = [&] { return numbers(rng.bernoulli(0.5) ? channels : 1, 9, 0.1); };
     const std::vector<double> size = numbers(1 + rng.below(2), 70, 1);
+    const std::vector filter{
+        std::array{kBilinear, kBilinear, kBicubic, kEitherSmooth, kNearest, kNearestExact}[rng.below(6)]};
     switch (rng.below(7)) {
-        case 0: return {"resize", {{"size", size}}};
+        case 0: return {"resize", {{"size", size}, {"interpolation", filter}}};
         case 1: return {"center_crop", {{"size", size}}};
         case 2: return {"random_crop", {{"size", numbers(2, 20, 1)}}};
         case 3: return {"random_crop", {{"size", size}, {"padding", numbers(1U << rng.below(3), 40, 1)}}};
-        case 4: return {"random_resized_crop", {{"size", size}}};
+        case 4: return {"random_resized_crop", {{"size", size}, {"interpolation", filter}}};
         case 5: return {"horizontal_flip"};
         default: return {"normalize", {{"mean", per_channel()}, {"std", per_channel()}}};
     }
@@ -96,7 +98,8 @@ StepSettings random_affine(Rng& rng, int channels) {
              {"translate", {rng.f64() / 3, rng.f64() / 3}},
              {"scale", is_wild ? std::vector{0.001, 0.01} : std::vector{0.5, 2.0}},
              {"shear", is_wild ? std::vector{-89.0, -88.0, 88.0, 89.0} : std::vector{20.0}},
-             {"interpolation", {rng.bernoulli(0.5) ? kNearest : kBilinear}},
+             {"interpolation", {std::array{kNearest, kBilinear, kBicubic}[rng.below(3)]}},
+             {"p", {rng.bernoulli(0.8) ? 1 : 0.5}},
              {"fill", fill}}};
 }
 
@@ -104,7 +107,20 @@ StepSettings random_affine(Rng& rng, int channels) {
 StepSettings random_step_or_pixel_kernel(Rng& rng, int channels) {
     const auto maybe = [&](double value) { return std::vector{rng.bernoulli(0.7) ? value : 0}; };
     const auto odd = [&] { return 2.0 * up_to(rng, 12) - 1; };
-    switch (rng.below(11)) {
+    const auto below = [&](int end) { return std::vector{static_cast<double>(rng.below(end))}; };
+    const std::vector p{rng.bernoulli(0.7) ? 1 : 0.5};
+    switch (rng.below(19)) {
+        case 8: return {"pad", {{"padding", {odd(), odd()}}, {"padding_mode", below(4)}, {"fill", below(3)}}};
+        case 9:
+            return {
+                "random_crop",
+                {{"size", {odd() + 20}}, {"pad_if_needed", {1}}, {"padding_mode", below(4)}, {"fill", {9}}}};
+        case 10: return {std::array{"equalize", "autocontrast", "invert"}[rng.below(3)], {{"p", p}}};
+        case 11: return {"posterize", {{"bits", below(9)}, {"p", p}}};
+        case 12: return {"solarize", {{"threshold", {rng.bernoulli(0.5) ? 0.5 : 100}}, {"p", p}}};
+        case 13: return {"adjust_sharpness", {{"sharpness_factor", {3 * rng.f64()}}, {"p", p}}};
+        case 14: return {"timm_rand_augment", {{"op_p", {0.9}}, {"p", p}}};
+        case 15: return {"trivial_augment_wide", {{"interpolation", {kBilinear}}, {"p", p}}};
         case 0: return {"vertical_flip"};
         case 1: return random_affine(rng, channels);
         case 2:
@@ -113,7 +129,8 @@ StepSettings random_step_or_pixel_kernel(Rng& rng, int channels) {
                     {{"brightness", maybe(0.6)},
                      {"contrast", maybe(0.9)},
                      {"saturation", maybe(2)},
-                     {"hue", maybe(0.5)}}};
+                     {"hue", maybe(0.5)},
+                     {"p", p}}};
         case 4: return {"grayscale", {{"num_output_channels", {rng.bernoulli(0.5) ? 1.0 : 3.0}}}};
         case 5: return {"gaussian_blur", {{"kernel_size", {odd(), odd()}}}};
         case 6: return {"gaussian_noise", {{"mean", maybe(0.1)}, {"clip", maybe(1)}}};
@@ -171,6 +188,7 @@ std::string path_that_differs(const std::vector<Pass>& passes, const Bytes& inpu
     auto from = std::make_unique<FencedBytes>(std::ssize(input), input.size() % 2 == 0);
     std::memcpy(from->data(), input.data(), input.size());
     for (std::int64_t bytes = std::ssize(input); const Pass& pass : passes) {
+        if (pass.is_skipped) continue;
         if (std::exchange(bytes, pass.output_bytes()) != pass.input_bytes()) return "input_bytes";
         const bool starts_with_doubles = pass.pixel_kernel == PixelKernel::Colour && pass.colour.writes_sums;
         auto to =
@@ -188,6 +206,9 @@ std::string path_that_differs(const Chain& chain, const PickKey& key, Extent ext
     if (std::ssize(expected) != chain.output_type(extent).bytes()) return "output_type";
     std::vector<Pass> passes;
     chain.plan(key, extent, passes);
+    std::vector<Pass> others;
+    chain.plan({key.sample + 1}, extent, others);
+    if (others.size() != passes.size()) return "the number of passes";
     if (std::string path = path_that_differs(passes, input, expected, scratch); !path.empty()) return path;
 
     Bytes uploaded(narrowed_bytes(passes.front()));
