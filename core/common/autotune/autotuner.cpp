@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace feedscope {
 namespace {
@@ -77,16 +78,22 @@ std::optional<Autotuner::Change> Autotuner::review_workers(const Effort& spent, 
         const double count = kHeadroom * static_cast<double>(workers) / std::max(1 - idle_share, 1e-3);
         return std::min<std::int64_t>(std::llround(count), most_workers_);
     };
-    const std::int64_t to_fill_cores =
-        sleep_share < kNotableSleep ? fewest_workers_ : scaled(fewest_workers_, sleep_share);
+    const auto enough_for = [&](double asleep) {
+        return asleep < kNotableSleep ? fewest_workers_ : scaled(fewest_workers_, asleep);
+    };
+    const std::int64_t to_fill_cores = enough_for(sleep_share);
+    // Workers that wait for a core, or for a lock whose holder does, are no reason for more. Nor is one bad
+    // moment.
+    const double latest = share(spent.asleep, spent.busy);
+    const double lasting = std::min(latest, std::exchange(last_sleep_share_, latest));
     const std::int64_t to_end_waiting = scaled(workers_, wait_share);
 
-    if (const std::int64_t wanted = std::min(to_fill_cores, to_end_waiting);
+    if (const std::int64_t wanted = std::min(enough_for(lasting), to_end_waiting);
         wait_share > kNotableWait && wanted > workers_) {
         return Change{"workers", workers_ = wanted,
                       fmt::format("the loop waited {:.0f}% of the time, and the workers slept in reads for "
                                   "{:.0f}% of theirs",
-                                  100 * wait_share, 100 * sleep_share)};
+                                  100 * wait_share, 100 * lasting)};
     }
     overstaffed_for_ = 2 * to_fill_cores <= workers_ ? overstaffed_for_ + length : 0;
     if (overstaffed_for_ < kPatienceWithSurplus) return std::nullopt;

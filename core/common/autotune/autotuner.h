@@ -62,7 +62,8 @@ private:
     std::int64_t deepest_;
     std::optional<Window> window_;
     Nanoseconds overstaffed_for_ = 0;
-    bool has_idled_ = false;  // since the last change
+    double last_sleep_share_ = 0;  // of the workers' busy time
+    bool has_idled_ = false;       // since the last change
 };
 
 }  // namespace feedscope

@@ -28,10 +28,17 @@ Nanoseconds part_of(Nanoseconds amount, Nanoseconds part, Nanoseconds whole) {
 PartMeter::PartMeter() : booked_cpu_(thread_cpu_time()) {}
 
 PartMeter::Clocks PartMeter::clocks(bool with_queued) noexcept {
-    // A thread often loses its core as it returns from asking for its CPU time, so that comes first.
-    const Nanoseconds cpu = thread_cpu_time();
-    const Nanoseconds queued = with_queued ? thread_queued_time() : 0;
-    return {now(), cpu, queued};
+    // A thread often loses its core as it returns from a system call. A wait that falls between two of the
+    // readings would be taken for sleep, so they are then taken again.
+    constexpr Nanoseconds kUndisturbed = 100'000;
+    for (int tries_left = 3;; --tries_left) {
+        const Nanoseconds cpu = thread_cpu_time();
+        const Nanoseconds before = now();
+        if (!with_queued) return {before, cpu, 0};
+        const Nanoseconds queued = thread_queued_time();
+        if (const Nanoseconds wall = now(); wall - before < kUndisturbed || tries_left == 0)
+            return {wall, cpu, queued};
+    }
 }
 
 void PartMeter::begin(Span& span, bool may_sleep) {

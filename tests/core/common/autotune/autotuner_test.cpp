@@ -14,13 +14,13 @@ struct ScriptedRun {
     Effort effort;
 
     // The shares are of the loop's time, of the workers' time, and of their busy time.
-    void go_on(int steps, double waiting, double busy, double asleep) {
+    void go_on(int steps, double waiting, double busy, double asleep, double queued = 0) {
         const auto part = [](Nanoseconds whole, double share) {
             return static_cast<Nanoseconds>(static_cast<double>(whole) * share);
         };
         for (; steps > 0; --steps) {
             const Nanoseconds spent = part(kStep * autotuner.workers(), busy);
-            effort += {spent, part(spent, 1 - asleep), part(spent, asleep)};
+            effort += {spent, part(spent, 1 - asleep - queued), part(spent, asleep)};
             time += kStep;
             autotuner.observe(time - part(kStep, waiting), time, effort);
         }
@@ -45,6 +45,16 @@ private Q_SLOTS:
         QCOMPARE(run.autotuner.workers(), 4);
         run.go_on(20, 0.9, 1, 1);
         QCOMPARE(run.autotuner.workers(), 32);
+    }
+
+    void waitingForACoreIsNotSlowStorage() {
+        ScriptedRun run{{{}, kRoom}};
+        run.go_on(50, 0.9, 1, 0.15, 0.8);
+        QCOMPARE(run.autotuner.workers(), 4);
+        run.go_on(21, 0.9, 1, 0);
+        run.go_on(2, 0.9, 1, 1);  // one bad moment
+        run.go_on(6, 0.9, 1, 0);
+        QCOMPARE(run.autotuner.workers(), 4);
     }
 
     void nothingGrowsThatWouldNotHelp() {
