@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workloads import FASHION, PHOTOS, evicted
+from workloads import AFFINE, FASHION, JITTER, PHOTOS, RECIPE, evicted
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent.parent / "build/bin/feedscope"
@@ -102,7 +102,6 @@ class Contest:
         self.photos = link_photos(options.photos, scratch / "photos")
         self.workers = sorted({CORES // 2 if CORES > 2 else 0, CORES, CORES + 1})
         self.threads = [CORES, 2 * CORES]
-        self.from_ram = Case("Photos from RAM", self.photos, CACHED_PHOTOS, 42, "ram")
 
     def peer(self, name: str, data: Path, *flags: str, python: Path | None = None) -> Callable[[int], float]:
         python = python or Path(sys.executable)
@@ -158,7 +157,7 @@ class Contest:
         return [Case("Photos, evicted", data, PHOTOS.overrides() + NO_TIERS, 1, "source", rivals)]
 
     def cached(self) -> list[Case]:
-        self.from_ram.rivals = [
+        rivals = [
             Rival(
                 "DataLoader, decoded cache",
                 self.peer("photos_cached_dataloader", self.photos),
@@ -169,20 +168,39 @@ class Contest:
             self.limit("Limit: writing the output alone", "write", 3 * 224 * 224 * 4, PHOTOS.batch_size),
         ]
 
-        def beside_ram(title: str, served_by: str, target: float | None, *overrides: str) -> Case:
-            ram = Rival("Feedscope from RAM", lambda _: self.from_ram.rates[-1], [CORES], target)
-            return Case(title, self.photos, [*CACHED_PHOTOS, *overrides], 42, served_by, [ram])
+        disk = self.beside_ram(
+            "Photos from the disk cache", 0.6, "tiers.ram=0", "tiers.disk=1GiB", served_by="disk"
+        )
+        return [Case("Photos from RAM", self.photos, CACHED_PHOTOS, 42, "ram", rivals), disk]
 
+    def beside_ram(self, title: str, target: float, *overrides: str, served_by: str = "ram") -> Case:
+        plain = Case(title, self.photos, CACHED_PHOTOS, 42, "ram")
+
+        def rate(_: int) -> float:
+            plain.measure(self.options.program, self.scratch / "run.feedscope")
+            return plain.rates[-1]
+
+        return Case(
+            title,
+            self.photos,
+            [*CACHED_PHOTOS, *overrides],
+            42,
+            served_by,
+            [Rival("Crop and flip from RAM", rate, [CORES], target)],
+        )
+
+    def recipes(self) -> list[Case]:
+        rivals = [
+            Rival("DataLoader", self.peer("recipe_dataloader", self.photos), self.workers[1:], 3.3),
+            self.dedicated("DALI", "recipe_dali", self.photos),
+        ]
         return [
-            self.from_ram,
-            beside_ram("Photos from the disk cache", "disk", 0.6, "tiers.ram=0", "tiers.disk=1GiB"),
-            beside_ram("From RAM as bfloat16", "ram", None, "loader.output_dtype=bfloat16"),
-            beside_ram(
-                "From RAM as float16, channels last",
-                "ram",
-                None,
-                "loader.output_dtype=float16",
-                "loader.channels_last=true",
+            Case("The recipe, tiers off", self.photos, RECIPE.overrides() + NO_TIERS, 6, "source", rivals),
+            self.beside_ram("The recipe from RAM", 0.33, *RECIPE.overrides()),
+            self.beside_ram("With color_jitter", 0.3, *JITTER.overrides()),
+            self.beside_ram("With a bilinear random_affine", 0.3, *AFFINE.overrides()),
+            self.beside_ram(
+                "As bfloat16, channels last", 1, "loader.output_dtype=bfloat16", "loader.channels_last=true"
             ),
         ]
 
@@ -213,7 +231,7 @@ def print_ratios(cases: list[Case]) -> bool:
 
 
 def main() -> int:
-    parts = ["fashion", "files", "cold", "cached"]
+    parts = ["fashion", "files", "cold", "cached", "recipes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG photos of about 500 x 375 pixels")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

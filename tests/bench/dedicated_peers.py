@@ -19,7 +19,9 @@ def in_bytes(shares: list[float]) -> list[float]:
     return [255 * share for share in shares]
 
 
-def through_dali(graph: Callable[[], Any], workload: Workload, samples: int, threads: int) -> Epoch:
+def through_dali(
+    graph: Callable[[], Any], workload: Workload, samples: int, threads: int, chooses: bool = False
+) -> Epoch:
     from nvidia.dali import fn, pipeline_def
 
     def whole() -> Any:
@@ -27,7 +29,13 @@ def through_dali(graph: Callable[[], Any], workload: Workload, samples: int, thr
         levels = {"mean": in_bytes(workload.mean), "std": in_bytes(workload.std)}
         return fn.crop_mirror_normalize(pictures, mirror=fn.random.coin_flip(), **levels, **cropping)
 
-    pipeline = pipeline_def(whole, batch_size=workload.batch_size, num_threads=threads, device_id=None)()
+    pipeline = pipeline_def(
+        whole,
+        batch_size=workload.batch_size,
+        num_threads=threads,
+        device_id=None,
+        enable_conditionals=chooses,
+    )()
     pipeline.build()
     return lambda: sum(len(pipeline.run()[0]) for _ in range(math.ceil(samples / workload.batch_size)))
 
@@ -40,6 +48,19 @@ def photos_dali(data: Path, threads: int) -> Epoch:
         return fn.resize(fn.decoders.image_random_crop(files, device="cpu"), size=[SIDE, SIDE]), {}
 
     return through_dali(graph, PHOTOS, len(list(data.glob("*/*"))), threads)
+
+
+def recipe_dali(data: Path, threads: int) -> Epoch:
+    """With DALI's own TrivialAugment, and without the erasing, which favours it."""
+    from nvidia.dali import fn
+    from nvidia.dali.auto_aug import trivial_augment
+
+    def graph() -> Any:
+        files, _ = fn.readers.file(file_root=str(data), random_shuffle=True)
+        pictures = fn.resize(fn.decoders.image_random_crop(files, device="cpu"), size=[SIDE, SIDE])
+        return trivial_augment.trivial_augment_wide(pictures), {}
+
+    return through_dali(graph, PHOTOS, len(list(data.glob("*/*"))), threads, chooses=True)
 
 
 def fashion_dali(data: Path, threads: int) -> Epoch:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torchvision.datasets import ImageFolder
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 from workloads import FASHION, GPU_PHOTOS, PHOTOS, Epoch, Workload, fashion_pixels
@@ -28,7 +29,7 @@ class Augmented:
         return self.steps(self.load(self.items[index])), 0
 
 
-def through_dataloader(dataset: Augmented, workload: Workload, workers: int) -> Epoch:
+def through_dataloader(dataset: Any, workload: Workload, workers: int) -> Epoch:
     loader = torch.utils.data.DataLoader(
         dataset,
         batch_size=workload.batch_size,
@@ -76,6 +77,20 @@ def fashion_batched(data: Path, threads: int) -> Epoch:
 def photos_dataloader(data: Path, workers: int) -> Epoch:
     dataset = Augmented(sorted(data.glob("*/*")), decode, v2.RandomResizedCrop(224), PHOTOS)
     return through_dataloader(dataset, PHOTOS, workers)
+
+
+def recipe_dataloader(data: Path, workers: int) -> Epoch:
+    """As torchvision's reference trains."""
+    transforms = [
+        v2.RandomResizedCrop(224),
+        v2.RandomHorizontalFlip(),
+        v2.TrivialAugmentWide(interpolation=v2.InterpolationMode.BILINEAR),
+        v2.PILToTensor(),
+        v2.ToDtype(torch.float32, scale=True),
+        v2.Normalize(PHOTOS.mean, PHOTOS.std),
+        v2.RandomErasing(0.1),
+    ]
+    return through_dataloader(ImageFolder(data, v2.Compose(transforms)), PHOTOS, workers)
 
 
 def decoded_cache(data: Path) -> list[Any]:

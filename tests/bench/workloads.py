@@ -22,17 +22,31 @@ class Workload:
     crop: str  # the first step, as a pipeline file spells it
     mean: list[float]
     std: list[float]
+    between: str = ""  # a transform after the flip
+    last: str = ""
 
     def overrides(self) -> list[str]:
-        normalize = f'{{op = "normalize", mean = {self.mean}, std = {self.std}}}'
+        normalize = f'op = "normalize", mean = {self.mean}, std = {self.std}'
+        transforms = filter(None, [self.crop, 'op = "horizontal_flip"', self.between, normalize, self.last])
         return [
             f"loader.batch_size={self.batch_size}",
-            f'transform=[{{{self.crop}}}, {{op = "horizontal_flip"}}, {normalize}]',
+            f"transform=[{', '.join(f'{{{each}}}' for each in transforms)}]",
         ]
 
 
 FASHION = Workload(256, 'op = "random_crop", size = 28, padding = 4', [0.286], [0.353])
 PHOTOS = Workload(64, 'op = "random_resized_crop", size = 224', [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+RECIPE = replace(
+    PHOTOS,
+    between='op = "trivial_augment_wide", interpolation = "bilinear"',
+    last='op = "random_erasing", p = 0.1',
+)
+JITTER = replace(
+    PHOTOS, between='op = "color_jitter", brightness = 0.4, contrast = 0.4, saturation = 0.4, hue = 0.1'
+)
+AFFINE = replace(
+    PHOTOS, between='op = "random_affine", degrees = 15, translate = [0.1, 0.1], interpolation = "bilinear"'
+)
 GPU_PHOTOS = replace(PHOTOS, batch_size=1024)
 
 
