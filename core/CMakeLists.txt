@@ -17,6 +17,8 @@ target_link_libraries(feedscope_tier PRIVATE ZLIB::ZLIB)
 # These let the compiler vectorise scalar code. None changes a result.
 set_property(SOURCE engine/elementwise/interpreter.cpp PROPERTY COMPILE_OPTIONS -fopenmp-simd -fno-trapping-math)
 set_property(SOURCE engine/augment/kernels/pixel_kernels.cpp engine/augment/preview.cpp engine/device/scan_share.cpp
+    engine/augment/kernels/colour_kernels.cpp engine/augment/kernels/packing_kernels.cpp
+    engine/augment/kernels/warp_kernels.cpp
     engine/augment/kernels/mix_kernels.cpp
     PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math -fno-math-errno)
 if(FEEDSCOPE_HAS_CUDA)

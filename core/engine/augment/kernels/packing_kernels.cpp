@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 
 #include "feedscope/augment/kernels/packing_pixels.h"
 #include "feedscope/augment/packing.h"
@@ -156,9 +157,11 @@ void pack_bytes_as_bfloat16(const PassRow& row) {
             return hn::BitCast(
                 halves, bits + hn::Set(Words(), 0x7FFF) + (hn::ShiftRight<16>(bits) & hn::Set(Words(), 1)));
         };
-        for (std::int64_t at = 0; at < count; at += 2 * kLanes, output += 2 * kLanes) {
+        std::uint16_t* const to = std::exchange(output, output + count);
+#pragma GCC unroll 12
+        for (std::int64_t at = 0; at < count; at += 2 * kLanes) {
             const auto both = hn::ConcatOdd(halves, rounded(at + kLanes), rounded(at));
-            streams ? hn::Stream(both, halves, output) : hn::StoreU(both, halves, output);
+            streams ? hn::Stream(both, halves, to + at) : hn::StoreU(both, halves, to + at);
         }
     };
     for (std::int32_t channel = 0; channel < (pass.packing.interleaves ? 1 : pass.channels); ++channel) {

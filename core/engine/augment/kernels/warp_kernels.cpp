@@ -73,14 +73,14 @@ struct Points {
           whole(hn::Trunc(exact + all(kMargin)) - all(kMargin)),
           part(exact - whole) {}
 
-    HWY_INLINE Vec weight_before(float size) const {
-        return hn::IfThenElseZero(hn::And(whole >= all(0), whole < all(size)), all(1) - part);
+    // Of the pixels before and after each point.
+    HWY_INLINE void drop_outside(Vec* weights, float size) const {
+        weights[0] = hn::IfThenElseZero(hn::And(whole >= all(0), whole < all(size)), weights[0]);
+        weights[1] = hn::IfThenElseZero(hn::And(whole >= all(-1), whole < all(size - 1)), weights[1]);
     }
-    HWY_INLINE Vec weight_after(float size) const {
-        return hn::IfThenElseZero(hn::And(whole >= all(-1), whole < all(size - 1)), part);
-    }
-    HWY_INLINE auto is_within(float size, float reach) const {
-        return hn::And(exact >= all(-reach), exact < all(size - 1 + reach));
+    HWY_INLINE auto has_both(float size) const { return hn::And(whole >= all(0), whole < all(size - 1)); }
+    HWY_INLINE auto is_within(float size) const {
+        return hn::And(exact >= all(-0.5F), exact < all(size - 0.5F));
     }
 
     Vec exact;
@@ -124,8 +124,18 @@ HWY_INLINE Vec cubic(Vec a, Vec b, Vec c, Vec d, Vec part) {
     return b + part * ((c - a) + part * ((before + before + after) - part * (before + after)));
 }
 
+// Beside this number, a whole one of less than 2^22 is the last bits. That is quicker than a conversion.
+constexpr float kWholeBase = 0x1.8p23F;
+
+HWY_INLINE Words with_base(Vec whole) {
+    return hn::BitCast(Ints(), whole + all(kWholeBase));
+}
+
+// The values lie between −1 and 256.
 HWY_INLINE void store_cut(Vec values, std::uint8_t* to) {
-    hn::StoreU(hn::DemoteTo(Bytes(), hn::ConvertTo(Ints(), values)), Bytes(), to);
+    hn::StoreU(
+        hn::TruncateTo(Bytes(), hn::BitCast(hn::RebindToUnsigned<Ints>(), with_base(hn::Trunc(values)))),
+        Bytes(), to);
 }
 
 // Calls `use(channel, values)` with each channel's outputs.
@@ -141,10 +151,15 @@ HWY_INLINE void blend(const Points& rows, const Points& columns, float height, f
             (at / kSide - (kSide / 2 - 1)) * std::int64_t{input.pitch} + (at % kSide - (kSide / 2 - 1));
         fetch_two(input.corner + from, offsets, &around[at / kSide][at % kSide]);
     }
-    const Vec weights[4] = {rows.weight_before(height) * columns.weight_before(width),
-                            rows.weight_before(height) * columns.weight_after(width),
-                            rows.weight_after(height) * columns.weight_before(width),
-                            rows.weight_after(height) * columns.weight_after(width)};
+    Vec vertical[2] = {all(1) - rows.part, rows.part};
+    Vec horizontal[2] = {all(1) - columns.part, columns.part};
+    if (kBlend == Bilinear &&
+        !hn::AllTrue(Floats(), hn::And(rows.has_both(height), columns.has_both(width)))) {
+        rows.drop_outside(vertical, height);
+        columns.drop_outside(horizontal, width);
+    }
+    const Vec weights[4] = {vertical[0] * horizontal[0], vertical[0] * horizontal[1],
+                            vertical[1] * horizontal[0], vertical[1] * horizontal[1]};
 #pragma GCC unroll 3
     for (int channel = 0; channel < kChannels; ++channel) {
         const auto at = [&](int row, int column) HWY_ATTR { return level_in(around[row][column], channel); };
@@ -161,10 +176,12 @@ HWY_INLINE void blend(const Points& rows, const Points& columns, float height, f
                 return cubic(at(row, 0), at(row, 1), at(row, 2), at(row, 3), columns.part);
             return linear(at(row, 0), at(row, 1), columns.part);
         };
-        const Vec value = kSide == 4 ? cubic(line(0), line(1), line(kSide - 2), line(kSide - 1), rows.part)
-                                     : linear(line(0), line(1), rows.part);
-        use(channel, hn::IfThenElse(hn::And(rows.is_within(height, 0.5F), columns.is_within(width, 0.5F)),
-                                    value, fill));
+        const Vec value =
+            kSide == 4 ? hn::Min(hn::Max(cubic(line(0), line(1), line(kSide - 2), line(kSide - 1), rows.part),
+                                         all(0)),
+                                 all(255))
+                       : linear(line(0), line(1), rows.part);
+        use(channel, hn::IfThenElse(hn::And(rows.is_within(height), columns.is_within(width)), value, fill));
     }
 }
 
@@ -192,9 +209,10 @@ void warp_by(const PassRow& row, std::vector<float>& scratch) {
                     (all(static_cast<float>(x_of(at))) + hn::Iota(Floats(), 0)) - all(0.5F * (width - 1));
                 rows[at] = Points(warp.row, across, down, height);
                 columns[at] = Points(warp.column, across, down, width);
-                hn::Store(hn::NearestInt(rows[at].whole) * hn::Set(Ints(), input.pitch) +
-                              hn::NearestInt(columns[at].whole),
-                          Ints(), offsets[at]);
+                hn::Store(
+                    with_base(rows[at].whole * all(static_cast<float>(input.pitch)) + columns[at].whole) -
+                        with_base(all(0)),
+                    Ints(), offsets[at]);
             }
             for (int at = 0; at < count; ++at) {
                 std::uint8_t* const to = planes.output + std::int64_t{y} * planes.width + x_of(at);
@@ -215,8 +233,8 @@ void warp_channels(const PassRow& row, std::vector<float>& scratch) {
 }
 
 bool warp_in_vectors(const PassRow& row, std::vector<float>& scratch) {
-    // The copy takes four bytes a pixel.
-    constexpr std::int32_t kLongestSide = 1 << 12;
+    // Offsets stay under 2^22.
+    constexpr std::int32_t kLongestSide = 2000;
     const Pass& pass = row.pass;
     if (pass.warp.blend == Warp::Blend::None || pass.columns.input < kLanes ||
         (pass.channels != 1 && pass.channels != 3) ||
