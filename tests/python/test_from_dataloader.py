@@ -149,7 +149,10 @@ def test_a_collate_fn_takes_samples_of_any_length(package, feedscope, photos):
     with package.Loader(Sentences(), RUN, batch_size=4, shuffle=False, collate_fn=padded) as loader:
         torch.testing.assert_close(list(loader), list(data.DataLoader(Sentences(), 4, collate_fn=padded)))
     assert feedscope.json("audit", RUN)["result"] == "clean"
-    sizes = package.Loader(photos, False, shuffle=False, transform=v2.ToImage(), collate_fn=list)
+    assert "collate_fn is padded" in feedscope("what-if", RUN, loader__workers=4, status=2).stderr
+    sizes = package.Loader(
+        photos, False, batch_size=24, shuffle=False, transform=v2.ToImage(), collate_fn=list
+    )
     assert [(picture.shape[1:], label) for picture, label in next(iter(sizes))] == [
         (picture.size[::-1], label) for picture, label in datasets.ImageFolder(photos)
     ]
@@ -184,6 +187,15 @@ def test_each_use_of_a_sample_has_its_own_draws_and_the_audit_expects_them(packa
     assert len(set(views(RUN))) == 12
     assert feedscope.json("summary", RUN)["problems"] == []
     assert len({*views(False, rank=0, world_size=2), *views(False, rank=1, world_size=2)}) == 24
+
+
+def test_ranks_with_a_distributed_sampler_and_their_own_seeds_pass_the_audit(package, feedscope, photos):
+    folder = data.Subset(datasets.ImageFolder(photos, RECIPES["timm"]), range(23))
+    for rank in (0, 1):
+        theirs = data.DataLoader(folder, 5, sampler=data.DistributedSampler(folder, 2, rank))
+        with package.Loader.from_dataloader(theirs, f"{rank}.feedscope", rank=rank, world_size=2) as ours:
+            assert sum(len(labels) for epoch in (0, 1) for _, labels in ours.epoch(epoch)) == 24
+    assert feedscope.json("audit", "0.feedscope", "1.feedscope")["result"] == "clean"
 
 
 def test_draws_follow_the_scripts_seed_and_differ_for_a_loader_made_each_epoch(package, photos):

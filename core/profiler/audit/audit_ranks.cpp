@@ -56,7 +56,8 @@ std::string mistake_of(std::span<const AuditedSession> sessions, std::size_t fir
     }
     if (a.shuffles != b.shuffles)
         return differ(a.is_watched() ? "The sampler's shuffle" : "loader.shuffle", a.shuffles, b.shuffles);
-    if (a.shuffles && !a.is_watched() && a.seed != b.seed) return differ("run.seed", a.seed, b.seed);
+    if (a.shuffles && !a.is_watched() && !a.own_sampler && a.seed != b.seed)
+        return differ("run.seed", a.seed, b.seed);
     return "";
 }
 

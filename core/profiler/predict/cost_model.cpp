@@ -185,7 +185,14 @@ CostModel measure_costs(const SessionReader& session) {
             "this session watched a PyTorch DataLoader, and only Feedscope's own loader can be replayed with "
             "other settings; its summary has advice on num_workers, with the predicted gain");
     }
-    model.reads_on_demand = std::ranges::count(session.decisions(), "reading", &Decision::topic) > 0;
+    const std::vector<Decision> decisions = session.decisions();
+    if (const auto python = std::ranges::find(decisions, "python", &Decision::topic);
+        python != decisions.end()) {
+        throw SessionError("the script's own code makes part of each batch " + python->choice +
+                           ", which cannot be replayed with other settings (" + python->reason +
+                           "). Use built-in transforms, or pass more processes to the Loader");
+    }
+    model.reads_on_demand = std::ranges::count(decisions, "reading", &Decision::topic) > 0;
     const auto first_warm = std::ranges::find_if(
         epochs,
         [longest = longest_epoch(epochs)](const EpochRecord& epoch) { return epoch.first_step >= longest; });

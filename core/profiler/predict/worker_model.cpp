@@ -198,19 +198,15 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
     return {ms, std::max(ms - steps * step, 0.0)};
 }
 
-// Threads hand a batch over without a copy, and autotuning adds some while others sleep in reads.
+// Threads share each batch's work and hand it over without a copy, so the pace is that of the tightest limit:
+// the loop, the cores, or reads on as many threads as autotuning allows. An epoch waits for its first batch.
 Duration WorkerModel::with_our_loader(double cpu, double read_share) const {
     constexpr double kTaking = 0.2;
     constexpr double kMostThreads = 32;
-    WorkerModel ours = *this;
-    ours.batch_cpu = cpu;
-    ours.batch_asleep = batch_asleep * read_share;
-    ours.batches.assign(batches.size(), cpu + ours.batch_asleep);
-    ours.sending = 0;
-    ours.receiving = kTaking;
-    const double threads =
-        std::min(std::ceil(cores * (1 + ours.batch_asleep / cpu)), std::max(kMostThreads, 4 * cores));
-    return anchored(measured_ms, played(workers, persists), ours.played(std::llround(threads), true));
+    const double reading = batch_asleep * read_share / std::max(kMostThreads, 4 * cores);
+    const double pace = std::max({step + own_wait + kTaking, (step_cpu + kTaking + cpu) / cores, reading});
+    const double ms = steps * pace + cpu / cores + reading;
+    return {ms, ms - steps * step};
 }
 
 Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {

@@ -1,5 +1,6 @@
 """Puts the engine's loader together from a source, transforms, a sampler and a collate_fn."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +12,7 @@ from torch.utils._pytree import tree_map_only
 from .. import _native
 from .._arrays import tensor_over
 from .._batch import Batch
-from .._errors import ConfigError, warn
+from .._errors import ConfigError, DataError, warn
 from .._fields import Fields, fields_of
 from .._origins import origin_in
 from .dataset import KeyedTransform, Samples, Transform, check_is_map_style
@@ -22,7 +23,7 @@ from .own_code import OwnCode, steps_of
 from .pictures import Form, form_of, picture_in, tv_tensor_name
 from .plan import Plan, is_batch_wide, members_of, name_of, plan_of, split_keyed
 from .seeding import Seeder
-from .settings import overrides_of
+from .settings import overrides_of, toml_of
 from .stage import Processes, Stage
 from .values import class_numbers_of, parts_of, tensor_of
 
@@ -40,7 +41,14 @@ class Stored:
         return dict(zip(self._names, map(tensor_over, self._parts.read(index)), strict=True))
 
     def first_picture(self) -> torch.Tensor:
-        fields = self[0]
+        """The first that is readable, if the others are to be skipped."""
+        for index in range(len(self) - 1 if self._parts.skips() else 0):
+            with contextlib.suppress(DataError):
+                return self._picture(index)
+        return self._picture(len(self) - 1 if self._parts.skips() else 0)
+
+    def _picture(self, index: int) -> torch.Tensor:
+        fields = self[index]
         return fields.get("image", fields[self._names[0]])
 
 
@@ -70,12 +78,9 @@ class Assembly:
             raise ConfigError(f"expected 0 or more processes, found {processes.count!r}")
         self.order, self.collate = order, collate
         self._processes, self._keyed = processes, keyed
-        self._settings = dict(settings)
-        if order:
-            # The default policy needs to know the next epoch's order.
-            usual = {"policy": "fill", "shuffle": order.shuffles, "drop_last": False}
-            self._settings = usual | self._settings
-        self._overrides = overrides_of(self._settings)
+        # The default policy needs to know the next epoch's order.
+        usual = {"policy": "fill", "shuffle": order.shuffles, "drop_last": False} if order else {}
+        self._overrides = overrides_of(usual | dict(settings))
         if order and "loader.shuffle=true" in overrides_of(settings):
             raise ConfigError("a sampler gives the order, so shuffle=True cannot go with it")
         self.parts: _native.Parts
@@ -110,8 +115,8 @@ class Assembly:
         """`transforms` replace the source's own."""
         members = list(members_of(transforms or []))
         has_objects = any(map(callable, members))
-        given = {} if transforms is None else {"transform": [] if has_objects else members}
-        self.parts = _native.Parts.of_path(os.path.expanduser(path), self._overrides + overrides_of(given))
+        given = [] if transforms is None else [f"transform={toml_of([] if has_objects else members)}"]
+        self.parts = _native.Parts.of_path(os.path.expanduser(path), self._overrides + given)
         self.dataset = stored = Stored(self.parts)
         form = form_of(stored.first_picture(), is_stored=True) if has_objects else Form("other")
         plan = self._make_plan(transforms or [], form)
@@ -156,7 +161,7 @@ class Assembly:
     def open_pictures(self, dataset: Any, plan: Plan, files: list[tuple[str, int]] | None) -> None:
         """For a known dataset of PIL pictures and labels. The caller says what must stay."""
         self.plan, self._may_be_refilled = plan, False
-        if files:
+        if files and not (self._needs_python() and self._processes.count):
             self._overrides.insert(0, "loader.workers=auto")
         self._open_samples(dataset, has_files=bool(files))
         if files:
@@ -173,7 +178,7 @@ class Assembly:
         for name, part in parts_of(sample).items():
             plane = class_numbers_of(part) if name in ("1", "mask") else None
             is_mask = plane is not None and picture is not None and plane.shape == picture.shape[-2:]
-            if is_mask and (self.plan.rest or self.collate):
+            if is_mask and self._needs_python():
                 raise self._unmoved()
             if tv_tensor_name(part) not in ("", "Image") and not is_mask:
                 raise ConfigError(
@@ -198,7 +203,7 @@ class Assembly:
     def _finish_rows(self) -> None:
         """The engine makes batches with the built-in transforms, and Python does the rest on their rows."""
         plan = self.plan
-        self.parts.set(overrides_of({"transform": plan.built_in}))
+        self.parts.set([f"transform={toml_of(plan.built_in)}"])
         if self._needs_python():
             self._add_stage(OwnCode(form=plan.form, steps=steps_of(plan.rest, len(plan.built_in))))
 
@@ -231,13 +236,17 @@ class Assembly:
         device = self.parts.device(Torch())
         self._device = device if device.startswith("cuda") else "cpu"
         # The determinism guard would call code twice that may count its calls.
-        own = {"loader.device": "cpu", "guards.determinism": False}
+        self.parts.set(["loader.device=cpu", "guards.determinism=false"])
         if count := self._processes.count:
             # A thread waits for each process.
             threads = count + (len(os.sched_getaffinity(0)) if code.dataset is None else 1)
-            self.parts.set(overrides_of({"workers": threads, "prefetch": 2 * count + 1}) + self._overrides)
-        self.parts.set(overrides_of(own))
-        self.parts.read_within_epochs() if count else self.parts.read_on_demand()
+            asked = [
+                each for each in self._overrides if each.startswith(("loader.workers", "loader.prefetch"))
+            ]
+            self.parts.set([f"loader.workers={threads}", f"loader.prefetch={2 * count + 1}", *asked])
+            self.parts.read_within_epochs()
+        else:
+            self.parts.read_on_demand()
         self.stage, self._transform = Stage(code, self._processes, self.parts.names()), None
 
     def build(self) -> _native.Loader:
