@@ -14,9 +14,15 @@ inline constexpr double kOnlyAWord = std::numeric_limits<double>::infinity();
 // Of `interpolation`, numbered as Pillow and torchvision do.
 inline constexpr double kNearest = 0;
 inline constexpr double kBilinear = 2;
+inline constexpr double kBicubic = 3;
+inline constexpr double kNearestExact = 10;
+inline constexpr double kEitherSmooth = 11;  // bilinear or bicubic, drawn each time
 
 // No parameter makes a transform write or add a value beyond this, either way.
 inline constexpr double kLargestTransformValue = 1e7;
+
+// Of a soft label.
+inline constexpr int kMostMixedClasses = 1'000'000;
 
 struct ParameterSpec {
     // Another way to write one value.
@@ -42,13 +48,16 @@ struct ParameterSpec {
 // name.
 struct TransformSpec {
     // Where a new one goes among a pipeline's others.
-    enum class Place { Resize, Crop, Middle, Normalize, Last };
+    enum class Place { Resize, Crop, Middle, Normalize, Last, Mix };
 
     std::string_view op;
     std::vector<ParameterSpec> parameters;
     Place place = Place::Middle;
-    bool takes_formula = false;   // as `value`
-    bool is_geometric = false;    // it moves pixels, and the mask with them
+    bool takes_formula = false;    // as `value`
+    bool is_geometric = false;     // it moves pixels, and the mask with them
+    bool draws_its_own_p = false;  // otherwise, if it has a `p`, the chain draws whether it runs
+    bool moves_by_chance =
+        false;  // some draws move pixels and others change them, so it cannot take a mask along
     bool crops_any_area = false;  // so that as the first transform it spares a JPEG decoder much of its work
 
     // These take completed settings.
@@ -61,6 +70,8 @@ struct TransformSpec {
                   std::span<const StepSettings> others) = [](StepSettings&, std::span<const StepSettings>) {};
 
     bool has_size() const noexcept { return place <= Place::Crop; }
+    // It acts on a finished batch, and is in no field's chain.
+    bool mixes() const noexcept { return place == Place::Mix; }
     // Throws ConfigError with the nearest valid name.
     const ParameterSpec& parameter(std::string_view name) const;
 };

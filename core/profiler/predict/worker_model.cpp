@@ -198,6 +198,17 @@ Duration WorkerModel::played(std::int64_t num_workers, bool persistent) const {
     return {ms, std::max(ms - steps * step, 0.0)};
 }
 
+// Threads share each batch's work and hand it over without a copy, so the pace is that of the tightest limit:
+// the loop, the cores, or reads on as many threads as autotuning allows. An epoch waits for its first batch.
+Duration WorkerModel::with_our_loader(double cpu, double read_share) const {
+    constexpr double kTaking = 0.2;
+    constexpr double kMostThreads = 32;
+    const double reading = batch_asleep * read_share / std::max(kMostThreads, 4 * cores);
+    const double pace = std::max({step + own_wait + kTaking, (step_cpu + kTaking + cpu) / cores, reading});
+    const double ms = steps * pace + cpu / cores + reading;
+    return {ms, ms - steps * step};
+}
+
 Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {
     return anchored({measured_ms, wait_share * measured_ms}, played(workers, persists),
                     played(num_workers, persistent));
