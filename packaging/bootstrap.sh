@@ -16,6 +16,8 @@ usage: packaging/bootstrap.sh COMMAND
 
   FEEDSCOPE_PYTHON=PATH     take LibTorch from this Python's torch, instead of installing it in .venv
   FEEDSCOPE_INSTALL_SSHD=1  install openssh-server, without which the tests of ssh are skipped
+  FEEDSCOPE_INSTALL_NGINX=1 install nginx, without which the tests and the benchmark of remote data are skipped
+  FEEDSCOPE_WEED=PATH       SeaweedFS's weed, if it is not on PATH; without it, those of S3 are skipped
   FEEDSCOPE_CUDA=ON|OFF     insist on the CUDA path, or leave it out; by default it is built if it can be
 EOF
 }
@@ -30,8 +32,12 @@ debian_packages=(
     qt6-base-dev qt6-qpa-plugins libqcustomplot-dev libqcustomplot2.1-qt6 fonts-dejavu-core
     libsqlite3-dev libjpeg62-turbo-dev libspng-dev libexif-dev zlib1g-dev libssl-dev libhwy-dev
     libwebp-dev libgif-dev libtiff-dev libavif-dev libstb-dev libarchive-dev libcsv-dev libicu-dev
-    libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libfmt-dev dataset-fashion-mnist
+    libcurl4-openssl-dev libpugixml-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libfmt-dev
+    ca-certificates dataset-fashion-mnist
 )
+# Installing a server starts it on most desktops, which running the tests must not do unasked.
+[[ -z ${FEEDSCOPE_INSTALL_SSHD:-} ]] || debian_packages+=(openssh-server)
+[[ -z ${FEEDSCOPE_INSTALL_NGINX:-} ]] || debian_packages+=(nginx libnginx-mod-http-echo openssl)
 # These go with the torch that is linked: pip must not replace a user's own.
 torch_packages=(torch==2.11.0 numpy)
 tool_packages=('nanobind>=3,<4' nanobind-backend)
@@ -114,9 +120,7 @@ test)
     torch_packages+=(torchvision==0.26.0 accelerate==1.16.0 transformers==5.27.1 lightning==2.6.6 timm==1.0.32
         torchdata==0.11.0 datasets==5.2.0 albumentations==2.0.8)
     debian_packages+=(poppler-utils)
-    # Installing openssh-server starts it on most desktops, which running the tests must not do unasked.
-    [[ -z ${FEEDSCOPE_INSTALL_SSHD:-} ]] || debian_packages+=(openssh-server)
-    tool_packages+=(pytest numpy pillow safetensors pandas webdataset)
+    tool_packages+=(pytest numpy pillow safetensors pandas webdataset boto3)
     set_up
     build all
     ctest --test-dir "$root/build" --output-on-failure --no-tests=error --verbose --parallel 2
@@ -129,7 +133,7 @@ lint)
     "$venv_python" "$root/.ci/lint" "$@"
     ;;
 bench)
-    torch_packages+=(torchvision==0.26.0)
+    torch_packages+=(torchvision==0.26.0 webdataset boto3)
     set_up
     build feedscope feedscope-gui feedscope_python library_bench loader_bench window_bench
     missed=0
@@ -139,6 +143,7 @@ bench)
     "$torch_python" "$root/tests/bench/diagnosis.py" "${1:-}" || missed=1
     PYTHONPATH=$root/build/python "$torch_python" "$root/tests/bench/script.py" "${1:-}" || missed=1
     "$torch_python" "$root/tests/bench/overhead.py" "${1:-}" || missed=1
+    PYTHONPATH=$root/build/python "$torch_python" "$root/tests/bench/remote.py" "${1:-}" || missed=1
     if [[ -f $root/build/core/kernels.fatbin ]]; then
         "$torch_python" "$root/tests/bench/kernel_instructions.py" || missed=1
     fi
