@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from program import OWN_MOUNTS, PACKAGE, ROOT, Feedscope
+from remote_data import Stores
+from store_servers import NO_NGINX, NO_WEED, seaweed
 
 sys.path.insert(0, str(PACKAGE))
 FIXTURES = ROOT / "tests/fixtures"
@@ -75,6 +78,22 @@ def refused(package):
         return str(refusal.value)
 
     return message
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if NO_WEED:
+        pytest.skip(NO_WEED)
+    with seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def stores(request, feedscope, monkeypatch):
+    if NO_NGINX:
+        pytest.skip(NO_NGINX)
+    with contextlib.ExitStack() as servers:
+        yield Stores(feedscope, monkeypatch, servers, lambda: request.getfixturevalue("s3"))
 
 
 @pytest.fixture

@@ -64,7 +64,9 @@ def ssh_server(folder):
         UserKnownHostsFile {folder}/known_hosts
         ProxyCommand {sys.executable} -IS {__file__} wire {folder} {port}
     """)
-    server = subprocess.Popen([SSHD, "-D", "-e", "-f", folder / "sshd_config"], stderr=subprocess.PIPE, text=True)
+    server = subprocess.Popen(
+        [SSHD, "-D", "-e", "-f", folder / "sshd_config"], stderr=subprocess.PIPE, text=True
+    )
     try:
         while "listening" not in (line := server.stderr.readline()):
             assert line, "sshd did not start"

@@ -251,18 +251,18 @@ async def narrow_wire(port, server_port, bandwidth):
 class Seaweed(Server):
     client: object  # boto3's
 
-    def put(self, key, content, bucket=BUCKET):
-        self.client.put_object(Bucket=bucket, Key=key, Body=content)
+    def put(self, key, content):
+        self.client.put_object(Bucket=BUCKET, Key=key, Body=content)
 
-    def upload(self, folder, prefix, bucket=BUCKET):
+    def upload(self, folder, prefix):
         """Copies a folder's files, and gives the copy's URL."""
 
         def put(file):
-            self.put(f"{prefix}/{file.relative_to(folder)}", file.read_bytes(), bucket)
+            self.put(f"{prefix}/{file.relative_to(folder)}", file.read_bytes())
 
         with concurrent.futures.ThreadPoolExecutor(8) as pool:
             list(pool.map(put, (file for file in Path(folder).rglob("*") if file.is_file())))
-        return f"s3://{bucket}/{prefix}"
+        return f"s3://{BUCKET}/{prefix}"
 
 
 def s3_client(url):
@@ -279,22 +279,22 @@ def s3_client(url):
     config = botocore.config.Config(
         proxies={}, signature_version="s3v4", defaults_mode="legacy", s3={"addressing_style": "path"}
     )
-    client = session.client("s3", endpoint_url=url, config=config)
-    # Asking leave to send each small body makes an upload many times slower.
-    client.meta.events.register("before-sign.s3", lambda request, **_: request.headers.__delitem__("Expect"))
-    return client
+    return session.client("s3", endpoint_url=url, config=config)
 
 
 @contextlib.contextmanager
 def seaweed(folder):
-    """SeaweedFS's S3 with two empty buckets: BUCKET needs KEYS, and anyone may read "public"."""
+    """SeaweedFS's S3 with an empty BUCKET. It needs KEYS, except to read what is under public/.
+
+    Version 4.18 holds back all uploads but the first until it is 15 s old, so tests should share one.
+    """
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     folder = Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
     identities = [
         {"name": "tests", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]},
-        {"name": "anonymous", "actions": ["Read:public", "List:public"]},
+        {"name": "anonymous", "actions": [f"{action}:{BUCKET}/public/*" for action in ("Read", "List")]},
     ]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
@@ -308,8 +308,7 @@ def seaweed(folder):
         with running(command, folder, ports["s3.port"]) as process:
             url = f"http://{HOST}:{ports['s3.port']}"
             server = Seaweed(url, [process], s3_client(url))
-            for bucket in (BUCKET, "public"):
-                server.client.create_bucket(Bucket=bucket)
+            server.client.create_bucket(Bucket=BUCKET)
             yield server
     finally:
         for port in ports.values():
