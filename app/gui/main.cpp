@@ -6,6 +6,7 @@
 #include <QSettings>
 #include <QSocketNotifier>
 #include <clocale>
+#include <csignal>
 #include <thread>
 
 #include "feedscope/base/error.h"
@@ -32,10 +33,13 @@ std::filesystem::path examplesFolder() {
     return weakly_canonical(programs / FEEDSCOPE_EXAMPLES_FROM_PROGRAMS, absent);
 }
 
-// A descriptor that becomes readable on SIGINT or SIGTERM.
+// A descriptor that becomes readable on SIGINT, SIGTERM or SIGHUP.
 int watchForSignals() {
     static const int descriptor = eventfd(0, EFD_CLOEXEC);
-    feedscope::on_stop_signal([](int) { eventfd_write(descriptor, 1); });
+    const auto note = +[](int) { eventfd_write(descriptor, 1); };
+    feedscope::on_stop_signal(note);
+    // A closing terminal may send it twice, and under nohup it stays ignored.
+    if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
     return descriptor;
 }
 

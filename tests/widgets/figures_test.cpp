@@ -309,6 +309,92 @@ private slots:
         QCOMPARE(tileTexts(user, "figure")[3], "170");
     }
 
+    void memoryIsChartedFromEachReadingOnAndEndsAtItsFigure() {
+        const Scratch folder;
+        test::ScriptSession run(folder / "run.feedscope", test::watched_run());
+        run.wait = 190 * test::kMs;
+        for (const int epoch : {0, 1}) run.add_steps(epoch, 30);
+        run.recorder().add_loop_records({.memory = {{0.1, 0, 0, 2, 8 * kMiB, 120 * kMiB},
+                                                    {0.3, 0, -1, 1, 14 * kMiB, 180 * kMiB},
+                                                    {0.2, 0, 1, 3, 8 * kMiB, 120 * kMiB},
+                                                    {2.0, 0, -1, 1, 17 * kMiB, 190 * kMiB},
+                                                    {4.1, 0, 0, 2, 11 * kMiB, 140 * kMiB},
+                                                    {6.5, 1, 0, 4, 7 * kMiB, 125 * kMiB},
+                                                    {7.6, 1, -1, 1, 12 * kMiB, 195 * kMiB}}});
+        WindowUser user;
+        user.openSession(run.finish());
+        QCOMPARE(tileTexts(user, "figure")[3], "440");
+        user.showPage(PageId::Tiers);
+        const Chart& total = user.find<ChartView>("totalMemory")->chart();
+        EVENTUALLY(!total.series.empty());
+        const auto mib_at = [](const Chart& chart, double seconds) {
+            const auto column = std::ranges::upper_bound(chart.columns, seconds, {}, &Column::to);
+            return chart.series[0].values.at(column - chart.columns.begin()).value_or(0) / kMiB;
+        };
+        QCOMPARE(total.marks.at(1).x, 6.0);
+        QVERIFY(total.x.high > 11.99);
+        for (const auto& [seconds, mib] : {std::pair(1, 420), {3, 430}, {5, 450}, {7, 435}, {11, 440}})
+            QCOMPARE(mib_at(total, seconds), mib);
+        QVERIFY(user.find<ListingView>("processes")
+                    ->listing()
+                    .heading.caption.starts_with("440 MiB in all, 450 MiB at"));
+
+        const Chart& workers = user.find<ChartView>("eachWorker")->chart();
+        QVERIFY(mib_at(workers, 3) == 8 && mib_at(workers, 6) == 11 && mib_at(workers, 11) == 7);
+        const std::vector<Point> line = outline(workers, workers.series[0]);
+        QVERIFY(std::ranges::any_of(
+            line, [](const Point& point) { return point.x == 6.5 && std::isnan(point.y); }));
+        QCOMPARE(cellAt(user, "processes", "worker 0", 2), "3.00 MiB in 4.00 s, in an earlier process");
+        for (QWidget* part : user.window.findChildren<QWidget*>())
+            QVERIFY(!part->isVisible() || test::paintedText(*part) != "Policy");
+    }
+
+    void aScriptsSettingsStayWholeAndEmptyPanelsGiveWay() {
+        const Scratch folder;
+        WindowUser user;
+        user.openSession(eventfulScript(folder, "before.feedscope", 1));
+        user.openSession(eventfulScript(folder, "after.feedscope", 2));
+        user.showPage(PageId::Compare);
+        EVENTUALLY(user.find<QWidget>("comparedLoss")->isVisible());
+        QVERIFY(!user.find<QWidget>("comparedHitRate")->isVisible());
+        QVERIFY(!user.text("compareVerdict").startsWith(user.text("compareHeadline").chopped(1)));
+        QVERIFY(test::paintedText(*user.find<ListingView>("loaderSettings")->viewport())
+                    .contains("persistent_workers"));
+        QVERIFY(test::paintedText(*user.find<ListingView>("scriptFacts")->viewport())
+                    .contains("SequentialSampler"));
+    }
+
+    void aLowChartsLabelsDoNotTouch() {
+        ChartView view({42, 20, 24, 17});
+        view.setHeadingShown(false);
+        view.present({.y = value_axis(0, 200, 4)});
+        view.show();
+        for (const auto& [height, labels] : {std::pair(65, 3U), {200, 5U}}) {
+            view.resize(400, height);
+            view.grab();
+            EVENTUALLY(view.labelledRows().size() == labels);
+        }
+    }
+
+    void aScriptsRunIsNamedByItsWorkersAloneAndKeepsItsNameAndHost() {
+        const Scratch folder;
+        const auto recorded = [&](std::int64_t workers) {
+            RunInfo info = test::watched_run();
+            info.watched.num_workers = workers;
+            if (workers == 0) info.watched.prefetch_factor = 0, info.watched.start_method.clear();
+            test::ScriptSession run(folder / fmt::format("{}.feedscope", workers), info);
+            for (const int epoch : {0, 1}) run.add_steps(epoch, 30);
+            return run.finish();
+        };
+        WindowUser user;
+        user.openSession(recorded(2));
+        user.openSession(recorded(0));
+        EVENTUALLY(user.find<SessionView>("sessions")->model()->index(0, 0).data() ==
+                   "train · num_workers=0");
+        QCOMPARE(listedSessions(user).count("train"), 2);
+        QCOMPARE(listedSessions(user).count("box"), 2);
+    }
+
     void aLongFirstStepIsNotCalledWaitingForData() {
         const Scratch folder;
         test::ScriptSession run(folder / "run.feedscope", test::watched_run());

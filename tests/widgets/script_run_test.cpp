@@ -1,9 +1,12 @@
 #include <QProcess>
 #include <QScrollBar>
 #include <QSettings>
+#include <csignal>
 
 #include "cut_text.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/session/database.h"
+#include "feedscope/session/tables.h"
 #include "fixtures.h"
 #include "script_session.h"
 #include "script_user.h"
@@ -118,6 +121,66 @@ private slots:
         later.click("tryAdvice");
         EVENTUALLY(later.shows("trialQuestion"));
         QCOMPARE(later.find<QPlainTextEdit>("trialCommand")->toPlainText(), command);
+    }
+
+    void aTrialOfAnEditedScriptSaysSoAndIsNotPutOnRecord() {
+        if (qEnvironmentVariableIsEmpty("FEEDSCOPE_TEST_PYTHON"))
+            QSKIP("FEEDSCOPE_TEST_PYTHON names no interpreter");
+        const Scratch folder;
+        const fs::path script = scriptWithPython(folder, R"(exec "$FEEDSCOPE_TEST_PYTHON" "$@")");
+        write_file(script, kSlowScript);
+        ScriptUser user;
+        user.dropAndRun(script);
+        QTRY_VERIFY_WITH_TIMEOUT(user.seesTheEnd("Finished") && user.shows("tryBest"), 3 * test::kPatience);
+        write_file(script, qt(std::string(kSlowScript)).remove("        time.sleep(0.01)\n").toStdString());
+        user.press(QKeySequence("Alt+T"));
+        EVENTUALLY(user.shows("trialQuestion"));
+        QVERIFY(user.sees("trialWarning", "You have edited train.py"));
+        user.click("startTrial");
+        QTRY_VERIFY_WITH_TIMEOUT(user.shows("compareHeadline"), 3 * test::kPatience);
+        EVENTUALLY(user.shows("changedSettings") && !user.rows("changedSettings").empty());
+        const std::vector<Cell> last = user.rows("changedSettings").back().cells;
+        QVERIFY(last[0].text == "train.py" && last[2].text == "edited");
+        QVERIFY(user.text("compareWarnings").contains("The code differs too"));
+        QVERIFY(!user.window.workspace().overview()->trial);
+        EVENTUALLY(user.find<QAbstractItemView>("sessions")
+                       ->model()
+                       ->index(0, 0)
+                       .data(Qt::ToolTipRole)
+                       .toString()
+                       .contains(", edited"));
+    }
+
+    void aScriptThatCatchesTheInterruptionIsStillStopped() {
+        if (qEnvironmentVariableIsEmpty("FEEDSCOPE_TEST_PYTHON"))
+            QSKIP("FEEDSCOPE_TEST_PYTHON names no interpreter");
+        const Scratch folder;
+        const fs::path script = scriptWithPython(folder, R"(exec "$FEEDSCOPE_TEST_PYTHON" "$@")");
+        folder.write("loop.py",
+                     qt(std::string(kSlowScript)).replace("range(2)", "range(2000)").toStdString());
+        write_file(script, "try: import loop\nexcept KeyboardInterrupt: print('saved')\n");
+        ScriptUser user;
+        user.dropAndRun(script);
+        QTRY_VERIFY_WITH_TIMEOUT(user.output().contains("epoch 0"), 3 * test::kPatience);
+        user.click("stop");
+        EVENTUALLY(user.seesTheEnd("Stopped"));
+        QVERIFY(user.output().contains("saved"));
+    }
+
+    void whatIfCannotTellWhereTheVerdictCannot() {
+        const Scratch folder;
+        const fs::path session = recordedElsewhere(folder, host_name());
+        Database(session, Database::Access::Write)
+            .execute_script(
+                "UPDATE epochs SET collate_wait_ms = 10000; UPDATE costs SET queued_ns = 1e10 WHERE task = "
+                "'loop'");
+        insert(Database(session, Database::Access::Write),
+               PredictionRecord{"train", "", "num_workers=2", {100}});
+        ScriptUser user;
+        user.openSession(session);
+        QVERIFY(user.text("verdict").contains("too busy to tell why"));
+        user.showPage(PageId::WhatIf);
+        QVERIFY(user.sees("forecast", "Cannot tell"));
     }
 
     void openingRunsNothingAndTheCommandIsKeptForEachScript() {
@@ -277,15 +340,23 @@ until [ -e go ]; do sleep 0.05; done; printf '\r100%%\n')"));
         QVERIFY(!isAlive(user.output().trimmed()));
     }
 
+    void theProgramRunsAScriptAndASignalEndsBothWithoutAsking_data() {
+        QTest::addColumn<int>("number");
+        QTest::newRow("SIGTERM") << SIGTERM;
+        QTest::newRow("SIGHUP") << SIGHUP;
+    }
     void theProgramRunsAScriptAndASignalEndsBothWithoutAsking() {
+        QFETCH(int, number);
         const Scratch folder;
         const fs::path script = scriptWithPython(folder, "echo $$ $4 >new; mv new started; exec sleep 600");
         QProcess window;
+        window.setChildProcessModifier(
+            [] { std::signal(SIGHUP, SIG_DFL); });  // the tests may run under nohup
         window.start(FEEDSCOPE_PROGRAM, {qt(script.native()), "--run", "--set", "num_workers=5"});
         EVENTUALLY(exists(folder / "started"));
         const QStringList started = qt(read_file(folder / "started")).trimmed().split(' ');
         QCOMPARE(started.value(1), "num_workers=5");
-        window.terminate();
+        kill(static_cast<pid_t>(window.processId()), number);
         QVERIFY(window.waitForFinished(test::kPatience));
         QVERIFY(window.exitCode() == 130 && !isAlive(started[0]));
     }

@@ -2,6 +2,7 @@
 #include <QSpinBox>
 #include <numeric>
 
+#include "cut_text.h"
 #include "feedscope/block/npy_writer.h"
 #include "feedscope/inspect/view_batch.h"
 #include "feedscope/pages/tiers/tier_memory.h"
@@ -231,6 +232,7 @@ private slots:
 
         user.showPage(PageId::Latency);
         EVENTUALLY(cellsOf(user, "latencyMeasures").contains("One __getitem__|240|2.00|4.00|"));
+        QVERIFY(!user.find<QWidget>("latencyByTier")->isVisible());
         user.clickRow("latencyMeasures", 3);
         EVENTUALLY(qt(chartOf(user, "histogram").why_empty).contains("not known apart"));
         user.showPage(PageId::Data);
@@ -454,6 +456,8 @@ private slots:
         WindowUser user;
         user.openSession(quick.finish());
         EVENTUALLY(user.text("rankVerdict").contains("ank 1"));
+        EVENTUALLY(test::paintedText(*user.find<QAbstractItemView>("sessions")->viewport())
+                       .contains("epoch 1 Rank 0 · Finished"));
 
         // The open rank has ended, and the other goes on.
         user.showPage(PageId::Guards);

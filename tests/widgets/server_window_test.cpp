@@ -133,6 +133,8 @@ private slots:
         EVENTUALLY(user.output() == "begun\n");
         server.goDown();
         EVENTUALLY(user.sees("runLink", "No answer from box"));
+        user.click("stop");
+        QVERIFY(user.text("state").endsWith("Stop again leaves it running"));
 
         user.press(QKeySequence("Ctrl+Q"));
         user.click("leaveRunning");

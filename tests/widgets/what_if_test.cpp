@@ -321,6 +321,11 @@ private slots:
         const Listing listing = past_predictions(entries, "", 0).listing;
         QCOMPARE(listing.rows.size(), 5U);
         VERIFY_CONTAINS(listing.heading.caption, "over 3 trials: 4.0% in throughput, 1.0 points");
+
+        std::vector mixed = entries;
+        mixed.push_back({.file = "script", .trial = TrialRun{.outcome = {{{}, 0.4}}, .is_watched = true}});
+        QCOMPARE(past_predictions(mixed, "", 0).listing.heading.caption, listing.heading.caption);
+        VERIFY_CONTAINS(past_predictions(mixed, "", 0, true).listing.heading.caption, "over 1 trial: 40.0%");
     }
 };
 

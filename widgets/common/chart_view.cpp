@@ -18,8 +18,32 @@ protected:
     QRect clipRect() const override { return mParentPlot->viewport(); }
 };
 
+// Leaves out those levels whose labels would touch.
+class SpacedTicker : public QCPAxisTickerText {
+public:
+    explicit SpacedTicker(const QCPAxis& axis) : axis_(axis) {}
+
+protected:
+    QVector<double> createTickVector(double step, const QCPRange& range) override {
+        const QVector<double> all = QCPAxisTickerText::createTickVector(step, range);
+        if (axis_.orientation() == Qt::Horizontal) return all;
+        // Ticks are chosen before the plot is laid out.
+        const QMargins margins = axis_.axisRect()->margins();
+        const int height = axis_.parentPlot()->viewport().height() - margins.top() - margins.bottom();
+        const double least = range.size() * QFontMetrics(fontOf(Type::Axis)).ascent() / std::max(height, 1);
+        QVector<double> kept;
+        for (const double at : all) {
+            if (range.contains(at) && (kept.isEmpty() || at - kept.back() >= least)) kept << at;
+        }
+        return kept;
+    }
+
+private:
+    const QCPAxis& axis_;
+};
+
 void applyAxis(QCPAxis& target, const ChartAxis& axis, bool visible) {
-    auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+    auto ticker = QSharedPointer<SpacedTicker>::create(target);
     for (const Tick& tick : axis.ticks) ticker->addTick(tick.at, qt(tick.label));
     const bool is_x = target.orientation() == Qt::Horizontal;
     target.setTicker(ticker);
@@ -203,6 +227,12 @@ QWidget* ChartView::canvas() const {
 
 QPoint ChartView::pointAt(double x) const {
     return {qRound(plot_->xAxis->coordToPixel(x)), plot_->axisRect()->center().y()};
+}
+
+std::vector<int> ChartView::labelledRows() const {
+    std::vector<int> rows;
+    for (const double at : plot_->yAxis->tickVector()) rows.push_back(qRound(plot_->yAxis->coordToPixel(at)));
+    return rows;
 }
 
 void ChartView::redraw() {

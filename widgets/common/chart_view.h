@@ -60,6 +60,8 @@ public:
     // The widget that takes the pointer, and the point in it halfway up the plot at `x`.
     QWidget* canvas() const;
     QPoint pointAt(double x) const;
+    // Where in it the y axis has labels, from the bottom up.
+    std::vector<int> labelledRows() const;
 
 signals:
     void chosen(const feedscope::Link& link);

@@ -176,6 +176,7 @@ QLayout* ComparePage::resultsRow() {
     QVBoxLayout* charts = panel({}, 4);
     for (ChartView* chart : charts_) {
         chart->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+        chart->setMinimumHeight(72);
         charts->addWidget(chart, 1);
     }
     ChartView::zoomTogether({charts_.begin(), charts_.end()}, kFinestEpochs);
@@ -277,7 +278,8 @@ void ComparePage::present(std::shared_ptr<const Comparison> comparison) {
     comparison_ = std::move(comparison);
     accent_->setInk(verdict_ink(*comparison_));
     headline_->setText(qt(comparison_->headline));
-    verdict_->present(qt(comparison_->verdict));
+    // The sentence stands alone in a terminal, and may begin with the headline.
+    verdict_->present(qt(comparison_->verdict).remove(qt(comparison_->headline).chopped(1) + ": "));
     interval_->present(*comparison_);
     QStringList warnings;
     for (const std::string& warning : comparison_->warnings) warnings << qt(warning);
@@ -290,8 +292,7 @@ void ComparePage::present(std::shared_ptr<const Comparison> comparison) {
     for (std::size_t i = 0; i < charts_.size(); ++i) {
         const Chart& chart = comparison_->charts.at(i);
         charts_[i]->present(chart);
-        charts_[i]->setMinimumHeight(chart.why_empty.empty() ? 72 : 44);
-        charts_[i]->setMaximumHeight(chart.why_empty.empty() ? QWIDGETSIZE_MAX : 44);
+        charts_[i]->setVisible(i == 0 || chart.why_empty.empty());
     }
     highlightSteps();
     export_->setEnabled(true);

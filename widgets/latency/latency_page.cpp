@@ -113,8 +113,10 @@ QWidget* LatencyPage::rightColumn() {
     plot->addWidget(meaning_);
     QVBoxLayout* column = tightColumn();
     column->addLayout(plot, 8);
-    column->addWidget(Patch::rule(Qt::Horizontal));
-    by_tier_.addTo(column, 0);
+    QVBoxLayout* tiers = tightColumn();
+    tiers->addWidget(Patch::rule(Qt::Horizontal));
+    by_tier_.addTo(tiers, 0);
+    column->addWidget(holding(tiers));
 
     column->addWidget(Patch::rule(Qt::Horizontal));
     by_epoch_.addTo(column, 5);
@@ -149,6 +151,7 @@ std::optional<StepRange> LatencyPage::scope() const {
 void LatencyPage::refresh() {
     if (!isVisible() || !workspace().overview()) return;
     const QString by_stage = qt(workspace().overview()->verdict.by_stage);
+    by_tier_.rows->parentWidget()->setVisible(workspace().overview()->info.offers().tiers);
     waiting_row_->setVisible(!by_stage.isEmpty());
     waiting_->present(
         by_stage + tr(" The times below can rank the stages otherwise: they include work that nobody waited "

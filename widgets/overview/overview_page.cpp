@@ -307,6 +307,8 @@ void OverviewPage::presentLoop(const Overview& overview) {
     views_row_->setVisible(
         !overview.views.views.empty() &&
         (is_tall || (!has_problems && !overview.stall && !overview.verdict.line && !has_work)));
+    // Below the ranks a small window scrolls anyway.
+    steps_->setMinimumHeight(overview.ranks ? 124 : 88);
     ranks_->setVisible(overview.ranks.has_value());
     if (overview.ranks) ranks_->present(*overview.ranks);
 }

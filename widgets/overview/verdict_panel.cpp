@@ -18,7 +18,7 @@ VerdictPanel::VerdictPanel(WindowContext& context)
       show_line_(new LinkButton("showLine", tr("Show the line"), tr("See this line on the Code page"))),
       advice_(named("bestChange", new Paragraph(Type::Body, Ink::Secondary, 3))),
       explore_(smallButton("whatIfBest", tr("What if…"), tr("See this change on the What if page"))),
-      try_(smallButton("tryBest", tr("Try it"), tr("Run it again with this change"))),
+      try_(smallButton("tryBest", tr("Try it"), tr("Run it again with this change (Alt+T)"))),
       apply_(smallButton("applyBest", tr("Apply"), tr("Write this change into the open pipeline"))),
       copy_(smallButton("copyBest", tr("Copy"), tr("Copy this change, to make it in the script"))),
       commands_(commands(context)),
@@ -56,6 +56,7 @@ VerdictPanel::VerdictPanel(WindowContext& context)
 
 QWidget* VerdictPanel::commands(WindowContext& context) {
     try_->setDefault(true);
+    try_->setShortcut(tr("Alt+T"));
     connect(apply_, &QPushButton::clicked, this, [this, &context] {
         if (context.workspace.apply(best_change_))
             emit context.workspace.announced({Notice::Level::Note, "Applied", best_change_.front()});

@@ -1,5 +1,7 @@
 #include "widgets/script/script_trials.h"
 
+#include <fmt/format.h>
+
 #include <QApplication>
 #include <QDialog>
 #include <QDialogButtonBox>
@@ -93,12 +95,19 @@ void ScriptTrials::ask(const ScriptForm& form, bool is_as_run, const Advice& adv
     if (QApplication::activeModalWidget()) return;  // as after a double click
     ScriptCommand command = form.command();
     command.steps = plan.steps;
-    command.prediction = plan.prediction;
+    const bool is_edited = !command.host && !plan.edited.empty();
+    if (!is_edited) command.prediction = plan.prediction;
     QStringList warning{
         tr("The script runs from its start, and writes whatever it writes: it may replace checkpoints and "
            "add to logs."),
         tr("It is ended after %1, which should take %2 s after its start-up.")
             .arg(qt(format_counted(plan.steps, "step")), qt(format_count(std::ceil(plan.predicted_s))))};
+    if (is_edited) {
+        warning.prepend(
+            tr("You have edited %1 since this session. The comparison will show the edit and the change "
+               "together, and the prediction no longer holds. To tell them apart, press Run first.")
+                .arg(qt(fmt::to_string(fmt::join(plan.edited, ", ")))));
+    }
     if (!is_as_run) warning << tr("A session does not record its command, so check that this is the same.");
     if (!command.host && !workspace_.otherHost().empty())
         warning << tr("The session was recorded on another machine, %1.").arg(qt(workspace_.otherHost()));

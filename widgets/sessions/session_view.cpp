@@ -47,6 +47,8 @@ public:
                                                   changes.join(", "),
                           entry.throughput.empty() ? "" : qt(entry.throughput + " in " + entry.scope),
                           entry.worst_problem.empty() ? "" : "Worst problem: " + qt(entry.worst_problem),
+                          qt(entry.state + " · " + entry.when(unix_time()) +
+                             (entry.host.empty() ? "" : " on " + entry.host)),
                           qt(entry.notes),
                           qt(entry.problem),
                           entry.data.empty() ? "" : "Data: " + shortPath(entry.data),
@@ -96,25 +98,33 @@ public:
             drawKey(*painter, QPointF(first.left() + 4.5, first.center().y() + 0.5), entry.problem_ink);
             first.adjust(15, 0, 0, 0);
         }
-        // Where there is no room for both, the change says more than the name.
+        // Where there is no room for both, the name goes to the second line.
         const Type type = is_open ? Type::Heading : Type::Body;
         const QString name = qt(entry.name).simplified();
         const QString title = qt(entry.title()).simplified();
         const bool is_split =
-            title != name && QFontMetrics(fontOf(type)).horizontalAdvance(title) > first.width();
+            title != name && QFontMetrics(fontOf(Type::Heading)).horizontalAdvance(title) > first.width();
         write(first, is_split ? title.mid(name.size() + 3) : title, type, Ink::Text, Qt::AlignLeft);
 
         QRect second(area.left(), area.top() + 23, area.width(), 15);
-        const QString state = is_split && entry.state == "Finished" ? name : qt(entry.state);
-        const QString when = " · " + qt(entry.when(unix_time()));
         const auto fits = [&](const QString& text) {
             return QFontMetrics(fontOf(Type::Caption)).horizontalAdvance(text) <= second.width();
         };
-        if (entry.notes.empty() && fits(state + when + "   " + qt(entry.scope)))
+        const bool is_plain = entry.state == "Finished" && (is_split || !entry.host.empty());
+        const QString state = is_plain ? "" : qt(entry.state);
+        QStringList details{is_split ? name : "", qt(entry.host), qt(entry.when(unix_time())),
+                            qt(entry.notes).left(200).simplified()};
+        const auto joined = [&] {
+            QStringList parts = details;
+            parts.removeAll("");
+            return (state.isEmpty() || parts.isEmpty() ? "" : " · ") + parts.join(" · ");
+        };
+        // A figure without its epochs would seem to contradict those of the pages.
+        if (fits(state + "   " + qt(entry.scope)))
             write(second, qt(entry.scope), Type::Caption, Ink::Secondary, Qt::AlignRight);
         write(second, state, Type::Caption, entry.state_ink, Qt::AlignLeft);
-        const QString notes = entry.notes.empty() ? "" : " · " + qt(entry.notes).left(200).simplified();
-        write(second, (fits(when) ? when : "") + notes, Type::Caption, Ink::Secondary, Qt::AlignLeft);
+        if (!fits(joined())) details[2].clear();
+        write(second, joined(), Type::Caption, Ink::Secondary, Qt::AlignLeft);
     }
 
 private:

@@ -20,6 +20,8 @@ TextLine* field(const char* name, Ink ink = Ink::Secondary) {
 // What the window is doing, where that is not the session's own state.
 QString activityOf(const Workspace& workspace) {
     const OwnRun& run = workspace.ownRun();
+    if (run.isStopping() && run.link() && run.link()->phase == LinkState::Phase::Lost)
+        return RunStatusBar::tr("Stopping once reconnected… Stop again leaves it running");
     if (run.isStopping())
         return run.isScript() ? RunStatusBar::tr("Stopping… Stop again ends it at once")
                               : RunStatusBar::tr("Stopping…");

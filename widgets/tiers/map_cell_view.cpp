@@ -124,6 +124,8 @@ void MapCellView::present(const TierView& view) {
     policy_meaning_->setText(qt(view.policy_meaning));
     mode_->present({"Mode"}, qt(view.mode));
     mode_reason_->setText(qt(view.mode_reason));
+    policy_->setVisible(!view.policy.empty());
+    mode_->setVisible(!view.mode.empty());
 }
 
 }  // namespace feedscope

@@ -107,7 +107,10 @@ QLayout* ViewsBar::controls() {
     survey_order_->setAccessibleName(tr("Sort by"));
     survey_order_->addItems({tr("Smallest crop"), tr("Least contrast"), tr("Most erased"), tr("Random")});
     survey_order_->setFixedHeight(kControlHeight);
-    survey_->setToolTip(tr("A thousand views, the worst first"));
+    survey_->setToolTip(tr("A thousand views, the worst first (Alt+S)"));
+    one_sample_->setShortcut(tr("Alt+O"));
+    whole_batch_->setShortcut(tr("Alt+B"));
+    survey_->setShortcut(tr("Alt+S"));
     for (QToolButton* button : {previous_, next_}) button->setAutoRepeat(true);
 
     auto* row = new QHBoxLayout;

@@ -241,10 +241,14 @@ void WhatIfPage::present() {
     const std::string& why = forecaster_.whyNoPredictor();
     accent_->setInk(Ink::Compute);
     if (!workspace().overview()->info.offers().what_if) {
-        headline_->present(workspace().overview()->verdict.advice.empty()
-                               ? tr("No further change is predicted to help.")
-                               : tr("These changes are predicted to help."));
+        const Verdict& verdict = workspace().overview()->verdict;
         script_advice_->present();
+        headline_->present(!verdict.advice.empty()      ? tr("These changes are predicted to help.")
+                           : verdict.cause == "none"    ? tr("No further change is predicted to help.")
+                           : verdict.cause == "unknown" ? tr("Cannot tell what would help.")
+                                                        : tr("There is no further change to try here."));
+        if (verdict.advice.empty())
+            return why_not_->present(qt(verdict.headline) + tr(" The Overview has the details."));
         return why_not_->present(
             workspace().offersScriptTrials()
                 ? tr("Try it runs the script again for some steps, with one change to its DataLoader, and "
@@ -310,7 +314,8 @@ void WhatIfPage::presentChart() {
 }
 
 void WhatIfPage::presentRecord() {
-    PastPredictions past = past_predictions(library_.entries(), workspace().session(), unix_time());
+    PastPredictions past = past_predictions(library_.entries(), workspace().session(), unix_time(),
+                                            workspace().overview()->info.is_watched());
     record_heading_->present(past.listing.heading);
     record_->present(past.listing);
     recorded_sessions_ = std::move(past.sessions);

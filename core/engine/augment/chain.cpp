@@ -117,7 +117,7 @@ Planes planes_of(const Field& field, std::size_t rank) {
 Chain::Chain(std::span<const StepSettings> transforms, const SampleLayout& layout, std::size_t field,
              const ExpressionCompiler& compile)
     : field_(layout.fields.at(field)), rank_(field_.type.shape.rank() + (field_.has_extent ? 2 : 0)) {
-    const std::optional<std::size_t> picture = is_mask(field_) ? picture_of(field, layout) : std::nullopt;
+    const std::size_t picture = is_mask(field_) ? picture_of(field, layout).value_or(SIZE_MAX) : SIZE_MAX;
     std::vector<StepSettings> own;
     bool has_moved_alone = false;
     for (std::size_t index = 0; index < transforms.size(); ++index) {

@@ -118,7 +118,7 @@ bool Launch::press_stop(const WriterProcess& leader, bool is_leader_alive, StopL
     // Before any of them loses its parent.
     const std::set<pid_t> members = family_->members();
     // A second Ctrl+C, as after a lost connection, would break into what the first has begun.
-    if (is_first && mkdir((folder_ / "interrupted").c_str(), S_IRWXU) == 0) kill(-pid, SIGINT);
+    if (is_first && note_interruption(folder_)) kill(-pid, SIGINT);
     if (!is_leader_alive) terminate_at_ = std::min(terminate_at_, now() + kPatienceWithOrphans);
     int signal = 0;
     if (stop == StopLevel::AtOnce || now() >= terminate_at_ + kPatienceAfterTerminating) {

@@ -32,6 +32,17 @@ std::optional<PredictionRecord> launch_prediction() {
     return record;
 }
 
+bool was_launch_interrupted() {
+    const char* folder = std::getenv(kLaunchVariable);
+    std::error_code unknown;
+    return folder != nullptr && exists(fs::path(folder) / "interrupted", unknown);
+}
+
+bool note_interruption(const fs::path& folder) {
+    std::error_code unknown;
+    return create_directory(folder / "interrupted", unknown);
+}
+
 std::vector<fs::path> announced_sessions(const fs::path& folder) {
     std::vector<fs::path> files;
     std::ifstream list(folder / "sessions");

@@ -120,6 +120,11 @@ void ScriptSession::keep_unfinished(std::int64_t step, const ArrayBatch& batch,
 
 void ScriptSession::finish(RunStatus status, std::string message) {
     if (const auto load = loader_ ? loader_->look_at_card() : std::nullopt) recorder_.add_device_load(*load);
+    // A script may catch the interruption, as to save a checkpoint, and then end as usual.
+    if (status == RunStatus::Finished && was_launch_interrupted()) {
+        status = RunStatus::Stopped;
+        message = kStoppedByUser;
+    }
     recorder_.end(status, std::move(message));
     writer_.finish();
 }

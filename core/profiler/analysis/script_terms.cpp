@@ -64,13 +64,12 @@ std::string_view stage_name(Stage stage, bool is_watched) {
 }
 
 std::vector<Listing> script_settings(const RunInfo& info) {
-    const Facts script{
-        {"File", info.script},
-        {"Data", info.source_path},
-        {"Samples", info.samples > 0 ? format_count(info.samples) : "not known"},
-        {"Device", info.device},
-        {"Rank", info.world_size > 1 ? fmt::format("{} of {}", info.rank, info.world_size) : ""},
-        {"PyTorch", info.torch_version}};
+    Facts script{{"File", info.script},
+                 {"Data", info.source_path},
+                 {"Samples", info.samples > 0 ? format_count(info.samples) : "not known"},
+                 {"Device", info.device},
+                 {"Rank", info.world_size > 1 ? fmt::format("{} of {}", info.rank, info.world_size) : ""},
+                 {"PyTorch", info.torch_version}};
     if (!info.is_watched())
         return {listing_of("Script", script), listing_of("feedscope.Loader", loader_settings(info))};
     if (!info.watched.is_dataloader) {
@@ -78,9 +77,17 @@ std::vector<Listing> script_settings(const RunInfo& info) {
                 listing_of("Batches",
                            {{"From", info.watched.dataset}, {"Batch size", format_count(info.batch_size)}})};
     }
-    Facts settings = dataloader_settings(info);
-    // Its long name would leave the classes' no room.
-    std::erase(settings, Facts::value_type("multiprocessing_context", "None"));
+    // A narrow dock has room for a long name or a long value, but not for a column of each.
+    Facts settings;
+    for (const auto& [name, value] : dataloader_settings(info)) {
+        if (name == "dataset" || name == "sampler") {
+            script.emplace_back(name == "dataset" ? "Dataset" : "Sampler", value);
+        } else if (name != "multiprocessing_context") {
+            settings.emplace_back(name, value);
+        } else if (value != "None") {
+            settings.emplace_back("start method", value);
+        }
+    }
     return {listing_of("Script", script), listing_of("DataLoader", settings)};
 }
 

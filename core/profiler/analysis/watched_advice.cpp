@@ -232,7 +232,7 @@ void advise_on_dataloader(const SessionReader& session, std::span<const EpochRec
     if (!model) return;
     if (model->threads_fight && verdict.cause != "none") {
         verdict.notes.emplace_back(
-            "Without workers, the transforms run on torch's threads, which wait for each other whenever "
+            "Without workers, batches are made on torch's threads, which wait for each other whenever "
             "other programs take a core. Try num_workers=2, since a worker uses one thread; no gain can be "
             "predicted for it.");
         return;

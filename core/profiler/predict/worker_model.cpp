@@ -91,7 +91,8 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
     if (is_inline) {
         const double helping = each(costs[Task::Process].cpu - costs[Task::Loop].cpu);
         model.threads_fight = helping > (model.batch_cpu + model.batch_asleep) / 4 &&
-                              each(loading.queued) > model.batch_cpu / 4;
+                              each(loading.queued) > model.batch_cpu / 4 &&
+                              model.batch_cpu > model.batch_asleep / 4;
         const double own = std::max(each(costs[Task::Loop].cpu - loading.cpu), 0.0);
         model.step_cpu = std::min(model.step_cpu, own * static_cast<double>(info.cpus));
     }

@@ -134,6 +134,9 @@ void SessionWriter::write_beginning(const RunInfo& info, const std::optional<Pre
     create_schema(*database_);
     insert(*database_, info);
     if (prediction) insert(*database_, *prediction);
+    // For its checksum, which tells later whether the script has been edited.
+    if (info.has_own_loop() && !info.script.empty())
+        frames_->id_of({{info.script, "<module>", 0, true}}, *database_);
     write_state({});
     database_->execute("COMMIT");
 }

@@ -110,41 +110,28 @@ LoopFigures LoopFollower::refresh_but_curves(const SessionReader& session) {
             figures.memory.workers.push_back(life.figures);
         }
     }
-    figures.memory.total_bytes = total_bytes();
-    figures.memory.peak_total_bytes = std::max(peak_total_bytes_, total_bytes());
+    figures.memory.total_bytes = total_bytes_;
+    figures.memory.peak_total_bytes = peak_total_bytes_;
     return figures;
 }
 
 void LoopFollower::add(const ProcessMemoryRecord& record) {
     ++memory_read_;
-    // Shares add up only among the processes that were alive together.
-    if (std::ranges::find(round_, record.worker) != round_.end()) {
-        peak_total_bytes_ = std::max(peak_total_bytes_, total_bytes());
-        round_before_ = std::exchange(round_, {});
-    }
-    round_.push_back(record.worker);
-
     Life& life = lives_.try_emplace(record.worker, Life{record}).first->second;
-    if (life.first.pid != record.pid) life.first = record;
-    life.latest = record;
+    total_bytes_ += record.share_bytes - std::exchange(life.latest, record).share_bytes;
+    peak_total_bytes_ = std::max(peak_total_bytes_, total_bytes_);
     WorkerMemory& figures = life.figures;
+    if (life.first.pid != record.pid) {
+        life.first = record;
+        figures.grew_earlier = figures.growth_bytes > 0;
+    }
     figures.worker = record.worker;
     figures.own_bytes = record.own_bytes;
     if (const std::int64_t growth = record.own_bytes - life.first.own_bytes; growth > figures.growth_bytes) {
         figures.growth_bytes = growth;
         figures.growth_seconds = record.time_s - life.first.time_s;
+        figures.grew_earlier = false;
     }
-}
-
-std::int64_t LoopFollower::total_bytes() const {
-    std::int64_t total = 0;
-    for (const std::int64_t worker : round_) total += lives_.at(worker).latest.share_bytes;
-    // A round that lacks the training process is not over, so the readings before it still stand.
-    if (std::ranges::count(round_, ProcessMemoryRecord::kTrainingProcess) > 0) return total;
-    for (const std::int64_t worker : round_before_) {
-        if (std::ranges::count(round_, worker) == 0) total += lives_.at(worker).latest.share_bytes;
-    }
-    return total;
 }
 
 LoopFigures loop_figures(const SessionReader& session) {
@@ -208,12 +195,13 @@ Listing memory_listing(const MemoryFigures& memory) {
                     format_bytes(memory.peak_total_bytes));
     listing.rows.push_back({{{"training process"}, {format_bytes(memory.training_own_bytes)}, {}}});
     for (const WorkerMemory& worker : memory.workers) {
-        listing.rows.push_back(
-            {{{fmt::format("worker {}", worker.worker)},
-              {format_bytes(worker.own_bytes)},
-              {worker.growth_bytes == 0 ? ""
-                                        : fmt::format("{} in {} s", format_bytes(worker.growth_bytes),
-                                                      format_figure(worker.growth_seconds))}}});
+        listing.rows.push_back({{{fmt::format("worker {}", worker.worker)},
+                                 {format_bytes(worker.own_bytes)},
+                                 {worker.growth_bytes == 0
+                                      ? ""
+                                      : fmt::format("{} in {} s{}", format_bytes(worker.growth_bytes),
+                                                    format_figure(worker.growth_seconds),
+                                                    worker.grew_earlier ? ", in an earlier process" : "")}}});
     }
     return listing;
 }

@@ -46,6 +46,7 @@ struct WorkerMemory {
     std::int64_t own_bytes = 0;     // when last seen, in pages that no other process maps
     std::int64_t growth_bytes = 0;  // the most that any one of its processes grew within its life
     double growth_seconds = 0;      // how long that took
+    bool grew_earlier = false;      // that process has been replaced since
 
     bool operator==(const WorkerMemory&) const = default;
 };
@@ -54,6 +55,7 @@ struct MemoryFigures {
     std::vector<WorkerMemory> workers;  // by number
     std::int64_t training_own_bytes = 0;
     // Of the training process and the workers together, with shared pages counted once; 0 if never measured.
+    // A process's reading stands until it, or its successor, has a new one.
     std::int64_t total_bytes = 0;  // when last seen
     std::int64_t peak_total_bytes = 0;
 
@@ -95,7 +97,6 @@ private:
     };
 
     void add(const ProcessMemoryRecord& record);
-    std::int64_t total_bytes() const;
 
     std::int64_t pauses_read_ = 0;
     std::int64_t memory_read_ = 0;
@@ -103,9 +104,8 @@ private:
     std::map<std::string, PauseTotal> pauses_;
     std::map<std::string, CurveEnd> curves_;
     std::map<std::int64_t, Life> lives_;  // by worker
-    std::vector<std::int64_t> round_;     // the workers in the latest round of readings
-    std::vector<std::int64_t> round_before_;
-    std::int64_t peak_total_bytes_ = 0;  // of the earlier rounds
+    std::int64_t total_bytes_ = 0;
+    std::int64_t peak_total_bytes_ = 0;
 };
 
 // For one look.

@@ -46,6 +46,7 @@ struct Rank {
     std::optional<EpochRecord> judged;
     std::int64_t steps = 0;  // without peeks that other ranks did not make
     double step_ms = 0;
+    double queued_ms = 0;  // of a step, in which its loop was ready but had no core
 
     double wait_ms() const { return row.wait_share * step_ms; }
     double compute_ms() const { return row.compute_share * step_ms; }
@@ -53,8 +54,8 @@ struct Rank {
 };
 
 struct Blame {
-    const Rank* rank = nullptr;
-    std::string text;  // without its full stop
+    const Rank* rank = nullptr;  // null if `text` says why none is named
+    std::string text;            // without its full stop
 };
 
 std::vector<Rank> read_ranks(std::span<const std::filesystem::path> files) {
@@ -64,7 +65,7 @@ std::vector<Rank> read_ranks(std::span<const std::filesystem::path> files) {
         Rank& rank = ranks.emplace_back(
             Rank{{}, session.info(), session.state(), session.epochs(), ending_of(session)});
         rank.row = {rank.info.rank, file, rank.info.host, rank.state.status};
-        rank.row.cause = judge(rank.info, rank.state, rank.epochs).cause;
+        rank.row.cause = judge_cause(session, rank.info, rank.state, rank.epochs);
         for (const EpochRecord& epoch : rank.epochs) rank.row.steps += epoch.steps;
     }
     std::ranges::stable_sort(ranks, {}, [](const Rank& each) { return each.row.rank; });
@@ -91,6 +92,16 @@ void align(std::vector<Rank>& ranks) {
     }
 }
 
+// By its first step, since aligning may have given the epoch another number.
+double queued_ms_in(const std::filesystem::path& file, const EpochRecord& aligned) {
+    const SessionReader session(file);
+    const std::vector<EpochRecord> epochs = session.epochs();
+    const auto own = std::ranges::find(epochs, aligned.first_step, &EpochRecord::first_step);
+    if (own == epochs.end() || own->steps == 0) return 0;
+    return to_ms(session.costs(own->epoch, own->epoch + 1)[Task::Loop].queued) /
+           static_cast<double>(own->steps);
+}
+
 // In the latest epoch that all ranks with any have measured, which it returns.
 std::optional<std::int64_t> measure(std::vector<Rank>& ranks) {
     std::optional<std::int64_t> number;
@@ -103,6 +114,8 @@ std::optional<std::int64_t> measure(std::vector<Rank>& ranks) {
         if (epoch == rank.epochs.end() || epoch->picks_per_s <= 0) continue;
         rank.judged = *epoch;
         rank.step_ms = 1000 * epoch->seconds / static_cast<double>(epoch->steps);
+        // On a GPU the step goes on while its loop has no core.
+        if (!rank.info.device.starts_with("cuda")) rank.queued_ms = queued_ms_in(rank.row.file, *epoch);
         rank.row.picks_per_s = epoch->picks_per_s;
         rank.row.wait_share = epoch->wait_share;
         rank.row.sync_share = sync_share(*epoch);
@@ -147,8 +160,10 @@ double of_others(const std::vector<Rank>& ranks, const Rank& rank, Figure figure
 std::string waits_for_data(const Rank& rank, const EpochRecord& epoch, double others_share) {
     const Stage stage =
         *std::ranges::max_element(kStages, {}, [&](Stage each) { return epoch.wait_ms[each]; });
-    return fmt::format("it waits for data {} of the time where they wait {}, held up by {}",
-                       rough_percent(rank.row.wait_share), rough_percent(others_share),
+    const std::string waits = fmt::format("it waits for data {} of the time where they wait {}",
+                                          rough_percent(rank.row.wait_share), rough_percent(others_share));
+    if (rank.row.cause == "unknown") return waits;
+    return fmt::format("{}, held up by {}", waits,
                        epoch.startup_wait_ms > epoch.wait_ms.sum() ? "the epoch's first batch"
                                                                    : activity_of(stage, rank.info));
 }
@@ -167,6 +182,16 @@ bool has_timed_collectives(const std::vector<Rank>& ranks) {
     return std::ranges::any_of(ranks, [](const Rank& each) { return each.row.sync_share > 0; });
 }
 
+// Which of the ranks that all lack cores falls behind is chance.
+Blame blame_the_cores(const std::vector<Rank>& ranks, const Rank& rank) {
+    const std::string lack = fmt::format("stood ready without a core {} of the time",
+                                         rough_percent(std::min(rank.queued_ms / rank.step_ms, 1.0)));
+    if (4 * of_others(ranks, rank, &Rank::queued_ms) < rank.queued_ms) return {&rank, "it " + lack};
+    return {nullptr,
+            fmt::format("The cores are too busy to tell whether a rank holds the others up: rank {} {}",
+                        rank.row.rank, lack)};
+}
+
 std::optional<Blame> slowest_in_steps(const std::vector<Rank>& ranks) {
     const Rank* rank = standing_out(ranks, &Rank::own_ms);
     // Collectives that were not timed make the others' steps look longer, by as much as this one waits.
@@ -176,6 +201,9 @@ std::optional<Blame> slowest_in_steps(const std::vector<Rank>& ranks) {
         if (rank == nullptr) return std::nullopt;
         return Blame{rank, "of its time outside the steps, such as for checkpoints or validation"};
     }
+    const double behind_ms = std::max(rank->own_ms() - of_others(ranks, *rank, &Rank::own_ms),
+                                      rank->wait_ms() - of_others(ranks, *rank, &Rank::wait_ms));
+    if (rank->queued_ms >= behind_ms) return blame_the_cores(ranks, *rank);
     const double others_compute_ms = of_others(ranks, *rank, &Rank::compute_ms);
     if (rank->judged &&
         rank->wait_ms() - of_others(ranks, *rank, &Rank::wait_ms) > rank->compute_ms() - others_compute_ms) {
@@ -200,6 +228,7 @@ Blame blame_among(const std::vector<Rank>& ranks) {
     std::string cost;
     const bool asks_who_is_slow = !blame && can_compare;
     if (asks_who_is_slow) blame = slowest_in_steps(ranks);
+    if (blame && blame->rank == nullptr) return *blame;
     if (asks_who_is_slow && blame) {
         const double sync =
             of_others(ranks, *blame->rank, [](const Rank& each) { return each.row.sync_share; });
@@ -229,7 +258,7 @@ std::vector<Cell> cells_of(const RankRow& rank) {
                                percent(rank.wait_share),
                                percent(rank.compute_share),
                                percent(rank.sync_share),
-                               {rank.cause},
+                               {cause_title(rank.cause)},
                                {.bar = stacked({{0, rank.wait_share, Ink::Wait},
                                                 {0, rank.compute_share, Ink::Compute},
                                                 {0, rank.sync_share, Ink::Accent}})}});

@@ -170,6 +170,13 @@ void doubt_the_handover(const SessionReader& session, const RunInfo& info, const
             epoch.epoch, rough_percent(std::min(queued_ms / 1000 / epoch.seconds, 1.0)))};
 }
 
+void weigh_the_stages(const SessionReader& session, const RunInfo& info, const EpochRecord& epoch,
+                      Verdict& verdict) {
+    if (verdict.cause == "none" || verdict.cause == "startup") return;
+    blame_outside_stages(session, epoch, verdict);
+    doubt_the_handover(session, info, epoch, verdict);
+}
+
 void add_clause(Verdict& verdict, const std::string& clause) {
     verdict.text.insert(verdict.text.size() - 1, "; " + clause);
 }
@@ -340,12 +347,8 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
         name_the_built_in_transform(session, info, *judged, verdict);
         return verdict;
     }
-    if (verdict.cause == "none") {
-        doubt_the_model(session, *judged, verdict);
-    } else if (verdict.cause != "startup") {
-        blame_outside_stages(session, *judged, verdict);
-        doubt_the_handover(session, info, *judged, verdict);
-    }
+    if (verdict.cause == "none") doubt_the_model(session, *judged, verdict);
+    weigh_the_stages(session, info, *judged, verdict);
     if (verdict.headline.empty()) verdict.headline = verdict.text;
     name_the_culprit(session, info, epochs, verdict);
     if (const std::optional<Stall> stall = session.stall()) {
@@ -354,6 +357,21 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
                                 lower_case(text->substr(0, 1)), text->substr(1));
     }
     return verdict;
+}
+
+std::string judge_cause(const SessionReader& session, const RunInfo& info, const RunState& state,
+                        std::span<const EpochRecord> epochs) {
+    Verdict verdict = judge(info, state, epochs);
+    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr && info.is_watched())
+        weigh_the_stages(session, info, *judged, verdict);
+    return verdict.cause;
+}
+
+std::string cause_title(const std::string& cause) {
+    return cause == "none"      ? "the model"
+           : cause == "startup" ? "start-up"
+           : cause == "unknown" ? "cannot tell"
+                                : cause;
 }
 
 }  // namespace feedscope

@@ -51,6 +51,12 @@ Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochR
 Verdict judge(const SessionReader& session, const RunInfo& info, const RunState& state,
               std::span<const EpochRecord> epochs);
 
+// The `cause` of that alone, from totals.
+std::string judge_cause(const SessionReader& session, const RunInfo& info, const RunState& state,
+                        std::span<const EpochRecord> epochs);
+// For a table: "the model", "cannot tell", "decode".
+std::string cause_title(const std::string& cause);
+
 // Of an epoch's time, from 0 to 1, in collectives with other ranks.
 double sync_share(const EpochRecord& epoch);
 

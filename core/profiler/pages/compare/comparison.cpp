@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "feedscope/analysis/script_trial.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
 #include "feedscope/base/units.h"
@@ -47,6 +48,17 @@ std::vector<Contrast> changed_settings(const Sides& sides) {
     }
     std::erase_if(settings, [](const Contrast& each) { return each.values[0] == each.values[1]; });
     return settings;
+}
+
+// A line that was mended may no longer show in any stack, but its file may still be as it ran.
+std::vector<std::string> edited_files(const Sides& sides) {
+    std::array code{code_checksums(SessionReader(sides[0].session)),
+                    code_checksums(SessionReader(sides[1].session))};
+    const std::size_t later = sides[1].summary.info.started_at >= sides[0].summary.info.started_at ? 1 : 0;
+    if (const RunInfo& info = sides[later].summary.info;
+        info.host == host_name() && info.script == sides[1 - later].summary.info.script)
+        code[later].merge(code_checksums_now(code[1 - later], info.started_at));
+    return edited_between(code[0], code[1]);
 }
 
 bool has_watched(const Sides& sides) {
@@ -97,12 +109,7 @@ std::vector<Contrast> figures_of(const Sides& sides) {
         }
         return loss ? format_wide_figure(*loss) : "";
     });
-    add("Limited by", [](auto& run, auto& /*warm*/) {
-        return run.verdict.cause == "none"      ? "the model"
-               : run.verdict.cause == "startup" ? "start-up"
-               : run.verdict.cause == "unknown" ? "cannot tell"
-                                                : run.verdict.cause;
-    });
+    add("Limited by", [](auto& run, auto& /*warm*/) { return cause_title(run.verdict.cause); });
     add("Mode", [](auto& run, auto& /*warm*/) { return standing_decision(run.decisions, "mode").choice; });
     for (const Tier tier : kKeepingTiers) {
         add(fmt::format("{} at its peak", title_of(tier)), [&](auto& run, auto& /*warm*/) {
@@ -302,6 +309,17 @@ std::optional<Comparison> ComparisonFollower::refresh(const Files& files, const 
     comparison.changed_settings = changed_settings(sides);
     comparison.figures = figures_of(sides);
     comparison.warnings = warnings_of(sides);
+    if (const std::vector<std::string> edited = edited_files(sides); !edited.empty()) {
+        if (!comparison.changed_settings.empty()) {
+            comparison.warnings.push_back(
+                fmt::format("The code differs too, in {}, so the settings alone may not explain the result.",
+                            fmt::join(edited, ", ")));
+        }
+        const bool is_b_later = sides[1].summary.info.started_at >= sides[0].summary.info.started_at;
+        for (const std::string& name : edited)
+            comparison.changed_settings.push_back(
+                {name, {is_b_later ? "" : "edited", is_b_later ? "edited" : ""}});
+    }
     if (std::string drift = drift_warning(comparison); !drift.empty())
         comparison.warnings.push_back(std::move(drift));
     comparison.charts = comparison_charts({{{sides[0].summary.info, runs_[0].steps, files[0] == open},

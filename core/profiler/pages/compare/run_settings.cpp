@@ -61,7 +61,15 @@ std::vector<std::string> changes_between(const SettingList& before, const Settin
     }
     for (const std::string& name : gone) changes.push_back("-" + name);
     if (!are_alike && changes.empty()) changes.emplace_back("reordered");
+    // Without workers these two are None, and with them they have defaults.
+    const std::pair<std::string, std::string> no_workers("num_workers", "0");
+    const bool follows_workers =
+        std::ranges::count(before, no_workers) != std::ranges::count(after, no_workers);
     for (const auto& setting : after) {
+        const auto& [name, value] = setting;
+        if (follows_workers && ((name == "prefetch_factor" && (value == "None" || value == "2")) ||
+                                (name == "multiprocessing_context" && (value == "None" || value == "fork"))))
+            continue;
         if (std::ranges::count(before, setting) == 0 &&
             (are_alike || !setting.first.starts_with("transform.")))
             changes.push_back(setting.first + "=" + unquoted(setting.second));

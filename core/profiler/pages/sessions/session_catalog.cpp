@@ -9,6 +9,7 @@
 #include "feedscope/analysis/problems.h"
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/error.h"
+#include "feedscope/base/machine.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/chunked_scan.h"
 #include "feedscope/history/run_figures.h"
@@ -52,7 +53,8 @@ std::pair<std::string, Ink> state_of(const RunState& state) {
     return {"Finished", Ink::Secondary};
 }
 
-SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns, SettingList& settings) {
+SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns, SettingList& settings,
+                        CodeChecksums& code) {
     try {
         const SessionReader session(file);
         const RunInfo info = session.info();
@@ -71,7 +73,9 @@ SessionEntry read_entry(const fs::path& file, std::int64_t changed_ns, SettingLi
             entry.throughput = format_figure(figures.pace.picks_per_s) + "/s";
             entry.scope = figures.scope();
         }
+        if (info.host != host_name()) entry.host = info.host;
         settings = run_settings(info);
+        code = code_checksums(session);
         return entry;
     } catch (const SessionError& error) {
         return {.file = file,
@@ -146,16 +150,24 @@ SessionCatalog::Scan SessionCatalog::scan(const fs::path& folder, const std::vec
                              [](const Known* each) { return each->entry.started_at; });
     if (scan.is_complete) search_for_problems(sessions);
 
-    std::map<std::tuple<std::string, std::string, std::int64_t>, const SettingList*> latest;
+    std::map<std::tuple<std::string, std::string, std::int64_t>, const Known*> latest;
     for (auto each = sessions.rbegin(); each != sessions.rend(); ++each) {
-        SessionEntry& entry = scan.entries.emplace_back((*each)->entry);
-        const SettingList* const before =
-            std::exchange(latest[{entry.name, entry.data, entry.rank}], &(*each)->settings);
+        const Known& known = **each;
+        SessionEntry& entry = scan.entries.emplace_back(known.entry);
+        const Known* before = nullptr;
+        if (!entry.trial) {
+            before = std::exchange(latest[{entry.name, entry.data, entry.rank}], &known);
+        } else if (const auto base = known_.find(entry.trial->predicted.base_file); base != known_.end()) {
+            before = &base->second;
+        }
         if (entry.trial) {
             entry.changes = entry.trial->changes();
         } else if (before != nullptr) {
-            entry.changes = changes_between(*before, (*each)->settings);
+            entry.changes = changes_between(before->settings, known.settings);
         }
+        if (before == nullptr || edited_between(before->code, known.code).empty()) continue;
+        entry.changes.emplace_back("edited");
+        entry.trial.reset();  // the prediction was for other code
     }
     std::ranges::reverse(scan.entries);
     return scan;
@@ -163,7 +175,7 @@ SessionCatalog::Scan SessionCatalog::scan(const fs::path& folder, const std::vec
 
 // What was found in a run so far stands until the next search.
 void SessionCatalog::read(Known& known, const fs::path& file) {
-    SessionEntry entry = read_entry(file, known.stamp[0], known.settings);
+    SessionEntry entry = read_entry(file, known.stamp[0], known.settings, known.code);
     if (entry.started_at == known.entry.started_at) {
         entry.worst_problem = known.entry.worst_problem;
         entry.problem_ink = known.entry.problem_ink;

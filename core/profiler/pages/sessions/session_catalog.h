@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <span>
+#include "feedscope/analysis/script_trial.h"
 #include "feedscope/analysis/trial_run.h"
 #include "feedscope/chart/palette.h"
 #include "feedscope/pages/compare/run_settings.h"
@@ -29,10 +30,12 @@ struct SessionEntry {
     std::optional<TrialRun> trial;
     std::int64_t rank = 0;
     std::string scope;  // of the throughput
-    // What a trial tried, or else what differs from the run before that has its name, data and rank.
+    // What a trial tried, or else what differs from the run before that has its name, data and rank
+    // and is no trial.
     std::vector<std::string> changes;
     std::string worst_problem;  // its title; empty if none has been found yet
     Ink problem_ink = Ink::Violation;
+    std::string host;  // empty for this machine
 
     // Its name and its changes in brief: "photos · ram=1GiB".
     std::string title() const;
@@ -67,6 +70,7 @@ private:
         Stamp stamp{};
         SessionEntry entry;
         SettingList settings;
+        CodeChecksums code;
         // Problems are looked for twice: quickly, and then with the audit.
         enum class Search { Due, Unaudited, Done } search = Search::Due;
         Nanoseconds next_search = 0;

@@ -16,8 +16,6 @@ constexpr std::int64_t kTraining = ProcessMemoryRecord::kTrainingProcess;
 constexpr std::size_t kMostMoments = 300;
 constexpr std::size_t kMostEpochMarks = 24;
 constexpr std::size_t kMostWorkersInHover = 16;
-// The readings of one round lie closer together than this.
-constexpr double kRoundSeconds = 0.2;
 constexpr std::array kWorkerInks{Ink::Decode,  Ink::Wait, Ink::Transform, Ink::Transfer,
                                  Ink::Collate, Ink::Vram, Ink::Ram,       Ink::Source};
 
@@ -38,8 +36,7 @@ void scale_to_bytes(Chart& chart) {
 }  // namespace
 
 void MemoryFollower::Moment::merge(const Moment& later) {
-    time_s = later.time_s;
-    rounds += later.rounds;
+    readings += later.readings;
     total_bytes = std::max(total_bytes, later.total_bytes);
     for (const auto& [worker, bytes] : later.own_bytes)
         own_bytes[worker] = std::max(own_bytes[worker], bytes);
@@ -54,8 +51,9 @@ MemoryCharts MemoryFollower::look() {
         return {{{"All processes"}, why}, {{"Each worker"}, why}};
     }
     std::vector<Moment> moments = moments_;
-    moments.push_back(round_);
-    MemoryCharts charts{total_chart(moments), workers_chart(moments)};
+    moments.push_back(now_);
+    const Chart empty = frame(moments, reader);
+    MemoryCharts charts{total_chart(moments, empty), workers_chart(moments, empty)};
     if (charts.workers.series.empty()) {
         charts.workers = {{"Each worker"},
                           reader.info().watched.num_workers == 0
@@ -66,55 +64,55 @@ MemoryCharts MemoryFollower::look() {
 }
 
 void MemoryFollower::add(const ProcessMemoryRecord& record) {
-    if (read_++ > 0 &&
-        (round_.own_bytes.contains(record.worker) || record.time_s - round_.time_s > kRoundSeconds))
-        close_round();
-    round_.time_s = record.time_s;
-    round_.epoch = record.epoch;
-    // The training process counts in every round, by its last reading until it has a new one.
-    if (round_.own_bytes.empty()) round_.total_bytes = training_share_bytes_;
-    round_.total_bytes += record.share_bytes;
-    if (record.worker == kTraining)
-        round_.total_bytes -= std::exchange(training_share_bytes_, record.share_bytes);
-    round_.own_bytes[record.worker] = record.own_bytes;
+    if (read_++ > 0) keep(now_);
+    // A worker's reading is stored when its batch is taken, which may be after a later one.
+    now_.time_s = std::max(now_.time_s, record.time_s);
+    const ProcessMemoryRecord before = std::exchange(latest_[record.worker], record);
+    // A moment of no length breaks the line between a process and its successor.
+    if (before.pid != record.pid && now_.own_bytes.erase(record.worker) > 0) keep(now_);
+    now_.total_bytes += record.share_bytes - before.share_bytes;
+    now_.own_bytes[record.worker] = record.own_bytes;
 }
 
-void MemoryFollower::close_round() {
-    Moment round = std::exchange(round_, {});
-    if (!moments_.empty() && moments_.back().rounds < rounds_each_) return moments_.back().merge(round);
+void MemoryFollower::keep(const Moment& moment) {
+    if (!moments_.empty() && moments_.back().readings < readings_each_) return moments_.back().merge(moment);
     if (moments_.size() == kMostMoments) {
         std::vector<Moment> pairs;
         for (std::size_t i = 0; i < kMostMoments; i += 2)
             pairs.emplace_back(std::move(moments_[i])).merge(moments_[i + 1]);
         moments_ = std::move(pairs);
-        rounds_each_ *= 2;
+        readings_each_ *= 2;
     }
-    moments_.push_back(std::move(round));
+    moments_.push_back(moment);
 }
 
-Chart MemoryFollower::frame(const std::vector<Moment>& moments, Heading heading) {
-    Chart chart{.heading = std::move(heading), .x = time_axis(moments.back().time_s, 10)};
-    if (moments.front().rounds > 1)
-        chart.heading.caption +=
-            " · the highest of every " + format_counted(moments.front().rounds, "reading");
-    const Moment* before = nullptr;
+Chart MemoryFollower::frame(const std::vector<Moment>& moments, const SessionReader& reader) {
+    double end_s = std::max(moments.back().time_s, reader.state().elapsed_s);
+    if (const std::optional<StepRecord> last = reader.step(reader.step_count() - 1))
+        end_s = std::max(end_s, last->start_s + (last->wait_ms + last->compute_ms) / 1000);
+    Chart chart{.x = time_axis(end_s, 10)};
+    if (moments.front().readings > 1)
+        chart.heading.caption =
+            " · the highest of every " + format_counted(moments.front().readings, "reading");
     for (const Moment& moment : moments) {
-        const double from = before != nullptr ? before->time_s : 0;
+        if (!chart.columns.empty()) chart.columns.back().to = moment.time_s;
         chart.columns.push_back(
-            {from, moment.time_s,
-             fmt::format("At {} s, epoch {}", format_figure(moment.time_s), moment.epoch)});
-        if (before == nullptr || before->epoch != moment.epoch)
-            chart.marks.push_back({Mark::Kind::Epoch, from, "Epoch " + format_count(moment.epoch)});
-        before = &moment;
+            {moment.time_s, end_s, fmt::format("As of {} s", format_figure(moment.time_s))});
     }
-    if (chart.marks.size() > kMostEpochMarks) chart.marks.clear();
+    const std::vector<EpochRecord> epochs = reader.epochs();
+    if (epochs.size() > kMostEpochMarks) return chart;
+    for (const EpochRecord& epoch : epochs) {
+        if (const std::optional<StepRecord> first = reader.step(epoch.first_step))
+            chart.marks.push_back({Mark::Kind::Epoch, first->start_s, "Epoch " + format_count(epoch.epoch)});
+    }
+    std::ranges::sort(chart.marks, {}, &Mark::x);
     return chart;
 }
 
-Chart MemoryFollower::total_chart(const std::vector<Moment>& moments) {
-    Chart chart = frame(moments, {"All processes",
-                                  "a shared page counts once",
-                                  {{"total", Ink::Secondary}, {"the training process's own", Ink::Accent}}});
+Chart MemoryFollower::total_chart(const std::vector<Moment>& moments, Chart chart) {
+    chart.heading = {"All processes",
+                     "a shared page counts once" + chart.heading.caption,
+                     {{"total", Ink::Secondary}, {"the training process's own", Ink::Accent}}};
     Series total{Series::Style::Area, Ink::Secondary};
     Series training{Series::Style::Line, Ink::Accent};
     for (std::size_t i = 0; const Moment& moment : moments) {
@@ -132,8 +130,8 @@ Chart MemoryFollower::total_chart(const std::vector<Moment>& moments) {
     return chart;
 }
 
-Chart MemoryFollower::workers_chart(const std::vector<Moment>& moments) {
-    Chart chart = frame(moments, {"Each worker", "in pages of its own"});
+Chart MemoryFollower::workers_chart(const std::vector<Moment>& moments, Chart chart) {
+    chart.heading = {"Each worker", "in pages of its own" + chart.heading.caption};
     std::set<std::int64_t> workers;
     for (const Moment& moment : moments) {
         for (const auto& [worker, bytes] : moment.own_bytes) workers.insert(worker);

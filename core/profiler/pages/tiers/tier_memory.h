@@ -10,6 +10,8 @@
 // What the Tiers page shows of a watched loader, which has no tiers: its processes' memory over time.
 namespace feedscope {
 
+class SessionReader;
+
 // Their size does not grow with the run.
 struct MemoryCharts {
     Chart total;
@@ -25,11 +27,10 @@ public:
     MemoryCharts look();
 
 private:
-    // A round of readings, one of each process; or the highest figures of several rounds.
+    // How things stand from one reading until the next; or the highest figures after several.
     struct Moment {
         double time_s = 0;
-        std::int64_t epoch = 0;
-        std::int64_t rounds = 1;
+        std::int64_t readings = 1;
         std::int64_t total_bytes = 0;
         std::map<std::int64_t, std::int64_t> own_bytes;  // by worker
 
@@ -37,17 +38,17 @@ private:
     };
 
     void add(const ProcessMemoryRecord& record);
-    void close_round();
-    static Chart frame(const std::vector<Moment>& moments, Heading heading);
-    static Chart total_chart(const std::vector<Moment>& moments);
-    static Chart workers_chart(const std::vector<Moment>& moments);
+    void keep(const Moment& moment);
+    static Chart frame(const std::vector<Moment>& moments, const SessionReader& reader);
+    static Chart total_chart(const std::vector<Moment>& moments, Chart chart);
+    static Chart workers_chart(const std::vector<Moment>& moments, Chart chart);
 
     std::filesystem::path session_;
     std::int64_t read_ = 0;
-    std::int64_t rounds_each_ = 1;
-    std::vector<Moment> moments_;
-    std::int64_t training_share_bytes_ = 0;  // when last read
-    Moment round_;                           // the latest, to which more may come
+    std::int64_t readings_each_ = 1;
+    std::map<std::int64_t, ProcessMemoryRecord> latest_;  // by worker
+    std::vector<Moment> moments_;                         // before `now_`
+    Moment now_;
 };
 
 }  // namespace feedscope

@@ -17,6 +17,10 @@ double median(std::vector<double> values) {
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+bool is_of_dataloader(const TrialRun& trial) {
+    return trial.is_watched || trial.predicted.changes == "loader=feedscope";
+}
+
 std::vector<Cell> cells_of(const SessionEntry& entry, const TrialRun& trial, double now) {
     std::vector<Cell> cells{{entry.when(now), Ink::Secondary},
                             {entry.name},
@@ -31,14 +35,17 @@ std::vector<Cell> cells_of(const SessionEntry& entry, const TrialRun& trial, dou
     }
     cells.push_back({format_figure(trial.outcome->measured.picks_per_s)});
     cells.push_back({fmt::format("{:+.1f}%", 100 * trial.outcome->error)});
-    if (!trial.is_watched) cells.push_back({format_percent(trial.outcome->share_error) + " pts"});
+    if (!is_of_dataloader(trial)) cells.push_back({format_percent(trial.outcome->share_error) + " pts"});
     return cells;
 }
 
 }  // namespace
 
 PastPredictions past_predictions(const std::vector<SessionEntry>& entries, const std::filesystem::path& open,
-                                 double now) {
+                                 double now, bool is_open_watched) {
+    const auto own = std::ranges::find(entries, open, &SessionEntry::file);
+    const bool lists_dataloaders =
+        is_open_watched || (own != entries.end() && own->trial && is_of_dataloader(*own->trial));
     PastPredictions past{{.heading = {"Past predictions"},
                           .why_empty = "None has been tried yet. Try it runs a change, and records here how "
                                        "far off its prediction was.",
@@ -49,16 +56,17 @@ PastPredictions past_predictions(const std::vector<SessionEntry>& entries, const
                                       {"Measured", 102, true},
                                       {"Error", 62, true},
                                       {"Tier shares", 80, true}}}};
+    if (lists_dataloaders) past.listing.columns.pop_back();
     std::vector<double> errors;
     std::vector<double> share_errors;
     for (const SessionEntry& entry : entries) {
-        if (!entry.trial) continue;
+        if (!entry.trial || is_of_dataloader(*entry.trial) != lists_dataloaders) continue;
         const TrialRun& trial = *entry.trial;
         past.listing.rows.push_back({.cells = cells_of(entry, trial, now), .strong = entry.file == open});
         past.sessions.push_back(entry.file);
         if (trial.is_live || !trial.outcome) continue;
         errors.push_back(std::abs(trial.outcome->error));
-        if (!trial.is_watched) share_errors.push_back(trial.outcome->share_error);
+        if (!is_of_dataloader(trial)) share_errors.push_back(trial.outcome->share_error);
     }
     if (errors.empty()) return past;
     std::string& caption = past.listing.heading.caption;

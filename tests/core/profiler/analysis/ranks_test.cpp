@@ -96,6 +96,29 @@ private Q_SLOTS:
                         "rank 1, because its own step is slower: 29.0 ms against their 10.0 ms");
     }
 
+    void busyCoresAreNotTakenForASlowStepOrAStage() {
+        std::vector<MadeScript> job = job_of(2);
+        for (MadeScript& rank : job) {
+            rank.read_asleep = 16;
+            rank.handover = rank.wait = 20;
+            rank.loop_queued = 15;
+        }
+        job[0].sync = 10;
+        const RankComparison comparison = compared(job);
+        QCOMPARE(comparison.text,
+                 "The cores are too busy to tell whether a rank holds the others up: rank 0 stood ready "
+                 "without a core 30% of the time.");
+        QVERIFY(!comparison.slowest);
+        for (const ListingRow& row : ranks_listing(comparison).rows)
+            QCOMPARE(row.cells.at(8).text, "cannot tell");
+
+        job[0].sync = 1;
+        VERIFY_CONTAINS(compared(job).text, "rank 0, because its own step is slower");
+        job[0].sync = 10;
+        job[1].loop_queued = 0;
+        VERIFY_CONTAINS(compared(job).text, "rank 0, because it stood ready without a core");
+    }
+
     void aRankThatPausesAloneIsNamed() {
         std::vector<MadeScript> job = job_of(2);
         job[0].compute = 11;

@@ -13,7 +13,7 @@ namespace {
 
 using Files = std::vector<std::filesystem::path>;
 
-// Its 120 steps take 1.2 s, and its pauses 0.8 s. Worker 1 is gone by the last reading.
+// Its 120 steps take 1.2 s, and its pauses 0.8 s. Worker 1's successor has not been read yet.
 MadeScript eventful() {
     MadeScript script;
     script.transform_cpu = 2.9;
@@ -68,9 +68,9 @@ private Q_SLOTS:
         QVERIFY(figures.pauses.at(0).kind == "validation" && figures.pauses[0].count == 2);
         QCOMPARE(figures.pauses[0].share, 0.35);
         // A new process's first reading is no growth.
-        QVERIFY(figures.memory.workers.at(0) == (WorkerMemory{0, 80, 20, 1}));
-        QCOMPARE(figures.memory.total_bytes, 250);
-        QCOMPARE(figures.memory.peak_total_bytes, 255);
+        QVERIFY(figures.memory.workers.at(0) == (WorkerMemory{0, 80, 20, 1, true}));
+        QCOMPARE(figures.memory.total_bytes, 295);
+        QCOMPARE(figures.memory.peak_total_bytes, 295);
         QVERIFY(figures.curves.at(1) == (CurveEnd{"lr", 2, 119, 0.025}));
     }
 

@@ -5,6 +5,7 @@
 #include "feedscope/pages/compare/comparison.h"
 #include "feedscope/pages/overview/overview.h"
 #include "feedscope/predict/anchored_time.h"
+#include "feedscope/session/database.h"
 #include "made_script.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -50,6 +51,21 @@ private Q_SLOTS:
         // 46 ms a step become the step's 10, and a little for handing over and starting.
         QVERIFY(verdict.advice[0].speedup > 4.1 && verdict.advice[0].speedup < 4.6);
         QVERIFY(verdict.notes.empty());
+    }
+
+    void torchsThreadsAreBlamedOnlyForBatchesThatCompute() {
+        const auto on_busy_cores = [](const MadeScript& script) {
+            const Scratch folder;
+            Database(script.write(folder / "run"), Database::Access::Write)
+                .execute_script(
+                    "UPDATE costs SET queued_ns = cpu_ns WHERE task = 'source';"
+                    "UPDATE costs SET cpu_ns = cpu_ns + 12e6 * count WHERE task = 'process'");
+            return diagnose(SessionReader(folder / "run"));
+        };
+        MadeScript script = sleeping_without_workers();
+        QVERIFY(on_busy_cores(script).advice.at(0).set.starts_with("num_workers="));
+        std::swap(script.read_cpu, script.read_asleep);
+        VERIFY_CONTAINS(on_busy_cores(script).notes.at(0), "torch's threads");
     }
 
     void aSlowHandoverIsNotBlamedWhileTheLoopWaitsForACore() {
