@@ -5,12 +5,13 @@ target_link_libraries(feedscope_block PRIVATE OpenSSL::Crypto nlohmann_json::nlo
 set_property(SOURCE common/base/machine.cpp PROPERTY COMPILE_DEFINITIONS FEEDSCOPE_VERSION="${PROJECT_VERSION}")
 
 feedscope_wing(engine USES common
-    FOLDERS resample elementwise codec source augment device tier guard dataset prefetch)
+    FOLDERS resample elementwise codec store source augment device tier guard dataset prefetch)
 foreach(folder resample elementwise codec augment)
     target_link_libraries(feedscope_${folder} PRIVATE PkgConfig::Highway)
 endforeach()
 target_link_libraries(feedscope_codec PRIVATE GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::Avif PkgConfig::Exif
     PkgConfig::Spng PkgConfig::Stb PkgConfig::Webp ZLIB::ZLIB)
+target_link_libraries(feedscope_store PRIVATE CURL::libcurl pugixml::pugixml)
 target_link_libraries(feedscope_source PRIVATE PkgConfig::Archive nlohmann_json::nlohmann_json ZLIB::ZLIB
     feedscope_csv ICU::uc)
 target_link_libraries(feedscope_tier PRIVATE ZLIB::ZLIB)

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "feedscope/script/fork_safe_delete.h"
+#include "feedscope/store/give_up.h"
 
 // The module feedscope._native; _native.pyi lists what it has.
 namespace feedscope::python {
@@ -40,6 +41,16 @@ std::shared_ptr<Object> threaded(Object* object) {
             }};
 }
 
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
+// Without the GIL, lets Ctrl-C end a wait for a server.
+struct HearsSignals : GiveUp {
+    HearsSignals()
+        : GiveUp([] {
+              const py::gil_scoped_acquire acquired;
+              if (PyErr_CheckSignals() != 0) throw py::python_error();
+              return false;
+          }) {}
+};
+
+using WithoutGil = py::call_guard<py::gil_scoped_release, HearsSignals>;
 
 }  // namespace feedscope::python

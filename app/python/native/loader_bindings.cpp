@@ -22,6 +22,7 @@ std::shared_ptr<ScriptLoader> build(const Parts& opened, const py::object& torch
     if (!transform.is_none()) parts.transform = transform_of(transform);
     parts.framework = framework_of(torch, opened.runs_python || parts.transform);
     const py::gil_scoped_release released;
+    const HearsSignals hearing;
     return threaded(new ScriptLoader(parts, opened.begun));
 }
 

@@ -13,8 +13,9 @@ namespace {
 
 std::shared_ptr<ScriptSession> open_session(const Text& file, const RunInfo& info, Nanoseconds begun,
                                             const ScriptLoader* loader) {
-    return threaded(
-        new ScriptSession(file.c_str(), info, begun, loader != nullptr ? loader->loader() : nullptr));
+    return threaded(new ScriptSession(file.c_str(), info, begun,
+                                      loader != nullptr ? loader->loader() : nullptr,
+                                      loader != nullptr ? loader->study() : nullptr));
 }
 
 template <class Record>

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -9,6 +10,7 @@
 #include <system_error>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/url.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -52,6 +54,12 @@ void make_folder(const fs::path& folder) {
 }
 
 fs::path resolve_path(const fs::path& typed, const fs::path& base) {
+    if (is_url(typed.native())) return url_as_setting(typed.native());
+    if (is_url(base.native()) && !typed.empty() && typed.is_relative() && *typed.begin() != "~") {
+        const std::size_t root =
+            std::min(base.native().find('/', base.native().find("//") + 2), base.native().size());
+        return base.native().substr(0, root) + resolve_path(typed, "/" + base.native().substr(root)).native();
+    }
     const bool from_home = !typed.empty() && *typed.begin() == "~";
     const fs::path whole =
         fs::absolute(from_home ? home_folder() / typed.lexically_relative("~") : base / typed)

@@ -20,6 +20,7 @@ void make_folder(const std::filesystem::path& folder);
 std::int64_t free_bytes_at(std::filesystem::path folder);
 
 // An absolute form of a path as a user typed it: `~` is their home, and the rest is relative to `base`.
+// Either may be a URL; see url_as_setting().
 std::filesystem::path resolve_path(const std::filesystem::path& typed, const std::filesystem::path& base);
 
 // Feedscope's folders under XDG_DATA_HOME and XDG_CACHE_HOME. They may not exist yet.

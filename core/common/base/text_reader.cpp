@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <sstream>
 #include <vector>
 
 #include "feedscope/base/error.h"
@@ -21,13 +22,13 @@ constexpr std::int64_t kPiece = 64 * kKiB;
 
 struct TextReader::State {
     void fill() {
-        file.read(bytes.data(), kPiece);
-        if (file.bad()) throw DataError(name, "cannot read it: " + system_reason());
-        unread = {bytes.data(), static_cast<std::size_t>(file.gcount())};
+        file->read(bytes.data(), kPiece);
+        if (file->bad()) throw DataError(name, "cannot read it: " + system_reason());
+        unread = {bytes.data(), static_cast<std::size_t>(file->gcount())};
     }
 
     std::string name;
-    std::ifstream file;
+    std::unique_ptr<std::istream> file;
     std::vector<char> bytes = std::vector<char>(kPiece);
     std::vector<char> text = std::vector<char>(5 * kPiece);  // no encoding grows more than fourfold
     std::string_view unread;
@@ -41,10 +42,20 @@ struct TextReader::State {
 };
 
 TextReader::TextReader(const std::string& file) : state_(std::make_unique<State>()) {
+    state_->name = file;
+    state_->file = std::make_unique<std::ifstream>(file, std::ios::binary);
+    if (!*state_->file) throw DataError(file, "cannot open it: " + system_reason());
+    find_encoding();
+}
+
+TextReader::TextReader(const std::string& file, std::string bytes) : state_(std::make_unique<State>()) {
+    state_->name = file;
+    state_->file = std::make_unique<std::istringstream>(std::move(bytes));
+    find_encoding();
+}
+
+void TextReader::find_encoding() {
     State& state = *state_;
-    state.name = file;
-    state.file.open(file, std::ios::binary);
-    if (!state.file) throw DataError(file, "cannot open it: " + system_reason());
     state.fill();
     UErrorCode status = U_ZERO_ERROR;
     const char* marked = ucnv_detectUnicodeSignature(
@@ -53,7 +64,8 @@ TextReader::TextReader(const std::string& file) : state_(std::make_unique<State>
     state.from.adoptInstead(ucnv_open(marked != nullptr ? marked : "UTF-8", &status));
     state.to.adoptInstead(ucnv_open("UTF-8", &status));
     ucnv_setToUCallBack(state.from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
-    if (U_FAILURE(status)) throw DataError(file, std::string("cannot decode it: ") + u_errorName(status));
+    if (U_FAILURE(status))
+        throw DataError(state.name, std::string("cannot decode it: ") + u_errorName(status));
 }
 
 TextReader::~TextReader() = default;
@@ -66,7 +78,8 @@ std::string_view TextReader::next() {
     UErrorCode status = U_ZERO_ERROR;
     ucnv_convertEx(state.to.getAlias(), state.from.getAlias(), &target, target + state.text.size(), &source,
                    source + state.unread.size(), state.pivot.data(), &state.pivot_source, &state.pivot_target,
-                   state.pivot.data() + state.pivot.size(), 0, static_cast<UBool>(state.file.eof()), &status);
+                   state.pivot.data() + state.pivot.size(), 0, static_cast<UBool>(state.file->eof()),
+                   &status);
     state.unread = {};
 
     const std::string_view piece(state.text.data(), target);

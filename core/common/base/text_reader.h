@@ -11,6 +11,8 @@ namespace feedscope {
 class TextReader {
 public:
     explicit TextReader(const std::string& file);
+    // Of a file whose bytes have been fetched.
+    TextReader(const std::string& file, std::string bytes);
     TextReader(const TextReader&) = delete;
     TextReader& operator=(const TextReader&) = delete;
     ~TextReader();
@@ -24,6 +26,8 @@ public:
 
 private:
     struct State;
+    void find_encoding();
+
     std::unique_ptr<State> state_;
 };
 

@@ -79,16 +79,22 @@ std::int64_t RandomSampler::permute(std::uint64_t epoch, std::int64_t index) con
     return index;
 }
 
-// All walk together, so that no branch depends on where one of them lands.
-void RandomSampler::picks_at(std::uint64_t epoch, std::span<std::int64_t> positions) const {
+// All walk together, so that no branch depends on where one of them lands. Any outside the range become -1.
+template <bool Forward>
+void RandomSampler::permute_all(std::uint64_t epoch, std::span<std::int64_t> indices) const {
     const std::uint64_t epoch_key = key_of(epoch);
-    std::vector<std::int64_t*> walking(positions.size());
-    for (std::size_t i = 0; i < positions.size(); ++i) {
-        checked(positions[i], size_);
-        walking[i] = &positions[i];
+    std::vector<std::int64_t*> walking(indices.size());
+    std::size_t inside = 0;
+    for (std::int64_t& index : indices) {
+        if (index >= 0 && index < size_) {
+            walking[inside++] = &index;
+        } else {
+            index = -1;
+        }
     }
+    walking.resize(inside);
     while (!walking.empty()) {
-        for (std::int64_t* index : walking) *index = through_network<true>(epoch_key, *index);
+        for (std::int64_t* index : walking) *index = through_network<Forward>(epoch_key, *index);
         std::size_t outside = 0;
         for (std::int64_t* index : walking) {
             walking[outside] = index;
@@ -96,6 +102,15 @@ void RandomSampler::picks_at(std::uint64_t epoch, std::span<std::int64_t> positi
         }
         walking.resize(outside);
     }
+}
+
+void RandomSampler::picks_at(std::uint64_t epoch, std::span<std::int64_t> positions) const {
+    for (const std::int64_t position : positions) checked(position, size_);
+    permute_all<true>(epoch, positions);
+}
+
+void RandomSampler::positions_of(std::uint64_t epoch, std::span<std::int64_t> picks) const {
+    permute_all<false>(epoch, picks);
 }
 
 std::int64_t RandomSampler::pick_at(std::uint64_t epoch, std::int64_t position) const {

@@ -24,6 +24,11 @@ public:
 
     // The inverse of pick_at: -1 for a pick that the epoch lacks, and from a sampler that cannot say.
     virtual std::int64_t position_of(std::uint64_t /*epoch*/, std::int64_t /*pick*/) const { return -1; }
+
+    // Replaces each pick by its position_of(). Override it only to be quicker.
+    virtual void positions_of(std::uint64_t epoch, std::span<std::int64_t> picks) const {
+        for (std::int64_t& pick : picks) pick = position_of(epoch, pick);
+    }
 };
 
 class SequentialSampler final : public Sampler {
@@ -48,6 +53,7 @@ public:
     std::int64_t pick_at(std::uint64_t epoch, std::int64_t position) const override;
     void picks_at(std::uint64_t epoch, std::span<std::int64_t> positions) const override;
     std::int64_t position_of(std::uint64_t epoch, std::int64_t pick) const override;
+    void positions_of(std::uint64_t epoch, std::span<std::int64_t> picks) const override;
 
 private:
     std::uint64_t key_of(std::uint64_t epoch) const noexcept;
@@ -55,6 +61,8 @@ private:
     std::int64_t through_network(std::uint64_t epoch_key, std::int64_t index) const noexcept;
     template <bool Forward>
     std::int64_t permute(std::uint64_t epoch, std::int64_t index) const;
+    template <bool Forward>
+    void permute_all(std::uint64_t epoch, std::span<std::int64_t> indices) const;
 
     std::int64_t size_;
     std::uint64_t key_;

@@ -8,6 +8,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/units.h"
 #include "feedscope/pick/listed_sampler.h"
+#include "feedscope/pick/shardwise_sampler.h"
 
 namespace feedscope {
 namespace {
@@ -15,8 +16,10 @@ namespace {
 std::shared_ptr<const Sampler> built_in_sampler(const ScheduleSettings& settings) {
     const std::int64_t picks = settings.samples * settings.augment;
     if (!settings.shuffle) return std::make_shared<SequentialSampler>(picks);
-    return std::make_shared<RandomSampler>(
-        picks, settings.shuffle_seed.value_or(ExperimentSeed::from_master(settings.seed).data_shuffle));
+    const std::uint64_t seed =
+        settings.shuffle_seed.value_or(ExperimentSeed::from_master(settings.seed).data_shuffle);
+    if (settings.shards.empty()) return std::make_shared<RandomSampler>(picks, seed);
+    return std::make_shared<ShardwiseSampler>(settings.shards, settings.augment, seed);
 }
 
 const ListedSampler* as_listed(const ScheduleSettings& settings) {
@@ -102,8 +105,7 @@ bool Schedule::sees_ahead() const {
     return settings_.sampler->position_of(0, settings_.sampler->pick_at(0, 0)) >= 0;
 }
 
-std::int64_t Schedule::own_position_of(std::uint64_t epoch, std::int64_t pick) const {
-    const std::int64_t place = settings_.sampler->position_of(epoch, pick);
+std::int64_t Schedule::position_of(std::int64_t place) const noexcept {
     if (place < 0 || settings_.world_size == 1) return place;
     return place % settings_.world_size == settings_.rank ? place / settings_.world_size : -1;
 }
@@ -112,13 +114,28 @@ Schedule::Time Schedule::next_use(std::int64_t sample, std::uint64_t epoch, std:
     for (const std::uint64_t searched : {epoch, epoch + 1}) {
         std::int64_t first = picks_;
         for (std::int64_t repeat = 0; repeat < settings_.augment; ++repeat) {
-            const std::int64_t found = own_position_of(searched, sample * settings_.augment + repeat);
+            const std::int64_t found =
+                position_of(settings_.sampler->position_of(searched, sample * settings_.augment + repeat));
             if (found >= position) first = std::min(first, found);
         }
         if (first < picks_) return time_at(searched, first);
         position = 0;
     }
     return kBeyondHorizon;
+}
+
+std::vector<Schedule::Time> Schedule::uses_after(std::span<const PickKey> keys) const {
+    if (settings_.augment > 1 || keys.empty()) return {};
+    const std::uint64_t next_epoch = keys.front().epoch + 1;
+    std::vector<std::int64_t> places(keys.size());
+    std::ranges::transform(keys, places.begin(), &PickKey::sample);
+    settings_.sampler->positions_of(next_epoch, places);
+    std::vector<Time> uses(keys.size());
+    std::ranges::transform(places, uses.begin(), [&](std::int64_t place) {
+        const std::int64_t position = position_of(place);
+        return position >= 0 && position < picks_ ? time_at(next_epoch, position) : kBeyondHorizon;
+    });
+    return uses;
 }
 
 }  // namespace feedscope

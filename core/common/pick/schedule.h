@@ -3,6 +3,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "feedscope/pick/pick_key.h"
 #include "feedscope/pick/sampler.h"
@@ -21,6 +22,8 @@ struct ScheduleSettings {
     std::int64_t world_size = 1;
     std::optional<std::uint64_t> shuffle_seed;  // by default, derived from `seed`
     std::shared_ptr<const Sampler> sampler;     // if given, in place of `shuffle`
+    // If given, how many samples each shard has, and the first shuffled epoch goes a few shards at a time.
+    std::vector<std::int64_t> shards;
 };
 
 // Which pick comes where, and where a sample comes next, computed on demand. Immutable.
@@ -55,6 +58,9 @@ public:
     bool sees_ahead() const;
     // The sample's first delivery at or after this position, looking through the end of the next epoch.
     Time next_use(std::int64_t sample, std::uint64_t epoch, std::int64_t position) const;
+    // For the keys of one epoch, each sample's next use after its own place. Empty where that would be no
+    // quicker than next_use(), because a sample comes several times an epoch.
+    std::vector<Time> uses_after(std::span<const PickKey> keys) const;
 
 private:
     std::int64_t place_of(std::int64_t position) const noexcept {
@@ -62,8 +68,8 @@ private:
     }
     PickKey key_of(std::int64_t pick, std::uint64_t epoch, std::int64_t position) const;
     void check_settings() const;
-    // -1 if this rank is not given the pick.
-    std::int64_t own_position_of(std::uint64_t epoch, std::int64_t pick) const;
+    // -1 for another rank's place, and for -1.
+    std::int64_t position_of(std::int64_t place) const noexcept;
 
     ScheduleSettings settings_;
     std::int64_t picks_;  // delivered per epoch

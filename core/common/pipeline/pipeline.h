@@ -16,6 +16,7 @@ enum class OnError { Stop, Skip };
 enum class LoaderMode { Auto, Resident, Streaming };
 enum class OutputDtype { Auto, Float16, BFloat16 };
 enum class Policy { NextUse, Fill, Lru };
+enum class Keep { Auto, Decoded, Encoded };
 enum class GuardAction { Stop, Log, Report };
 
 // Empty means "auto".
@@ -33,7 +34,7 @@ struct RecordField {
 struct SourceSettings {
     static constexpr std::string_view kNoLabel = "none";
 
-    std::filesystem::path path;  // absolute once loaded
+    std::filesystem::path path;  // absolute once loaded, or a URL
     std::string kind = "auto";
     OnError on_error = OnError::Stop;
     std::int64_t short_side = 0;
@@ -108,6 +109,7 @@ struct TierSettings {
     Budget disk = Budget::automatic(10);
     std::filesystem::path disk_dir;
     Policy policy = Policy::NextUse;
+    Keep keep = Keep::Auto;
 
     bool operator==(const TierSettings&) const = default;
 };

@@ -30,7 +30,7 @@ struct Wording {
 constexpr std::string_view kBudgetHint =
     "auto; a share of what is available, as 50%; a size, as 2 GiB; or off";
 constexpr auto kWordings = std::to_array<Wording>({
-    {"source.path", true, "A folder of pictures, or a data file"},
+    {"source.path", true, "A folder of pictures, a data file, or a URL"},
     {"source.kind", false, "How the data is read; auto tells from the data"},
     {"source.on_error", false, "What an unreadable sample does to the run"},
     {"source.short_side", true, "Shrinks pictures to this on decode, before the tiers", "", "px",
@@ -74,6 +74,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"tiers.disk_dir", false, "A folder for a disk cache that later runs reuse", "Disk folder", "",
      "temporary"},
     {"tiers.policy", true, "What a full tier evicts; fill never does"},
+    {"tiers.keep", false, "Whether RAM and disk keep pixels, or the files as stored"},
     {"workload.kind", true, "What trains on each batch; none runs the loader alone"},
     {"workload.step_ms", true, "The length of a step", "Step time", "ms"},
     {"workload.learning_rate", true, "Of Adam"},

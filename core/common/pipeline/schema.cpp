@@ -19,6 +19,9 @@ Names action_names() {
 Names mode_names() {
     return {"auto", "resident", "streaming"};
 }
+Names keep_names() {
+    return {"auto", "decoded", "encoded"};
+}
 Names policy_names() {
     return {"next-use", "fill", "lru"};
 }
@@ -95,6 +98,10 @@ std::string_view name_of(GuardAction action) {
 std::string_view name_of(LoaderMode mode) {
     return mode_names()[static_cast<std::size_t>(mode)];
 }
+std::string_view name_of(Keep keep) {
+    return keep_names()[static_cast<std::size_t>(keep)];
+}
+
 std::string_view name_of(Policy policy) {
     return policy_names()[static_cast<std::size_t>(policy)];
 }
@@ -165,6 +172,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
         {"tiers", "disk", &tiers.disk},
         {"tiers", "disk_dir", &tiers.disk_dir},
         {"tiers", "policy", choice(tiers.policy, policy_names())},
+        {"tiers", "keep", choice(tiers.keep, keep_names())},
         {"workload", "kind", choice(workload.kind, workload_kinds())},
         {"workload", "step_ms", &workload.step_ms, 0, 60'000},
         {"workload", "learning_rate", &workload.learning_rate, 0, 1000 * kBillion},

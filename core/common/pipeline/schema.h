@@ -64,5 +64,6 @@ const std::vector<std::string_view>& workload_kinds();
 std::string_view name_of(GuardAction action);
 std::string_view name_of(LoaderMode mode);
 std::string_view name_of(Policy policy);
+std::string_view name_of(Keep keep);
 
 }  // namespace feedscope

@@ -11,6 +11,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/pipeline/formula.h"
 #include "feedscope/pipeline/source_keys.h"
 #include "feedscope/pipeline/transform_schema.h"
@@ -156,7 +157,8 @@ struct Assigner {
         if (!node.is_string()) refuse("a path in quotes");
         std::string typed = with_bytes_restored(node.as_string()->get());
         std::error_code absent;
-        if (!typed.empty() && !std::filesystem::exists(resolve_path(typed, folder), absent)) {
+        if (!typed.empty() && !is_url(typed) &&
+            !std::filesystem::exists(resolve_path(typed, folder), absent)) {
             if (typed.find_first_of("\b\t\n\f\r") != std::string::npos)
                 refuse("a path without control characters", kBackslashHint);
             std::replace(typed.begin(), typed.end(), '\\', '/');

@@ -11,6 +11,7 @@
 #include "feedscope/residency/tier.h"
 #include "feedscope/trace/costs.h"
 #include "feedscope/trace/findings.h"
+#include "feedscope/trace/traffic.h"
 
 namespace feedscope {
 
@@ -99,6 +100,8 @@ struct BatchTrace : Findings {
     std::int64_t prefetch = 0;
     std::int64_t pinned_bytes = 0;
     std::optional<DeviceLoad> device;
+    // Since the batch before; the first has that of opening the data. Empty unless the source is remote.
+    std::optional<Traffic> traffic;
 };
 
 }  // namespace feedscope

@@ -17,7 +17,9 @@ enum class Task : std::uint8_t {
     DiskRead,
     DiskFill,
     RamFill,
-    Row,  // the steps, or the copy into the batch or its staging
+    Decode,  // of a sample that a tier kept as stored
+    Stored,  // takes no time: the samples read from the source, and their bytes as stored there
+    Row,     // the steps, or the copy into the batch or its staging
     // A worker's, between parts.
     Plan,         // for each pick; by one worker at a time
     Calibration,  // see time_calibration()
@@ -42,8 +44,9 @@ using PerTask = EnumArray<Task, Value, kTaskCount>;
 
 constexpr std::string_view name_of(Task task) {
     return PerTask<std::string_view>{{"measure", "source", "disk_first_read", "disk_read", "disk_fill",
-                                      "ram_fill", "row", "plan", "yardstick", "finish", "handover", "upload",
-                                      "device_row", "step", "loop", "idle", "process"}}[task];
+                                      "ram_fill", "decode", "stored", "row", "plan", "yardstick", "finish",
+                                      "handover", "upload", "device_row", "step", "loop", "idle",
+                                      "process"}}[task];
 }
 
 struct Cost {

@@ -15,6 +15,7 @@ void EpochTotals::add(const StepRecord& step, double seconds, const PerStage<dou
     sums_.evictions += trace.evictions;
     sums_.duplicates += trace.duplicates;
     sums_.costs += trace.costs;
+    if (trace.traffic) sums_.traffic = sums_.traffic.value_or(Traffic()) += *trace.traffic;
     sums_.workers = trace.workers;
     sums_.prefetch = trace.prefetch;
     if (step.loss && std::isfinite(*step.loss)) {

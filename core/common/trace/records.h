@@ -197,8 +197,15 @@ struct EpochRecord {
     std::int64_t workers = 0;
     std::int64_t prefetch = 0;
     PerTask<Cost> costs;
+    std::optional<Traffic> traffic;  // empty unless the source is remote
 
     std::int64_t picks() const { return served.sum(); }
+};
+
+// The requests that ended between the delivery of a step's batch and that of the one before.
+struct StepTraffic {
+    std::int64_t step = 0;
+    Traffic traffic;
 };
 
 struct OccupancyRecord {

@@ -6,8 +6,8 @@
 
 namespace feedscope {
 
-std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, StoredSample answer,
-                                      StoredSample again) {
+std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, SampleAsRead answer,
+                                      SampleAsRead again) {
     const SampleLayout& layout = source.layout();
     for (std::size_t position = 0; position < layout.fields.size(); ++position) {
         const Field& field = layout.fields[position];

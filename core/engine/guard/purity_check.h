@@ -6,13 +6,13 @@
 
 namespace feedscope {
 
-struct StoredSample {
+struct SampleAsRead {
     const std::byte* bytes;
     Extent extent;
 };
 
 // The "purity" guard: compares a source's two answers for the key's sample.
-std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, StoredSample answer,
-                                      StoredSample again);
+std::optional<Violation> check_purity(const SampleReader& source, const PickKey& key, SampleAsRead answer,
+                                      SampleAsRead again);
 
 }  // namespace feedscope

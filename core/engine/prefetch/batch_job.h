@@ -11,6 +11,7 @@
 namespace feedscope {
 
 struct ArrayBatch;
+class SampleFetch;
 
 struct JobRow {
     Claim claim;
@@ -80,7 +81,10 @@ struct BatchJob {
 
     std::vector<PickKey> keys;
     std::vector<JobRow> rows;
-    std::vector<Memory> outputs;  // per field, on the device
+    // By row, or else empty. A fetch is null where none is under way.
+    std::vector<std::shared_ptr<SampleFetch>> fetches;
+    std::vector<std::int64_t> stored_bytes;  // where the tiers keep samples encoded; known once the extent is
+    std::vector<Memory> outputs;             // per field, on the device
     DeviceWork device;
     BatchTrace trace;
     Probes probes;

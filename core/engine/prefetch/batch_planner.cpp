@@ -13,7 +13,8 @@ std::int64_t next_probe_after(std::int64_t count) {
 }  // namespace
 
 BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                           const GuardSettings& guards, const CachedSource* cached, Trust trust)
+                           const GuardSettings& guards, const CachedSource* cached, Trust trust,
+                           ReadAhead& read_ahead, bool keeps_encoded)
     : recipe_(recipe),
       schedule_(schedule),
       tiers_(tiers),
@@ -21,24 +22,29 @@ BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers
       guards_(guards),
       cached_(cached),
       trust_(trust),
-      stager_(recipe) {
+      read_ahead_(read_ahead),
+      stager_(recipe),
+      stored_bytes_(keeps_encoded ? schedule.samples() : 0) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory() || recipe.rows_vary();
     if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
 }
 
-bool BatchPlanner::open(BatchJob& job) const {
+bool BatchPlanner::open(BatchJob& job) {
     const std::int64_t rows = job.only_loads() ? job.loaded : schedule_.rows_in(job.step);
     job.keys.resize(rows);
     job.rows.resize(rows);
     job.trace.picks.resize(rows);
+    if (!stored_bytes_.empty()) job.stored_bytes.resize(rows);
     bool has_unknown_sizes = false;
     if (!job.only_loads()) schedule_.keys_at(job.epoch, job.step * schedule_.batch_size(), job.keys);
     for (std::int64_t row = 0; row < rows; ++row) {
         if (job.only_loads()) job.keys[row] = {job.first_loaded + row, 0, job.epoch, schedule_.seed()};
         if (extents_.empty()) continue;
         job.rows[row].extent = extents_[job.keys[row].sample];
+        if (!stored_bytes_.empty()) job.stored_bytes[row] = stored_bytes_[job.keys[row].sample];
         has_unknown_sizes |= job.rows[row].extent == Extent();
     }
+    read_ahead_.open(job);
     return has_unknown_sizes;
 }
 
@@ -46,8 +52,9 @@ void BatchPlanner::plan(BatchJob& job) {
     const std::int64_t uniform_bytes = recipe_.sample_bytes();
     const Tier own_tier = tiers_.own_tier();
     const bool keeps_extents = trust_ < Trust::Changing || tiers_.budgets().sum() > 0;
-    tiers_.foresee(job.keys);
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
+        if (const std::span rest = std::span(job.keys).subspan(index); index % Planner::kBestForeseen == 0)
+            tiers_.foresee(rest.first(std::min(std::ssize(rest), Planner::kBestForeseen)));
         JobRow& row = job.rows[index];
         if (row.failure) continue;
         const std::int64_t sample = job.keys[index].sample;
@@ -56,11 +63,16 @@ void BatchPlanner::plan(BatchJob& job) {
             if (extents_[sample] == Extent()) extents_[sample] = row.extent;
             row.extent = extents_[sample];
         }
-        const std::int64_t bytes = extents_.empty() ? uniform_bytes : recipe_.layout().bytes_at(row.extent);
+        std::int64_t bytes = extents_.empty() ? uniform_bytes : recipe_.layout().bytes_at(row.extent);
+        if (!stored_bytes_.empty()) {
+            if (stored_bytes_[sample] == 0) stored_bytes_[sample] = job.stored_bytes[index];
+            bytes = job.stored_bytes[index] = stored_bytes_[sample];
+        }
         const std::int64_t position = job.step * schedule_.batch_size() + (job.only_loads() ? -1 : index);
         row.claim = tiers_.claim(sample, bytes, job.epoch, position);
         job.spills |= row.claim.placement.tier != own_tier;
     }
+    read_ahead_.settle(job);
     job.trace.used_bytes = tiers_.planner().used_bytes();
     job.trace.evictions = tiers_.planner().take_evictions();
     job.trace.moves = tiers_.planner().take_moves();
@@ -122,6 +134,7 @@ void BatchPlanner::choose_cached_row(BatchJob& job) {
 
 void BatchPlanner::forget_extents() {
     std::ranges::fill(extents_, Extent());
+    std::ranges::fill(stored_bytes_, 0);
 }
 
 void BatchPlanner::abandon(const BatchJob& job) {

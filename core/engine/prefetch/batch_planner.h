@@ -1,8 +1,8 @@
 #pragma once
 #include <vector>
 
+#include "feedscope/prefetch/read_ahead.h"
 #include "feedscope/prefetch/row_stager.h"
-#include "feedscope/tier/cached_source.h"
 
 namespace feedscope {
 
@@ -11,10 +11,11 @@ namespace feedscope {
 class BatchPlanner {
 public:
     BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers& tiers, Device& device,
-                 const GuardSettings& guards, const CachedSource* cached, Trust trust);
+                 const GuardSettings& guards, const CachedSource* cached, Trust trust, ReadAhead& read_ahead,
+                 bool keeps_encoded);
 
     // Gives the job its keys. True if workers must measure some of its pictures before it can be planned.
-    bool open(BatchJob& job) const;
+    bool open(BatchJob& job);
 
     // Claims a slot or a source read for each row, chooses the guards' probes, and allocates the memory
     // that the workers fill.
@@ -38,6 +39,7 @@ private:
     GuardSettings guards_;
     const CachedSource* cached_;  // may be null
     Trust trust_;
+    ReadAhead& read_ahead_;
     RowStager stager_;
     std::int64_t batches_ = 0;  // planned so far
     std::int64_t source_reads_ = 0;
@@ -45,7 +47,8 @@ private:
     std::int64_t next_probed_batch_ = 0;
     std::optional<std::uint64_t> reread_epoch_;
     std::int64_t hits_until_reread_ = 0;
-    std::vector<Extent> extents_;  // by sample; empty where no size is needed before reading
+    std::vector<Extent> extents_;             // by sample; empty where no size is needed before reading
+    std::vector<std::int64_t> stored_bytes_;  // by sample; empty unless the tiers keep samples encoded
 };
 
 }  // namespace feedscope

@@ -6,7 +6,9 @@
 #include <bit>
 
 #include "feedscope/guard/guard_error.h"
+#include "feedscope/pick/shardwise_sampler.h"
 #include "feedscope/pipeline/schema.h"
+#include "feedscope/residency/keep_rule.h"
 
 namespace feedscope {
 namespace {
@@ -26,7 +28,7 @@ Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
     return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
                      loader.drops_last(), settings.run.seed, settings.run.steps, loader.rank,
                      loader.world_size, seeds ? std::optional(seeds->data_shuffle) : std::nullopt,
-                     std::move(sampler)});
+                     std::move(sampler), recipe.reader().shards_to_come()});
 }
 
 bool is_derived(const ExperimentSeed& seeds) {
@@ -63,12 +65,15 @@ ArrayLoader::Engine::Engine(Recipe recipe, const LoaderParts& parts)
       framework_(parts.framework),
       recipe_(std::move(recipe)),
       cached_(dynamic_cast<const CachedSource*>(&recipe_.reader())),
+      stored_((cached_ != nullptr ? cached_->source() : recipe_.reader()).stored()),
       schedule_(schedule_of(recipe_, settings_, parts.seeds, parts.sampler)),
       device_(parts.opened_device()),
       sizing_(size_loader(settings_.loader, recipe_, schedule_.rows_in(0), *device_)),
       tiers_(planned_tiers(), schedule_, *device_, tiers_needs(parts)),
-      mode_(choose_mode(settings_.loader, recipe_, schedule_, data_size_, tiers_.own_tier(),
-                        tiers_.budgets()[tiers_.own_tier()])),
+      // What comes from a cache of pixels cannot be kept encoded.
+      keep_(choose_keep(settings_, recipe_, cached_ == nullptr || cached_->keeps_stored() ? stored_ : nullptr,
+                        data_size_, tiers_.budgets())),
+      mode_(settle_mode()),
       finisher_(recipe_, *device_, parts.transform, settings_.guards.tolerance),
       give_up_(parts.give_up),
       prefetcher_(recipe_, schedule_, tiers_, *device_, prefetch_options(parts)) {
@@ -109,6 +114,7 @@ Tiers::Needs ArrayLoader::Engine::tiers_needs(const LoaderParts& parts) {
     Tiers::Needs needs{recipe_.layout().varies_in_size() ? 0 : recipe_.sample_bytes(),
                        sizing_.prefetch_bytes(sizing_.autotuner.depth()), host.memory(), host.ranks(),
                        sharers};
+    if (recipe_.reader().store()) needs.disk_taken = recipe_.reader().store()->disk_bytes();
     needs.host_memory_now = [host] { return host.memory(); };
     if (!parts.loop_makes_room && (settings_.tiers.ram.is_automatic() || settings_.tiers.disk.is_automatic()))
         needs.wanted_bytes = data_size_.ample_budget();
@@ -124,6 +130,29 @@ Tiers::Needs ArrayLoader::Engine::tiers_needs(const LoaderParts& parts) {
     return needs;
 }
 
+ModeChoice ArrayLoader::Engine::settle_mode() {
+    if (!keep_.is_encoded)
+        return choose_mode(settings_.loader, recipe_, schedule_, data_size_, tiers_.own_tier(),
+                           tiers_.budgets()[tiers_.own_tier()]);
+    tiers_.lower_pool_budget(0);
+    modest_pool_reason_.clear();
+    return {.reason = "the tiers keep samples encoded"};
+}
+
+Supply ArrayLoader::Engine::supply() {
+    if (stored_ == nullptr) return {};
+    const bool is_remote = stored_->is_remote();
+    const std::int64_t budget = std::min(kReadAheadBytes, share_of_host(settings_.loader).memory() / 16);
+    const std::int64_t sample_bytes = is_remote ? data_size_.stored_bytes() : recipe_.sample_bytes();
+    // Within half an epoch few samples come twice, so that reading ahead is not a cache of its own.
+    const std::int64_t picks = std::min({kMostPicksAhead, budget / std::max<std::int64_t>(sample_bytes, 1),
+                                         schedule_.steps() * schedule_.batch_size() / 2});
+    const std::vector<std::int64_t> shards = recipe_.reader().shards_to_come();
+    const std::int64_t in_shard = shards.empty() ? 0 : std::ranges::max(shards) * settings_.loader.views();
+    return {stored_, is_remote, keep_.is_encoded, std::max<std::int64_t>(picks, 1),
+            ShardwiseSampler::kShardsAtATime * in_shard / settings_.loader.world_size};
+}
+
 Prefetcher::Options ArrayLoader::Engine::prefetch_options(const LoaderParts& parts) {
     Prefetcher::Options options{sizing_.autotuner.workers(),
                                 sizing_.autotuner.depth(),
@@ -133,6 +162,8 @@ Prefetcher::Options ArrayLoader::Engine::prefetch_options(const LoaderParts& par
                                 parts.trust,
                                 parts.leaves_at_once};
     options.prepare_worker = framework_.prepare_worker;
+    options.supply = supply();
+    options.supply.on_picture = parts.on_picture;
     if (settings_.loader.mode == LoaderMode::Resident) options.load_rows = load_rows(recipe_, schedule_);
     if ((parts.transform || recipe_.mix()) && !device_->has_own_memory()) {
         options.finish = [this](BatchJob& job, int worker) {
@@ -150,6 +181,8 @@ void ArrayLoader::Engine::explain_choices(const LoaderParts& parts) {
                             {"mode", std::string(name_of(mode_.mode)), mode_.reason});
     if (!modest_pool_reason_.empty())
         setup_.decisions.push_back({"vram", format_bytes(tiers_.budgets()[Tier::Vram]), modest_pool_reason_});
+    if (!keep_.reason.empty())
+        setup_.decisions.push_back({"keep", keep_.is_encoded ? "encoded" : "decoded", keep_.reason});
     if (parts.trust == Trust::Unshared)
         setup_.decisions.push_back(
             {"reading", "on demand",
@@ -260,6 +293,8 @@ ArrayBatch ArrayLoader::Engine::deliver(BatchJob& job) {
                                    format_bytes(tiers_.budgets()[tiers_.own_tier()])));
     }
     if (cached_ != nullptr) add_disk_cache(cached_->cache(), job, trace);
+    if (const std::shared_ptr<RemoteStore>& store = recipe_.reader().store())
+        trace.traffic = std::exchange(keep_.traffic, {}) += store->take_traffic();
     trace.take_from(pending_);
     return batch;
 }

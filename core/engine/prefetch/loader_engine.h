@@ -4,6 +4,7 @@
 
 #include "feedscope/prefetch/array_loader.h"
 #include "feedscope/prefetch/batch_finisher.h"
+#include "feedscope/prefetch/keep_choice.h"
 #include "feedscope/prefetch/loader_mode.h"
 #include "feedscope/prefetch/loader_sizing.h"
 #include "feedscope/prefetch/prefetcher.h"
@@ -27,6 +28,8 @@ private:
 
     TierSettings planned_tiers();
     Tiers::Needs tiers_needs(const LoaderParts& parts);
+    ModeChoice settle_mode();
+    Supply supply();
     Prefetcher::Options prefetch_options(const LoaderParts& parts);
     void explain_choices(const LoaderParts& parts);
     void adapt(Nanoseconds asked, BatchTrace& trace);
@@ -41,15 +44,17 @@ private:
     const Pipeline settings_;
     const Framework framework_;
     const Recipe recipe_;
-    const CachedSource* const cached_;  // null without a kept disk cache
+    const CachedSource* const cached_;   // null without a kept disk cache
+    const StoredSamples* const stored_;  // null unless fetching and decoding are apart
     const Schedule schedule_;
     const std::shared_ptr<Device> device_;
     LoaderSizing sizing_;
     Findings setup_;                  // from building
     Findings pending_;                // for the next batch's trace
     std::string modest_pool_reason_;  // empty unless the pool is kept small for a loop of the user's
-    DataSize data_size_{recipe_};
+    DataSize data_size_{recipe_, schedule_, cached_, stored_};
     Tiers tiers_;
+    KeepChoice keep_;
     ModeChoice mode_;
     const BatchFinisher finisher_;
     const std::function<bool()> give_up_;

@@ -10,8 +10,6 @@
 namespace feedscope {
 namespace {
 
-constexpr std::int64_t kPicturesMeasured = 64;
-
 void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
     const SampleReader& reader = recipe.reader();
     PerTier<std::int64_t> budgets;
@@ -34,56 +32,20 @@ void require_resident(const Recipe& recipe, Tier tier, std::int64_t budget) {
     }
 }
 
-// Of pictures spread over the dataset, with the padding that size classes and slabs add on average.
-std::int64_t typical_bytes(const Recipe& recipe) {
-    const SampleReader& reader = recipe.reader();
-    const std::int64_t count = std::min(reader.size(), kPicturesMeasured);
-    std::int64_t bytes = 0;
-    bool all_equal = true;
-    for (std::int64_t i = 0; i < count; ++i) {
-        std::int64_t own = 0;
-        try {
-            own = recipe.layout().bytes_at(reader.extent(i * reader.size() / count));
-        } catch (const DataError&) {
-            own = recipe.sample_bytes();  // it is reported when its turn comes
-        }
-        bytes += own;
-        all_equal &= own == recipe.sample_bytes();
-    }
-    return (all_equal ? bytes : bytes + bytes / 16) / count;
-}
-
 }  // namespace
-
-std::int64_t DataSize::sample_bytes() {
-    if (!sample_bytes_)
-        sample_bytes_ = recipe_.layout().varies_in_size() ? typical_bytes(recipe_) : recipe_.sample_bytes();
-    return *sample_bytes_;
-}
-
-bool DataSize::fits_in(std::int64_t budget) {
-    return Planner::capacity(budget, sample_bytes()) >= recipe_.reader().size();
-}
-
-std::int64_t DataSize::ample_budget() {
-    // Sizes that vary are only estimated.
-    const double margin = recipe_.layout().varies_in_size() ? 2 : 1.1;
-    const double bytes =
-        margin * static_cast<double>(sample_bytes() + 8) * static_cast<double>(recipe_.reader().size());
-    return static_cast<std::int64_t>(std::min(bytes, 0x1p60)) + Planner::kSlabBytes;
-}
-
-std::string DataSize::to_string() {
-    return fmt::format("the data ({}{})", recipe_.layout().varies_in_size() ? "estimated at " : "",
-                       format_bytes(sample_bytes() * recipe_.reader().size()));
-}
 
 ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, const Schedule& schedule,
                        DataSize& size, Tier tier, std::int64_t budget) {
     const LoaderMode asked = settings.mode;
     if (asked == LoaderMode::Streaming) return {asked, "loader.mode asks for it"};
     if (asked == LoaderMode::Resident) {
-        require_resident(recipe, tier, budget);
+        if (!recipe.reader().store()) {
+            require_resident(recipe, tier, budget);
+        } else if (!size.fits_in(budget)) {
+            throw ConfigError(fmt::format(
+                R"(loader.mode is "resident", but {} does not fit in tiers.{} ({}); raise it, or use "streaming")",
+                size.to_string(), name_of(tier), format_bytes(budget)));
+        }
         return {asked, "loader.mode asks for it; the data is loaded before the first batch"};
     }
     if (tier == Tier::Ram && recipe.reader().reads_by_batch())

@@ -29,7 +29,7 @@ void refuse_cache_among_classes(const Pipeline& settings, const SampleReader& re
 }  // namespace
 
 LoaderParts LoaderParts::of(const Pipeline& pipeline) {
-    return {open_source(pipeline.source), pipeline, pipeline.run.epochs};
+    return {open_source(pipeline.source, pipeline.tiers.disk), pipeline, pipeline.run.epochs};
 }
 
 DeviceInfo LoaderParts::device_info() const {
@@ -58,7 +58,12 @@ Recipe LoaderParts::recipe() const {
     const TierSettings& tiers = settings.tiers;
     if (!tiers.disk.is_off() && !tiers.disk_dir.empty() && !source->identity().name.empty()) {
         refuse_cache_among_classes(settings, *source);
-        source = std::make_shared<CachedSource>(source, DiskCache::Options{tiers.disk_dir, tiers.disk});
+        // Later runs must choose alike, so this does not go by what fits today.
+        const bool keeps_stored =
+            source->stored() != nullptr && source->layout().varies_in_size() &&
+            (tiers.keep == Keep::Encoded || (tiers.keep == Keep::Auto && source->store()));
+        source = std::make_shared<CachedSource>(source, DiskCache::Options{tiers.disk_dir, tiers.disk},
+                                                keeps_stored);
     }
     return {source,
             settings.transform,

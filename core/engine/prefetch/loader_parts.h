@@ -29,6 +29,8 @@ struct LoaderParts {
     Trust trust = Trust::Pure;
     // Leaving an epoch does not wait for the reads that are under way; see settles_within().
     bool leaves_at_once = false;
+    // As SampleBuffer::on_picture. The workers call it, side by side.
+    std::function<void(std::int64_t sample, std::span<const std::byte> file, Extent extent)> on_picture;
 
     // Opens the pipeline's source and takes all of its settings. Throws Error.
     static LoaderParts of(const Pipeline& pipeline);

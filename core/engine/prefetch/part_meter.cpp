@@ -12,9 +12,8 @@ namespace {
 // From here on, two system calls add little to a read.
 constexpr Nanoseconds kSlowRead = 100'000;
 
-constexpr std::array kTasksOfAPart{Task::Measure,  Task::Source,   Task::DiskFirstRead,
-                                   Task::DiskRead, Task::DiskFill, Task::RamFill,
-                                   Task::Row};
+constexpr std::array kTasksOfAPart{Task::Measure,  Task::Source,  Task::DiskFirstRead, Task::DiskRead,
+                                   Task::DiskFill, Task::RamFill, Task::Decode,        Task::Row};
 constexpr std::array kOtherReads{Task::Measure, Task::DiskFirstRead, Task::DiskRead};
 
 Nanoseconds part_of(Nanoseconds amount, Nanoseconds part, Nanoseconds whole) {
@@ -120,7 +119,8 @@ void PartMeter::end(Span& span, Stage stage, std::optional<std::int64_t> rows) {
     span.cpu[Stage::Read] = -span.cpu[Stage::Decode];
     span.work[Stage::Read] = -decoding_;
     for (const Task task : kTasksOfAPart) {
-        const Stage own = task == Task::Row                                 ? stage
+        const Stage own = task == Task::Decode                              ? Stage::Decode
+                          : task == Task::Row                               ? stage
                           : task == Task::RamFill || task == Task::DiskFill ? Stage::Collate
                                                                             : Stage::Read;
         span.work[own] += wall_[task];

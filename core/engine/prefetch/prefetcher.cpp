@@ -9,6 +9,7 @@
 
 #include "feedscope/autotune/parts.h"
 #include "feedscope/base/error.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 namespace {
@@ -22,12 +23,15 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
     : recipe_(recipe),
       schedule_(schedule),
       options_(options),
-      planner_(recipe, schedule, tiers, device, options.guards, options.cached, options.trust),
+      read_ahead_(options.supply, schedule, tiers.planner(), options.cached, options.end_epoch,
+                  tiers.budgets().sum() > 0 || options.cached != nullptr),
+      planner_(recipe, schedule, tiers, device, options.guards, options.cached, options.trust, read_ahead_,
+               options.supply.keeps_encoded),
       staging_budget_(device.staging_budget()),
       sound_samples_(recipe.layout().varies_in_size() ? schedule.samples() : 0),
       clock_(recipe.fused()),
       shared_{recipe,     tiers.disk(),   options.cached, device.has_own_memory(),
-              cancelled_, sound_samples_, clock_} {
+              cancelled_, sound_samples_, clock_,         options.supply} {
     if (device.has_own_memory()) transfer_.emplace(recipe, device);
     try {
         set_workers(options.workers);
@@ -159,6 +163,7 @@ void Prefetcher::cancel() {
         carry_over(flight.job->trace);
     }
     flights_.clear();
+    read_ahead_.forget();
     if (transfer_) transfer_->release();
     samples_requested_ = samples_loaded_;
     cancelled_ = false;
@@ -266,6 +271,7 @@ void Prefetcher::work(int worker, CurrentRead& current_read) {
     const sched_param no_priority{};
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
     options_.prepare_worker();
+    const GiveUp give_up([this] { return cancelled_.load(); });
     RowWorker row_worker(shared_, current_read);
     Lock lock(mutex_);
     while (!closing_) {
@@ -404,8 +410,13 @@ bool Prefetcher::try_part(Lock& lock, RowWorker& row_worker, int worker) {
     run_unlocked(lock, job,
                  [&] { fills ? row_worker.fill(job, first, span) : row_worker.measure(job, first, span); });
     job.trace.take_from(row_worker.findings());
-    job.trace.costs += row_worker.meter().take_costs();
-    effort_ += {span.end - span.start, span.cpu.sum(), span.asleep.sum()};
+    const PerTask<Cost> costs = row_worker.meter().take_costs();
+    job.trace.costs += costs;
+    const Nanoseconds in_reads = costs[Task::Source].asleep + costs[Task::Measure].asleep;
+    read_ahead_.note_reads(in_reads, span.end - span.start);
+    // More workers would not bring a server's answers any sooner.
+    const Nanoseconds for_server = options_.supply.is_remote ? in_reads : 0;
+    effort_ += {span.end - span.start - for_server, span.cpu.sum(), span.asleep.sum() - for_server};
     if (cancelled_) return true;
 
     job.trace.spans[flight.first_span + part] = span;

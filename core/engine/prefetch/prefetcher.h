@@ -35,6 +35,7 @@ public:
         // If set, the worker that completes a batch goes on to call this.
         std::function<void(BatchJob& job, int worker)> finish;
         void (*prepare_worker)() = [] {};
+        Supply supply;
     };
 
     // The references must outlive it.
@@ -114,6 +115,7 @@ private:
     const Recipe& recipe_;
     const Schedule& schedule_;
     Options options_;
+    ReadAhead read_ahead_;
     BatchPlanner planner_;
     const std::int64_t staging_budget_;
     std::optional<DeviceTransfer> transfer_;

@@ -38,7 +38,14 @@ void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) {
         if (row.extent != Extent()) continue;
         const CurrentRead::Mark mark(current_read_, job.keys[index].sample, now());
         try {
-            row.extent = shared_.recipe.reader().extent(job.keys[index].sample);
+            const std::int64_t sample = job.keys[index].sample;
+            const StoredSamples* const stored = shared_.supply.stored;
+            const bool is_fetched = !job.fetches.empty() && job.fetches[index];
+            if (is_fetched) stored_ = job.fetches[index]->await(stored_buffer_.bytes);
+            if (shared_.supply.keeps_encoded)
+                job.stored_bytes[index] = is_fetched ? std::ssize(stored_.bytes()) : stored->size_of(sample);
+            row.extent =
+                is_fetched ? stored->extent_of(sample, stored_) : shared_.recipe.reader().extent(sample);
         } catch (...) {
             row.failure = std::current_exception();
         }
@@ -112,6 +119,8 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index) {
     pick = {key.sample, static_cast<std::int32_t>(key.repeat), placement.tier, placement.miss};
 
     bool intact = false;
+    sample_ = key.sample;
+    stored_ = {};
     try {
         if (row.is_vram_hit()) {
             if (index == job.probes.reference_row) probe_vram_hit(job, index);
@@ -120,24 +129,30 @@ void RowWorker::fill_row(BatchJob& job, std::int64_t index) {
         const std::byte* sample = nullptr;
         if (placement.is_hit()) {
             if (!await_turn(claim)) return;
-            sample = read_slot(key, row);
+            sample = read_slot(key, row, kept_bytes(job, index));
             intact = sample != nullptr;
         }
         const bool is_in_bulk = !placement.is_hit() && !bulk_samples_.empty();
         const bool is_probed = index == job.probes.reference_row || index == job.probes.row_read_twice;
-        const bool is_kept = placement.tier != Tier::Source || shared_.cached != nullptr;
-        if (!intact)
-            sample = is_in_bulk ? take_from_bulk(pick) : read_source(key, row, pick, is_kept || is_probed);
-        if (const SampleLayout& layout = shared_.recipe.layout();
-            pick.served >= Tier::Disk && layout.varies_in_size())
-            pick.bytes = static_cast<std::uint32_t>(layout.bytes_at(row.extent));
+        const bool keeps_encoded = shared_.supply.keeps_encoded;
+        if (!intact) {
+            const bool keeps_pixels = (placement.tier != Tier::Source && !keeps_encoded) ||
+                                      (shared_.cached != nullptr && !shared_.cached->keeps_stored());
+            sample = is_in_bulk ? take_from_bulk(pick) : read_source(job, index, keeps_pixels || is_probed);
+        } else if (keeps_encoded) {
+            stored_ = StoredSample({sample, static_cast<std::size_t>(job.stored_bytes[index])});
+            sample = decode_kept(key, row, is_probed);
+        }
+        if (pick.served >= Tier::Disk && shared_.recipe.layout().varies_in_size())
+            pick.bytes = static_cast<std::uint32_t>(kept_bytes(job, index));
         if (shared_.recipe.mix()) check_label_to_mix(shared_.recipe, key, sample, row.extent);
         deliver(job, index, sample);
         if (is_probed) probe(job, index, sample);
         // Filling comes last, which gives the slot's earlier readers the most time to finish.
         if (!intact && claim.turn != nullptr) {
             if (!await_turn(claim)) return;
-            intact = fill_slot(row, sample);
+            intact =
+                fill_slot(row, keeps_encoded ? stored_.bytes() : std::span(sample, kept_bytes(job, index)));
         }
     } catch (...) {
         row.failure = std::current_exception();
@@ -187,7 +202,12 @@ std::optional<Violation> RowWorker::read_again(const PickKey& key, const std::by
     const CurrentRead::Mark mark(current_read_, key.sample, now());
     SampleBuffer again;
     if (!source.reads_by_batch() || bulk_samples_.empty()) {
-        source.read(key.sample, again);
+        // The store sees to it that a remote object is the same each time.
+        if (shared_.supply.is_remote && !stored_.bytes().empty()) {
+            shared_.supply.stored->decode(key.sample, stored_, again);
+        } else {
+            source.read(key.sample, again);
+        }
         return check_purity(source, key, {sample, extent}, {again.bytes.data(), again.extent});
     }
     // The very same call, since the last bit of LibTorch's arithmetic can depend on the size of the batch.
@@ -204,13 +224,17 @@ bool RowWorker::await_turn(const Claim& claim) {
     return is_up;
 }
 
-const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row) {
+std::int64_t RowWorker::kept_bytes(const BatchJob& job, std::int64_t index) const {
+    return shared_.supply.keeps_encoded ? job.stored_bytes[index]
+                                        : shared_.recipe.layout().bytes_at(job.rows[index].extent);
+}
+
+const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row, std::int64_t bytes) {
     if (!row.claim.turn->intact()) return nullptr;
     if (row.claim.placement.tier == Tier::Ram) return row.claim.address;
 
     const Nanoseconds start = now();
-    const std::int64_t bytes = shared_.recipe.layout().bytes_at(row.extent);
-    std::byte* const sample = buffer_.reserve(bytes);
+    std::byte* const sample = (shared_.supply.keeps_encoded ? stored_buffer_ : buffer_).reserve(bytes);
     const bool was_read = shared_.disk->file.read(row.claim.placement.offset, std::span(sample, bytes));
     if (!was_read) shared_.disk->folder.complain(findings_.warnings);
     SlotContent& content = *row.claim.content;
@@ -226,7 +250,17 @@ const std::byte* RowWorker::read_slot(const PickKey& key, const JobRow& row) {
     return was_read && content.verified ? sample : nullptr;
 }
 
-void RowWorker::want_only_what_steps_reach(const PickKey& key) {
+const std::byte* RowWorker::decode_kept(const PickKey& key, const JobRow& row, bool whole) {
+    const Nanoseconds start = now();
+    want_only_what_steps_reach(key, whole);
+    shared_.supply.stored->decode(key.sample, stored_, buffer_);
+    meter_.book(Task::Decode, now() - start, 1, shared_.recipe.layout().bytes_at(row.extent));
+    return buffer_.bytes.data();
+}
+
+void RowWorker::want_only_what_steps_reach(const PickKey& key, bool whole) {
+    buffer_.wanted = nullptr;
+    if (whole || shared_.sound_samples.empty()) return;
     buffer_.is_known_sound = shared_.sound_samples[key.sample].load(std::memory_order_relaxed);
     buffer_.wanted = [this, &key](std::size_t field, Extent extent) {
         try {
@@ -238,7 +272,37 @@ void RowWorker::want_only_what_steps_reach(const PickKey& key) {
     };
 }
 
-const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTrace& pick, bool whole) {
+// Returns None if the kept disk cache had it.
+MissReason RowWorker::read_sample(const PickKey& key, SampleFetch* fetch) {
+    const Supply& supply = shared_.supply;
+    const CachedSource* const cached = shared_.cached;
+    const auto fetch_stored = [&] {
+        mark_as_stored(stored_buffer_,
+                       fetch ? fetch->await(stored_buffer_.bytes)
+                             : SampleFetch(*supply.stored, key.sample).await(stored_buffer_.bytes));
+        stored_ = stored_in(stored_buffer_);
+        buffer_.stored_bytes = std::ssize(stored_.bytes());
+    };
+    if (cached != nullptr && cached->keeps_stored()) {
+        const MissReason miss = cached->fetch(key, stored_buffer_, findings_, fetch_stored);
+        supply.stored->decode(key.sample, stored_ = stored_in(stored_buffer_), buffer_);
+        return miss;
+    }
+    const auto read = [&] {
+        if (!supply.is_remote && !supply.keeps_encoded)
+            return (cached != nullptr ? cached->source() : shared_.recipe.reader()).read(key.sample, buffer_);
+        fetch_stored();
+        supply.stored->decode(key.sample, stored_, buffer_);
+    };
+    if (cached != nullptr) return cached->fetch(key, buffer_, findings_, read);
+    read();
+    return MissReason::FirstUse;
+}
+
+const std::byte* RowWorker::read_source(BatchJob& job, std::int64_t index, bool whole) {
+    const PickKey& key = job.keys[index];
+    JobRow& row = job.rows[index];
+    PickTrace& pick = job.trace.picks[index];
     const Recipe& recipe = shared_.recipe;
     const std::int64_t verified_before = findings_.checks[Guard::Integrity];
     meter_.begin_read();
@@ -248,13 +312,10 @@ const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTra
     // A planned hit whose slot could not be written or read.
     if (pick.miss == MissReason::None) pick.miss = MissReason::NoRoom;
     const bool may_be_partial = !shared_.sound_samples.empty();
-    buffer_.wanted = nullptr;
-    if (may_be_partial && !whole) want_only_what_steps_reach(key);
-    if (shared_.cached == nullptr) {
-        recipe.reader().read(sample, buffer_);
-    } else {
-        pick.miss = shared_.cached->fetch(key, buffer_, findings_);
-    }
+    want_only_what_steps_reach(key, whole);
+    const std::shared_ptr<SampleFetch> fetch = job.fetches.empty() ? nullptr : std::move(job.fetches[index]);
+    const MissReason miss = read_sample(key, fetch.get());
+    if (shared_.cached != nullptr) pick.miss = miss;
     const Nanoseconds wall = now() - start;
     // Written once, so that workers do not fight for its cache line.
     if (may_be_partial && !shared_.sound_samples[sample].load(std::memory_order_relaxed))
@@ -266,12 +327,17 @@ const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTra
         pick.decode_us = to_us(buffer_.decode_time);
         meter_.end_read(wall, buffer_.decode_time);
         meter_.book(Task::Source, wall, 1, bytes);
+        if (buffer_.stored_bytes > 0) meter_.book(Task::Stored, 0, 1, buffer_.stored_bytes);
     } else {
         const bool verified = findings_.checks[Guard::Integrity] > verified_before;
-        meter_.book(verified ? Task::DiskFirstRead : Task::DiskRead, wall, 1, bytes);
+        const bool was_encoded = shared_.cached->keeps_stored();
+        meter_.book(verified ? Task::DiskFirstRead : Task::DiskRead, wall - buffer_.decode_time, 1,
+                    was_encoded ? std::ssize(stored_.bytes()) : bytes);
+        if (was_encoded) meter_.book(Task::Decode, buffer_.decode_time, 1, bytes);
     }
 
-    if (row.extent != Extent() && row.extent != buffer_.extent) {
+    if ((row.extent != Extent() && row.extent != buffer_.extent) ||
+        (shared_.supply.keeps_encoded && std::ssize(stored_.bytes()) != job.stored_bytes[index])) {
         throw DataError(recipe.reader().origin(sample), "the picture's size changed during the run");
     }
     row.extent = buffer_.extent;
@@ -279,19 +345,18 @@ const std::byte* RowWorker::read_source(const PickKey& key, JobRow& row, PickTra
     return buffer_.bytes.data();
 }
 
-bool RowWorker::fill_slot(const JobRow& row, const std::byte* sample) {
+bool RowWorker::fill_slot(const JobRow& row, std::span<const std::byte> kept) {
     const Nanoseconds start = now();
-    const std::int64_t bytes = shared_.recipe.layout().bytes_at(row.extent);
     bool was_written = true;
     if (row.claim.placement.tier == Tier::Ram) {
-        std::memcpy(row.claim.address, sample, bytes);
+        std::memcpy(row.claim.address, kept.data(), kept.size());
     } else {
-        *row.claim.content = {Cid::of(std::span(sample, bytes))};
-        was_written = shared_.disk->file.write(row.claim.placement.offset, std::span(sample, bytes));
+        *row.claim.content = {Cid::of(kept)};
+        was_written = shared_.disk->file.write(row.claim.placement.offset, kept);
         if (!was_written) shared_.disk->folder.complain(findings_.warnings);
     }
     meter_.book(row.claim.placement.tier == Tier::Ram ? Task::RamFill : Task::DiskFill, now() - start, 1,
-                bytes);
+                std::ssize(kept));
     return was_written;
 }
 
@@ -323,7 +388,8 @@ bool reads_in_bulk(const BatchJob& job, const RowWorker::Shared& shared) {
     const Recipe& recipe = shared.recipe;
     // A kept disk cache is asked sample by sample.
     return recipe.reader().reads_by_batch() ||
-           (job.only_loads() && shared.cached == nullptr && !recipe.layout().varies_in_size());
+           (job.only_loads() && shared.cached == nullptr && !shared.supply.is_remote &&
+            !recipe.layout().varies_in_size());
 }
 
 void close_gaps(BatchJob& job, const Recipe& recipe) {

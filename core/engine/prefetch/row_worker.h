@@ -6,8 +6,8 @@
 #include "feedscope/augment/transform_clock.h"
 #include "feedscope/prefetch/current_read.h"
 #include "feedscope/prefetch/part_meter.h"
+#include "feedscope/prefetch/read_ahead.h"
 #include "feedscope/prefetch/row_stager.h"
-#include "feedscope/tier/cached_source.h"
 
 namespace feedscope {
 
@@ -24,10 +24,16 @@ public:
         // By sample, for pictures: it has been read without fault.
         std::span<std::atomic<bool>> sound_samples;
         TransformClock& clock;
+        Supply supply;
     };
 
     RowWorker(const Shared& shared, CurrentRead& current_read)
-        : shared_(shared), current_read_(current_read), stager_(shared.recipe) {}
+        : shared_(shared), current_read_(current_read), stager_(shared.recipe) {
+        if (!shared.supply.on_picture) return;
+        buffer_.on_picture = [this](std::span<const std::byte> file, Extent extent) {
+            shared_.supply.on_picture(sample_, file, extent);
+        };
+    }
 
     // Both work on `span.rows` rows from `first`, and record their times in `span`.
     void measure(BatchJob& job, std::int64_t first, Span& span);
@@ -41,20 +47,26 @@ private:
     void read_in_bulk(const BatchJob& job, std::int64_t first, std::int64_t end);
     void fill_row(BatchJob& job, std::int64_t index);
     bool await_turn(const Claim& claim);
-    const std::byte* read_slot(const PickKey& key, const JobRow& row);
-    void want_only_what_steps_reach(const PickKey& key);
-    const std::byte* read_source(const PickKey& key, JobRow& row, PickTrace& pick, bool whole);
+    std::int64_t kept_bytes(const BatchJob& job, std::int64_t index) const;
+    const std::byte* read_slot(const PickKey& key, const JobRow& row, std::int64_t bytes);
+    const std::byte* decode_kept(const PickKey& key, const JobRow& row, bool whole);
+    void want_only_what_steps_reach(const PickKey& key, bool whole);
+    MissReason read_sample(const PickKey& key, SampleFetch* fetch);
+    const std::byte* read_source(BatchJob& job, std::int64_t index, bool whole);
     const std::byte* take_from_bulk(PickTrace& pick);
     void probe_vram_hit(BatchJob& job, std::int64_t index);
     void probe(BatchJob& job, std::int64_t index, const std::byte* sample);
     std::optional<Violation> read_again(const PickKey& key, const std::byte* sample, Extent extent);
-    bool fill_slot(const JobRow& row, const std::byte* sample);
+    bool fill_slot(const JobRow& row, std::span<const std::byte> kept);
     void deliver(BatchJob& job, std::int64_t index, const std::byte* sample);
 
     Shared shared_;
     CurrentRead& current_read_;
     RowStager stager_;
     SampleBuffer buffer_;
+    SampleBuffer stored_buffer_;
+    std::int64_t sample_ = 0;  // the current row's
+    StoredSample stored_;      // the current row's, where this worker has fetched it or found it in a tier
     std::vector<Pass> passes_;
     KernelScratch scratch_;
     PartMeter meter_;

@@ -21,7 +21,7 @@ namespace {
 bool are_alike(const fs::path& one, const fs::path& other) {
     if (is_folder(one) || is_folder(other)) return is_folder(one) && is_folder(other);
     const std::string_view kind = kind_by_name(one.native());
-    return exists(one) &&
+    return is_there(one) &&
            (kind.empty() ? one.extension() == other.extension() : kind == kind_by_name(other.native()));
 }
 

@@ -183,6 +183,7 @@ Extent decode_picture(std::span<const std::byte> file, const std::string& origin
     if (shrinks) resample(rows, columns, kPlanes, scratch, unturned, buffer.resample);
     if (turns) plan.orientation.turn_planes(kPlanes, plan.wanted, unturned, upright);
     buffer.extent = plan.orientation.upright(plan.wanted);
+    if (buffer.on_picture) buffer.on_picture(file, plan.orientation.upright(plan.stored));
     return plan.orientation.upright(plan.stored);
 }
 

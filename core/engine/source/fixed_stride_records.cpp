@@ -55,13 +55,17 @@ FixedStrideRecords::FixedStrideRecords(const std::filesystem::path& file, std::i
 FixedStrideRecords::FixedStrideRecords(std::shared_ptr<const OpenFile> file, ByteRange range,
                                        std::int64_t record_bytes)
     : file_(std::move(file)),
-      version_(file_version(file_->name())),
+      version_(file_->version()),
       record_bytes_(record_bytes),
       header_bytes_(range.offset),
       size_(range.bytes / record_bytes) {}
 
 std::string FixedStrideRecords::origin(std::int64_t index) const {
     return fmt::format("{}[{}]", file(), index);
+}
+
+Piece FixedStrideRecords::piece_of(std::int64_t index) const {
+    return {file_, {header_bytes_ + index * record_bytes_, record_bytes_}};
 }
 
 std::vector<std::byte> FixedStrideRecords::read(std::int64_t index) const {

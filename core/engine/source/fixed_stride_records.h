@@ -34,6 +34,7 @@ public:
     // Its file_version() when it was opened.
     const std::string& version() const noexcept { return version_; }
     std::string origin(std::int64_t index) const;  // "file[index]"
+    Piece piece_of(std::int64_t index) const;
 
     // These throw DataError, naming the record, and std::out_of_range.
     std::vector<std::byte> read(std::int64_t index) const;

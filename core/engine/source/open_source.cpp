@@ -5,6 +5,7 @@
 #include <array>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/url.h"
 #include "feedscope/pipeline/source_keys.h"
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/other_data.h"
@@ -12,10 +13,19 @@
 #include "feedscope/source/images/picture_folder.h"
 #include "feedscope/source/shards/shard_paths.h"
 #include "feedscope/source/source_format.h"
+#include "feedscope/store/opening.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::string_view kNoWebFolders =
+    "a web server's folders cannot be listed, so name a manifest, an array, or shards as in {000..146}.tar";
+
+bool reads_urls(const SourceFormat* format) {
+    return format == &kImagesFormat || format == &kShardsFormat || format == &kArraysFormat ||
+           format == &kTableFormat;
+}
 
 // "auto" takes the first that recognises the data.
 constexpr std::array kFormats{
@@ -24,7 +34,23 @@ constexpr std::array kFormats{
     &kTableFormat,  &kTokensFormat, &kTextFormat,   &kRecordsFormat, &kSyntheticFormat,
 };
 
+void check_url_exists(const std::string& url) {
+    if (is_folder(url)) return;
+    try {
+        OpenFile(url).size();
+    } catch (const DataError& error) {
+        if (!is_in_bucket(url)) {
+            if (fs::path(url).has_extension()) throw;
+            throw DataError(url, fmt::format("{}; {}", error.reason(), kNoWebFolders));
+        }
+        // The answer to a listing says why it is refused.
+        Opening().listing_of(url);
+        throw DataError(url, "there is no such object or folder");
+    }
+}
+
 void check_exists(const fs::path& path) {
+    if (is_url(path.native())) return check_url_exists(path);
     if (path.empty()) throw DataError("source.path", "expected the path of the data, found none");
     std::error_code problem;
     if (fs::exists(path, problem)) return;
@@ -45,14 +71,16 @@ const SourceFormat& recognised_format(const fs::path& path) {
     check_exists(path);
     std::vector<std::string> known;
     for (const SourceFormat* format : kFormats) {
-        if (format->recognises == nullptr) continue;
+        if (format->recognises == nullptr || (is_url(path.native()) && !reads_urls(format))) continue;
         if (format->recognises(path)) return *format;
         known.push_back(fmt::format("{} ({})", format->kind, format->description));
     }
     refuse_known_data(path);
+    if (is_url(path.native()) && !is_in_bucket(path.native()) && !path.has_extension())
+        throw DataError(path, std::string(kNoWebFolders));
     throw DataError(path.string(),
-                    fmt::format("found no data of a kind that Feedscope reads; the kinds are {}",
-                                fmt::join(known, ", ")));
+                    fmt::format("found no data of a kind that Feedscope reads; the kinds{} are {}",
+                                is_url(path.native()) ? " on a server" : "", fmt::join(known, ", ")));
 }
 
 const SourceFormat& format_of(const SourceSettings& settings) {
@@ -69,10 +97,16 @@ const SourceFormat& format_of(const SourceSettings& settings) {
 // A folder may stand for something in it, of another kind.
 const SourceFormat& settle_kind(Reading& reading) {
     SourceSettings& settings = reading.settings;
+    if (is_url(settings.path.native())) {
+        settings.path = url_as_setting(settings.path.native());
+        if (!is_path_pattern(settings.path)) Opening().list_all_below(settings.path);
+    }
     const SourceFormat* format = &format_of(settings);
+    if (is_url(settings.path.native()) && !reads_urls(format))
+        reading.refuse(fmt::format(R"(data of the kind "{}" is read only from this machine)", format->kind));
     // A list of numbers is a text too, if a text's length is asked for.
     if (settings.kind == "auto" && format == &kTableFormat && settings.length != SourceSettings().length &&
-        kTextFormat.recognises(settings.path))
+        !is_url(settings.path.native()) && kTextFormat.recognises(settings.path))
         format = &kTextFormat;
     const bool takes_pattern = format == &kShardsFormat && is_path_pattern(settings.path);
     if (format->recognises != nullptr && !takes_pattern) check_exists(settings.path);
@@ -81,7 +115,9 @@ const SourceFormat& settle_kind(Reading& reading) {
     return settings.kind == "table" ? kTableFormat : *format;
 }
 
-OpenedSource open(Reading reading) {
+OpenedSource open(Reading reading, const Budget& disk) {
+    Opening opening(disk);
+    opening.take_up_what_was_left(reading.settings.path);
     const SourceFormat& format = settle_kind(reading);
     if (!reading.settings.masks.empty() && &format != &kImagesFormat && &format != &kTableFormat) {
         throw ConfigError(fmt::format(
@@ -92,6 +128,8 @@ OpenedSource open(Reading reading) {
     if (&format == &kTableFormat || &format == &kTokensFormat || &format == &kTextFormat)
         reading.settings.kind = format.kind;
     const std::shared_ptr<SampleReader> reader = format.open(reading);
+    reading.notes.kind = format.kind;
+    reading.notes.store = opening.store_if_any();
     reader->set_notes(std::move(reading.notes));
     return {reader, std::move(reading.settings)};
 }
@@ -100,16 +138,17 @@ OpenedSource open(Reading reading) {
 
 std::string source_kind(const SourceSettings& settings) {
     if (settings.kind != "auto") return std::string(format_of(settings).kind);
+    const Opening opening;
     Reading reading{settings};
     return std::string(settle_kind(reading).kind);
 }
 
-std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings) {
-    return open({settings}).reader;
+std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings, const Budget& disk) {
+    return open({settings}, disk).reader;
 }
 
 OpenedSource draft_source(const SourceSettings& settings) {
-    return open({settings, true});
+    return open({settings, true}, TierSettings().disk);
 }
 
 }  // namespace feedscope

@@ -5,14 +5,16 @@
 #include "feedscope/pipeline/pipeline.h"
 #include "feedscope/source/sample_reader.h"
 
-// All of these throw DataError, naming the path, or ConfigError.
+// All of these throw DataError, naming the path, or ConfigError; for a server, also StoreError or GaveUp.
 namespace feedscope {
 
 // `settings.kind`, or for "auto" the kind told from the data.
 std::string source_kind(const SourceSettings& settings);
 
-// Refuses data that has several readings, unless the settings choose one.
-std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings);
+// Refuses data that has several readings, unless the settings choose one. `disk` is the budget for copies of
+// remote shards and arrays.
+std::shared_ptr<const SampleReader> open_source(const SourceSettings& settings,
+                                                const Budget& disk = TierSettings().disk);
 
 struct OpenedSource {
     std::shared_ptr<const SampleReader> reader;

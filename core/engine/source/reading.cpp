@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/pipeline/source_keys.h"
 
 namespace feedscope {
@@ -25,7 +27,8 @@ void Reading::refuse_labels(std::span<const std::string> possible) const {
                        some_names(possible)));
 }
 
-std::string in_quotes(std::string_view text) {
+std::string in_quotes(std::string_view cell) {
+    const std::string text = is_url(cell) ? without_url_secrets(cell) : std::string(cell);
     constexpr std::size_t kLongest = 60;
     if (text.size() <= kLongest) return fmt::format("{:?}", text);
     std::size_t end = kLongest;

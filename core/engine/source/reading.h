@@ -28,7 +28,7 @@ struct Reading {
 };
 
 // In quotes and cut short, for a message.
-std::string in_quotes(std::string_view text);
+std::string in_quotes(std::string_view cell);
 // "a", "b" and 3 more
 std::string some_names(std::span<const std::string> names);
 

@@ -12,17 +12,25 @@
 
 namespace feedscope {
 
+class RemoteStore;
+class StoredSamples;
+
 // One thread's reusable memory for reading samples. The vectors only ever grow.
 struct SampleBuffer {
     std::vector<std::byte> bytes;  // starts with the sample, as its SampleLayout says
     Extent extent;
     Nanoseconds decode_time = 0;  // the part of read() that was computing, not fetching
 
+    std::int64_t stored_bytes = 0;  // what read() fetched, where the reader has stored()
+
     // If set, read() may leave whatever was in `bytes` outside the window that this gives for a picture.
     std::function<Window(std::size_t field, Extent extent)> wanted;
     // The sample was read before without fault, so a decoder need not go on beyond that window to look for
     // one.
     bool is_known_sound = false;
+    // If set, it is shown the file of each picture that has been decoded, and its extent before any
+    // shrinking.
+    std::function<void(std::span<const std::byte> file, Extent extent)> on_picture;
 
     std::vector<std::byte> encoded;  // for the reader's own use
     std::vector<std::byte> decoded;  // likewise
@@ -53,7 +61,9 @@ struct SourceChoice {
 // What opening the data found.
 struct SourceNotes {
     std::vector<SourceChoice> choices;
-    std::vector<std::string> warnings;  // of what is left out unasked, damaged or slow
+    std::vector<std::string> warnings;   // of what is left out unasked, damaged or slow
+    std::shared_ptr<RemoteStore> store;  // null if no server was named
+    std::string kind;                    // empty for a reader that no path was opened for
 };
 
 // A source of samples, each a pure function of its index. Any thread may call it without locking.
@@ -73,6 +83,8 @@ public:
     // What the user should know of data that can be read all the same.
     virtual std::vector<std::string> warnings() const { return notes_.warnings; }
     const std::vector<SourceChoice>& choices() const noexcept { return notes_.choices; }
+    const std::string& kind() const noexcept { return notes_.kind; }
+    const std::shared_ptr<RemoteStore>& store() const noexcept { return notes_.store; }
     // Before the reader is shared.
     void set_notes(SourceNotes notes) { notes_ = std::move(notes); }
 
@@ -89,6 +101,11 @@ public:
     // `scratch` is for the reader's own use. Throws DataError if any of them is unreadable.
     virtual void read_many(std::span<const std::int64_t> indices, std::byte* samples,
                            SampleBuffer& scratch) const;
+
+    // Null unless read() is a fetch and then a decoding, which may be done apart.
+    virtual const StoredSamples* stored() const noexcept { return nullptr; }
+    // Of remote shards that are read as training goes: how many samples each has. Otherwise empty.
+    virtual std::vector<std::int64_t> shards_to_come() const { return {}; }
 
     // True if read_many() should get whole batches, and only the VRAM pool should keep their rows.
     virtual bool reads_by_batch() const noexcept { return false; }

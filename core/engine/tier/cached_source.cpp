@@ -9,11 +9,46 @@ namespace {
 
 constexpr std::int64_t kMostChangesNamed = 3;
 
+class StoredForm final : public SampleReader {
+public:
+    explicit StoredForm(std::shared_ptr<const SampleReader> source) : source_(std::move(source)) {}
+
+    std::int64_t size() const noexcept override { return source_->size(); }
+    const SampleLayout& layout() const noexcept override { return layout_; }
+    std::string origin(std::int64_t index) const override { return source_->origin(index); }
+    void read(std::int64_t index, SampleBuffer& buffer) const override {
+        mark_as_stored(buffer, source_->stored()->fetch(index, buffer.bytes));
+    }
+    // Under another name, so that it does not displace the decoded samples of other runs.
+    SourceIdentity identity() const override {
+        const SourceIdentity own = source_->identity();
+        return {own.name + ", as stored,", own.version};
+    }
+    std::string version_of(std::int64_t index) const override { return source_->version_of(index); }
+
+private:
+    std::shared_ptr<const SampleReader> source_;
+    SampleLayout layout_{{{"stored", {Dtype::UInt8, {}}, true}}};
+};
+
 }  // namespace
 
-CachedSource::CachedSource(std::shared_ptr<const SampleReader> source, const DiskCache::Options& options)
-    : source_(std::move(source)), cache_(options, *source_), states_(source_->size()) {
-    set_notes({source_->choices(), source_->warnings()});
+void mark_as_stored(SampleBuffer& buffer, StoredSample sample) {
+    const std::int64_t bytes = std::ssize(sample.bytes());
+    if (bytes > std::numeric_limits<std::int32_t>::max())
+        throw ConfigError("a sample is stored in more than 2 GiB");
+    const std::int64_t padded = round_up(bytes, SampleLayout::kAlignment);
+    std::fill_n(buffer.reserve(padded) + bytes, padded - bytes, std::byte{});
+    buffer.extent = {1, static_cast<std::int32_t>(bytes)};
+}
+
+CachedSource::CachedSource(std::shared_ptr<const SampleReader> source, const DiskCache::Options& options,
+                           bool keeps_stored)
+    : source_(std::move(source)),
+      kept_(keeps_stored ? std::make_shared<StoredForm>(source_) : source_),
+      cache_(options, *kept_),
+      states_(source_->size()) {
+    set_notes({source_->choices(), source_->warnings(), source_->store(), source_->kind()});
 }
 
 const DiskCache::Entry* CachedSource::current_entry(std::int64_t sample) const {
@@ -29,15 +64,27 @@ const DiskCache::Entry* CachedSource::current_entry(std::int64_t sample) const {
 
 Extent CachedSource::extent(std::int64_t index) const {
     const DiskCache::Entry* const entry = current_entry(index);
-    return entry != nullptr ? entry->extent : source_->extent(index);
+    if (entry == nullptr) return source_->extent(index);
+    if (!keeps_stored()) return entry->extent;
+    SampleBuffer stored;
+    Findings unheard;
+    if (read_block(*entry, {index}, stored, unheard))
+        return source_->stored()->extent_of(index, stored_in(stored));
+    // The damage is for the read that follows to report.
+    if (!unheard.violations.empty()) entry->block->reported = false;
+    return source_->extent(index);
 }
 
 void CachedSource::read(std::int64_t index, SampleBuffer& buffer) const {
     Findings unheard;
-    fetch({index}, buffer, unheard);
+    SampleBuffer stored;
+    fetch({index}, keeps_stored() ? stored : buffer, unheard);
+    if (keeps_stored()) source_->stored()->decode(index, stored_in(stored), buffer);
 }
 
-MissReason CachedSource::fetch(const PickKey& key, SampleBuffer& buffer, Findings& findings) const {
+MissReason CachedSource::fetch(const PickKey& key, SampleBuffer& buffer, Findings& findings,
+                               const std::function<void()>& read_source) const {
+    const auto read_kept = [&] { read_source ? read_source() : kept_->read(key.sample, buffer); };
     const DiskCache::Entry* const entry = current_entry(key.sample);
     if (entry != nullptr && read_block(*entry, key, buffer, findings)) return MissReason::None;
 
@@ -46,13 +93,13 @@ MissReason CachedSource::fetch(const PickKey& key, SampleBuffer& buffer, Finding
     if (state.compare_exchange_strong(before, State::Unchecked)) warn_of_change(key.sample, findings);
     // It would be refused again, and asking takes a lock that all workers share.
     if (entry == nullptr && (before == State::NoRoom || before == State::TooLarge)) {
-        source_->read(key.sample, buffer);
+        read_kept();
         return before == State::NoRoom ? MissReason::NoRoom : MissReason::TooLarge;
     }
     // Taken before the read, so that a file that changes during it looks changed to the next run.
     const Fingerprint version = fingerprint_of(source_->version_of(key.sample));
-    source_->read(key.sample, buffer);
-    const std::span bytes(buffer.bytes.data(), layout().bytes_at(buffer.extent));
+    read_kept();
+    const std::span bytes(buffer.bytes.data(), kept_->layout().bytes_at(buffer.extent));
 
     if (entry != nullptr) {
         DiskCache::Block& block = *entry->block;
@@ -82,7 +129,7 @@ bool CachedSource::read_block(const DiskCache::Entry& entry, const PickKey& key,
     if (was_read && was_verified) return true;
 
     ++findings.checks[Guard::Integrity];
-    std::optional<Violation> violation = check_integrity(bytes, block.cid, key, *source_);
+    std::optional<Violation> violation = check_integrity(bytes, block.cid, key, *kept_);
     if (!violation) return block.verified = true;
     if (!block.reported.exchange(true)) findings.violations.push_back(std::move(*violation));
     return false;

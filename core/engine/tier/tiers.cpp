@@ -44,6 +44,7 @@ PerTier<std::int64_t> Tiers::resolve_budgets(const TierSettings& settings) {
     if (needs_.largest_pool) budgets[Tier::Vram] = std::min(budgets[Tier::Vram], *needs_.largest_pool);
     resolve(Tier::Ram, settings.ram, needs_.host_memory);
     resolve(Tier::Disk, settings.disk, free_bytes_at(cache_folder(settings)) / needs_.host_sharers);
+    budgets[Tier::Disk] = std::max<std::int64_t>(budgets[Tier::Disk] - needs_.disk_taken, 0);
     if (settings.ram.is_automatic() && needs_.host_memory_now) ram_at_last_check_ = 0;
     return budgets;
 }

@@ -45,6 +45,7 @@ public:
         std::optional<std::int64_t> largest_pool;  // whatever the settings allow
         // Of an automatic budget in RAM or on disk, in a loop that may have other loaders.
         std::optional<std::int64_t> wanted_bytes;
+        std::int64_t disk_taken = 0;                    // of its budget, by copies of remote data
         std::function<std::int64_t()> host_memory_now;  // as `host_memory`; may be empty
     };
 

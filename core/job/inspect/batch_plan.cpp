@@ -18,8 +18,9 @@ BatchPlan::BatchPlan(const Pipeline& pipeline)
       rank(pipeline.loader.rank),
       world_size(pipeline.loader.world_size) {}
 
-Schedule BatchPlan::schedule(std::int64_t samples) const {
-    return Schedule({samples, batch_size, augment, shuffle, drop_last, seed, step_limit, rank, world_size});
+Schedule BatchPlan::schedule(const SampleReader& reader) const {
+    return Schedule({reader.size(), batch_size, augment, shuffle, drop_last, seed, step_limit, rank,
+                     world_size, std::nullopt, nullptr, reader.shards_to_come()});
 }
 
 void drop_skipped(std::vector<PickKey>& keys, const SampleReader& reader, OnError on_error) {
@@ -47,7 +48,7 @@ std::optional<BatchPlace> planned_place(const BatchPlan& plan, const PickKey& ke
                                         OnError on_error) {
     std::optional<Schedule> schedule;
     try {
-        schedule = plan.schedule(reader.size());
+        schedule = plan.schedule(reader);
     } catch (const ConfigError&) {
         // The data does not fill one batch.
         return std::nullopt;

@@ -24,7 +24,7 @@ struct BatchPlan {
     std::int64_t world_size;
 
     // Throws as Schedule does.
-    Schedule schedule(std::int64_t samples) const;
+    Schedule schedule(const SampleReader& reader) const;
 
     bool operator==(const BatchPlan&) const = default;
 };

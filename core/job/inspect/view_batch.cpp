@@ -56,7 +56,7 @@ void BatchLab::follow_plan(const BatchPlan& plan) {
     std::string why_not = data_.why_not;
     try {
         if (data_.reader) {
-            const Schedule schedule = plan.schedule(data_.reader->size());
+            const Schedule schedule = plan.schedule(*data_.reader);
             const auto [epoch, step] = std::div(step_, schedule.steps());
             const std::int64_t rows = schedule.rows_in(step);
             sheet_.heading.caption = rows_caption(epoch, rows) + " · sample:repeat:epoch";

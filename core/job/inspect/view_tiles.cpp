@@ -40,7 +40,7 @@ OpenedData open_data(const ViewSetup& setup) {
     if (!setup.data) return {.why_not = "the session names no data to open, as with a program's own dataset"};
     // A reader that was opened earlier outlives its folder.
     const std::filesystem::path& path = setup.data->source().path;
-    if (std::error_code unknown; !path.empty() && !std::filesystem::exists(path, unknown) && !unknown)
+    if (std::error_code unknown; path.is_absolute() && !std::filesystem::exists(path, unknown) && !unknown)
         return {.why_not = fmt::format("the data is not at {}", path.string())};
     try {
         OpenedData opened{setup.data->reader()};

@@ -5,7 +5,6 @@
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/prefetch/loader_sizing.h"
 #include "feedscope/run/checksummed_rows.h"
-#include "feedscope/source/open_source.h"
 
 namespace feedscope {
 
@@ -13,9 +12,7 @@ RunInfo describe_run(const Pipeline& pipeline) {
     const HostShare host = share_of_host(pipeline.loader);
     return {.name = pipeline.name,
             .pipeline = to_toml(pipeline),
-            .source_kind = pipeline.source.path.empty() && pipeline.source.kind == "auto"
-                               ? "dataset"
-                               : source_kind(pipeline.source),
+            .source_kind = "dataset",
             .source_path = pipeline.source.path,
             .workload = pipeline.workload.kind,
             .guard_action = std::string(name_of(pipeline.guards.action)),
@@ -38,6 +35,7 @@ RunInfo describe_run(const Pipeline& pipeline) {
 
 RunInfo describe_run(const Pipeline& pipeline, const Sampler* sampler, const ArrayLoader& loader) {
     RunInfo info = describe_run(pipeline);
+    if (const std::string& kind = loader.recipe().reader().kind(); !kind.empty()) info.source_kind = kind;
     const DeviceInfo& device = loader.device().info();
     info.torch_version = loader.framework().version;
     info.device = device.name;

@@ -11,6 +11,7 @@
 #include "feedscope/base/explain.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/output_file.h"
+#include "feedscope/run/picture_study.h"
 #include "feedscope/run/run_info.h"
 #include "feedscope/run/run_loop.h"
 #include "feedscope/run/run_watch.h"
@@ -18,6 +19,7 @@
 #include "feedscope/session/file_system.h"
 #include "feedscope/session/session_writer.h"
 #include "feedscope/source/files/own_files.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -70,6 +72,7 @@ RunOutcome run_recorded(const std::function<LoaderParts()>& open, const LoopRequ
         throw ConfigError(fmt::format("expected at least 1 epoch, found {}", request.epochs));
     if (!request.session.empty()) SessionWriter::check_target(request.session, request.overwrite);
     const Nanoseconds begun = now();
+    const GiveUp give_up([&] { return control.stopped(); });
     LoaderParts parts = open();
     Pipeline pipeline = parts.settings;
     pipeline.run.epochs = request.epochs;
@@ -79,6 +82,7 @@ RunOutcome run_recorded(const std::function<LoaderParts()>& open, const LoopRequ
     parts.loop_makes_room = true;
     parts.end_epoch = request.epochs;
     parts.give_up = [&] { return control.stopped(); };
+    const std::shared_ptr<PictureStudy> study = PictureStudy::attach_to(parts);
 
     Recipe recipe = parts.recipe();
     const std::unique_ptr<LoopModel> built_in =
@@ -98,7 +102,9 @@ RunOutcome run_recorded(const std::function<LoaderParts()>& open, const LoopRequ
         {.keep_steps = pipeline.run.record,
          .cores = divide_up(info.cpus, info.ranks_on_host),
          .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); },
-         .transform_times = [&] { return loader.transform_times(); }});
+         .transform_times = [&] { return loader.transform_times(); },
+         .pictures = [&] { return study->take(); }});
+    study->begin(loader.recipe());
     recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer = start_writer(session, is_reserved, info, recorder, request.prediction);
     // A forked child may hold the descriptor too.

@@ -19,6 +19,7 @@
 #include "feedscope/source/field_text.h"
 #include "feedscope/source/files/damaged_files.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/source/stored_samples.h"
 
 namespace feedscope {
 namespace {
@@ -359,7 +360,12 @@ std::string CheckProgress::to_string() const {
 DataCheck check_data(const SampleReader& reader, const CheckOptions& options) {
     const Nanoseconds start = now();
     check_memory_for(reader);
-    CheckCrew crew(options);
+    // Each thread has one request in flight.
+    constexpr std::int64_t kRemoteThreads = 32;
+    CheckOptions settled = options;
+    if (!options.workers && reader.stored() != nullptr && reader.stored()->is_remote())
+        settled.workers = std::max<std::int64_t>(usable_cpus(), kRemoteThreads);
+    CheckCrew crew(settled);
     Checker checker(reader, crew);
     crew.run("", reader.size(), [&] { checker.work(); });
     DataCheck check = checker.result();

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "feedscope/base/machine.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 
@@ -14,8 +15,11 @@ void CheckCrew::run(const std::string& task, std::int64_t samples, const std::fu
         if (options_.on_progress) options_.on_progress({done_, samples, task});
     };
     const auto guarded = [&] {
+        const GiveUp give_up([this] { return stopped(); });
         try {
             work();
+        } catch (const GaveUp&) {
+            return;
         } catch (...) {
             has_failed_ = true;
             throw;

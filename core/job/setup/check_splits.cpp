@@ -5,6 +5,7 @@
 
 #include "feedscope/base/text.h"
 #include "feedscope/setup/check_pictures.h"
+#include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/data_names.h"
 
 namespace feedscope {
@@ -31,7 +32,7 @@ std::vector<fs::path> held_out_beside(const fs::path& path, const fs::path& rest
     std::vector<fs::path> found;
     for (const std::string& name : held_out_names(path.filename())) {
         const fs::path other = rest.empty() ? path.parent_path() / name : path.parent_path() / name / rest;
-        if (std::error_code unknown; fs::exists(other, unknown)) found.push_back(other);
+        if (is_there(other)) found.push_back(other);
     }
     return found;
 }

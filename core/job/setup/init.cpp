@@ -15,6 +15,7 @@
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/own_files.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/store/opening.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -30,8 +31,10 @@ constexpr std::int64_t kFewestSteps = 8;
 bool looks_like_photos(const SampleReader& reader) {
     if (!reader.layout().varies_in_size()) return false;
     Extent first;
-    for (std::int64_t sample = 0; sample < reader.size();
-         sample += divide_up(reader.size(), kPicturesLookedAt)) {
+    // A look into every shard would fetch them all.
+    const std::vector<std::int64_t> shards = reader.shards_to_come();
+    const std::int64_t size = shards.empty() ? reader.size() : shards.front();
+    for (std::int64_t sample = 0; sample < size; sample += divide_up(size, kPicturesLookedAt)) {
         try {
             const Extent extent = reader.extent(sample);
             if (first == Extent()) first = extent;
@@ -85,6 +88,7 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
 
     Pipeline pipeline;
     pipeline.source.path = resolve_path(data, {});
+    const Opening opening(with_overrides(pipeline, those_of("tiers.")).tiers.disk);
     pipeline.name =
         is_folder(pipeline.source.path) ? pipeline.source.path.filename() : pipeline.source.path.stem();
     const SourceSettings asked = with_overrides(pipeline, of_source).source;
@@ -107,6 +111,7 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     const bool shuffles = with_overrides(pipeline, those_of("loader.")).loader.shuffle;
     for (const StepSettings& transform : transforms_for(kind, *reader, shuffles))
         pipeline.transform.push_back(complete_transform(transform));
+    opening.leave_for_next(asked.path);
     return {with_overrides(pipeline, overrides), std::move(reader), std::move(spelled_out)};
 }
 

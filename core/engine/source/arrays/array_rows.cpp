@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "feedscope/base/error.h"
-#include "feedscope/source/files/scratch_file.h"
+#include "feedscope/source/files/downloads.h"
 #include "feedscope/source/row_reader.h"
 
 namespace feedscope {
@@ -43,13 +43,31 @@ ArrayType row_of(const ArrayType& array) {
     return {array.dtype, Shape(std::vector(dims.begin() + 1, dims.end()))};
 }
 
+// Small records of a remote array are not worth a request each.
+FixedStrideRecords records_of(const std::shared_ptr<const OpenFile>& file, const ArrayFormat& format,
+                              std::int64_t record_bytes) {
+    constexpr std::int64_t kWorthARequest = 32 * kKiB;
+    const ByteRange elements{format.header_bytes, format.type.bytes()};
+    if (file->remote() != nullptr && record_bytes < kWorthARequest) {
+        const bool is_needed = format.fortran_order || format.type.shape.rank() == 1;
+        if (std::shared_ptr<const OpenFile> copy = copy_of({file, elements}, is_needed))
+            return {std::move(copy), {0, elements.bytes}, record_bytes};
+    }
+    return {file, elements, record_bytes};
+}
+
 }  // namespace
 
 ArrayRows::ArrayRows(const StoredArray& array)
     : format_(checked_format(array)),
       row_(row_of(format_.type)),
-      records_(array.file, {format_.header_bytes, format_.type.bytes()},
-               format_.fortran_order ? size_of(row_.dtype) : row_.bytes()) {}
+      records_(records_of(array.file, format_, format_.fortran_order ? size_of(row_.dtype) : row_.bytes())) {}
+
+void ArrayRows::decode(std::span<const std::byte> piece, std::byte* out) const {
+    check_array_bytes(row_, std::ssize(piece), records_.file());
+    std::ranges::copy(piece, out);
+    if (format_.big_endian) swap_bytes(out, row_);
+}
 
 bool ArrayRows::stays_slow() const noexcept {
     return format_.fortran_order && format_.type.bytes() > kLargestCopy;

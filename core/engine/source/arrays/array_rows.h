@@ -19,6 +19,12 @@ public:
     std::string origin(std::int64_t index) const { return records_.origin(index); }
     const std::string& version() const noexcept { return records_.version(); }
 
+    // Unless its rows are spread over the file, as in Fortran order, each is one piece.
+    bool has_whole_rows() const noexcept { return !format_.fortran_order; }
+    Piece piece_of(std::int64_t index) const { return records_.piece_of(index); }
+    // As read(), from that piece's bytes.
+    void decode(std::span<const std::byte> piece, std::byte* out) const;
+
     // True for Fortran order in an array too large to copy.
     bool stays_slow() const noexcept;
 

@@ -6,15 +6,18 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/source/arrays/array_choice.h"
 #include "feedscope/source/arrays/array_rows.h"
 #include "feedscope/source/arrays/npy_format.h"
 #include "feedscope/source/channels.h"
 #include "feedscope/source/files/data_names.h"
+#include "feedscope/source/files/downloads.h"
 #include "feedscope/source/files/other_data.h"
 #include "feedscope/source/row_reader.h"
 #include "feedscope/source/source_format.h"
+#include "feedscope/source/stored_samples.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -32,7 +35,7 @@ constexpr std::array<ArraysFile, 3> kFiles{{
     {".safetensors", "", arrays_in_safetensors},
 }};
 
-class ArraysSource final : public RowReader {
+class ArraysSource final : public RowReader, public StoredSamples {
 public:
     // `moved` are the fields whose channels are stored last.
     ArraysSource(const SourceSettings& settings, SampleLayout fields, std::deque<ArrayRows> arrays,
@@ -61,14 +64,47 @@ public:
                    SampleBuffer& scratch) const override {
         for (std::size_t field = 0; field < arrays_.size(); ++field)
             arrays_[field].read(indices, samples + offset_of(field), sample_bytes());
-        for (std::size_t i = 0; i < indices.size(); ++i, samples += sample_bytes()) {
-            for (const std::size_t field : moved_)
-                move_channels_first(arrays_[field].row(), samples + offset_of(field), scratch.decoded);
-            tidy(samples);
+        for (std::size_t i = 0; i < indices.size(); ++i) arrange(samples + i * sample_bytes(), scratch);
+    }
+
+    const StoredSamples* stored() const noexcept override {
+        return std::ranges::any_of(arrays_, &ArrayRows::has_whole_rows) ? this : nullptr;
+    }
+    bool is_remote() const noexcept override {
+        return std::ranges::any_of(
+            arrays_, [](const ArrayRows& rows) { return rows.piece_of(0).file->remote() != nullptr; });
+    }
+    std::vector<Piece> pieces_of(std::int64_t index) const override {
+        std::vector<Piece> pieces;
+        for (const ArrayRows& rows : arrays_) {
+            if (rows.has_whole_rows()) pieces.push_back(rows.piece_of(index));
         }
+        return pieces;
+    }
+    DataError fault_in(std::int64_t index, std::size_t /*piece*/, const DataError& error) const override {
+        return {origin(index), error.what()};
+    }
+    void decode(std::int64_t index, StoredSample sample, SampleBuffer& buffer) const override {
+        std::byte* const out = buffer.reserve(sample_bytes());
+        for (std::size_t field = 0, piece = 0; field < arrays_.size(); ++field) {
+            if (arrays_[field].has_whole_rows()) {
+                arrays_[field].decode(sample.piece(piece++), out + offset_of(field));
+            } else {
+                arrays_[field].read({&index, 1}, out + offset_of(field), sample_bytes());
+            }
+        }
+        arrange(out, buffer);
+        buffer.extent = {};
+        buffer.decode_time = 0;
     }
 
 private:
+    void arrange(std::byte* sample, SampleBuffer& scratch) const {
+        for (const std::size_t field : moved_)
+            move_channels_first(arrays_[field].row(), sample + offset_of(field), scratch.decoded);
+        tidy(sample);
+    }
+
     void read_labels(std::size_t field, std::span<const std::int64_t> indices,
                      std::byte* labels) const override {
         arrays_[field].read(indices, labels, arrays_[field].row().bytes());
@@ -92,11 +128,19 @@ bool is_archive(const fs::path& file) {
     return format_by_name(file) != &kFiles.front();
 }
 
+// A zip file is read from end to end, for its checksums.
+std::shared_ptr<const OpenFile> open_array_file(const fs::path& path) {
+    const auto file = std::make_shared<const OpenFile>(path);
+    const bool is_copied =
+        file->remote() != nullptr && (extension_of(path.native()) == ".npz" || !takes_ranges(*file));
+    return is_copied ? copy_of({file, {0, file->size()}}, true) : file;
+}
+
 // The content decides, and failing that the name.
 std::vector<StoredArray> arrays_in_file(Reading& reading) {
     const fs::path& path = reading.settings.path;
     const auto choose = std::bind_front(choose_arrays, std::ref(reading));
-    const auto file = std::make_shared<const OpenFile>(path);
+    const std::shared_ptr<const OpenFile> file = open_array_file(path);
     std::string start(std::min<std::int64_t>(file->size(), 8), '\0');
     file->read_at(0, std::as_writable_bytes(std::span(start)));
     for (const ArraysFile& format : kFiles) {
@@ -116,8 +160,7 @@ std::vector<fs::path> array_files_in(const fs::path& folder) {
     });
     if (!std::all_of(files.begin(), files.end(), is_archive)) std::erase_if(files, is_archive);
     // A dump's keys are no field, so a dump can be read back.
-    std::error_code ignored;
-    if (fs::exists(folder / "origins.txt", ignored)) std::erase(files, folder / "keys.npy");
+    if (is_there(folder / "origins.txt")) std::erase(files, folder / "keys.npy");
     std::sort(files.begin(), files.end());
     return files;
 }
@@ -144,7 +187,7 @@ std::vector<StoredArray> arrays_in_folder(Reading& reading) {
     std::vector<StoredArray> arrays;
     for (const fs::path& file : files) {
         if (std::ranges::count(chosen, file.stem().native()) == 0) continue;
-        arrays.push_back(arrays_in_npy(std::make_shared<const OpenFile>(file), std::identity()).front());
+        arrays.push_back(arrays_in_npy(open_array_file(file), std::identity()).front());
         arrays.back().name = file.stem();
     }
     return arrays;
@@ -153,7 +196,9 @@ std::vector<StoredArray> arrays_in_folder(Reading& reading) {
 // As y_test.npy beside X_test.npy.
 void warn_of_labels_beside(Reading& reading) {
     const fs::path& file = reading.settings.path;
-    if (is_folder(file) || !reading.wants_label()) return;
+    if (is_folder(file) || !reading.wants_label() ||
+        (is_url(file.native()) && !is_folder(file.parent_path())))
+        return;
     for (const fs::path& other : array_files_in(file.parent_path())) {
         const std::string name = other.stem();
         if (other == file || is_archive(other) || split_of(name) != split_of(file.stem().native()) ||
@@ -168,7 +213,8 @@ void warn_of_labels_beside(Reading& reading) {
 
 bool recognises_arrays(const fs::path& path) {
     if (is_folder(path)) return !array_files_in(path).empty();
-    return format_by_name(path) != nullptr || (fs::is_regular_file(path) && starts_as_npy(OpenFile(path)));
+    return format_by_name(path) != nullptr ||
+           (!is_url(path.native()) && is_file(path) && starts_as_npy(OpenFile(path)));
 }
 
 std::shared_ptr<SampleReader> open_arrays(Reading& reading) {

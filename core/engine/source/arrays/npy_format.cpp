@@ -136,20 +136,16 @@ private:
     std::string_view rest_;
 };
 
-}  // namespace
-
-bool starts_as_npy(const OpenFile& file) {
-    return text_at(file, 0, kMagic.size()) == kMagic;
-}
-
-ArrayFormat read_npy_format(const OpenFile& file, ByteRange range, const std::string& origin) {
-    if (text_at(file, range.offset, std::min(range.bytes, std::ssize(kMagic))) != kMagic) {
-        throw DataError(origin, range.bytes == 0 ? "expected a .npy file, found an empty one"
-                                                 : "expected a .npy file, found something else");
+// `text_in` gives a range of the file, which has `size` bytes.
+ArrayFormat npy_format_of(const std::function<std::string(ByteRange)>& text_in, std::int64_t size,
+                          const std::string& origin) {
+    if (text_in({0, std::min(size, std::ssize(kMagic))}) != kMagic) {
+        throw DataError(origin, size == 0 ? "expected a .npy file, found an empty one"
+                                          : "expected a .npy file, found something else");
     }
     std::int64_t position = kMagic.size();
     const auto next = [&](std::int64_t bytes) {
-        std::string text = text_at(file, range.offset + position, std::min(bytes, range.bytes - position));
+        std::string text = text_in({position, std::min(bytes, size - position)});
         if (std::ssize(text) < bytes) throw DataError(origin, "the file is cut short inside its header");
         position += bytes;
         return text;
@@ -173,8 +169,26 @@ ArrayFormat read_npy_format(const OpenFile& file, ByteRange range, const std::st
     }
     ArrayFormat format = HeaderParser(origin, next(length)).parse();
     format.header_bytes = position;
-    check_array_bytes(format.type, range.bytes - position, origin);
+    check_array_bytes(format.type, size - position, origin);
     return format;
+}
+
+}  // namespace
+
+bool starts_as_npy(const OpenFile& file) {
+    return text_at(file, 0, kMagic.size()) == kMagic;
+}
+
+ArrayFormat read_npy_format(const OpenFile& file, ByteRange range, const std::string& origin) {
+    return npy_format_of(
+        [&](ByteRange part) { return text_at(file, range.offset + part.offset, part.bytes); }, range.bytes,
+        origin);
+}
+
+ArrayFormat read_npy_format(std::span<const std::byte> file, const std::string& origin) {
+    const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+    return npy_format_of([&](ByteRange part) { return std::string(text.substr(part.offset, part.bytes)); },
+                         std::ssize(file), origin);
 }
 
 std::vector<StoredArray> arrays_in_npy(const std::shared_ptr<const OpenFile>& file,

@@ -69,7 +69,7 @@ std::vector<StoredArray> arrays_in_npz(const std::shared_ptr<const OpenFile>& fi
         } else {
             if (!scratch) scratch.emplace(file->name());
             member->offset = archive.unpack(*member, *scratch);
-            array.file = scratch->file();
+            array.file = std::make_shared<OpenFile>(*file, scratch->file(), ByteRange{0, scratch->size()});
         }
         array.format = read_npy_format(*array.file, {*member->offset, member->bytes}, array.origin);
         array.format.header_bytes += *member->offset;

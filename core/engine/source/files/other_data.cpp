@@ -39,7 +39,7 @@ constexpr auto kKnownData = std::to_array<KnownData>({
 
 void refuse_known_file(const fs::path& file) {
     const std::string name = lower_case(file.filename().native());
-    const bool is_of_cifar100 = name == "train" && exists(file.parent_path() / "meta");
+    const bool is_of_cifar100 = name == "train" && is_there(file.parent_path() / "meta");
     if (!file.has_extension() &&
         (name.starts_with("data_batch_") || name == "test_batch" || is_of_cifar100)) {
         throw DataError(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/url.h"
 #include "feedscope/codec/picture_decoder.h"
 #include "feedscope/source/files/data_names.h"
 #include "feedscope/source/images/picture_files.h"
@@ -41,6 +42,7 @@ std::vector<fs::path> files_read(const SourceSettings& source, const std::string
 }
 
 bool is_data_file(const SourceSettings& source, const fs::path& file) {
+    if (is_url(source.path.native())) return false;
     std::error_code absent;
     const auto is_it = [&](const fs::path& each) { return equivalent(each, file, absent); };
     if (is_it(source.path) || is_it(source.classes_of)) return true;

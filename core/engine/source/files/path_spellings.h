@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "feedscope/base/url.h"
 #include "feedscope/source/unicode_text.h"
 
 namespace feedscope {
@@ -15,7 +16,7 @@ class PathSpellings {
 public:
     // `path` itself if it exists, or if no single file answers to it. Any thread may call it.
     std::string find(const std::filesystem::path& path) const {
-        if (exists(path)) return path;
+        if (is_url(path.native()) || exists(path)) return path;
         std::filesystem::path found;
         for (const std::filesystem::path& part : path) {
             if (exists(found / part)) {

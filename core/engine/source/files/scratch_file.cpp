@@ -6,11 +6,15 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/units.h"
+#include "feedscope/base/url.h"
 
 namespace feedscope {
 namespace {
 
 [[noreturn]] void refuse(const std::string& origin, const std::string& reason) {
+    if (is_url(origin))
+        throw FileError(fmt::format("cannot copy {} to {}: {}; set XDG_CACHE_HOME to another folder", origin,
+                                    user_cache_folder().string(), reason));
     throw FileError(
         fmt::format("cannot unpack {} in {}: {}; store it uncompressed, or set XDG_CACHE_HOME to "
                     "another folder",

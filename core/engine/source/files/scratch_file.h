@@ -5,8 +5,9 @@
 
 namespace feedscope {
 
-// Holds what had to be unpacked to be read by position. It lies in the user's cache folder and has no name
-// there, so it is gone when its last reader is, however the process ends. Failures are FileErrors.
+// Holds what had to be unpacked or downloaded to be read by position. It lies in the user's cache folder and
+// has no name there, so it is gone when its last reader is, however the process ends. Failures are
+// FileErrors.
 class ScratchFile {
 public:
     // `origin` is the data that it stands in for, and what messages call it.

@@ -111,8 +111,7 @@ bool recognises_images(const fs::path& path) {
     if (is_folder(path)) return !pictures_below(path, 1).empty();
     std::vector<std::byte> start;
     if (named_as_picture(path.filename().native())) return true;
-    return !path.has_extension() && is_regular_file(path) &&
-           starts_as_picture(read_data_file(path, start, kKiB));
+    return !path.has_extension() && is_file(path) && starts_as_picture(read_data_file(path, start, kKiB));
 }
 
 std::shared_ptr<SampleReader> open_images(Reading& reading) {

@@ -6,9 +6,11 @@
 #include <array>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/url.h"
 #include "feedscope/codec/picture_decoder.h"
 #include "feedscope/source/decode_picture.h"
 #include "feedscope/source/files/data_names.h"
+#include "feedscope/store/opening.h"
 
 namespace feedscope {
 
@@ -26,6 +28,7 @@ bool is_picture(const std::string& folder, const FolderEntry& entry) {
     constexpr auto kAnnotations =
         std::to_array<std::string_view>({".txt", ".xml", ".json", ".npy", ".mat", ".csv"});
     if (std::ranges::count(kAnnotations, extension_of(entry.name)) > 0 || entry.is_folder()) return false;
+    if (is_url(folder) && entry.name.find('.') != std::string_view::npos) return false;
     try {
         std::vector<std::byte> start;
         return starts_as_picture(read_data_file(joined_path(folder, entry.name), start, kKiB));
@@ -51,6 +54,7 @@ std::string_view without_extension(std::string_view name) {
 }
 
 std::vector<std::string> pictures_below(const std::string& folder, std::size_t most) {
+    if (most == SIZE_MAX) Opening().list_all_below(folder);
     std::vector<std::string> paths;
     PictureWalk([&](std::string path) {
         paths.push_back(std::move(path));
@@ -74,7 +78,11 @@ bool PictureWalk::walk(const std::string& folder) {
 
 bool PictureWalk::avoid(const std::string& folder) {
     struct stat status {};
-    ::stat(folder.c_str(), &status);  // if this fails, so does the listing, which says why
+    if (is_url(folder)) {
+        status.st_ino = std::hash<std::string>()(folder);
+    } else {
+        ::stat(folder.c_str(), &status);  // if this fails, so does the listing, which says why
+    }
     const std::pair identity(status.st_dev, status.st_ino);
     if (std::find(avoided_.begin(), avoided_.end(), identity) != avoided_.end()) return false;
     avoided_.push_back(identity);

@@ -14,7 +14,7 @@ namespace feedscope {
 
 // True for the formats that have no decoder too: reading one says so, and "skip" lists it.
 bool named_as_picture(std::string_view name);
-// By its name, or else by its first bytes.
+// By its name, or else by its first bytes. On a server that takes a request, so an extension is believed.
 bool is_picture(const std::string& folder, const FolderEntry& entry);
 // Only a picture's extension is taken off.
 std::string_view without_extension(std::string_view name);

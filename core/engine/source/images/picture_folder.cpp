@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "feedscope/base/url.h"
 #include "feedscope/source/files/data_names.h"
 #include "feedscope/source/images/label_tables.h"
 #include "feedscope/source/images/mask_folders.h"
@@ -17,9 +18,11 @@ using Names = std::vector<std::string>;
 
 // True for the folder itself too.
 bool lies_in(const fs::path& path, const fs::path& folder) {
-    std::error_code ignored;
-    const fs::path way =
-        fs::weakly_canonical(path, ignored).lexically_relative(fs::weakly_canonical(folder, ignored));
+    const auto real = [](const fs::path& each) {
+        std::error_code ignored;
+        return is_url(each.native()) ? each : fs::weakly_canonical(each, ignored);
+    };
+    const fs::path way = real(path).lexically_relative(real(folder));
     return !way.empty() && *way.begin() != "..";
 }
 

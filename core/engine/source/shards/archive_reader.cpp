@@ -11,7 +11,6 @@
 #include <new>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
 
@@ -48,19 +47,33 @@ bool is_hidden(const std::filesystem::path& name) {
 constexpr std::int64_t kChunk = 256 * kKiB;
 
 // libarchive does not compare gzip's checksum, and zlib does.
-void gunzip(const std::string& name, ScratchFile& scratch) {
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(name.c_str(), "rbe"), gzclose);
-    if (!file) throw DataError(name, "cannot open it: " + system_reason());
-    gzbuffer(file.get(), kChunk);
-    std::vector<std::byte> chunk(kChunk);
-    for (int got = 0; (got = gzread(file.get(), chunk.data(), kChunk)) > 0;) {
-        scratch.check_room(got);
-        scratch.append(std::span(chunk).first(got));
+void gunzip(const OpenFile& file, ScratchFile& scratch) {
+    z_stream stream{};
+    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+    const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, inflateEnd);
+    std::vector<std::byte> input;
+    std::vector<std::byte> output(kChunk);
+    for (std::int64_t offset = 0;;) {
+        if (stream.avail_in == 0) {
+            stream.avail_in = static_cast<uInt>(file.read({offset, kChunk}, input).size());
+            stream.next_in = reinterpret_cast<Bytef*>(input.data());
+            offset += stream.avail_in;
+        }
+        stream.next_out = reinterpret_cast<Bytef*>(output.data());
+        stream.avail_out = kChunk;
+        const int status = inflate(&stream, Z_NO_FLUSH);
+        scratch.check_room(kChunk - stream.avail_out);
+        scratch.append(std::span(output).first(kChunk - stream.avail_out));
+        if (status == Z_OK) continue;
+        if (status == Z_BUF_ERROR) throw DataError(file.name(), "the file is cut short before its checksum");
+        if (status != Z_STREAM_END)
+            throw DataError(file.name(), "its gzip data is damaged, or fails its checksum");
+        // Another stream may follow, or padding.
+        std::array<std::uint8_t, 2> next{};
+        file.read_at(offset - stream.avail_in, std::as_writable_bytes(std::span(next)));
+        if (next[0] != 0x1F || next[1] != 0x8B) return;
+        inflateReset(&stream);
     }
-    int status = Z_OK;
-    gzerror(file.get(), &status);
-    if (status == Z_BUF_ERROR) throw DataError(name, "the file is cut short before its checksum");
-    if (status != Z_OK) throw DataError(name, "its gzip data is damaged, or fails its checksum");
 }
 
 }  // namespace
@@ -135,7 +148,7 @@ std::optional<ByteRange> ArchiveReader::decompress(const OpenFile& file,
     if (!scratch) scratch.emplace(file.name());
     const std::int64_t offset = scratch->size();
     if (is_gzip) {
-        gunzip(file.name(), *scratch);
+        gunzip(file, *scratch);
     } else {
         ArchiveReader stream(file, {0, file.size()}, Format::Compressed);
         archive_entry* entry = nullptr;

@@ -10,6 +10,7 @@
 #include "feedscope/base/units.h"
 #include "feedscope/codec/picture_decoder.h"
 #include "feedscope/pipeline/schema.h"
+#include "feedscope/source/files/data_names.h"
 #include "feedscope/source/images/picture_files.h"
 
 namespace feedscope {
@@ -41,34 +42,20 @@ std::string_view after(std::string_view name, std::size_t dot) {
 // Gathers one shard's members by key. They need not lie together, as they do not when tar is given a folder.
 class ShardIndex::ShardPass {
 public:
-    ShardPass(ShardIndex& index, Reading& reading, std::string path)
-        : index_(index), reading_(reading), path_(std::move(path)) {}
+    ShardPass(ShardIndex& index, Reading& reading, ShardSupply& supply, std::string path)
+        : index_(index), reading_(reading), supply_(supply), path_(std::move(path)) {}
 
     void read() {
-        const OpenFile packed(path_);
-        index_.shards_.push_back({path_, file_version(path_), packed.modified()});
-        const std::optional<ByteRange> unpacked = ArchiveReader::decompress(packed, index_.scratch_);
-        const OpenFile& file = unpacked ? *index_.scratch_->file() : packed;
-        ArchiveReader archive(file, unpacked.value_or(ByteRange{0, packed.size()}),
-                              ArchiveReader::Format::Tar);
-        while (std::optional<ArchiveMember> stored = archive.next()) {
-            Member member{.range = {stored->offset.value_or(0), stored->bytes},
-                          .is_unpacked = unpacked.has_value()};
-            if (!stored->offset && stored->link.empty()) {
-                if (!index_.scratch_) index_.scratch_.emplace(path_);
-                member = {.range = {archive.unpack(*stored, *index_.scratch_), stored->bytes},
-                          .is_unpacked = true};
-            }
-            bool is_bare_picture = false;
-            if (first_dot_in(stored->name) == stored->name.size() && stored->link.empty()) {
-                const OpenFile& holder = member.is_unpacked ? *index_.scratch_->file() : packed;
-                std::vector<std::byte> start;
-                is_bare_picture = starts_as_picture(
-                    holder.read({member.range.offset, std::min(member.range.bytes, kKiB)}, start));
-            }
-            entries_.push_back({std::move(stored->name), std::move(stored->link), member, is_bare_picture});
-        }
-        note_damage(archive);
+        const ShardSupply::Shard shard = supply_.next();
+        index_.shards_.push_back({path_, (shard.lasting ? shard.lasting : shard.whole)->version(),
+                                  shard.lasting ? 0 : shard.whole->modified(), shard.lasting, index_.size()});
+        if (!shard.whole) return take_up(shard.kept);
+        const std::size_t remarks = index_.damage_.size() + reading_.notes.warnings.size();
+        pass_over(*shard.whole);
+        if (!shard.lasting || std::ranges::any_of(entries_, &Member::is_unpacked, &Entry::member)) return;
+        const std::vector<KeptMember> kept = as_kept(*shard.whole);
+        if (remarks == index_.damage_.size() + reading_.notes.warnings.size()) keep_index(*shard.whole, kept);
+        if (shard.lasting != shard.whole) take_up(kept);
     }
 
     void finish() {
@@ -103,6 +90,58 @@ private:
         std::string key;
         std::vector<Member> members;
     };
+
+    void pass_over(const OpenFile& packed) {
+        const std::optional<ByteRange> unpacked = ArchiveReader::decompress(packed, supply_.scratch());
+        const OpenFile& file = unpacked ? *supply_.scratch(path_).file() : packed;
+        ArchiveReader archive(file, unpacked.value_or(ByteRange{0, packed.size()}),
+                              ArchiveReader::Format::Tar);
+        while (std::optional<ArchiveMember> stored = archive.next()) {
+            Member member{.range = {stored->offset.value_or(0), stored->bytes},
+                          .is_unpacked = unpacked.has_value()};
+            if (!stored->offset && stored->link.empty())
+                member = {.range = {archive.unpack(*stored, supply_.scratch(path_)), stored->bytes},
+                          .is_unpacked = true};
+            bool is_bare_picture = false;
+            if (first_dot_in(stored->name) == stored->name.size() && stored->link.empty()) {
+                const OpenFile& holder = member.is_unpacked ? *supply_.scratch(path_).file() : packed;
+                std::vector<std::byte> start;
+                is_bare_picture = starts_as_picture(
+                    holder.read({member.range.offset, std::min(member.range.bytes, kKiB)}, start));
+            }
+            entries_.push_back({std::move(stored->name), std::move(stored->link), member, is_bare_picture});
+        }
+        note_damage(archive);
+    }
+
+    std::vector<KeptMember> as_kept(const OpenFile& whole) const {
+        std::vector<KeptMember> kept;
+        for (const Entry& entry : entries_) {
+            KeptMember& member = kept.emplace_back(
+                KeptMember{entry.name, entry.link, entry.member.range, entry.is_bare_picture});
+            if (const std::string extension = feedscope::extension_of(entry.name);
+                extension == ".cls" || extension == ".json")
+                whole.read_at(member.range.offset,
+                              std::as_writable_bytes(std::span(member.label.emplace(member.range.bytes))));
+        }
+        return kept;
+    }
+
+    // Labels are all read on opening, so they go to the scratch file.
+    void take_up(const std::vector<KeptMember>& kept) {
+        entries_.clear();
+        std::vector<std::uint8_t> labels;
+        ScratchFile& scratch = supply_.scratch(path_);
+        for (const KeptMember& each : kept) {
+            Member member{.range = each.range, .is_unpacked = each.label.has_value()};
+            if (each.label) {
+                member.range.offset = scratch.size() + std::ssize(labels);
+                labels.insert(labels.end(), each.label->begin(), each.label->end());
+            }
+            entries_.push_back({each.name, each.link, member, each.is_bare_picture});
+        }
+        scratch.append(std::as_bytes(std::span(labels)));
+    }
 
     void note_damage(const ArchiveReader& archive) {
         if (const std::optional<ByteRange>& hole = archive.hole()) {
@@ -181,15 +220,16 @@ private:
 
     ShardIndex& index_;
     Reading& reading_;
+    ShardSupply& supply_;
     std::string path_;
     std::vector<Entry> entries_;
     std::vector<Group> groups_;
     std::unordered_map<std::string, std::size_t> latest_;  // the group of each key
 };
 
-ShardIndex::ShardIndex(const std::vector<std::string>& shards, Reading& reading) {
+ShardIndex::ShardIndex(const std::vector<std::string>& shards, Reading& reading, ShardSupply& supply) {
     for (const std::string& path : shards) {
-        ShardPass pass(*this, reading, path);
+        ShardPass pass(*this, reading, supply, path);
         try {
             pass.read();
         } catch (const DataError& error) {
@@ -200,6 +240,10 @@ ShardIndex::ShardIndex(const std::vector<std::string>& shards, Reading& reading)
         }
         pass.finish();
     }
+    if (supply.scratch()) scratch_ = supply.scratch()->file();
+    for (std::int64_t sample = 0; sample < size() && !is_remote_; ++sample)
+        is_remote_ = shard(sample).lasting && shard(sample).lasting->remote() != nullptr &&
+                     !std::ranges::all_of(members_of(sample), &Member::is_unpacked);
 }
 
 std::span<const ShardIndex::Member> ShardIndex::members_of(std::int64_t sample) const {
@@ -217,15 +261,24 @@ std::string ShardIndex::name_of(std::int64_t sample, const Member& member) const
     return fmt::format("{}{}{}", key_of(sample), extension.empty() ? "" : ".", extension);
 }
 
-const OpenFile& ShardIndex::file_of(std::int64_t sample, const Member& member,
-                                    std::optional<OpenFile>& shard) const {
+const std::shared_ptr<const OpenFile>& ShardIndex::file_of(std::int64_t sample, const Member& member,
+                                                           std::shared_ptr<const OpenFile>& shard) const {
     if (member.is_lost)
         throw DataError(shard_of(sample),
                         "it is a link to a file outside the shard; make the shard with tar -h");
-    if (member.is_unpacked) return *scratch_->file();
-    if (!shard && shard.emplace(shard_of(sample)).modified() != shards_[samples_[sample].shard].modified)
-        throw DataError(shard_of(sample), "the shard has changed since it was indexed");
-    return *shard;
+    if (member.is_unpacked) return scratch_;
+    const Shard& own = shards_[samples_[sample].shard];
+    if (own.lasting) return own.lasting;
+    if (shard) return shard;
+    const auto opened = std::make_shared<const OpenFile>(own.path);
+    if (opened->modified() != own.modified)
+        throw DataError(own.path, "the shard has changed since it was indexed");
+    return shard = opened;
+}
+
+std::int64_t ShardIndex::place_of(std::int64_t sample) const {
+    return shard(sample).lasting ? sample - shard(sample).first_sample
+                                 : members_of(sample).front().range.offset;
 }
 
 std::uint32_t ShardIndex::extension_number(const std::string& text) {

@@ -6,6 +6,7 @@
 #include "feedscope/source/files/damaged_files.h"
 #include "feedscope/source/reading.h"
 #include "feedscope/source/shards/archive_reader.h"
+#include "feedscope/source/shards/shard_supply.h"
 
 namespace feedscope {
 
@@ -13,7 +14,7 @@ namespace feedscope {
 enum class MemberKind : std::uint8_t { Picture, Mask, Array, Label, Json, Other };
 
 // Where the members of every sample in some WebDataset shards lie, from one pass over them. What cannot be
-// read where it lies is unpacked to one scratch file, and no shard is kept open. Any thread may call it
+// read where it lies is unpacked to one scratch file, and no local shard is kept open. Any thread may call it
 // without locking.
 class ShardIndex {
 public:
@@ -31,7 +32,7 @@ public:
 
     // Throws DataError for a damaged shard. With OnError::Skip it is listed in damage(), and the samples
     // before the damage are kept, unless a checksum failed.
-    ShardIndex(const std::vector<std::string>& shards, Reading& reading);
+    ShardIndex(const std::vector<std::string>& shards, Reading& reading, ShardSupply& supply);
 
     std::int64_t size() const noexcept { return std::ssize(samples_); }
     std::span<const Member> members_of(std::int64_t sample) const;
@@ -45,7 +46,11 @@ public:
 
     // The file that the member's range is of. `shard` keeps it open for the sample's other members.
     // Throws DataError if the shard has gone or changed.
-    const OpenFile& file_of(std::int64_t sample, const Member& member, std::optional<OpenFile>& shard) const;
+    const std::shared_ptr<const OpenFile>& file_of(std::int64_t sample, const Member& member,
+                                                   std::shared_ptr<const OpenFile>& shard) const;
+    bool is_remote() const noexcept { return is_remote_; }
+    // Tells it from a namesake in its shard, in every run.
+    std::int64_t place_of(std::int64_t sample) const;
 
 private:
     class ShardPass;
@@ -54,6 +59,8 @@ private:
         std::string path;
         std::string version;
         std::int64_t modified = 0;
+        std::shared_ptr<const OpenFile> lasting;  // of a remote one
+        std::int64_t first_sample = 0;
     };
 
     // Its members and its key start where those of the sample before it end.
@@ -72,7 +79,8 @@ private:
     std::string keys_;
     std::vector<Extension> extensions_;
     std::unordered_map<std::string, std::uint32_t> extension_numbers_;
-    std::optional<ScratchFile> scratch_;
+    std::shared_ptr<const OpenFile> scratch_;
+    bool is_remote_ = false;
     std::vector<DamagedFile> damage_;
 };
 

@@ -37,7 +37,7 @@ public:
             if (lower_case(index_.extension_of(member).text) != extension) continue;
             std::string text(std::min(member.range.bytes, kLongest), '\0');
             index_.file_of(sample, member, shard_)
-                .read_at(member.range.offset, std::as_writable_bytes(std::span(text)));
+                ->read_at(member.range.offset, std::as_writable_bytes(std::span(text)));
             return text;
         }
         throw DataError(
@@ -54,7 +54,7 @@ public:
 
 private:
     const ShardIndex& index_;
-    std::optional<OpenFile> shard_;
+    std::shared_ptr<const OpenFile> shard_;
 };
 
 // Where a label may be.

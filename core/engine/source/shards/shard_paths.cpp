@@ -11,6 +11,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
 #include "feedscope/base/units.h"
+#include "feedscope/base/url.h"
 #include "feedscope/source/files/data_files.h"
 
 namespace feedscope {
@@ -21,11 +22,6 @@ using Paths = std::vector<std::string>;
 
 constexpr std::int64_t kMostShards = 1'000'000;
 constexpr std::size_t kNone = std::string_view::npos;
-
-bool is_there(const fs::path& path) {
-    std::error_code ignored;
-    return fs::exists(path, ignored);
-}
 
 void check_count(std::int64_t count, const fs::path& pattern) {
     if (count <= kMostShards) return;
@@ -84,7 +80,7 @@ Paths without_braces(std::string_view text, const fs::path& pattern) {
 // no such file, so that opening it says so.
 void add_matches(const fs::path& folder, const std::string& name, Paths& matches) {
     if (name.find_first_of("*?[") == kNone) return matches.push_back(folder / name);
-    if (!is_folder(folder)) return;
+    if (!is_folder(folder) && !is_url(folder.native())) return;
     const std::int64_t first = std::ssize(matches);
     for_each_entry(folder.string(), [&](const FolderEntry& entry) {
         if (::fnmatch(name.c_str(), entry.name.data(), 0) == 0) matches.push_back(folder / entry.name);
@@ -95,11 +91,13 @@ void add_matches(const fs::path& folder, const std::string& name, Paths& matches
 
 // Part by part, so that a folder whose own name has brackets or braces is taken as it is.
 Paths expanded(const fs::path& pattern) {
-    Paths paths{pattern.is_absolute() ? "/" : "."};
-    for (const fs::path& part : pattern.relative_path()) {
+    const std::string& text = pattern.native();
+    const std::size_t server = is_url(text) ? std::min(text.find('/', text.find("//") + 2), text.size()) : 0;
+    Paths paths{server > 0 ? text.substr(0, server) : pattern.is_absolute() ? "/" : "."};
+    for (const fs::path& part : fs::path(text.substr(server)).relative_path()) {
         Paths matches;
         for (const fs::path folder : paths) {
-            if (is_there(folder / part)) {
+            if (server == 0 && is_there(folder / part)) {
                 matches.push_back(folder / part);
                 continue;
             }
@@ -122,6 +120,8 @@ bool named_as_tar(std::string_view name) {
 }
 
 bool is_path_pattern(const fs::path& path) {
+    if (const std::string& url = path.native(); is_url(url))
+        return url.find_first_of("*?[{", url.find('/', url.find("//") + 2)) != kNone && !is_folder(path);
     fs::path rest = path;
     for (; rest.has_filename() && !is_there(rest); rest = rest.parent_path()) {
         if (rest.filename().native().find_first_of("*?[{") != kNone) return true;

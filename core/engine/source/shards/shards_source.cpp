@@ -1,3 +1,5 @@
+#include "feedscope/source/shards/shards_source.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,6 +18,7 @@
 #include "feedscope/source/shards/shard_labels.h"
 #include "feedscope/source/shards/shard_paths.h"
 #include "feedscope/source/source_format.h"
+#include "feedscope/source/stored_samples.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -30,13 +33,13 @@ std::string listed_extensions(std::span<const std::string> extensions) {
 }
 
 // Samples are in the order of their shards, then of their first members.
-class ShardsSource final : public SampleReader, public DamagedFiles {
+class ShardsSource final : public SampleReader, public StoredSamples, public DamagedFiles {
 public:
-    ShardsSource(Reading& reading, const std::vector<std::string>& shards)
+    ShardsSource(Reading& reading, const std::vector<std::string>& shards, ShardSupply& supply)
         : name_(reading.settings.path),
           short_side_(static_cast<std::int32_t>(reading.settings.short_side)),
           wanted_(reading.settings.columns),
-          index_(shards, reading),
+          index_(shards, reading, supply),
           usual_(usual_fields(index_, wanted_)) {
         if (usual_.examples.empty()) refuse_as_empty();
         // A key with neither a field nor a label, that of a README.md say, is no sample.
@@ -70,34 +73,61 @@ public:
 
     Extent extent(std::int64_t index) const override {
         if (pictures_.empty()) return {};
+        if (std::vector<std::byte> memory; is_remote()) return extent_of(index, fetch(index, memory));
         const std::int64_t sample = samples_[index];
-        std::optional<OpenFile> shard;
-        Extent extent;
         const Member& member = *fields_of(sample)[pictures_.front()];
-        with_file(sample, member, shard, [&](const OpenFile& file) {
-            extent = picture_extent(file, member.range, name_, short_side_);
+        return as_member(sample, member, [&] {
+            std::shared_ptr<const OpenFile> shard;
+            return picture_extent(*index_.file_of(sample, member, shard), member.range, name_, short_side_);
         });
-        return extent;
     }
 
-    void read(std::int64_t index, SampleBuffer& buffer) const override {
+    void read(std::int64_t index, SampleBuffer& buffer) const override { fetch_and_decode(index, buffer); }
+
+    const StoredSamples* stored() const noexcept override { return this; }
+    bool is_remote() const noexcept override { return index_.is_remote(); }
+
+    std::vector<Piece> pieces_of(std::int64_t index) const override {
         const std::int64_t sample = samples_[index];
-        const std::vector<const Member*> members = fields_of(sample);
-        std::optional<OpenFile> shard;
+        std::shared_ptr<const OpenFile> shard;
+        std::vector<Piece> pieces;
+        for (const Member* member : fields_of(sample))
+            as_member(sample, *member, [&] {
+                pieces.push_back({index_.file_of(sample, *member, shard), member->range});
+            });
+        return pieces;
+    }
+
+    DataError fault_in(std::int64_t index, std::size_t piece, const DataError& error) const override {
+        return fault_of(samples_[index], *fields_of(samples_[index])[piece], error);
+    }
+
+    Extent extent_of(std::int64_t index, StoredSample sample) const override {
+        try {
+            return pictures_.empty() ? Extent()
+                                     : picture_extent(sample.piece(pictures_.front()), name_, short_side_);
+        } catch (const DataError& error) {
+            throw fault_in(index, pictures_.front(), error);
+        }
+    }
+
+    void decode(std::int64_t index, StoredSample sample, SampleBuffer& buffer) const override {
         buffer.extent = {};
         buffer.decode_time = 0;
         Extent unshrunk;
-        for (std::size_t field = 0; field < members.size(); ++field) {
-            with_file(sample, *members[field], shard, [&](const OpenFile& file) {
-                read_field(field, file, members[field]->range, buffer, unshrunk);
-            });
+        for (std::size_t field = 0; field < kinds_.size(); ++field) {
+            try {
+                decode_field(field, sample.piece(field), buffer, unshrunk);
+            } catch (const DataError& error) {
+                throw fault_in(index, field, error);
+            }
             end_field(&buffer.bytes[layout_.offset_of(field, buffer.extent)],
                       layout_.fields[field].bytes_at(buffer.extent));
         }
         if (const auto fault = labels_.faults.find(index); fault != labels_.faults.end())
             throw DataError(origin(index), fault->second);
         if (labels_.labels)
-            labels_.labels->write(index, &buffer.bytes[layout_.offset_of(members.size(), buffer.extent)]);
+            labels_.labels->write(index, &buffer.bytes[layout_.offset_of(kinds_.size(), buffer.extent)]);
     }
 
     SourceIdentity identity() const override {
@@ -117,7 +147,7 @@ public:
         // The number of a name depends on the other samples.
         const bool is_named = labels_.labels && !labels_.labels->names.empty();
         return fmt::format("{} {} {}{}", index_.shard_version_of(sample), origin_of(sample),
-                           index_.members_of(sample).front().range.offset,
+                           index_.place_of(sample),
                            is_named ? fmt::format(" {}", labels_.labels->classes[index]) : "");
     }
 
@@ -163,9 +193,9 @@ private:
         return {size(),
                 [this](std::int64_t index) { return origin(index).substr(0, origin(index).size() - 1); },
                 [this, field](std::int64_t index, std::vector<std::byte>& memory) {
-                    std::optional<OpenFile> shard;
+                    std::shared_ptr<const OpenFile> shard;
                     const Member& member = *fields_of(samples_[index])[field];
-                    return index_.file_of(samples_[index], member, shard).read(member.range, memory);
+                    return index_.file_of(samples_[index], member, shard)->read(member.range, memory);
                 }};
     }
 
@@ -194,13 +224,25 @@ private:
 
     // That of most of the first samples, so that one odd array among them does not condemn the rest.
     ArrayType usual_type(std::size_t field) const {
+        std::shared_ptr<const OpenFile> unused;
+        for (const std::int64_t sample : index_.is_remote() ? usual_.examples : std::vector<std::int64_t>()) {
+            const Member& member = *members_of(sample)[field].member;
+            if (const RemoteObject* remote =
+                    member.is_lost ? nullptr : index_.file_of(sample, member, unused)->remote())
+                remote->start(member.range, RemoteStore::Use::Look);
+        }
         std::vector<ArrayType> types;
+        std::vector<std::byte> memory;
         for (const std::int64_t sample : usual_.examples) {
             const Member& member = *members_of(sample)[field].member;
             try {
-                std::optional<OpenFile> shard;
-                with_file(sample, member, shard, [&](const OpenFile& file) {
-                    types.push_back(read_array_format(file, member.range).type);
+                as_member(sample, member, [&] {
+                    std::shared_ptr<const OpenFile> shard;
+                    const OpenFile& file = *index_.file_of(sample, member, shard);
+                    types.push_back(checked(file.remote() != nullptr
+                                                ? read_npy_format(file.read(member.range, memory), name_)
+                                                : read_npy_format(file, member.range, name_))
+                                        .type);
                 });
             } catch (const DataError&) {
                 if (types.empty() && sample == usual_.examples.back()) throw;
@@ -220,14 +262,16 @@ private:
                                                                 : *named.front().member));
     }
 
-    // Gives any fault the sample's origin and the member's name.
+    DataError fault_of(std::int64_t sample, const Member& member, const DataError& error) const {
+        return {origin_of(sample), index_.name_of(sample, member) + ": " + error.reason()};
+    }
+
     template <class Use>
-    void with_file(std::int64_t sample, const Member& member, std::optional<OpenFile>& shard,
-                   const Use& use) const {
+    std::invoke_result_t<Use> as_member(std::int64_t sample, const Member& member, const Use& use) const {
         try {
-            use(index_.file_of(sample, member, shard));
+            return use();
         } catch (const DataError& error) {
-            throw DataError(origin_of(sample), index_.name_of(sample, member) + ": " + error.reason());
+            throw fault_of(sample, member, error);
         }
     }
 
@@ -256,14 +300,13 @@ private:
                                     index_.extension_of(usual).text, fmt::join(names, ", ")));
     }
 
-    void read_field(std::size_t field, const OpenFile& file, ByteRange range, SampleBuffer& buffer,
-                    Extent& unshrunk) const {
+    void decode_field(std::size_t field, std::span<const std::byte> bytes, SampleBuffer& buffer,
+                      Extent& unshrunk) const {
         const auto place = [&] {
             return buffer.reserve(layout_.bytes_at(buffer.extent)) + layout_.offset_of(field, buffer.extent);
         };
-        if (kinds_[field] == MemberKind::Array) return read_array(field, file, range, buffer, place());
+        if (kinds_[field] == MemberKind::Array) return decode_array(field, bytes, buffer, place());
 
-        const std::span<const std::byte> bytes = file.read(range, buffer.encoded);
         const Nanoseconds start = now();
         const bool is_first = field == pictures_.front();
         if (kinds_[field] == MemberKind::Mask) {
@@ -289,25 +332,21 @@ private:
         buffer.decode_time += now() - start;
     }
 
-    ArrayFormat read_array_format(const OpenFile& file, ByteRange range) const {
-        ArrayFormat format = read_npy_format(file, range, name_);
+    ArrayFormat checked(ArrayFormat format) const {
         if (format.type.bytes() > 0 && format.type.bytes() <= RowReader::kLargestSample) return format;
         throw DataError(name_, fmt::format("expected an array of 1 byte to {}, found {}",
                                            format_bytes(RowReader::kLargestSample), format.type.to_string()));
     }
 
-    void read_array(std::size_t field, const OpenFile& file, ByteRange range, SampleBuffer& buffer,
-                    std::byte* out) const {
-        const ArrayFormat format = read_array_format(file, range);
+    void decode_array(std::size_t field, std::span<const std::byte> bytes, SampleBuffer& buffer,
+                      std::byte* out) const {
+        const ArrayFormat format = checked(read_npy_format(bytes, name_));
         const ArrayType& type = stored_[field];
         if (format.type != type) {
             throw DataError(name_, fmt::format("expected an array of {}, as other samples have, found {}",
                                                type.to_string(), format.type.to_string()));
         }
-        const std::span elements =
-            file.read({range.offset + format.header_bytes, type.bytes()}, buffer.encoded);
-        check_array_bytes(type, std::ssize(elements), name_);
-        copy_in_native_form(format, elements.data(), out);
+        copy_in_native_form(format, &bytes[format.header_bytes], out);
         if (is_moved_[field] != 0) move_channels_first(type, out, buffer.decoded);
     }
 
@@ -348,12 +387,23 @@ std::vector<std::string> shards_of_one_split(Reading& reading) {
 }
 
 std::shared_ptr<SampleReader> open_shards(Reading& reading) {
-    const auto source = std::make_shared<ShardsSource>(reading, shards_of_one_split(reading));
+    const std::vector<std::string> shards = shards_of_one_split(reading);
+    std::shared_ptr<SampleReader> source = open_streamed_shards(reading, shards);
+    if (!source) {
+        std::optional<ScratchFile> scratch;
+        ShardSupply supply(shards, scratch);
+        source = open_indexed_shards(reading, shards, supply);
+    }
     check_for_other_data(reading, reading.settings.path, "shards", source->layout().fields.size() > 1);
     return source;
 }
 
 }  // namespace
+
+std::shared_ptr<SampleReader> open_indexed_shards(Reading& reading, const std::vector<std::string>& shards,
+                                                  ShardSupply& supply) {
+    return std::make_shared<ShardsSource>(reading, shards, supply);
+}
 
 const SourceFormat kShardsFormat{"shards", "WebDataset tar files: one, a folder, a glob or a brace range",
                                  recognises_shards, open_shards};

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "feedscope/base/text.h"
-#include "feedscope/base/text_reader.h"
 #include "feedscope/base/units.h"
+#include "feedscope/source/files/data_files.h"
 #include "feedscope/source/images/picture_files.h"
 
 namespace feedscope {
@@ -119,11 +119,11 @@ std::size_t CsvRow::used_width() const {
 }
 
 void for_each_row(const std::string& file, char& separator, const std::function<bool(CsvRow&)>& visit) {
-    TextReader text(file);
-    std::string_view piece = text.next();
+    const std::unique_ptr<TextReader> text = open_text(file);
+    std::string_view piece = text->next();
     take_separator_line(piece, separator);
     CsvParser parser(file, separator);
-    for (;; piece = text.next()) {
+    for (;; piece = text->next()) {
         for (CsvRow& row : parser.parse(std::string(piece))) {
             if (!visit(row)) return;
         }

@@ -9,7 +9,7 @@
 
 #include "feedscope/base/machine.h"
 #include "feedscope/base/text.h"
-#include "feedscope/base/text_reader.h"
+#include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/data_names.h"
 #include "feedscope/source/images/picture_files.h"
 #include "feedscope/source/table/csv_reader.h"
@@ -136,10 +136,10 @@ void read_json_lines(const Reading& reading, std::size_t most_rows, Table& table
         }
         builder.add(cells, line);
     };
-    TextReader text(reading.settings.path);
+    const std::unique_ptr<TextReader> text = open_text(reading.settings.path);
     std::string pending;
     std::int64_t line = 0;
-    for (std::string_view piece; table.size() < most_rows && !(piece = text.next()).empty();
+    for (std::string_view piece; table.size() < most_rows && !(piece = text->next()).empty();
          pending += piece) {
         for (std::size_t end = 0; (end = piece.find('\n')) != std::string_view::npos;
              piece.remove_prefix(end + 1))

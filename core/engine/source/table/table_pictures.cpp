@@ -8,6 +8,7 @@
 #include "feedscope/base/error.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/source/files/path_spellings.h"
 #include "feedscope/source/images/picture_files.h"
 #include "feedscope/source/table/table_cells.h"
@@ -46,7 +47,7 @@ bool is_mostly_distinct(const TableColumn& column) {
     return 2 * cells.size() > rows;
 }
 
-bool is_remote(std::string_view path) {
+bool is_of_another_machine(std::string_view path) {
     return path.find("://") != std::string_view::npos ||
            (path.size() > 2 && path[1] == ':' && path[2] == '/');
 }
@@ -69,6 +70,25 @@ void mark_other_splits(const Table& table, Split own, PictureColumn& pictures) {
     }
 }
 
+// Its other cells are paths, as ever.
+std::optional<PictureColumn> pictures_on_servers(const Reading& reading, const Table& table,
+                                                 std::size_t column) {
+    const TableColumn& cells = table.columns[column];
+    // Tables of numbers often have a column of links too.
+    if (cells.holds != Holds::Pictures && table.columns.size() > 2 && reading.settings.columns.empty())
+        return std::nullopt;
+    PictureColumn found{column, Paths(cells.size()), std::vector<bool>(cells.size())};
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+        const std::string_view cell = cells[row];
+        if (is_url(cell)) {
+            found.paths[row] = lower_case(cell.substr(0, cell.find(':'))).append(cell.substr(cell.find(':')));
+        } else if (!says_missing(cell) && !is_of_another_machine(cell)) {
+            found.paths[row] = resolve_path(with_slashes(cell), reading.settings.path.parent_path());
+        }
+    }
+    return std::ranges::any_of(cells.cells(), is_url) ? std::optional(std::move(found)) : std::nullopt;
+}
+
 class PictureFinder {
 public:
     PictureFinder(Reading& reading, const Table& table)
@@ -82,7 +102,8 @@ public:
         PictureColumn found{column, Paths(cells.size()), std::vector<bool>(cells.size())};
         for (std::size_t row = 0; row < cells.size(); ++row) {
             const std::string path = with_slashes(cells[row]);
-            if (!says_missing(path) && !is_remote(path)) found.paths[row] = resolve_path(path, base_);
+            if (!says_missing(path) && !is_of_another_machine(path))
+                found.paths[row] = resolve_path(path, base_);
         }
         // Within a folder that was given, a row may be another split's.
         if (cells.holds == Holds::Pictures && given_.empty() && some_exist(found.paths)) return found;
@@ -110,8 +131,7 @@ private:
     static bool some_exist(const Paths& paths) {
         const PathSpellings spellings;
         for (std::size_t row = 0; row < paths.size(); row += paths.size() / 32 + 1) {
-            if (std::error_code absent; !paths[row].empty() && fs::exists(spellings.find(paths[row]), absent))
-                return true;
+            if (!paths[row].empty() && is_there(spellings.find(paths[row]))) return true;
         }
         return false;
     }
@@ -123,10 +143,8 @@ private:
         Paths indexed;
         const Split split = split_of_path(file);
         for (std::size_t row = 0; row < cells.size() && index_->size() > 0; ++row) {
-            std::error_code absent;
-            const bool is_there =
-                cells.holds == Holds::Pictures && fs::is_regular_file(found.paths[row], absent);
-            const Paths matches = is_there ? Paths{found.paths[row]} : index_->find(cells[row], split);
+            const bool is_as_named = cells.holds == Holds::Pictures && is_file(found.paths[row]);
+            const Paths matches = is_as_named ? Paths{found.paths[row]} : index_->find(cells[row], split);
             if (matches.size() > 1 && doubt_.empty()) {
                 doubt_ = fmt::format(
                     "line {}: {} may be {} or {}; set source.pictures to the folder of its pictures",
@@ -237,7 +255,8 @@ std::vector<std::size_t> possible_picture_columns(const Table& table) {
         if (column.holds == Holds::Pictures) named.push_back(i);
         const bool is_named =
             (named_as_id(column.name) && column.name != "Unnamed: 0") ||
-            has_word(column.name, {"image", "img", "file", "filename", "path", "photo", "picture"});
+            has_word(column.name, {"image", "img", "file", "filename", "path", "photo", "picture"}) ||
+            (column.size() > 0 && is_url(column[0]) && table.columns.size() <= 2);
         const bool may_be_list =
             column.holds == Holds::Text || (table.header_line == 0 && table.columns.size() <= 2);
         if (column.holds != Holds::Nothing &&
@@ -263,6 +282,12 @@ std::vector<PictureColumn> find_picture_columns(Reading& reading, Table& table) 
     for (const std::size_t column : candidates) {
         if (!found.empty() && table.columns[column].holds != Holds::Pictures) break;
         if (std::optional<PictureColumn> pictures = finder.find(column))
+            found.push_back(std::move(*pictures));
+    }
+    // Pictures that have been downloaded come first.
+    const bool looks_on_servers = found.empty() && settings.pictures.empty();
+    for (const std::size_t column : looks_on_servers ? candidates : std::vector<std::size_t>()) {
+        if (std::optional<PictureColumn> pictures = pictures_on_servers(reading, table, column))
             found.push_back(std::move(*pictures));
     }
     if (found.empty() && !settings.pictures.empty())

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "feedscope/base/error.h"
-#include "feedscope/base/text_reader.h"
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/other_data.h"
 #include "feedscope/source/images/mask_files.h"
@@ -139,7 +138,7 @@ std::vector<std::string> tables_in(const fs::path& folder) {
 bool is_list(const fs::path& path) {
     constexpr std::int64_t kLookedAt = 200;
     try {
-        if (std::ranges::count(TextReader(path).next(), '\n') < 2) return false;
+        if (std::ranges::count(open_text(path)->next(), '\n') < 2) return false;
         Reading reading{{.path = path}};
         Table table = Table::read(reading, kLookedAt);
         const auto count = [&](Holds holds) {

@@ -1,0 +1,150 @@
+#include "feedscope/prefetch/read_ahead.h"
+
+#include <algorithm>
+
+namespace feedscope {
+namespace {
+
+// Opening a file cannot be handed to the system, and on a file server it is slow too.
+constexpr std::size_t kLocalThreads = 4;
+constexpr Nanoseconds kTellingSleep = 20'000'000;
+
+}  // namespace
+
+ReadAhead::ReadAhead(const Supply& supply, const Schedule& schedule, const Planner& planner,
+                     const CachedSource* cached, std::optional<std::uint64_t> end_epoch, bool has_tiers)
+    : supply_(supply),
+      schedule_(schedule),
+      planner_(planner),
+      cached_(cached),
+      end_epoch_(end_epoch),
+      has_tiers_(has_tiers),
+      errands_(supply.is_remote ? 1 : kLocalThreads) {}
+
+void ReadAhead::note_reads(Nanoseconds asleep, Nanoseconds all) noexcept {
+    asleep_.fetch_add(asleep, std::memory_order_relaxed);
+    all_.fetch_add(all, std::memory_order_relaxed);
+}
+
+void ReadAhead::open(BatchJob& job) {
+    if (supply_.stored == nullptr) return;
+    if (job.only_loads()) {
+        if (supply_.is_remote) job.fetches = fetch(job.keys);
+        return;
+    }
+    if (!supply_.is_remote) {
+        // Announcing hides the sleep that it is for, so it goes on to the epoch's end.
+        const bool do_sleep = asleep_ > std::max(kTellingSleep, all_ / 5);
+        reads_sleep_ = do_sleep || (reads_sleep_ && job.step > 0);
+        if (job.step == 0) asleep_ = all_ = 0;
+        if (!reads_sleep_) return steps_.clear();
+    }
+    if (steps_.empty() || steps_.front()->epoch != job.epoch || steps_.front()->number != job.step) {
+        steps_.clear();
+        next_epoch_ = job.epoch;
+        next_step_ = job.step;
+        add_step();
+    }
+    job.fetches = std::move(steps_.front()->fetches);
+    steps_.pop_front();
+    while (std::ssize(steps_) * schedule_.batch_size() < supply_.picks_ahead && next_epoch_ != end_epoch_)
+        add_step();
+}
+
+void ReadAhead::add_step() {
+    const auto step = std::make_shared<Step>(
+        Step{next_epoch_, next_step_, std::vector<PickKey>(schedule_.rows_in(next_step_))});
+    schedule_.keys_at(step->epoch, step->number * schedule_.batch_size(), step->keys);
+    if (supply_.is_remote) {
+        step->fetches = fetch(step->keys);
+        if (step->epoch == 0 && supply_.picks_scouted > 0)
+            scout(step->number + divide_up(supply_.picks_scouted, schedule_.batch_size()));
+    } else {
+        announce(step);
+    }
+    steps_.push_back(step);
+    if (++next_step_ < schedule_.steps()) return;
+    next_step_ = 0;
+    ++next_epoch_;
+}
+
+bool ReadAhead::is_kept(std::int64_t sample) const {
+    return planner_.holds(sample) || (cached_ != nullptr && cached_->cache().find(sample) != nullptr);
+}
+
+ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys) {
+    if (std::ssize(fetch_of_) > 4 * (supply_.picks_ahead + 16 * schedule_.batch_size()))
+        std::erase_if(fetch_of_, [](const auto& each) { return each.second.expired(); });
+    Fetches fetches;
+    std::vector<std::int64_t> samples;
+    std::vector<std::weak_ptr<SampleFetch>> fresh;
+    for (const PickKey& key : keys) {
+        // A sample that is on its way to a tier serves its next pick too.
+        const auto earlier = fetch_of_.find(key.sample);
+        std::shared_ptr<SampleFetch>& own =
+            fetches.emplace_back(earlier != fetch_of_.end() ? earlier->second.lock() : nullptr);
+        if (own || is_kept(key.sample)) continue;
+        own = std::make_shared<SampleFetch>(*supply_.stored, key.sample);
+        if (has_tiers_) fetch_of_[key.sample] = own;
+        samples.push_back(key.sample);
+        fresh.push_back(own);
+    }
+    if (fresh.empty()) return fetches;
+    errands_.add([this, samples = std::move(samples), fresh = std::move(fresh)] {
+        supply_.stored->prepare(samples);
+        for (const std::weak_ptr<SampleFetch>& each : fresh) {
+            try {
+                if (const std::shared_ptr<SampleFetch> wanted = each.lock()) wanted->start();
+            } catch (const DataError&) {
+                continue;  // its worker reports it
+            }
+        }
+    });
+    return fetches;
+}
+
+void ReadAhead::announce(const std::shared_ptr<Step>& step) {
+    std::erase_if(step->keys, [&](const PickKey& key) { return is_kept(key.sample); });
+    if (step->keys.empty()) return;
+    errands_.add([this, keys = std::move(step->keys), coming = std::weak_ptr(step)] {
+        for (const PickKey& key : keys) {
+            if (coming.expired()) return;
+            for (const Piece& piece : supply_.stored->pieces_of(key.sample)) piece.file->expect(piece.range);
+        }
+    });
+}
+
+// By way of the other errands, so that the shards which are needed sooner come first.
+void ReadAhead::scout(std::int64_t step) {
+    step = std::min(step, schedule_.steps() - 1);
+    std::vector<PickKey> keys(schedule_.rows_in(step));
+    schedule_.keys_at(0, step * schedule_.batch_size(), keys);
+    std::vector<std::int64_t> samples(keys.size());
+    std::ranges::transform(keys, samples.begin(), &PickKey::sample);
+    errands_.add([this, samples = std::move(samples)] {
+        scouts_.add([this, samples] { supply_.stored->prepare(samples); });
+    });
+}
+
+void ReadAhead::settle(BatchJob& job) {
+    for (std::size_t row = 0; row < job.fetches.size(); ++row) {
+        if (job.rows[row].failure || job.rows[row].claim.placement.is_hit()) {
+            job.fetches[row].reset();
+        } else if (!job.fetches[row] &&
+                   (cached_ == nullptr || cached_->cache().find(job.keys[row].sample) == nullptr)) {
+            job.fetches[row] = std::make_shared<SampleFetch>(*supply_.stored, job.keys[row].sample);
+            errands_.add([late = std::weak_ptr(job.fetches[row])] {
+                if (const std::shared_ptr<SampleFetch> wanted = late.lock()) wanted->start();
+            });
+        }
+    }
+}
+
+void ReadAhead::forget() {
+    steps_.clear();
+    fetch_of_.clear();
+    errands_.clear();
+    scouts_.clear();
+}
+
+}  // namespace feedscope

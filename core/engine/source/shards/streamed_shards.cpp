@@ -1,0 +1,253 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "feedscope/base/url.h"
+#include "feedscope/pick/shardwise_sampler.h"
+#include "feedscope/source/files/damaged_files.h"
+#include "feedscope/source/shards/shard_sizes.h"
+#include "feedscope/source/shards/shards_source.h"
+#include "feedscope/source/stored_samples.h"
+#include "feedscope/store/give_up.h"
+#include "feedscope/store/opening.h"
+
+namespace feedscope {
+namespace {
+
+std::string fields_text(const SampleLayout& layout) {
+    std::string text;
+    for (const Field& field : layout.fields)
+        text += fmt::format("{}{} {}", text.empty() ? "" : ", ", field.name, field.type.to_string());
+    return text;
+}
+
+// Each shard is a source of its own, read as the first was. The samples are numbered as if all had been
+// indexed.
+class StreamedShards final : public SampleReader, public StoredSamples {
+public:
+    StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes)
+        : shards_(std::move(shards)), sizes_(std::move(sizes)), firsts_{0}, parts_(shards_.size()) {
+        std::inclusive_scan(sizes_.samples.begin(), sizes_.samples.end(), std::back_inserter(firsts_));
+        has_given_classes_ = !reading.settings.class_names.empty() || !reading.settings.classes_of.empty();
+        ShardSupply supply({shards_.front()}, scratch_);
+        parts_.front().reader = open_indexed_shards(reading, {shards_.front()}, supply);
+        parts_.front().is_ready = true;
+        settings_ = reading.settings;
+        settings_.class_names = first().class_names();
+        settings_.classes_of.clear();
+    }
+
+    // Empty if the first shard can speak for all.
+    std::string obstacle() const {
+        if (first().size() != sizes_.samples.front()) return miscount(0, first().size());
+        const std::string name = first().origin(0).substr(shards_.front().size());
+        const bool may_be_in_class_folder = settings_.label.empty() && name.find('/') != std::string::npos;
+        if ((has_given_classes_ || first().class_names().empty()) && !may_be_in_class_folder) return {};
+        return R"(the labels may be names, which only all shards can number, unless source.classes lists them)";
+    }
+
+    std::int64_t size() const noexcept override { return firsts_.back(); }
+    const SampleLayout& layout() const noexcept override { return first().layout(); }
+    std::vector<std::string> class_names() const override { return first().class_names(); }
+    std::vector<std::int64_t> shards_to_come() const override { return sizes_.samples; }
+
+    // Only all shards can tell the largest label.
+    std::int64_t class_count() const noexcept override {
+        std::int64_t count = first().class_count();
+        if (has_given_classes_ || count == 0) return count;
+        try {
+            prepare(std::span(firsts_).first(parts_.size()));
+        } catch (const std::exception&) {
+            return 0;
+        }
+        for (const Part& part : parts_) count = std::max(count, part.reader ? part.reader->class_count() : 0);
+        return count;
+    }
+
+    // It names a shard that has not come, or cannot be read, without waiting for it.
+    std::string origin(std::int64_t index) const override {
+        const std::size_t shard = shard_with(index);
+        const Part& part = parts_[shard];
+        if (part.is_ready && part.reader && index - firsts_[shard] < part.reader->size())
+            return part.reader->origin(index - firsts_[shard]);
+        return fmt::format("{}[{}]", shards_[shard], index - firsts_[shard]);
+    }
+
+    Extent extent(std::int64_t index) const override {
+        const Place place = place_of(index);
+        return place.reader.extent(place.index);
+    }
+    void read(std::int64_t index, SampleBuffer& buffer) const override { fetch_and_decode(index, buffer); }
+
+    // A kept disk cache knows samples by their origins, so it needs all of them.
+    SourceIdentity identity() const override {
+        prepare(std::span(firsts_).first(parts_.size()));
+        return first().identity();
+    }
+    std::string version_of(std::int64_t index) const override {
+        const Place place = place_of(index);
+        return place.reader.version_of(place.index);
+    }
+
+    const StoredSamples* stored() const noexcept override { return this; }
+    bool is_remote() const noexcept override { return true; }
+    std::vector<Piece> pieces_of(std::int64_t index) const override {
+        const Place place = place_of(index);
+        return place.reader.stored()->pieces_of(place.index);
+    }
+    DataError fault_in(std::int64_t index, std::size_t piece, const DataError& error) const override {
+        const Place place = place_of(index);
+        return place.reader.stored()->fault_in(place.index, piece, error);
+    }
+    Extent extent_of(std::int64_t index, StoredSample sample) const override {
+        const Place place = place_of(index);
+        return place.reader.stored()->extent_of(place.index, sample);
+    }
+    void decode(std::int64_t index, StoredSample sample, SampleBuffer& buffer) const override {
+        const Place place = place_of(index);
+        place.reader.stored()->decode(place.index, sample, buffer);
+    }
+
+    void prepare(std::span<const std::int64_t> indices) const override {
+        std::vector<std::size_t> missing;
+        for (const std::int64_t index : indices) {
+            if (const std::size_t shard = shard_with(index); !parts_[shard].is_ready)
+                missing.push_back(shard);
+        }
+        if (missing.empty()) return;
+        std::ranges::sort(missing);
+        missing.erase(std::ranges::unique(missing).begin(), missing.end());
+        std::unique_lock lock(mutex_);
+        const auto may_go_on = [&] {
+            std::erase_if(missing, [&](std::size_t shard) { return parts_[shard].is_ready.load(); });
+            return missing.empty() || !is_indexing_;
+        };
+        GiveUp::wait(indexed_, lock, may_go_on, shards_[missing.front()]);
+        if (missing.empty()) return;
+        is_indexing_ = true;
+        lock.unlock();
+        const std::exception_ptr gave_up = index(missing);
+        lock.lock();
+        is_indexing_ = false;
+        indexed_.notify_all();
+        if (gave_up) std::rethrow_exception(gave_up);
+    }
+
+private:
+    // Nothing in it changes once it is ready.
+    struct Part {
+        std::atomic<bool> is_ready = false;
+        std::shared_ptr<const SampleReader> reader;
+        std::exception_ptr fault;
+    };
+    struct Place {
+        const SampleReader& reader;
+        std::int64_t index;
+    };
+
+    const SampleReader& first() const noexcept { return *parts_.front().reader; }
+    std::size_t shard_with(std::int64_t index) const {
+        return std::ranges::upper_bound(firsts_, index) - firsts_.begin() - 1;
+    }
+
+    std::string miscount(std::size_t shard, std::int64_t found) const {
+        return fmt::format("{} gives {} for {}, which has {}", sizes_.list,
+                           format_counted(sizes_.samples[shard], "sample"), shards_[shard], found);
+    }
+
+    Place place_of(std::int64_t index) const {
+        prepare({&index, 1});
+        const std::size_t shard = shard_with(index);
+        const Part& part = parts_[shard];
+        if (part.fault) std::rethrow_exception(part.fault);
+        if (index - firsts_[shard] >= part.reader->size())
+            throw DataError(origin(index), "the shard is damaged before this sample");
+        return {*part.reader, index - firsts_[shard]};
+    }
+
+    // Returns the GaveUp that ended it, if any. Any other failure becomes the shard's.
+    std::exception_ptr index(std::span<const std::size_t> numbers) const {
+        const Opening opening(store_);
+        std::vector<std::string> paths;
+        for (const std::size_t number : numbers) paths.push_back(shards_[number]);
+        std::optional<ShardSupply> supply;
+        std::exception_ptr outage;
+        for (const std::size_t number : numbers) {
+            Part& part = parts_[number];
+            try {
+                if (outage) std::rethrow_exception(outage);
+                if (!supply) supply.emplace(paths, scratch_);
+                part.reader = open_part(number, *supply);
+            } catch (const GaveUp&) {
+                return std::current_exception();
+            } catch (const DataError&) {
+                part.fault = std::current_exception();
+                if (!supply) outage = part.fault;
+            } catch (...) {
+                part.fault = outage = std::current_exception();
+            }
+            const std::lock_guard lock(mutex_);
+            part.is_ready = true;
+            indexed_.notify_all();
+        }
+        return nullptr;
+    }
+
+    std::shared_ptr<const SampleReader> open_part(std::size_t number, ShardSupply& supply) const {
+        Reading reading{settings_};
+        reading.settings.path = shards_[number];
+        const std::shared_ptr<const SampleReader> reader =
+            open_indexed_shards(reading, {shards_[number]}, supply);
+        const bool is_damaged = !dynamic_cast<const DamagedFiles&>(*reader).damaged_files().empty();
+        if (reader->size() > sizes_.samples[number] ||
+            (reader->size() < sizes_.samples[number] && !is_damaged))
+            throw ConfigError(miscount(number, reader->size()) + "; mend or remove that list");
+        if (fields_text(reader->layout()) == fields_text(layout())) return reader;
+        throw DataError(shards_[number], fmt::format("expected the fields of the first shard ({}), found {}",
+                                                     fields_text(layout()), fields_text(reader->layout())));
+    }
+
+    const std::shared_ptr<RemoteStore> store_ = Opening().store();
+    const std::vector<std::string> shards_;
+    const ShardSizes sizes_;
+    std::vector<std::int64_t> firsts_;  // each shard's first sample, and the end
+    SourceSettings settings_;           // as the first shard settled them
+    bool has_given_classes_ = false;
+    mutable std::vector<Part> parts_;
+    mutable std::mutex mutex_;
+    mutable std::condition_variable indexed_;
+    mutable bool is_indexing_ = false;  // by one thread, which alone has the scratch file
+    mutable std::optional<ScratchFile> scratch_;
+};
+
+}  // namespace
+
+std::shared_ptr<SampleReader> open_streamed_shards(Reading& reading, const std::vector<std::string>& shards) {
+    if (!is_url(shards.front()) || std::ssize(shards) <= ShardwiseSampler::kShardsAtATime) return nullptr;
+    ShardSizes sizes = listed_shard_sizes(shards);
+    std::string obstacle =
+        "no sizes.json, _info.json or shardindex.json beside them says how many samples each has";
+    if (!sizes.samples.empty()) {
+        const std::string list = sizes.list;
+        Reading trial = reading;
+        try {
+            const auto source = std::make_shared<StreamedShards>(trial, shards, std::move(sizes));
+            obstacle = source->obstacle();
+            if (obstacle.empty()) {
+                reading = std::move(trial);
+                reading.note(
+                    fmt::format("by the sizes in {}, the shards are indexed as they are needed, and a "
+                                "shuffled first epoch takes {} at a time",
+                                list, ShardwiseSampler::kShardsAtATime));
+                return source;
+            }
+        } catch (const DataError&) {
+            obstacle = "the first cannot be read alone";
+        }
+    }
+    reading.note("all shards are indexed before the first batch, since " + obstacle);
+    return nullptr;
+}
+
+}  // namespace feedscope
