@@ -59,10 +59,10 @@ public:
     // The stored value that the chain's normalisations turn into `delivered`.
     double unnormalized(std::size_t channel, double delivered) const noexcept;
 
-    // Draws for `key` and replaces `passes` with the fewest that give the transforms' result; each reads the
-    // output of the one before. Their number is the same for every key and extent, and 0 if empty().
-    // Allocates nothing once `passes` has room. Throws as output_type does. The passes may point into the
-    // chain.
+    // Draws for `key` and replaces `passes` with the fewest that give the transforms' result. Their number is
+    // the same for every key and extent, and 0 if empty(): those that only other keys need are marked as
+    // skipped, though never all. Each of the rest reads the output of the last one that ran. Allocates
+    // nothing once `passes` has room. Throws as output_type does. The passes may point into the chain.
     void plan(const PickKey& key, Extent extent, std::vector<Pass>& passes) const;
 
     // Whose those passes are, in order. The same for every extent; throws as output_type does.

@@ -38,4 +38,13 @@ inline constexpr std::int64_t kSmallestStreamedBytes = std::int64_t{128} * 1024;
 
 void resample(const ResampleJob<float>& job);
 
+struct HalvesForm {
+    bool is_bfloat = false;    // or else float16
+    bool interleaves = false;  // the channels of a pixel lie together
+};
+
+// To 16-bit floats, which nothing reads soon. False, with nothing written, if there is no kernel for this job
+// on this CPU.
+bool try_to_resample(const ResampleJob<std::uint16_t>& job, HalvesForm form);
+
 }  // namespace feedscope

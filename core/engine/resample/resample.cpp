@@ -15,6 +15,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "feedscope/resample/halves-inl.h"
 #include "feedscope/resample/move_window-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -108,6 +109,48 @@ HWY_INLINE void blend_rows(const std::uint8_t* plane, std::int64_t width, Run ru
         const auto bd = halves(hn::ShiftLeft<24 - kWeightBits>(d), hn::ShiftRight<kWeightBits - 8>(b));
         hn::StoreU(hn::BitCast(bytes, hn::Or(hn::And(ac, low_bytes), hn::AndNot(low_bytes, bd))), bytes,
                    line + x);
+    }
+}
+
+// The same bytes for two rows whose weights are all there is, in half the work: the first row, and a share of
+// the difference. Twice a weight fits in 16 bits only if it is negated.
+HWY_INLINE void blend_two_rows(const std::uint8_t* upper, std::int64_t width, std::int16_t lower_weight,
+                               Run span, std::uint8_t* line) {
+    const hn::Repartition<std::int16_t, Bytes> shorts;
+    const hn::RebindToUnsigned<decltype(shorts)> pairs;
+    const auto share = hn::Set(shorts, static_cast<std::int16_t>(-2 * lower_weight));
+    const auto low_bytes = hn::Set(pairs, 0x00FF);
+    const auto step = [&](auto from, auto to) HWY_ATTR {
+        return hn::BitCast(pairs, hn::MulFixedPoint15(hn::BitCast(shorts, hn::Sub(from, to)), share));
+    };
+    for (std::int64_t next = span.first; next < span.first + span.count; next += kVectorBytes) {
+        const std::int64_t x = std::min(next, width - kVectorBytes);
+        const auto from = hn::BitCast(pairs, hn::LoadU(Bytes(), upper + x));
+        const auto to = hn::BitCast(pairs, hn::LoadU(Bytes(), upper + width + x));
+        const auto even = step(hn::And(from, low_bytes), hn::And(to, low_bytes));
+        const auto odd = step(hn::ShiftRight<8>(from), hn::ShiftRight<8>(to));
+        hn::StoreU(hn::BitCast(Bytes(), hn::Add(hn::Add(from, even), hn::ShiftLeft<8>(odd))), Bytes(),
+                   line + x);
+    }
+}
+
+// Makes a line for each output row from `top` to `bottom`. Inlined, it would run short of registers.
+template <bool kOvershoots>
+HWY_NOINLINE void blend_lines(const ResampleScratch& scratch, const std::uint8_t* plane, std::int64_t width,
+                              std::int32_t top, std::int32_t bottom, std::uint8_t* line,
+                              std::int64_t stride) {
+    const TapTable& rows = scratch.rows;
+    const Run span = scratch.columns.span();
+    for (std::int32_t y = top; y < bottom; ++y, line += stride) {
+        const Run run = rows.run(y);
+        const std::int16_t* weights = rows.weights(y);
+        if (width < kVectorBytes) {
+            blend_rows<Block, kOvershoots>(plane, width, run, weights, span, line);
+        } else if (!kOvershoots && run.count == 2 && weights[0] + weights[1] == kWeightSum) {
+            blend_two_rows(plane + run.first * width, width, weights[1], span, line);
+        } else {
+            blend_rows<Bytes, kOvershoots>(plane, width, run, weights, span, line);
+        }
     }
 }
 
@@ -242,16 +285,7 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
         const Levels levels = job.levels_of(plane);
         for (std::int32_t top = 0; top < rows.size(); top += kLinesAtOnce) {
             const std::int32_t bottom = std::min(top + kLinesAtOnce, rows.size());
-            for (std::int32_t y = top; y < bottom; ++y) {
-                std::uint8_t* line = lines + (y - top) * stride;
-                if (width >= kVectorBytes) {
-                    blend_rows<Bytes, kOvershoots>(input, width, rows.run(y), rows.weights(y), columns.span(),
-                                                   line);
-                } else {
-                    blend_rows<Block, kOvershoots>(input, width, rows.run(y), rows.weights(y), columns.span(),
-                                                   line);
-                }
-            }
+            blend_lines<kOvershoots>(job.scratch, input, width, top, bottom, lines, stride);
             for (std::int32_t y = top; y < bottom; ++y) {
                 prefetch_for(job, plane, y + kLinesAtOnce, new_rows);
                 const std::uint8_t* line = lines + (y - top) * stride;
@@ -272,6 +306,95 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
 }
 
 #endif  // HWY_TARGET != HWY_SCALAR
+
+#ifdef FEEDSCOPE_STORES_HALVES
+
+// As blend_by_shuffles(), for a line of each of three planes. Sharing its tables pays for the narrowing.
+template <int kPairs, class Writer>
+HWY_NOINLINE void blend_three_by_shuffles(const ResampleScratch& scratch, std::int64_t pairs, bool overshoots,
+                                          const std::uint8_t* lines, std::int64_t stride, std::int64_t first,
+                                          const Writer write) {
+    const Ints ints;
+    const std::int32_t* offsets = scratch.offsets.data();
+    const std::int32_t* shuffles = scratch.shuffles.data();
+    const std::int32_t* weights = scratch.weight_pairs.data();
+    const std::int64_t end = first + scratch.columns.size();
+    for (std::int64_t at = first; at < end; at += kLanes, offsets += kBlocks, shuffles += kLanes) {
+        const auto shuffle = hn::LoadU(ints, shuffles);
+        auto red = hn::Set(ints, kWeightSum / 2);
+        auto green = red;
+        auto blue = red;
+#pragma GCC unroll 2
+        for (std::int64_t pair = 0; pair < (kPairs > 0 ? kPairs : pairs); ++pair, weights += kLanes) {
+            const auto added = [&](hn::Vec<Ints> sum, int plane) HWY_ATTR {
+                const auto bytes =
+                    hn::BitCast(ints, load_blocks(Bytes(), lines + plane * stride + 2 * pair, offsets));
+                return add_products(ints, sum, hn::TableLookupBytesOr0(bytes, shuffle),
+                                    hn::LoadU(ints, weights));
+            };
+            red = added(red, 0);
+            green = added(green, 1);
+            blue = added(blue, 2);
+        }
+        const auto level = [&](hn::Vec<Ints> sum) HWY_ATTR {
+            return hn::ShiftRight<kWeightBits>(kPairs == 0 && overshoots ? within_levels(ints, sum) : sum);
+        };
+        write(std::min(at, end - kLanes), level(red), level(green), level(blue));
+    }
+}
+
+bool resample_to_halves(const ResampleJob<std::uint16_t>& job, HalvesForm form) {
+    constexpr std::int32_t kLinesAtOnce = 8;
+    const std::int64_t width = job.columns.input;
+    if (job.planes != 3 || width < kVectorBytes || job.columns.output() < kLanes ||
+        (!job.rows.changes_scale() && !job.columns.changes_scale()))
+        return false;
+    TapTable& rows = job.scratch.rows;
+    TapTable& columns = job.scratch.columns;
+    columns.fill(job.columns);
+    const auto pairs = static_cast<std::int32_t>(divide_up(columns.longest_run(), 2));
+    if (!prepare_shuffles(job.scratch, pairs)) return false;
+    rows.fill(job.rows);
+    const bool overshoots = job.rows.filter == Filter::Bicubic || job.columns.filter == Filter::Bicubic;
+    const std::int64_t stride = round_up(width + 2 * pairs + kBlockBytes, kVectorBytes);
+    std::uint8_t* lines = room_for(job.scratch.lines, 3 * kLinesAtOnce * stride);
+    const auto new_rows = static_cast<std::int32_t>(divide_up(job.rows.from, job.rows.to));
+    const auto prefetch = [&](std::int32_t y) HWY_ATTR {
+        for (int plane = 0; plane < 3 && y < rows.size(); ++plane) prefetch_for(job, plane, y, new_rows);
+    };
+
+    for (std::int32_t y = 0; y < 2 * kLinesAtOnce; ++y) prefetch(y);
+    const std::int64_t area = std::int64_t{rows.size()} * columns.size();
+    return with_halves_writer(
+        form, job.levels, job.output, area, columns.size(), [&](const auto& write) HWY_ATTR {
+            for (std::int32_t top = 0; top < rows.size(); top += kLinesAtOnce) {
+                const std::int32_t bottom = std::min(top + kLinesAtOnce, rows.size());
+                for (int plane = 0; plane < 3; ++plane) {
+                    (overshoots ? blend_lines<true> : blend_lines<false>)(job.scratch, job.input_plane(plane),
+                                                                          width, top, bottom,
+                                                                          lines + plane * stride, 3 * stride);
+                }
+                for (std::int32_t y = top; y < bottom; ++y) {
+                    prefetch(y + 2 * kLinesAtOnce);
+                    using Writer = std::remove_cvref_t<decltype(write)>;
+                    const auto blend_three = overshoots || pairs > 2 || pairs == 0
+                                                 ? blend_three_by_shuffles<0, Writer>
+                                             : pairs == 2 ? blend_three_by_shuffles<2, Writer>
+                                                          : blend_three_by_shuffles<1, Writer>;
+                    blend_three(job.scratch, pairs, overshoots, lines + (y - top) * 3 * stride, stride,
+                                std::int64_t{y} * columns.size(), write);
+                }
+            }
+        });
+}
+
+#else
+
+bool resample_to_halves(const ResampleJob<std::uint16_t>& /*job*/, HalvesForm /*form*/) {
+    return false;
+}
+
+#endif
 
 template <class Output>
 void run_job(const ResampleJob<Output>& job) {
@@ -306,6 +429,7 @@ namespace feedscope {
 
 HWY_EXPORT(resample_to_bytes);
 HWY_EXPORT(resample_to_floats);
+HWY_EXPORT(resample_to_halves);
 
 void resample(const Axis& rows, const Axis& columns, int planes, const std::uint8_t* input,
               std::uint8_t* output, ResampleScratch& scratch) {
@@ -320,6 +444,10 @@ void resample(const Axis& rows, const Axis& columns, std::span<const Levels> lev
 
 void resample(const ResampleJob<float>& job) {
     HWY_DYNAMIC_DISPATCH(resample_to_floats)(job);
+}
+
+bool try_to_resample(const ResampleJob<std::uint16_t>& job, HalvesForm form) {
+    return HWY_DYNAMIC_DISPATCH(resample_to_halves)(job, form);
 }
 
 }  // namespace feedscope

@@ -127,7 +127,9 @@ class HeldBatches:
             batch.fields, batch.size = {}, 0
         if self.are_needed and not self._copies:
             self._copies = any(held.was_changed() for held in list(self._held)[-2:])
-        batch.shared = sum(tensor.is_cpu and tensor.is_shared() for tensor in batch.fields.values())
+        batch.shared = sum(
+            tensor.is_cpu and tensor.untyped_storage().is_shared() for tensor in batch.fields.values()
+        )
         if self._copies or self._crowds_workers(batch):
             batch.fields = {name: tensor.detach().clone() for name, tensor in batch.fields.items()}
             batch.shared = 0

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedscope/augment/kernels/halves_from_rgb.h"
 #include "feedscope/augment/kernels/kernel_rows.h"
 #include "feedscope/augment/kernels/pixel_kernels.h"
 #include "feedscope/augment/packing.h"
@@ -65,6 +66,19 @@ void run_pass(const Pass& pass, const std::byte* input, std::byte* output, Resam
     }
 }
 
+// Does both passes in one, if the first resamples bytes and the second narrows them.
+bool resample_and_pack(const Pass& pass, const Pass& packing, const std::byte* input, std::byte* output,
+                       ResampleScratch& scratch) {
+    const std::optional<HalvesForm> form = halves_from_rgb(packing);
+    if (!form || !pass.resamples || pass.pixel_kernel != PixelKernel::None || pass.float_output())
+        return false;
+    const std::array levels{packing.levels_of(0), packing.levels_of(1), packing.levels_of(2)};
+    return try_to_resample(
+        {pass.rows, pass.columns, pass.channels, levels.data(), reinterpret_cast<const std::uint8_t*>(input),
+         reinterpret_cast<std::uint16_t*>(output), scratch},
+        *form);
+}
+
 }  // namespace
 
 void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte* output,
@@ -77,7 +91,12 @@ void run_passes(std::span<const Pass> passes, const std::byte* input, std::byte*
                                   : output;
         const Nanoseconds cpu_start = times.empty() ? 0 : thread_cpu_time();
         const Nanoseconds start = times.empty() ? 0 : now();
-        if (const Pass& pass = passes[i]; pass.program != nullptr) {
+        const auto later = passes.subspan(i + 1);
+        if (const Pass& pass = passes[i];
+            !later.empty() && std::ranges::all_of(later.first(later.size() - 1), &Pass::is_skipped) &&
+            resample_and_pack(pass, later.back(), input, output, scratch.resample_)) {
+            passes = passes.first(i + 1);
+        } else if (pass.program != nullptr) {
             run_row(pass.program, pass.registers, pass.encoding, input, result, pass.output_elements(),
                     scratch.registers_);
         } else if (pass.pixel_kernel == PixelKernel::Packing) {

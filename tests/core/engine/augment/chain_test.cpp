@@ -290,8 +290,8 @@ private Q_SLOTS:
             VERIFY_CONTAINS(written, line);
         QVERIFY(parse_pipeline(written, "p.toml").transform == pipeline.transform);
         VERIFY_CONTAINS(
-            message_of<ConfigError>([&] { with_overrides(pipeline, {"transform.0.interpolation=bicubic"}); }),
-            R"(expected "nearest" or "bilinear")");
+            message_of<ConfigError>([&] { with_overrides(pipeline, {"transform.0.interpolation=lanczos"}); }),
+            R"("nearest", "bilinear", "bicubic")");
     }
 
     void everyStepCanStartFromItsExamples() {

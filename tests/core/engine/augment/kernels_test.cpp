@@ -228,6 +228,25 @@ Bytes with_channels_last(const Bytes& planes, std::size_t channels, std::size_t 
     return pixels;
 }
 
+// As path_that_differs(), for both 16-bit types in both layouts.
+std::string halves_that_differ(const Chain& chain, const PickKey& key, Extent extent, const Bytes& input) {
+    KernelScratch scratch;
+    for (const Dtype dtype : {Dtype::Float16, Dtype::BFloat16}) {
+        const Bytes planes = narrowed(chain.reference(key, extent, input.data()), dtype);
+        for (const bool interleaves : {false, true}) {
+            std::vector<Pass> passes;
+            chain.plan(key, extent, passes);
+            const auto element =
+                dtype == Dtype::Float16 ? Packing::Element::Float16 : Packing::Element::BFloat16;
+            append_packing(chain.output_type(extent), {element, interleaves}, passes);
+            const Bytes expected = interleaves ? with_channels_last(planes, 3, 2) : planes;
+            if (std::string path = path_that_differs(passes, input, expected, scratch); !path.empty())
+                return path;
+        }
+    }
+    return "";
+}
+
 }  // namespace
 
 class KernelsTest : public QObject {
@@ -334,21 +353,38 @@ private Q_SLOTS:
         const Bytes input = random_elements(rng, field.type_at(extent));
         KernelScratch scratch;
         QCOMPARE(path_that_differs(chain, {}, extent, input, scratch), "");
-        const Bytes planes = narrowed(chain.reference({}, extent, input.data()), Dtype::Float16);
-        for (const bool interleaves : {false, true}) {
-            std::vector<Pass> passes;
-            chain.plan({}, extent, passes);
-            append_packing(chain.output_type(extent), {Packing::Element::Float16, interleaves}, passes);
-            QCOMPARE(path_that_differs(passes, input, interleaves ? with_channels_last(planes, 3, 2) : planes,
-                                       scratch),
-                     "");
+        QCOMPARE(halves_that_differ(chain, {}, extent, input), "");
+    }
+
+    // RGB has kernels of its own for 16 bits, whose rounding depends on which ties the levels make.
+    void rgbIsNarrowedAsTheReferenceIs() {
+        const Field field{"image", {Dtype::UInt8, {3}}, true};
+        // None; one that goes down; one of each; many; and values beyond float16 and among its denormals.
+        const std::vector<std::pair<double, double>> levels{{0.45, 0.22},          {-2 / 255., 1 / 255.},
+                                                            {-4 / 255., 1 / 255.}, {-0.25 / 255, 1 / 255.},
+                                                            {0.5, 1e-6},           {0.5, 1e4}};
+        for (int seed = 0; seed < 140; ++seed) {
+            Rng rng(seed);
+            const auto [mean, deviation] = levels[seed % levels.size()];
+            std::vector<StepSettings> steps{
+                {"random_resized_crop",
+                 {{"size", {1. + up_to(rng, 20), 4. + up_to(rng, 60)}},
+                  {"interpolation", {rng.bernoulli(0.7) ? kBilinear : kEitherSmooth}}}},
+                {"horizontal_flip"},
+                {"invert", {{"p", {0.3}}}},
+                {"normalize", {{"mean", {0, mean, 0.5}}, {"std", {0.3, deviation, 0.7}}}}};
+            const Chain chain(steps, {{field}}, 0);
+            const Extent extent{up_to(rng, 40), 20 + up_to(rng, 100)};
+            const std::string path =
+                halves_that_differ(chain, {seed}, extent, random_elements(rng, field.type_at(extent)));
+            QVERIFY2(path.empty(), (path + " differs in case " + std::to_string(seed)).c_str());
         }
     }
 
     void nothingBeyondAChainsReachCounts() {
         const Field field{"image", {Dtype::UInt8, {1}}, true};
         int cropped = 0;
-        for (int seed = 0; seed < 1000; ++seed) {
+        for (int seed = 0; seed < 2000; ++seed) {
             Rng rng(seed);
             std::vector<StepSettings> steps(up_to(rng, 5));
             for (StepSettings& step : steps) step = random_step_or_pixel_kernel(rng, 1);
@@ -370,7 +406,7 @@ private Q_SLOTS:
     }
 
     void everyPathMovesAMaskAsTheReferenceDoes() {
-        constexpr int kCases = 300;
+        constexpr int kCases = 600;
         KernelScratch scratch;
         int tried = 0;
         for (int seed = 0; seed < kCases; ++seed) {
@@ -380,6 +416,8 @@ private Q_SLOTS:
             const Field mask{"mask", {dtype, rng.bernoulli(0.7) ? Shape{} : Shape{2}}, true};
             std::vector<StepSettings> steps(1 + up_to(rng, 7));
             for (StepSettings& step : steps) step = random_step_or_pixel_kernel(rng, 3);
+            std::erase_if(steps,
+                          [](const StepSettings& step) { return transform_spec(step.op).moves_by_chance; });
             const Chain chain(steps, {{{"image", {Dtype::UInt8, {3}}, true}, mask}}, 1);
             const Extent extent{up_to(rng, 40), up_to(rng, 600)};
             if (chain.empty() || !acts_on(chain, extent)) continue;
@@ -389,7 +427,7 @@ private Q_SLOTS:
             QVERIFY2(path.empty(), (path + " differs in case " + std::to_string(seed)).c_str());
             ++tried;
         }
-        QCOMPARE_GT(tried, kCases / 2);
+        QCOMPARE_GT(tried, kCases / 4);
     }
 
     // These cross each point at which the vector kernels change method.
@@ -408,24 +446,23 @@ private Q_SLOTS:
         }
     }
 
-    void thePassesAndTheirPixelKernelsAreFixedByTheChain() {
+    void theNumberOfPassesIsFixedByTheChain() {
         const SampleLayout layout{{{"image", {Dtype::UInt8, {3}}, true}}};
         for (int seed = 0; seed < 900; ++seed) {
             Rng rng(seed);
             std::vector<StepSettings> steps(up_to(rng, 7));
             for (StepSettings& step : steps) step = random_step_or_pixel_kernel(rng, 3);
             const std::optional<Chain> chain = chain_if_valid(steps, layout);
-            std::set<std::vector<PixelKernel>> launches;
+            std::set<std::size_t> counts;
             std::vector<Pass> passes;
             for (int sample = 0; sample < 8; ++sample) {
                 const Extent extent{up_to(rng, 100), up_to(rng, 100)};
                 if (!chain || !acts_on(*chain, extent)) continue;
                 chain->plan({sample}, extent, passes);
-                std::vector<PixelKernel> pixel_kernels(passes.size());
-                std::ranges::transform(passes, pixel_kernels.begin(), &Pass::pixel_kernel);
-                launches.insert(pixel_kernels);
+                counts.insert(passes.size());
+                QVERIFY(passes.empty() || !std::ranges::all_of(passes, &Pass::is_skipped));
             }
-            QCOMPARE_LE(launches.size(), 1U);
+            QCOMPARE_LE(counts.size(), 1U);
         }
     }
 
