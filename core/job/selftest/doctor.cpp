@@ -18,7 +18,7 @@ std::string check_loader(const DeviceInfo& device) {
     PerTier<std::int64_t> served;
     for (const std::vector<StepSettings>& steps : chains_to_try()) {
         ArrayLoader loader(
-            {noise_pictures(96, 60),
+            {noise_pictures(96, 60, steps),
              {.loader =
                   {.batch_size = 20, .drop_last = false, .augment = 2, .workers = 3, .device = device.name},
               .tiers = {.vram = kBudget, .ram = kBudget, .disk = kBudget},

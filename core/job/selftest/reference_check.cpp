@@ -14,12 +14,17 @@ namespace {
 
 class NoisePictures final : public SampleReader {
 public:
-    NoisePictures(std::int64_t count, std::int32_t shortest_side) : count_(count), side_(shortest_side) {}
+    NoisePictures(std::int64_t count, std::int32_t shortest_side, bool has_masks)
+        : count_(count), side_(shortest_side) {
+        if (has_masks) layout_.fields.push_back({"mask", {Dtype::UInt8, {}}, true});
+    }
 
     std::int64_t size() const noexcept override { return count_; }
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::string origin(std::int64_t index) const override { return fmt::format("noise[{}]", index); }
-    SourceIdentity identity() const override { return {"noise", std::to_string(side_)}; }
+    SourceIdentity identity() const override {
+        return {"noise", fmt::format("{}, {} fields", side_, layout_.fields.size())};
+    }
 
     Extent extent(std::int64_t index) const override {
         Rng rng(index);
@@ -38,9 +43,7 @@ public:
 private:
     std::int64_t count_;
     std::int32_t side_;
-    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true},
-                          {"tag", {Dtype::Int64, {}}},
-                          {"mask", {Dtype::UInt8, {}}, true}}};
+    SampleLayout layout_{{{"image", {Dtype::UInt8, {3}}, true}, {"tag", {Dtype::Int64, {}}}}};
 };
 
 StridedArray mixed_rows(const Recipe& recipe, std::size_t field, std::span<const PickKey> keys,
@@ -61,8 +64,12 @@ StridedArray mixed_rows(const Recipe& recipe, std::size_t field, std::span<const
 
 }  // namespace
 
-std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side) {
-    return std::make_shared<NoisePictures>(count, shortest_side);
+std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side,
+                                                   std::span<const StepSettings> steps) {
+    const auto refuses_masks = [](const StepSettings& step) {
+        return step.enabled && transform_spec(step.op).moves_by_chance;
+    };
+    return std::make_shared<NoisePictures>(count, shortest_side, std::ranges::none_of(steps, refuses_masks));
 }
 
 std::vector<std::vector<StepSettings>> chains_to_try() {

@@ -8,8 +8,10 @@
 namespace feedscope {
 
 // Pictures and masks of noise, where any wrong tap or offset shows, with sides from `shortest_side` to twice
-// that. It has an identity, so a disk cache can keep it.
-std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side);
+// that. It has an identity, so a disk cache can keep it. There are no masks if one of `steps` would refuse
+// them.
+std::shared_ptr<const SampleReader> noise_pictures(std::int64_t count, std::int32_t shortest_side,
+                                                   std::span<const StepSettings> steps = {});
 
 // Between them they take every kind of pass, on pictures with sides from 50 on.
 std::vector<std::vector<StepSettings>> chains_to_try();

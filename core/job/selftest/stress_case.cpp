@@ -91,7 +91,7 @@ std::shared_ptr<const SampleReader> draw_data(Rng& rng, std::int64_t samples, Pi
     if (kind < 2) {
         description = fmt::format("{} pictures through", samples);
         settings.transform = draw_transforms(rng, description);
-        return noise_pictures(samples, 50);
+        return noise_pictures(samples, 50, settings.transform);
     }
     const std::int64_t length = between(rng, 1, 4000);
     description =
