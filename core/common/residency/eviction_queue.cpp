@@ -1,59 +1,112 @@
 #include "feedscope/residency/eviction_queue.h"
 
-#include "feedscope/base/huge_pages.h"
+#include <algorithm>
+#include <bit>
 
 namespace feedscope {
+namespace {
 
-void EvictionQueue::reserve(std::size_t slots) {
-    reserve_in_huge_pages(heap_, slots);
+// The highest rank may be that of most slots, so they get a date each, to spread them over pages.
+constexpr std::uint64_t kNoDate = EvictionQueue::kHighestRank / 2 + 1;
+
+constexpr std::uint64_t date_of(EvictionQueue::Entry entry) {
+    return entry.rank == EvictionQueue::kHighestRank ? entry.rank - entry.slot : entry.rank;
 }
 
-void EvictionQueue::foresee(std::size_t place) const noexcept {
-    constexpr int kLevels = 4;
-    for (int level = 0; level < kLevels; ++level) __builtin_prefetch(&heap_[place >> level]);
+constexpr std::uint32_t slot_in(std::uint64_t line) {
+    return static_cast<std::uint32_t>(line);
 }
 
-void EvictionQueue::push(Entry entry, Places& places) {
-    if (places.size() <= entry.slot) places.resize(entry.slot + std::size_t{1});
-    places[entry.slot] = static_cast<std::uint32_t>(heap_.size());
-    heap_.push_back(entry);
-    update(entry, places);
+}  // namespace
+
+// With pages of four times the root, their ends stay in the processor's cache, and an insertion into a sorted
+// one is as rare as it is dear.
+EvictionQueue::EvictionQueue(std::uint64_t spread)
+    : page_bits_(std::min(static_cast<int>(std::bit_width(spread)) / 2 + 2, 20)) {}
+
+void EvictionQueue::Page::sort() {
+    if (!is_sorted) std::ranges::sort(lines);
+    is_sorted = true;
 }
 
-void EvictionQueue::erase(std::uint32_t slot, Places& places) {
-    const Entry last = heap_.back();
-    heap_.pop_back();
-    if (last.slot == slot) return;
-    places[last.slot] = places[slot];
-    update(last, places);
+inline EvictionQueue::Page& EvictionQueue::page_at(std::uint64_t number) {
+    if (const auto [known, page] = at_hand_[number & (at_hand_.size() - 1)];
+        known == number && page != nullptr)
+        return *page;
+    if (at_hand_.size() < 2 * pages_.size()) at_hand_.assign(2 * at_hand_.size(), {});
+    return *(at_hand_[number & (at_hand_.size() - 1)] = {number, &pages_[number]}).second;
 }
 
-void EvictionQueue::update(Entry entry, Places& places) {
-    settle(entry, places[entry.slot], places);
+inline bool EvictionQueue::is_stale(std::uint64_t number, Line line, const Dates& dates) const noexcept {
+    return dates[slot_in(line)] != (number << page_bits_ | line >> 32);
 }
 
-void EvictionQueue::settle(Entry entry, std::size_t hole, Places& places) {
-    const auto fill_hole = [&](const Entry& with) {
-        heap_[hole] = with;
-        places[with.slot] = static_cast<std::uint32_t>(hole);
-    };
-    while (hole > 0 && heap_[(hole - 1) / 2].rank < entry.rank) {
-        fill_hole(heap_[(hole - 1) / 2]);
-        hole = (hole - 1) / 2;
+EvictionQueue::Entry EvictionQueue::top(const Dates& dates) {
+    auto& [number, page] = *pages_.rbegin();
+    page.sort();
+    for (; is_stale(number, page.lines.back(), dates); --lines_) page.lines.pop_back();
+    const std::uint32_t slot = slot_in(page.lines.back());
+    return {dates[slot] > kNoDate ? kHighestRank : dates[slot], slot};
+}
+
+void EvictionQueue::foresee_tops(std::size_t count, std::vector<std::uint32_t>& slots) {
+    for (auto at = pages_.rbegin(); at != pages_.rend() && count > 0; ++at) {
+        Page& page = at->second;
+        page.sort();
+        for (auto line = page.lines.rbegin(); line != page.lines.rend() && count > 0; ++line, --count)
+            slots.push_back(slot_in(*line));
     }
-    for (std::size_t child = 2 * hole + 1; child < heap_.size(); child = 2 * hole + 1) {
-        // The eight places that it may be in three levels down.
-        if (const std::size_t far = 8 * hole + 7; far + 7 < heap_.size()) {
-            __builtin_prefetch(&heap_[far]);
-            __builtin_prefetch(&heap_[far + 4]);
-            __builtin_prefetch(&heap_[far + 7]);
+}
+
+void EvictionQueue::foresee_rank(std::uint64_t rank) const noexcept {
+    if (const Page* page = at_hand_[rank >> page_bits_ & (at_hand_.size() - 1)].second)
+        __builtin_prefetch(page->lines.data() + page->lines.size(), 1);
+}
+
+void EvictionQueue::push(Entry entry, Dates& dates) {
+    if (dates.size() <= entry.slot) dates.resize(entry.slot + std::size_t{1});
+    const std::uint64_t date = dates[entry.slot] = date_of(entry);
+    const std::uint64_t number = date >> page_bits_;
+    Page& page = page_at(number);
+    const Line line = (date - (number << page_bits_)) << 32 | entry.slot;
+    if (page.is_sorted) {
+        page.lines.insert(std::ranges::upper_bound(page.lines, line), line);
+    } else {
+        page.lines.push_back(line);
+    }
+    ++page.slots;
+    ++slots_;
+    if (++lines_ > 2 * slots_ + (std::size_t{2} << page_bits_)) sweep(dates);
+}
+
+void EvictionQueue::update(Entry entry, Dates& dates) {
+    if (dates[entry.slot] == date_of(entry)) return;
+    erase(entry.slot, dates);
+    push(entry, dates);
+}
+
+void EvictionQueue::erase(std::uint32_t slot, Dates& dates) {
+    const std::uint64_t number = dates[slot] >> page_bits_;
+    Page& page = page_at(number);
+    dates[slot] = kNoDate;
+    --slots_;
+    if (--page.slots > 0) return;
+    lines_ -= page.lines.size();
+    pages_.erase(number);
+    at_hand_[number & (at_hand_.size() - 1)].second = nullptr;
+}
+
+void EvictionQueue::sweep(const Dates& dates) {
+    for (auto& [number, page] : pages_) {
+        std::erase_if(page.lines, [&, at = number](Line line) { return is_stale(at, line, dates); });
+        // A slot that came back to a date has several lines.
+        if (page.lines.size() > page.slots) {
+            page.sort();
+            page.lines.erase(std::ranges::unique(page.lines).begin(), page.lines.end());
         }
-        if (child + 1 < heap_.size()) child += heap_[child + 1].rank > heap_[child].rank ? 1 : 0;
-        if (heap_[child].rank <= entry.rank) break;
-        fill_hole(heap_[child]);
-        hole = child;
+        page.lines.shrink_to_fit();
     }
-    fill_hole(entry);
+    lines_ = slots_;
 }
 
 }  // namespace feedscope

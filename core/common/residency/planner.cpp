@@ -14,6 +14,8 @@
 namespace feedscope {
 namespace {
 
+static_assert(Schedule::kBeyondHorizon == EvictionQueue::kHighestRank);
+
 // A sample's whereabouts are kFirstSlot plus its slot, or else its next miss's reason counted from FirstUse.
 constexpr std::uint32_t kFirstSlot = 8;
 constexpr std::int64_t kMostSamples = std::numeric_limits<std::uint32_t>::max() - kFirstSlot;
@@ -59,7 +61,7 @@ Planner::Planner(Schedule schedule, const Options& options)
     if (schedule_.samples() <= kMostInHugePages)
         prefer_huge_pages(whereabouts_.get(), schedule_.samples() * sizeof(std::uint32_t));
     reserve_in_huge_pages(slots_, likely_slots());
-    if (evicts_) reserve_in_huge_pages(queue_places_, likely_slots());
+    if (evicts_) reserve_in_huge_pages(dates_, likely_slots());
 }
 
 // Reserving for them costs nothing until it is used, whereas a vector that grows needs twice its size.
@@ -75,20 +77,38 @@ std::span<const std::uint32_t> Planner::foresee(std::span<const PickKey> keys) {
     if (!whereabouts_) return {};
     foreseen_.resize(keys.size());
     for (const PickKey& key : keys) __builtin_prefetch(whereabouts_.get() + key.sample);
+    foreseen_uses_.clear();
+    if (evicts_ && options_.policy == Policy::NextUse) {
+        const std::vector<Schedule::Time> uses = schedule_.uses_after(keys);
+        for (std::size_t i = uses.size(); i-- > 0;)
+            foreseen_uses_.push_back({keys[i].sample, keys[i].epoch, uses[i]});
+        // Bookkeeping matters only for tiny samples, which are mostly of one size.
+        if (classes_.size() == 1) {
+            for (const Schedule::Time use : uses) classes_.front().queue.foresee_rank(use);
+        }
+    }
     std::size_t residents = 0;
     for (const PickKey& key : keys) {
         const std::uint32_t whereabouts = whereabouts_.get()[key.sample];
         foreseen_[residents] = whereabouts - kFirstSlot;
         residents += whereabouts >= kFirstSlot ? 1 : 0;
     }
-    const std::span slots(foreseen_.data(), residents);
-    for (const std::uint32_t slot : slots) __builtin_prefetch(&slots_[slot]);
+    foreseen_.resize(residents);
+    // These will evict about as many as the last ones did.
+    if (const std::size_t victims = std::min(std::exchange(recent_evictions_, 0), keys.size()); victims > 0)
+        classes_[evicting_class_].queue.foresee_tops(victims + victims / 8, foreseen_);
+    for (const std::uint32_t slot : foreseen_) __builtin_prefetch(&slots_[slot]);
     if (evicts_) {
-        for (const std::uint32_t slot : slots) __builtin_prefetch(&queue_places_[slot]);
-        for (const std::uint32_t slot : slots)
-            classes_[slots_[slot].size_class].queue.foresee(queue_places_[slot]);
+        for (const std::uint32_t slot : foreseen_) __builtin_prefetch(&dates_[slot], 1);
+        for (const std::uint32_t slot : std::span(foreseen_).subspan(residents))
+            __builtin_prefetch(whereabouts_.get() + slots_[slot].sample, 1);
     }
-    return slots;
+    return foreseen_;
+}
+
+bool Planner::holds(std::int64_t sample) const noexcept {
+    return whereabouts_ && whereabouts_.get()[sample] >= kFirstSlot &&
+           !slots_[whereabouts_.get()[sample] - kFirstSlot].unfilled;
 }
 
 void Planner::review_budgets() {
@@ -104,7 +124,7 @@ void Planner::review_budgets() {
     evicts_ = true;
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
         if (slots_[slot].tier() != Tier::Source)
-            classes_[slots_[slot].size_class].queue.push({~picks_placed_, slot}, queue_places_);
+            classes_[slots_[slot].size_class].queue.push({EvictionQueue::kHighestRank, slot}, dates_);
     }
     seek(epoch_, position_);
 }
@@ -125,10 +145,11 @@ void Planner::drop_slabs(Tier tier, std::int64_t kept_bytes) {
         whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
         ++evictions_[tier];
         moves_.push_back({slot.sample, Tier::Source});
-        if (evicts_) classes_[slot.size_class].queue.erase(number, queue_places_);
+        if (evicts_) classes_[slot.size_class].queue.erase(number, dates_);
         slot.tier_number = static_cast<std::uint8_t>(Tier::Source);
         dropped_slots_.push_back(number);
     }
+    for (SizeClass& size_class : classes_) size_class.queue.sweep(dates_);
 }
 
 std::int64_t Planner::slab_bytes(Tier tier) const noexcept {
@@ -138,10 +159,10 @@ std::int64_t Planner::slab_bytes(Tier tier) const noexcept {
 Placement Planner::place(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch,
                          std::int64_t position) {
     if (largest_budget_ == 0) return {.miss = MissReason::TierOff};
+    const std::uint64_t rank = evicts_ ? rank_after(sample, epoch, position) : 0;
     epoch_ = epoch;
     position_ = position + 1;
     std::uint32_t& whereabouts = whereabouts_.get()[sample];
-    const std::uint64_t rank = evicts_ ? rank_after(sample, epoch, position) : 0;
     if (whereabouts >= kFirstSlot) {
         const std::uint32_t slot = whereabouts - kFirstSlot;
         if (evicts_) set_rank(slot, rank);
@@ -190,8 +211,7 @@ std::uint16_t Planner::class_for(std::int64_t bytes) {
     const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
     const std::int64_t capacity =
         classes_.size() < kExactClasses ? bytes : round_up(bytes, aligned(octave / kParts));
-    classes_.push_back({capacity});
-    if (evicts_) classes_.back().queue.reserve(likely_slots());
+    classes_.push_back({capacity, EvictionQueue(schedule_.time_at(1, 0))});
     return class_by_capacity_[capacity] = static_cast<std::uint16_t>(classes_.size() - 1);
 }
 
@@ -202,7 +222,9 @@ std::int64_t Planner::next_slab_bytes() const {
            (options_.uniform_bytes > 0 ? std::max<std::int64_t>(options_.slab_bytes / largest, 1) : kParts);
 }
 
-std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
+// These three are inlined because an optional that is returned through memory is read only once every store
+// before it has landed, however far away.
+[[gnu::always_inline]] inline std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
     const std::int64_t end = slab_bytes(tier);
     if (used_[tier] + bytes > end) {
         const std::int64_t left = options_.budgets[tier] - end;
@@ -213,7 +235,8 @@ std::optional<std::int64_t> Planner::carve(Tier tier, std::int64_t bytes) {
     return std::exchange(used_[tier], used_[tier] + bytes);
 }
 
-std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes, std::uint64_t rank) {
+[[gnu::always_inline]] inline std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes,
+                                                                             std::uint64_t rank) {
     const std::uint16_t size_class = class_for(bytes);
     for (const Tier tier : kKeepingTiers) {
         const std::optional<std::int64_t> offset = carve(tier, classes_[size_class].capacity);
@@ -226,42 +249,49 @@ std::optional<std::uint32_t> Planner::new_slot(std::int64_t bytes, std::uint64_t
             dropped_slots_.pop_back();
         }
         slots_[slot] = {*offset, size_class, false, static_cast<std::uint8_t>(tier), 0};
-        if (evicts_) classes_[size_class].queue.push({rank, slot}, queue_places_);
+        if (evicts_) classes_[size_class].queue.push({rank, slot}, dates_);
         return slot;
     }
     return std::nullopt;
 }
 
-std::optional<std::uint32_t> Planner::evict_for(std::int64_t bytes, std::uint64_t rank) {
+[[gnu::always_inline]] inline std::optional<std::uint32_t> Planner::evict_for(std::int64_t bytes,
+                                                                              std::uint64_t rank) {
     // A sample may take a slot that is a little larger than its own class.
     EvictionQueue::Entry victim{rank, 0};
-    EvictionQueue* victim_queue = nullptr;
     for (auto at = class_by_capacity_.lower_bound(bytes);
          at != class_by_capacity_.end() && at->first <= bytes + 2 * bytes / kParts; ++at) {
         EvictionQueue& queue = classes_[at->second].queue;
-        if (queue.empty() || queue.top().rank <= victim.rank) continue;
-        victim = queue.top();
-        victim_queue = &queue;
+        if (queue.empty()) continue;
+        if (const EvictionQueue::Entry top = queue.top(dates_); top.rank > victim.rank) victim = top;
     }
-    if (victim_queue == nullptr) return std::nullopt;
+    if (victim.rank == rank) return std::nullopt;
 
     const Slot& slot = slots_[victim.slot];
-    __builtin_prefetch(&slot, 1);
-    __builtin_prefetch(&queue_places_[victim.slot], 1);
-    victim_queue->replace_top({rank, victim.slot}, queue_places_);
+    set_rank(victim.slot, rank);
+    evicting_class_ = slot.size_class;
+    ++recent_evictions_;
     whereabouts_.get()[slot.sample] = absent_for(MissReason::Evicted);
     ++evictions_[slot.tier()];
     moves_.push_back({slot.sample, Tier::Source});
-    return std::uint32_t{victim.slot};
+    return victim.slot;
 }
 
 std::uint64_t Planner::rank_after(std::int64_t sample, std::uint64_t epoch, std::int64_t position) {
-    return options_.policy == Policy::Lru ? ~++picks_placed_
-                                          : schedule_.next_use(sample, epoch, position + 1);
+    if (options_.policy == Policy::Lru) return EvictionQueue::kHighestRank / 2 - ++picks_placed_;
+    while (!foreseen_uses_.empty()) {
+        const ForeseenUse use = foreseen_uses_.back();
+        foreseen_uses_.pop_back();
+        if (use.sample != sample) continue;
+        // A sample that is loaded ahead of the schedule has its place in this epoch still to come.
+        if (use.epoch == epoch && position == position_) return use.next;
+        break;
+    }
+    return schedule_.next_use(sample, epoch, position + 1);
 }
 
 void Planner::set_rank(std::uint32_t slot, std::uint64_t rank) {
-    classes_[slots_[slot].size_class].queue.update({rank, slot}, queue_places_);
+    classes_[slots_[slot].size_class].queue.update({rank, slot}, dates_);
 }
 
 Placement Planner::placement(std::uint32_t slot, MissReason miss) const {

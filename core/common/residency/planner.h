@@ -41,6 +41,8 @@ struct Slab {
 class Planner {
 public:
     static constexpr std::int64_t kSlabBytes = 64 * kMiB;
+    // With more, the processor forgets the first ones' pages before they are placed.
+    static constexpr std::int64_t kBestForeseen = 64;
 
     struct Options {
         PerTier<std::int64_t> budgets;
@@ -53,9 +55,13 @@ public:
 
     Placement place(std::int64_t sample, std::int64_t bytes, std::uint64_t epoch, std::int64_t position);
 
-    // Fetches a batch's bookkeeping from memory all at once, before it is placed. Returns the slots that its
-    // samples have now, valid until the next call.
+    // Fetches the next picks' bookkeeping from memory all at once, before they are placed. Returns the slots
+    // that their samples have now and those that they are likely to take, valid until the next call. No
+    // placement depends on it.
     std::span<const std::uint32_t> foresee(std::span<const PickKey> keys);
+
+    // Whether its next pick would be a hit, were that to come now.
+    bool holds(std::int64_t sample) const noexcept;
 
     // The fill that was planned for this slot did not happen, so its sample's next pick fills it.
     void mark_unfilled(std::uint32_t slot) { slots_[slot].unfilled = true; }
@@ -123,7 +129,7 @@ private:
     std::unique_ptr<std::uint32_t, Free> whereabouts_;
     std::vector<Slot> slots_;
     std::vector<std::uint32_t> dropped_slots_;  // whose numbers are free
-    EvictionQueue::Places queue_places_;
+    EvictionQueue::Dates dates_;
     std::vector<SizeClass> classes_;
     std::map<std::int64_t, std::uint16_t> class_by_capacity_;
     PerTier<std::vector<Slab>> slabs_;
@@ -131,6 +137,15 @@ private:
     PerTier<std::int64_t> evictions_;
     std::vector<Move> moves_;
     std::vector<std::uint32_t> foreseen_;
+    // Of the foreseen picks that are still to be placed, the last first.
+    struct ForeseenUse {
+        std::int64_t sample;
+        std::uint64_t epoch;
+        Schedule::Time next;
+    };
+    std::vector<ForeseenUse> foreseen_uses_;
+    std::uint16_t evicting_class_ = 0;  // that of the last victim
+    std::size_t recent_evictions_ = 0;  // since foresee()
 };
 
 }  // namespace feedscope

@@ -1,6 +1,9 @@
 #include "feedscope/residency/planner.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+#include <tuple>
 
 #include "support/helpers.h"
 #include "support/test_registry.h"
@@ -29,6 +32,67 @@ private Q_SLOTS:
         QVERIFY(warm_hit_rate(Policy::NextUse) > 0.54);
         QCOMPARE(warm_hit_rate(Policy::Fill), 0.25);
         QVERIFY(std::abs(warm_hit_rate(Policy::Lru) - 0.2) < 0.02);
+    }
+
+    // Few ranks, so that slots tie, and come back to where they were.
+    void theQueueAlwaysHasTheHighestRankOnTop() {
+        Rng rng(5);
+        for (const std::uint64_t ranks : {3, 40, 5000}) {
+            EvictionQueue queue(ranks), twin(1);
+            EvictionQueue::Dates dates, twin_dates;
+            std::map<std::uint32_t, std::uint64_t> model;
+            std::vector<std::uint32_t> foreseen;
+            for (int turn = 0; turn < 20000; ++turn) {
+                const EvictionQueue::Entry entry{
+                    rng.below(200) == 0 ? EvictionQueue::kHighestRank : rng.below(ranks),
+                    static_cast<std::uint32_t>(rng.below(100))};
+                if (!model.contains(entry.slot)) {
+                    queue.push(entry, dates);
+                    twin.push(entry, twin_dates);
+                    model[entry.slot] = entry.rank;
+                } else if (rng.below(50) > 0) {
+                    queue.update(entry, dates);
+                    twin.update(entry, twin_dates);
+                    model[entry.slot] = entry.rank;
+                } else {
+                    queue.erase(entry.slot, dates);
+                    twin.erase(entry.slot, twin_dates);
+                    model.erase(entry.slot);
+                }
+                if (rng.below(100) == 0) queue.foresee_tops(30, foreseen);
+                QCOMPARE(queue.empty(), model.empty());
+                if (model.empty() || rng.below(4) > 0) continue;
+                const EvictionQueue::Entry top = queue.top(dates);
+                QCOMPARE(top.rank, std::ranges::max(std::views::values(model)));
+                QCOMPARE(model.at(top.slot), top.rank);
+                QCOMPARE(twin.top(twin_dates).slot, top.slot);
+            }
+        }
+    }
+
+    // With two ranks, many samples are beyond the horizon, and tie.
+    void foreseeingChangesNoPlacement() {
+        for (const auto& [policy, ranks, augment] : {std::tuple{Policy::NextUse, 1, 1},
+                                                     {Policy::NextUse, 2, 1},
+                                                     {Policy::NextUse, 1, 2},
+                                                     {Policy::Lru, 2, 1}}) {
+            const Schedule schedule(
+                {.samples = 3020, .batch_size = 50, .augment = augment, .world_size = ranks});
+            Planner plain(schedule, {{{0, 400 * 64, 0}}, policy, 64});
+            Planner foreseeing(schedule, {{{0, 400 * 64, 0}}, policy, 64});
+            std::vector<PickKey> keys(50);
+            for (std::int64_t step = 0; step < 4 * schedule.steps(); ++step) {
+                const std::uint64_t epoch = step / schedule.steps();
+                std::int64_t position = step % schedule.steps() * 50;
+                schedule.keys_at(epoch, position, keys);
+                foreseeing.foresee(keys);
+                for (const PickKey& key : keys) {
+                    plain.place(key.sample, 64, epoch, position);
+                    foreseeing.place(key.sample, 64, epoch, position++);
+                }
+                QVERIFY(plain.take_moves() == foreseeing.take_moves());
+            }
+        }
     }
 
     void tiersFillInLookupOrderAndMissesSayWhy() {
