@@ -71,8 +71,8 @@ int main(int argc, char** argv) {
 
     QCommandLineParser parser;
     parser.setApplicationDescription("Profiles and debugs the data pipelines of training jobs.");
-    parser.addPositionalArgument("FILE", "A script, a pipeline, a session, data, or an ssh:// name.",
-                                 "[FILE]");
+    parser.addPositionalArgument(
+        "FILE", "A script, a pipeline, a session, data or its URL, or an ssh:// name.", "[FILE]");
     parser.addOptions({{{"h", "help"}, "Show this help."},
                        {"run", "Start the run at once."},
                        {"set", "Override a setting of the pipeline, or an argument of a script's DataLoader.",

@@ -1,6 +1,7 @@
 #include "widgets/common/background.h"
 
 #include "feedscope/base/explain.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 
@@ -9,6 +10,7 @@ void Background::start(std::function<Reply()> job, Failure on_failure) {
     pool_.start([this, number = ++latest_, job = std::move(job), on_failure = std::move(on_failure)] {
         Reply reply;
         try {
+            const GiveUp give_up([&] { return number != latest_; });
             reply = job();
         } catch (const std::exception& error) {
             reply = [on_failure, message = explain(error)] { on_failure(message); };

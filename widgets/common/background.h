@@ -1,13 +1,14 @@
 #pragma once
 #include <QObject>
 #include <QThreadPool>
+#include <atomic>
 #include <functional>
 #include <string>
 
 namespace feedscope {
 
-// Does one kind of work off the UI thread. Only the latest job is heard from.
-// Its destructor waits for any that is still going.
+// Does one kind of work off the UI thread. Only the latest job is heard from, and any other gives up waiting
+// for a server. Its destructor waits for any that is still going.
 class Background : public QObject {
 public:
     // A job returns what the UI thread is to do with its result.
@@ -19,6 +20,7 @@ public:
     explicit Background(Order order = Order::Overlapping) {
         if (order == Order::OneAtATime) pool_.setMaxThreadCount(1);
     }
+    ~Background() override { discard(); }
 
     // On the UI thread, later, calls either the job's reply or `on_failure` with what it threw.
     void start(std::function<Reply()> job, Failure on_failure);
@@ -30,7 +32,7 @@ public:
     bool busy() const { return busy_; }
 
 private:
-    std::uint64_t latest_ = 0;
+    std::atomic<std::uint64_t> latest_ = 0;
     bool busy_ = false;
     QThreadPool pool_;
 };

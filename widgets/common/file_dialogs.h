@@ -16,6 +16,7 @@ void setRecording(bool recording);
 void askForFile(QWidget* window, const PathChosen& chosen);
 void askForScript(QWidget* window, const PathChosen& chosen);
 void askForFolder(QWidget* window, const PathChosen& chosen);
+void askForUrl(QWidget* window, const PathChosen& chosen);
 void askForExportFolder(QWidget* window, const PathChosen& chosen);
 
 // Proposes `stem`.`suffix`, and gives a bare name that suffix.

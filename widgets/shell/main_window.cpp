@@ -148,6 +148,8 @@ void MainWindow::addOpenMenu(QMenu* file) {
                [this, open] { askForFile(this, open); });
     addCommand(open_menu_, "openFolder", tr("&Data Folder…"), tr("Ctrl+Shift+O"),
                [this, open] { askForFolder(this, open); });
+    addCommand(open_menu_, "openUrl", tr("Data at a &URL…"), tr("Ctrl+L"),
+               [this, open] { askForUrl(this, open); });
     addCommand(open_menu_, "openServer", tr("Session on a Se&rver…"), tr("Ctrl+Shift+H"), [this, open] {
         auto* dialog = new ServerDialog(this);
         connect(dialog, &ServerDialog::chosen, this,

@@ -117,7 +117,9 @@ StartPage::StartPage(WindowContext& context, const QMenu& open_menu) : Patch(Ink
           {{"openScript", tr("Open a script…")}, {"openServer", tr("Session on a server…")}});
     offer(tr("Open data, a pipeline or a session"),
           tr("A folder of pictures or a file. These can be dropped too."),
-          {{"openFolder", tr("Open a data folder…")}, {"openFile", tr("Open a file…")}});
+          {{"openFolder", tr("Open a data folder…")},
+           {"openFile", tr("Open a file…")},
+           {"openUrl", tr("Open a URL…")}});
 
     addSection(column, tr("Run an example"));
     auto* examples = new QGridLayout;

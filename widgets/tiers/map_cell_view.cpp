@@ -60,6 +60,8 @@ MapCellView::MapCellView(Navigator& navigator, ListingView* tiers)
       next_(named("nextInCell", new QToolButton)),
       policy_(new HeadingLine),
       policy_meaning_(named("policyMeaning", new Sentence)),
+      keep_(named("keep", new HeadingLine)),
+      keep_reason_(named("keepReason", new Sentence)),
       mode_(new HeadingLine),
       mode_reason_(new Sentence) {
     tiers_->setGround(Ink::Window);
@@ -86,6 +88,7 @@ MapCellView::MapCellView(Navigator& navigator, ListingView* tiers)
     all->addWidget(details_);
     all->addWidget(Patch::rule(Qt::Horizontal));
     all->addLayout(panel({policy_, policy_meaning_}));
+    all->addLayout(panel({keep_, keep_reason_}));
     all->addLayout(panel({mode_, mode_reason_}));
     all->addStretch();
 }
@@ -122,6 +125,10 @@ void MapCellView::present(const TierView& view) {
     next_->setEnabled(shown_.next.has_value());
     policy_->present({"Policy"}, qt(view.policy));
     policy_meaning_->setText(qt(view.policy_meaning));
+    keep_->present({"Samples are kept"}, qt(view.keep));
+    keep_reason_->setText(qt(view.keep_reason));
+    keep_->setVisible(!view.keep.empty());
+    keep_reason_->setVisible(!view.keep.empty());
     mode_->present({"Mode"}, qt(view.mode));
     mode_reason_->setText(qt(view.mode_reason));
     policy_->setVisible(!view.policy.empty());

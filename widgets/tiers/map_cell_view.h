@@ -14,7 +14,7 @@ class Navigator;
 class TextLine;
 class TierBar;
 
-// The Tiers page's part of the inspector: the selected sample's cell, the policy and the mode.
+// The Tiers page's part of the inspector: the selected sample's cell, the policy, what is kept, and the mode.
 class MapCellView : public QWidget {
     Q_OBJECT
 
@@ -40,6 +40,8 @@ private:
     QToolButton* next_;
     HeadingLine* policy_;
     QLabel* policy_meaning_;
+    HeadingLine* keep_;
+    QLabel* keep_reason_;
     HeadingLine* mode_;
     QLabel* mode_reason_;
 };

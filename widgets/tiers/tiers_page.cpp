@@ -3,6 +3,7 @@
 #include <QComboBox>
 
 #include "widgets/common/listing_view.h"
+#include "widgets/common/titled_listing.h"
 #include "widgets/tiers/dataset_map_view.h"
 #include "widgets/tiers/map_cell_view.h"
 #include "widgets/tiers/memory_pane.h"
@@ -43,6 +44,8 @@ TiersPage::TiersPage(WindowContext& context)
       served_chart_(makeChart("served", {48, 8, kPadding, 21})),
       misses_heading_(new HeadingLine),
       misses_(makeListing("misses")),
+      traffic_(new TitledListing(makeListing("traffic"))),
+      traffic_rule_(Patch::rule(Qt::Horizontal)),
       map_heading_(new HeadingLine),
       order_(named("mapOrder", new QComboBox)),
       map_(named("datasetMap", new DatasetMapView)),
@@ -67,6 +70,8 @@ TiersPage::TiersPage(WindowContext& context)
     rows->addWidget(Patch::rule(Qt::Horizontal));
     rows->addLayout(epochRow());
     rows->addWidget(Patch::rule(Qt::Horizontal));
+    rows->addWidget(traffic_);
+    rows->addWidget(traffic_rule_);
     rows->addLayout(mapPanel(), 10);
     present({});
 
@@ -152,6 +157,9 @@ void TiersPage::present(const TierView& view) {
     served_chart_->setVisible(chart.has_value());
     misses_heading_->present(view.misses.heading);
     misses_->present(view.misses);
+    traffic_->present(view.traffic, 2, 2);
+    for (QWidget* part : std::initializer_list<QWidget*>{traffic_, traffic_rule_})
+        part->setVisible(!view.traffic.rows.empty());
 
     map_heading_->present(view.map.heading);
     map_remark_->setText(qt(view.map.remark));

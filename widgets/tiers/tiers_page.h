@@ -13,6 +13,7 @@ class MemoryPane;
 class OccupancyView;
 class TierFollower;
 class TimeBar;
+class TitledListing;
 struct TierView;
 
 // Where the samples live: each tier over time, who served each epoch, why picks missed, and the dataset's
@@ -41,6 +42,8 @@ private:
     ChartView* served_chart_;
     HeadingLine* misses_heading_;
     ListingView* misses_;
+    TitledListing* traffic_;
+    QWidget* traffic_rule_;
     HeadingLine* map_heading_;
     QComboBox* order_;
     DatasetMapView* map_;

@@ -158,9 +158,9 @@ private:
         painter_.setClipping(false);
         const QColor rule = colour(Ink::Rule);
         painter_.fillRect(plot_.left() - 1, 0, 1, bottom_, rule);
-        for (const QRect& above :
-             {scene_.ruler(), scene_.requests(), scene_.workers(), scene_.rectOf(plan_.copy_stream()),
-              scene_.rectOf(plan_.loop()), scene_.rectOf(plan_.queue())}) {
+        for (const QRect& above : {scene_.ruler(), scene_.rectOf(plan_.store()), scene_.requests(),
+                                   scene_.workers(), scene_.rectOf(plan_.copy_stream()),
+                                   scene_.rectOf(plan_.loop()), scene_.rectOf(plan_.queue())}) {
             painter_.fillRect(0, above.bottom(), scene_.size.width(), 1, rule);
         }
     }
@@ -190,6 +190,7 @@ private:
         painter_.setClipRect(clipOf(lane));
         const QRect rect = scene_.rectOf(lane);
         if (kind == Kind::Queue) return drawQueue(pieces, rect);
+        if (kind == Kind::Store) return drawStore(pieces, rect);
         for (const Piece& piece : pieces) drawPiece(kind, piece, rect, toneOf(piece));
         if (kind == Kind::Loop) drawSpikes(pieces, rect);
         if (kind != Kind::Requests) countFolds(kind, pieces, rect);
@@ -334,6 +335,28 @@ private:
             painter_.fillRect(level, area);
             painter_.fillRect(level.left(), level.top(), level.width(), std::min(height, 1), line);
         }
+    }
+
+    // Each piece is as tall as its most requests in flight, under a mark if any was retried.
+    void drawStore(const Lane& pieces, const QRect& lane) {
+        constexpr int kRetryMark = 3;
+        const QRect band = lane.adjusted(0, kLabelHeight + kRetryMark + 4, 0, -3);
+        const auto most = static_cast<double>(std::max<std::int64_t>(scene_.data.whole->most_in_flight, 1));
+        for (const Piece& piece : pieces) {
+            const int height =
+                static_cast<int>(std::ceil(piece.fetches.most_in_flight / most * band.height()));
+            const Tone& tone = batch_ && piece.steps.contains(focus_->steps.first) ? plain_ : toneOf(piece);
+            painter_.fillRect(
+                stretchOf(piece.time, {0, band.bottom() + 1 - height, 0, height}, !piece.is_fold()),
+                tone.stages[Stage::Read]);
+            if (piece.fetches.retries > 0)
+                painter_.fillRect(stretchOf(piece.time, {0, band.top() - kRetryMark - 1, 0, kRetryMark}),
+                                  tone.wait);
+        }
+        const std::string figures = traffic_in_view(pieces, scene_.window);
+        write(plateOf(lane), colour(Ink::Secondary), [&] {
+            return std::array{figures, figures.substr(0, figures.find(" · "))};
+        });
     }
 
     void drawUnrecorded() {

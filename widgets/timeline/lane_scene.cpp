@@ -9,6 +9,7 @@ constexpr int kRulerHeight = 22;
 constexpr int kRequestsMargin = 3;
 constexpr int kRequestRowHeight = 14;
 constexpr int kMostRequestsHeight = 8 * kRequestRowHeight;
+constexpr int kStoreHeight = 44;
 constexpr int kCopyHeight = 32;
 constexpr int kLoopHeight = 42;
 constexpr int kQueueHeight = 32;
@@ -18,9 +19,13 @@ constexpr int kMostWorkerHeight = 56;
 constexpr double kFoldPixels = 2;
 constexpr int kReach = 3;
 
+int storeHeight(const LanePlan& plan) {
+    return plan.has_store ? kStoreHeight : 0;
+}
+
 int heightBesideRequests(const LanePlan& plan, int worker_height) {
-    return kRulerHeight + plan.workers * worker_height + (plan.has_copy_stream ? kCopyHeight : 0) +
-           kLoopHeight + kQueueHeight;
+    return kRulerHeight + storeHeight(plan) + plan.workers * worker_height +
+           (plan.has_copy_stream ? kCopyHeight : 0) + kLoopHeight + kQueueHeight;
 }
 
 int requestsHeight(int all_rows) {
@@ -51,7 +56,7 @@ int LaneScene::requestRowHeight() const {
 }
 
 QRect LaneScene::requests() const {
-    return {plot().topLeft(),
+    return {plot().topLeft() + QPoint(0, storeHeight(plan())),
             QSize(plot().width(), requestsHeight(plan().request_rows * requestRowHeight()))};
 }
 
@@ -75,6 +80,7 @@ int LaneScene::hiddenWorkerHeight() const {
 
 QRect LaneScene::rectOf(int lane) const {
     const auto band = [&](int top, int height) { return QRect(plot().left(), top, plot().width(), height); };
+    if (lane == plan().store()) return band(plot().top(), storeHeight(plan()));
     if (lane < plan().request_rows)
         return band(requests().top() + kRequestsMargin + lane * requestRowHeight(), requestRowHeight());
     if (lane < plan().copy_stream())

@@ -41,6 +41,7 @@ public:
         const bool was_changed = std::exchange(knob_, knob).is_changed;
         present(knob.field, {});
         setEnabled(knob.is_usable);
+        setVisible(knob.is_shown);
         aside_->setText(qt(knob.aside));
         const QSignalBlocker quiet(slider_);
         slider_->setMaximum(static_cast<int>(std::max<std::ptrdiff_t>(std::ssize(knob.stops) - 1, 0)));

@@ -44,8 +44,9 @@ RunInfo describe_script_run(const Pipeline& settings, const Sampler* sampler, co
 
 }  // namespace
 
-ScriptLoader::ScriptLoader(const LoaderParts& parts, Nanoseconds begun)
+ScriptLoader::ScriptLoader(LoaderParts parts, Nanoseconds begun)
     : settings_(parts.settings),
+      study_(PictureStudy::attach_to(parts)),
       loader_(build_logging(parts,
                             [this] {
                                 (*while_waiting_)();

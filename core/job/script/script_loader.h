@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "feedscope/run/picture_study.h"
 #include "feedscope/run/step_guards.h"
 #include "feedscope/script/delivery.h"
 
@@ -18,7 +19,7 @@ public:
     };
 
     // It has no last epoch. `begun` is when its set-up began. Throws as ArrayLoader does.
-    ScriptLoader(const LoaderParts& parts, Nanoseconds begun);
+    ScriptLoader(LoaderParts parts, Nanoseconds begun);
     ScriptLoader(const ScriptLoader&) = delete;
     ScriptLoader& operator=(const ScriptLoader&) = delete;
     // If a read does not return, the loader is left behind for good, with its thread.
@@ -27,6 +28,8 @@ public:
     const RunInfo& info() const noexcept { return info_; }
     // Any thread may ask it for origins.
     const std::shared_ptr<ArrayLoader>& loader() const noexcept { return loader_; }
+    // It has not begun.
+    const std::shared_ptr<PictureStudy>& study() const noexcept { return study_; }
 
     // For a source that is known to draw random numbers: the purity guard reads some samples twice at once,
     // where its usual few checks might miss a rare change. The first epoch then stops before its first batch.
@@ -65,6 +68,7 @@ private:
 
     const std::function<void()>* while_waiting_ = nullptr;
     const Pipeline settings_;
+    const std::shared_ptr<PictureStudy> study_;
     const std::shared_ptr<ArrayLoader> loader_;
     const RunInfo info_;
     StepGuards guards_;

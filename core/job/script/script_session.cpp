@@ -54,7 +54,7 @@ Violation with_evidence(Violation effect, const StridedArray& row) {
 }
 
 ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
-                             std::shared_ptr<ArrayLoader> loader)
+                             std::shared_ptr<ArrayLoader> loader, const std::shared_ptr<PictureStudy>& study)
     : begun_(begun),
       loader_(std::move(loader)),
       recorder_({.keep_steps = info.recorded,
@@ -64,8 +64,10 @@ ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& i
                      [loader = loader_.get()] {
                          return loader != nullptr ? loader->transform_times()
                                                   : std::vector<TransformRecord>();
-                     }}),
+                     },
+                 .pictures = [study] { return study ? study->take() : PictureRecords(); }}),
       writer_(file, info, started(recorder_, begun), launch_prediction()) {
+    if (study) study->begin(loader_->recipe());
     announce_session(file);
 }
 

@@ -4,6 +4,7 @@
 
 #include "feedscope/prefetch/array_loader.h"
 #include "feedscope/record/loop_meter.h"
+#include "feedscope/run/picture_study.h"
 #include "feedscope/script/delivery.h"
 #include "feedscope/session/session_writer.h"
 
@@ -22,10 +23,10 @@ LoopRecords of_step(LoopRecords records, std::int64_t step, std::int64_t epoch);
 // The session of a loop that is a script's own. One thread at a time may use it.
 class ScriptSession {
 public:
-    // Time counts from `begun`. `loader` is null for a watched one.
+    // Time counts from `begun`. `loader` and its `study` are null for a watched one.
     // It replaces `file`, which the caller has claimed. Throws SessionError or FileError.
     ScriptSession(const std::filesystem::path& file, const RunInfo& info, Nanoseconds begun,
-                  std::shared_ptr<ArrayLoader> loader);
+                  std::shared_ptr<ArrayLoader> loader, const std::shared_ptr<PictureStudy>& study = {});
 
     Recorder& recorder() noexcept { return recorder_; }
     // Whether the file can no longer be written, of which finish() gives the reason.

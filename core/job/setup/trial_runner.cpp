@@ -9,6 +9,7 @@
 #include "feedscope/run/run_loop.h"
 #include "feedscope/session/session_reader.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/source/stored_samples.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -19,10 +20,12 @@ constexpr std::int64_t kProbeSteps = 4;
 constexpr std::chrono::milliseconds kPoll{50};
 
 // It has no identity, so no stage keeps it.
-class SomeSamples final : public SampleReader {
+class SomeSamples final : public SampleReader, public StoredSamples {
 public:
     SomeSamples(std::shared_ptr<const SampleReader> all, std::int64_t count)
-        : all_(std::move(all)), count_(count) {}
+        : all_(std::move(all)), count_(count) {
+        set_notes({.store = all_->store(), .kind = all_->kind()});
+    }
 
     std::int64_t size() const noexcept override { return count_; }
     const SampleLayout& layout() const noexcept override { return all_->layout(); }
@@ -31,6 +34,28 @@ public:
     Extent extent(std::int64_t index) const override { return all_->extent(among_all(index)); }
     void read(std::int64_t index, SampleBuffer& buffer) const override {
         all_->read(among_all(index), buffer);
+    }
+
+    const StoredSamples* stored() const noexcept override {
+        return all_->stored() != nullptr ? this : nullptr;
+    }
+    bool is_remote() const noexcept override { return all_->stored()->is_remote(); }
+    std::vector<Piece> pieces_of(std::int64_t index) const override {
+        return all_->stored()->pieces_of(among_all(index));
+    }
+    DataError fault_in(std::int64_t index, std::size_t piece, const DataError& error) const override {
+        return all_->stored()->fault_in(among_all(index), piece, error);
+    }
+    void decode(std::int64_t index, StoredSample sample, SampleBuffer& buffer) const override {
+        all_->stored()->decode(among_all(index), sample, buffer);
+    }
+    Extent extent_of(std::int64_t index, StoredSample sample) const override {
+        return all_->stored()->extent_of(among_all(index), sample);
+    }
+    void prepare(std::span<const std::int64_t> indices) const override {
+        std::vector<std::int64_t> own(indices.begin(), indices.end());
+        for (std::int64_t& index : own) index = among_all(index);
+        all_->stored()->prepare(own);
     }
 
 private:

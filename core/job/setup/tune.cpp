@@ -10,6 +10,7 @@
 #include "feedscope/predict/cost_model.h"
 #include "feedscope/predict/setting_search.h"
 #include "feedscope/setup/trial_runner.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 namespace {
@@ -91,8 +92,11 @@ public:
         const Overrides best = search(predictor);
         try_out(predictor, best);
         for (const Overrides& other : neighbours_of(predictor, best)) try_out(predictor, other);
+        if (control_.stopped()) return std::nullopt;
+        if (const std::optional<Prediction> shrunk = shrinking_gain(predictor, in_full(tuning_.changes())))
+            tuning_.suggestion = {shrunk->changes.back(), shrunk->speedup, price_of(predictor, *shrunk)};
         tuning_.seconds = to_seconds(now() - start);
-        return control_.stopped() ? std::nullopt : std::optional(tuning_);
+        return tuning_;
     }
 
 private:
@@ -139,7 +143,8 @@ private:
         Overrides changes;
         for (Knob& knob : knobs) {
             const bool is_count = knob.key.starts_with("loader.");
-            changes.push_back(knob.key + "=" + (is_count ? knob.values.back() : knob.values.front()));
+            const bool is_amount = knob.key != "tiers.policy" && knob.key != "tiers.keep";
+            changes.push_back(knob.key + "=" + (is_amount ? knob.values.back() : knob.values.front()));
             if (knob.key == "loader.workers" || (is_count && !request_.memory))
                 knob.values.insert(knob.values.begin(), "auto");
         }
@@ -223,7 +228,12 @@ private:
 }  // namespace
 
 std::optional<Tuning> tune(const TuneRequest& request, const RunControl& control) {
-    return Tuner(request, control).run();
+    const GiveUp give_up([&] { return control.stopped(); });
+    try {
+        return Tuner(request, control).run();
+    } catch (const GaveUp&) {
+        return std::nullopt;
+    }
 }
 
 }  // namespace feedscope

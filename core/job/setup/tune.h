@@ -14,8 +14,8 @@ struct TuneRequest {
     std::function<void(const Trial&)> on_trial;
 };
 
-// Searches the budgets, policy, workers and depth with the predictor, and confirms by short runs. No change
-// alters what is delivered. Empty if it was stopped. Throws Error, as a run does.
+// Searches the budgets, policy, tiers.keep, workers and depth with the predictor, and confirms by short runs.
+// No change alters what is delivered. Empty if it was stopped. Throws Error, as a run does.
 std::optional<Tuning> tune(const TuneRequest& request, const RunControl& control);
 
 }  // namespace feedscope

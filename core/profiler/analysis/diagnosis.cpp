@@ -9,6 +9,7 @@
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/predict/setting_search.h"
 #include "feedscope/verdict/slow_samples.h"
+#include "feedscope/verdict/store_limit.h"
 
 namespace feedscope {
 namespace {
@@ -32,11 +33,13 @@ std::string change_of(const Predictor& predictor, const Prediction& changed, con
     if (key == "loader.workers" && loader.workers) return move(*loader.workers, changed.workers, count);
     if (key == "loader.prefetch" && loader.prefetch) return move(*loader.prefetch, changed.prefetch, count);
     return fmt::format("change {} from {} to {}", key,
-                       key == "tiers.policy" ? name_of(predictor.pipeline().tiers.policy) : "auto",
+                       key == "tiers.policy" ? name_of(predictor.pipeline().tiers.policy)
+                       : key == "tiers.keep" ? name_of(predictor.pipeline().tiers.keep)
+                                             : "auto",
                        changed.changes.front().substr(key.size() + 1));
 }
 
-std::vector<Advice> advice_from(const Predictor& predictor) {
+std::vector<Advice> advice_from(const Predictor& predictor, const Verdict& verdict) {
     const RunInfo& info = predictor.info();
     PerTier<std::int64_t> most_bytes;
     for (const Tier tier : kKeepingTiers)
@@ -45,6 +48,7 @@ std::vector<Advice> advice_from(const Predictor& predictor) {
     std::vector<Advice> advice;
     const std::int64_t most_queue_bytes = most_bytes[info.device == "cpu" ? Tier::Ram : Tier::Vram] / 4;
     for (const Knob& knob : knobs_for(predictor, most_bytes, most_queue_bytes)) {
+        if (knob.key == "loader.workers" && !verdict.store.empty()) continue;
         const Prediction estimate = best_turn(predictor, knob);
         if (estimate.speedup < kLeastGain) continue;
         const Prediction prediction = predictor.predict(estimate.changes);
@@ -52,6 +56,14 @@ std::vector<Advice> advice_from(const Predictor& predictor) {
         advice.push_back({prediction.changes.front(), change_of(predictor, prediction, knob.key),
                           gain_of(prediction, info.workload != "none"), prediction.speedup,
                           prediction.pace.picks_per_s, prediction.pace.wait_share});
+    }
+    if (const std::optional<Prediction> shrunk = shrinking_gain(predictor)) {
+        const std::string& set = shrunk->changes.back();
+        advice.push_back(
+            {set,
+             fmt::format("shrink the pictures with source.short_side = {}", set.substr(set.find('=') + 1)),
+             gain_of(*shrunk, info.workload != "none"), shrunk->speedup, shrunk->pace.picks_per_s,
+             shrunk->pace.wait_share, price_of(predictor, *shrunk)});
     }
     std::ranges::stable_sort(advice, std::greater(), &Advice::speedup);
     advice.resize(std::min(advice.size(), kMostAdvice));
@@ -108,6 +120,9 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
             format_figure(own.pace.picks_per_s), own.limit);
     }
     if (!verdict.advice.empty() || verdict.cause == "none" || verdict.cause == "startup") return {};
+    if (!verdict.store.empty())
+        return fmt::format("No one change of a setting is predicted to gain 5%. {}",
+                           remedy_for(store_limit(verdict)));
     const std::string_view remedy =
         verdict.cause == "transform"
             ? "fewer or cheaper transforms, a smaller source.short_side, or more cores"
@@ -157,7 +172,7 @@ void advise_on_pipeline(const SessionReader& session, Verdict& verdict) {
         if (verdict.cause == "startup" && predictor.pipeline().loader.mode == LoaderMode::Resident)
             verdict.notes.emplace_back(
                 R"(loader.mode "resident" loads all the data before the first batch; "auto" loads it as the first epoch goes.)");
-        verdict.advice = advice_from(predictor);
+        verdict.advice = advice_from(predictor, verdict);
         verdict.notes.push_back(note_on_dataset(session, verdict));
         verdict.notes.push_back(note_on_pool(predictor.info(), verdict.advice));
         verdict.notes.push_back(note_on_outlook(predictor, verdict));

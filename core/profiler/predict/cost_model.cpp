@@ -1,6 +1,7 @@
 #include "feedscope/predict/cost_model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "feedscope/base/error.h"
@@ -9,6 +10,7 @@
 #include "feedscope/history/run_figures.h"
 #include "feedscope/history/warm_epochs.h"
 #include "feedscope/pick/rng.h"
+#include "feedscope/pipeline/schema.h"
 #include "feedscope/pipeline/transform_schema.h"
 #include "feedscope/residency/planner.h"
 
@@ -19,6 +21,11 @@ constexpr std::int64_t kMostSamplesTracked = 1 << 17;
 constexpr std::int64_t kMostPicksRead = 1 << 18;
 // Fewer than this in the warm epochs, and the first counts too.
 constexpr std::int64_t kEnoughToMeasure = 32;
+// What a random resized crop takes of a whole JPEG's decoding: all rows above it are still unpacked.
+constexpr double kUsualCroppedDecoding = 0.65;
+// In nanoseconds, for a file in the page cache.
+constexpr double kOpeningAFile = 5'000;
+constexpr double kReadingAStoredByte = 0.12;
 
 double ratio(std::int64_t part, std::int64_t whole) {
     return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
@@ -39,7 +46,7 @@ struct Sighting {
     std::int64_t bytes = 0;
 };
 
-std::vector<Sighting> sightings_of(const SessionReader& session, const RunInfo& info) {
+std::vector<Sighting> sightings_of(const SessionReader& session, const RunInfo& info, bool is_remote) {
     std::vector<Sighting> sightings(std::min(info.samples, kMostSamplesTracked));
     session.for_each_picks(0, divide_up(kMostPicksRead, info.batch_size),
                            [&](std::int64_t, const auto& picks) {
@@ -47,9 +54,10 @@ std::vector<Sighting> sightings_of(const SessionReader& session, const RunInfo& 
                                    if (pick.served < Tier::Disk) continue;
                                    Sighting& seen = sightings[pick.sample % sightings.size()];
                                    if (seen.sample < 0) seen = {.sample = pick.sample, .bytes = pick.bytes};
+                                   const std::int64_t us = is_remote ? pick.decode_us : pick.source_us();
                                    if (seen.sample == pick.sample && pick.served == Tier::Source &&
-                                       (seen.source_us == 0 || pick.source_us() < seen.source_us))
-                                       seen = {pick.sample, pick.source_us(), pick.decode_us, pick.bytes};
+                                       (seen.source_us == 0 || us < seen.source_us))
+                                       seen = {pick.sample, us, pick.decode_us, pick.bytes};
                                }
                            });
     return sightings;
@@ -57,7 +65,7 @@ std::vector<Sighting> sightings_of(const SessionReader& session, const RunInfo& 
 
 void measure_samples(const SessionReader& session, const Cost& source, CostModel& model) {
     const RunInfo& info = model.info;
-    const std::vector<Sighting> sightings = sightings_of(session, info);
+    const std::vector<Sighting> sightings = sightings_of(session, info, model.is_remote);
     std::vector<std::size_t> seen;
     Sighting sum;
     std::int64_t timed = 0;
@@ -72,14 +80,14 @@ void measure_samples(const SessionReader& session, const Cost& source, CostModel
     model.source_decodes =
         timed > 0 ? 2000 * ratio(sum.decode_us, timed) > ratio(source.cpu, source.count) : info.sizes_vary;
     if (seen.empty()) {
-        model.samples = {{1, source.count > 0 ? source.bytes / source.count : info.sample_bytes}};
+        model.samples = {{1, std::llround(model.kept_bytes())}};
         return;
     }
 
     // Where workers had to queue for cores, a sample's own time is mostly luck.
     constexpr double kQuickestTellingUs = 20;
-    const bool times_tell =
-        source.queued < (source.cpu + source.asleep) / 4 && ratio(sum.source_us, timed) > kQuickestTellingUs;
+    const bool times_tell = source.queued < (source.cpu + (model.is_remote ? 0 : source.asleep)) / 4 &&
+                            ratio(sum.source_us, timed) > kQuickestTellingUs;
     Rng rng(info.seed);
     for (const Sighting& own : sightings) {
         const Sighting& each = own.sample >= 0 ? own : sightings[seen[rng.below(seen.size())]];
@@ -92,8 +100,8 @@ void measure_samples(const SessionReader& session, const Cost& source, CostModel
 }
 
 // With the planner's padding, and a little more since that depends on the order in which sizes come.
-std::int64_t bytes_to_hold(const CostModel& model) {
-    const std::int64_t count = std::min(model.info.samples, kMostSamplesTracked);
+std::int64_t bytes_to_hold(const CostModel& model, std::int64_t most_placed) {
+    const std::int64_t count = std::min(model.info.samples, most_placed);
     PerTier<std::int64_t> budgets;
     budgets[Tier::Ram] = std::int64_t{1} << 60;
     Planner planner(Schedule({.samples = count, .batch_size = 1}), {budgets, Policy::Fill});
@@ -113,6 +121,35 @@ bool crops_jpeg_files(const SessionReader& session, const CostModel& model) {
     return !views.empty() && lower_case(views.front().origin).find(".jp") != std::string::npos;
 }
 
+void measure_pictures(const SessionReader& session, const PerTask<Cost>& all, CostModel& model) {
+    // Later epochs read the source for only some of the samples.
+    const std::int64_t first = session.epochs().front().epoch;
+    const PerTask<Cost> cold = session.costs(first, first + 1);
+    const PerTask<Cost>& costs = cold[Task::Source].count > 0 ? cold : all;
+    const auto mean = [&](Task task) { return ratio(costs[task].bytes, costs[task].count); };
+    const double decoded = mean(costs[Task::Source].count > 0 ? Task::Source : Task::Decode);
+    model.decoded_bytes = decoded > 0 ? decoded : static_cast<double>(model.info.sample_bytes);
+    model.stored_bytes = mean(Task::Stored);
+    if (model.stored_bytes == 0 && model.keep == Keep::Encoded)
+        model.stored_bytes =
+            std::max(ratio(all[Task::DiskFirstRead].bytes, all[Task::DiskFirstRead].count), 1.0);
+
+    model.pictures = std::make_shared<const PictureModel>(session.pictures());
+    if (model.pictures->is_timed()) {
+        const PictureModel::Work work = model.pictures->mean_work(model.pipeline.source.short_side);
+        model.cropped_decoding = work.crop / work.whole;
+    } else if (crops_jpeg_files(session, model)) {
+        model.cropped_decoding = kUsualCroppedDecoding;
+    }
+    if (model.cropped_decoding < 1) model.cropped_reads = model.keep == Keep::Encoded ? 1 : 0;
+}
+
+// The part of a read from the source that is not decoding.
+double reading_cpu(const CostModel& model) {
+    return std::min(kOpeningAFile + kReadingAStoredByte * model.stored_bytes,
+                    model.loads[Task::Source].value_or(Load()).cpu / 2);
+}
+
 void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostModel& model) {
     for (std::size_t number = 0; number < kTaskCount; ++number) {
         const auto task = static_cast<Task>(number);
@@ -124,21 +161,29 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
         if (task == Task::Upload) units = std::max(units, costs[Task::DeviceRow].bytes);
         if (units == 0) continue;
         Load load{ratio(cost.cpu, units), ratio(cost.asleep, units)};
+        if (model.is_remote && (task == Task::Source || task == Task::Measure)) load.asleep = 0;
         if (task == Task::Source) {
             model.source_was_cold = !is_warm;
-            if (model.cropped_reads && model.pipeline.tiers.disk_dir.empty())
+            if (model.cropped_reads && model.pipeline.tiers.disk_dir.empty() && model.keep == Keep::Decoded)
                 model.cropped_reads =
                     1 - ratio(costs[Task::RamFill].count + costs[Task::DiskFill].count, units);
             // The samples that warm epochs miss tend to be the larger ones.
             if (cost.bytes > 0)
                 load.cpu *= ratio(all[task].bytes, all[task].count) / ratio(cost.bytes, cost.count);
+            load.cpu /= 1 - model.cropped_reads.value_or(0) * (1 - model.cropped_decoding);
         }
         model.loads[task] = load;
     }
+    if (model.keep != Keep::Encoded || !model.loads[Task::Source]) return;
+    // A first read also looks for damage beyond its crop, so hits say better what a later read would take.
+    const double reading = reading_cpu(model);
+    double& whole = model.loads[Task::Source]->cpu;
+    if (!model.loads[Task::Decode]) model.loads[Task::Decode] = {(whole - reading) * model.cropped_decoding};
+    if (model.source_was_cold) whole = reading + model.loads[Task::Decode]->cpu / model.cropped_decoding;
 }
 
 // What the process spent beyond its workers and the loop's own thread went to the threads that help with a
-// step, as far as there are cores for them, and otherwise to the background.
+// step, as far as there are cores for them, and otherwise to the store's thread and the background.
 void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double seconds, CostModel& model) {
     const RunInfo& info = model.info;
     const auto cores = static_cast<double>(divide_up(info.cpus, info.ranks_on_host));
@@ -149,7 +194,14 @@ void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double se
     const bool has_model = info.workload != "none" && info.workload != "fixed";
     const double helping = has_model ? std::min(unexplained, own * (cores - 1)) : 0;
     model.step_threads = own > 0 ? 1 + helping / own : 1;
-    model.cores = std::max(cores - (unexplained - helping) / 1e9 / seconds, cores / 2);
+    double background = unexplained - helping;
+    if (model.store) {
+        constexpr double kUsualBackground = 0.02;  // of a core
+        const double fetching = std::max(background - kUsualBackground * 1e9 * seconds, 0.0);
+        model.store->cpu = fetching / static_cast<double>(std::max<std::int64_t>(all[Task::Source].count, 1));
+        background -= fetching;
+    }
+    model.cores = std::max(cores - background / 1e9 / seconds, cores / 2);
 
     const PerTask<Cost>& costs = warm[Task::Loop].count > 0 ? warm : all;
     const double cpu = ratio(costs[Task::Loop].cpu, costs[Task::Loop].count);
@@ -196,11 +248,11 @@ CostModel measure_costs(const SessionReader& session) {
     const auto first_warm = std::ranges::find_if(
         epochs,
         [longest = longest_epoch(epochs)](const EpochRecord& epoch) { return epoch.first_step >= longest; });
-    const PerTask<Cost> all = session.costs(0, kNoEnd);
+    PerTask<Cost> all = session.costs(0, kNoEnd);
     const PerTask<Cost> warm = session.costs(first_warm == epochs.end() ? kNoEnd : first_warm->epoch, kNoEnd);
     if (std::min({info.samples, info.batch_size, info.cpus, info.ranks_on_host}) < 1)
         throw SessionError("the session does not say how many samples, rows or cores its run had");
-    if (all[Task::Step].count < 2 || all[Task::Loop].count == 0)
+    if (epochs.empty() || all[Task::Step].count < 2 || all[Task::Loop].count == 0)
         throw SessionError(
             "the session has measured fewer than two steps, so there is nothing to predict from");
     model.pipeline = pipeline_of(model.info);
@@ -210,13 +262,71 @@ CostModel measure_costs(const SessionReader& session) {
         seconds += epoch.seconds;
         model.has_evicted |= epoch.evictions.sum() > 0;
     }
-    if (const std::optional<Pace>& pace = model.measured; pace && pace->served[Tier::Vram] < 1)
+    if (const auto keep = std::ranges::find(decisions, "keep", &Decision::topic);
+        keep != decisions.end() && keep->choice == name_of(Keep::Encoded))
+        model.keep = Keep::Encoded;
+    if (const std::optional<Pace>& pace = model.measured;
+        pace && pace->served[Tier::Vram] < 1 && model.keep == Keep::Decoded)
         model.rows_from_ram = pace->served[Tier::Ram] / (1 - pace->served[Tier::Vram]);
-    if (crops_jpeg_files(session, model)) model.cropped_reads = 0;
+    measure_pictures(session, all, model);
+    model.is_remote = epochs.front().traffic.has_value();
+    const Traffic first = epochs.front().traffic.value_or(Traffic());
+    model.fetch_time = model.is_remote ? ratio(first.awaiting + first.receiving, first.requests)
+                                       : ratio(all[Task::Source].asleep, all[Task::Source].count);
+    model.store = measure_store(session, info, epochs, model.fetched_bytes());
+    // Timing the pictures is done once, and is no part of the run's pace.
+    for (const PictureTiming& timing : session.pictures().timings)
+        all[Task::Process].cpu -= timing.whole + timing.crop + timing.row;
     measure_loads(all, warm, model);
     measure_step(all, warm, seconds, model);
     measure_samples(session, all[Task::Source], model);
-    model.data_bytes = bytes_to_hold(model);
+    model.data_bytes = bytes_to_hold(model, kMostSamplesTracked);
+    return model;
+}
+
+CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
+    constexpr std::int64_t kMostPlaced = 4096;
+    const PictureModel& pictures = *own.pictures;
+    const PictureModel::Work before = pictures.mean_work(own.pipeline.source.short_side);
+    const PictureModel::Work after = pictures.mean_work(side);
+    CostModel model = own;
+    model.keep = keep;
+    model.decoded_bytes *= after.pixels / before.pixels;
+    model.cropped_decoding = after.crop / after.whole;
+    model.cropped_reads = 0;
+
+    const double reading = reading_cpu(own);
+    Load& source = model.loads[Task::Source].emplace(own.loads[Task::Source].value_or(Load()));
+    const double decoding = (source.cpu - reading) * after.whole / before.whole;
+    source.cpu = reading + decoding;
+    model.loads[Task::Decode] = {own.loads[Task::Decode]
+                                     ? own.loads[Task::Decode]->cpu * after.crop / before.crop
+                                     : decoding * model.cropped_decoding};
+    // For a device, a row is only a copy into its staging.
+    if (std::optional<Load>& row = model.loads[Task::Row])
+        *row = *row * (own.has_own_memory() || before.row == 0 ? after.pixels / before.pixels
+                                                               : after.row / before.row);
+
+    // A small dataset's samples keep their own sizes.
+    const std::vector<PictureSize>& sizes = pictures.sizes();
+    std::vector<const PictureSize*> stand_ins;
+    for (std::int64_t entry = 0; entry < std::min(own.info.samples, kMostPlaced); ++entry)
+        stand_ins.push_back(&sizes[entry % sizes.size()]);
+    double file_bytes = 0;
+    for (const PictureSize& size : sizes) {
+        file_bytes += ratio(size.file_bytes, std::ssize(sizes));
+        if (own.info.samples <= kMostPlaced && size.sample < own.info.samples) stand_ins[size.sample] = &size;
+    }
+    model.samples.clear();
+    for (const PictureSize* size : stand_ins) {
+        const PictureModel::Work work = pictures.work_on(*size, side);
+        const double share = keep == Keep::Encoded ? static_cast<double>(size->file_bytes) / file_bytes
+                                                   : work.pixels / after.pixels;
+        model.samples.push_back({static_cast<float>(work.whole / after.whole),
+                                 std::max<std::int64_t>(std::llround(share * model.kept_bytes()), 1)});
+    }
+    model.samples_seen = std::ssize(sizes);
+    model.data_bytes = bytes_to_hold(model, kMostPlaced);
     return model;
 }
 

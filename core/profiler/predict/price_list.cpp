@@ -22,8 +22,6 @@ constexpr double kTimerSlack = 70'000;
 constexpr double kBareStep = 20'000;
 // Planning with evictions over planning without, which was measured at 2 to 4.4.
 constexpr double kPlanningWithEvictions = 3;
-// What a random resized crop takes of a whole JPEG's decoding: all rows above it are still unpacked.
-constexpr double kCroppedDecoding = 0.65;
 
 bool is_of_the_disk(Task task) {
     return task == Task::DiskRead || task == Task::DiskFirstRead || task == Task::DiskFill;
@@ -46,6 +44,20 @@ std::string speed_of(const Load& per_byte) {
     return format_bytes(static_cast<std::int64_t>(1e9 / per_byte.length())) + " a second";
 }
 
+std::string assumption_on_store(const std::optional<StorePace>& store) {
+    if (!store)
+        return "The remote data was read from the run's copy of it on disk, and is assumed to be so again.";
+    if (store->byte_time > 0) {
+        return fmt::format(
+            "The store is assumed to give {}, as it did{}.", speed_of({store->byte_time}),
+            store->limit == StoreLimit::None ? " without being the limit; it may give more" : "");
+    }
+    return fmt::format(
+        "No limit of the store's bandwidth showed; a request is assumed to take {} ms with up to {} in "
+        "flight.",
+        format_figure(store->request_time / 1e6), kMostRequestsInFlight);
+}
+
 }  // namespace
 
 PriceList::PriceList(const CostModel& costs, const Pipeline& pipeline) : costs_(costs), pipeline_(pipeline) {
@@ -55,12 +67,12 @@ PriceList::PriceList(const CostModel& costs, const Pipeline& pipeline) : costs_(
         loads_.values[number] =
             costs.loads.values[number].value_or(assumed(static_cast<Task>(number), sample_bytes));
     if (!costs.loads[Task::Source]) loads_[Task::Source] = loads_[Task::DiskFirstRead] * sample_bytes;
-    loads_[Task::Source].cpu /= 1 - costs.cropped_reads.value_or(0) * (1 - kCroppedDecoding);
     // A tier's first fill is mostly page faults, which later ones do not have.
     first_fill_ = {kFaultingAByte};
     if (!costs.has_evicted && costs.loads[Task::RamFill])
         first_fill_ = std::exchange(loads_[Task::RamFill], assumed(Task::RamFill, sample_bytes));
-    fetching_ = std::min(kFetchingAByte * sample_bytes, loads_[Task::Row].cpu / 2);
+    fetching_ = std::min(kFetchingAByte * (costs.keep == Keep::Encoded ? costs.decoded_bytes : sample_bytes),
+                         loads_[Task::Row].cpu / 2);
     loads_[Task::Row].cpu -= costs.rows_from_ram * fetching_;
 }
 
@@ -72,6 +84,7 @@ Load PriceList::charge(Task task, const Load& load) {
     switch (task) {
         case Task::Upload: by_stage_.copying[Stage::Transfer] += load.length(); break;
         case Task::DeviceRow: by_stage_.copying[rows] += load.length(); break;
+        case Task::Decode: by_stage_.cpu[Stage::Decode] += load.cpu; break;
         case Task::Source:
             by_stage_.cpu[costs_.source_decodes ? Stage::Decode : Stage::Read] += load.cpu;
             by_stage_.asleep[Stage::Read] += load.asleep;
@@ -90,14 +103,18 @@ Load PriceList::charge(Task task, const Load& load) {
 Load PriceList::work_for(const ReplayedPick& pick) {
     if (pick.served == Tier::Vram) return {};
     const auto bytes = static_cast<double>(pick.cost.bytes);
-    hits_ram_ |= counts_ && pick.served == Tier::Ram;
-    Load load = charge(Task::Row, loads_[Task::Row] + Load{pick.served == Tier::Ram ? fetching_ : 0});
+    const bool is_encoded = costs_.keep == Keep::Encoded;
+    const bool has_cold_pixels = pick.served == Tier::Ram && !is_encoded;
+    hits_ram_ |= counts_ && has_cold_pixels;
+    Load load = charge(Task::Row, loads_[Task::Row] + Load{has_cold_pixels ? fetching_ : 0});
+    if (is_encoded && pick.served != Tier::Source) load += charge(Task::Decode, pick.cost.weight);
     if (pick.is_first_use && costs_.info.sizes_vary) load += charge(Task::Measure, 1);
     if (pick.served == Tier::Source) {
         const bool is_cropped =
-            costs_.cropped_reads && pick.fills == Tier::Source && pipeline_.tiers.disk_dir.empty();
+            costs_.cropped_reads &&
+            (is_encoded || (pick.fills == Tier::Source && pipeline_.tiers.disk_dir.empty()));
         Load reading = loads_[Task::Source] * pick.cost.weight;
-        if (is_cropped) reading.cpu *= kCroppedDecoding;
+        if (is_cropped) reading.cpu *= costs_.cropped_decoding;
         load += charge(Task::Source, reading);
         reads_ += counts_ ? 1 : 0;
         cropped_reads_ += counts_ && is_cropped ? 1 : 0;
@@ -114,16 +131,20 @@ BatchWork PriceList::work_for(const std::vector<ReplayedPick>& picks, bool count
     counts_ = counts;
     BatchWork work;
     work.rows.reserve(picks.size());
-    std::int64_t uploaded = 0;
+    double uploaded = 0;
     for (const ReplayedPick& pick : picks) {
         work.rows.push_back(work_for(pick));
-        if (pick.served != Tier::Vram) uploaded += pick.cost.bytes;
+        const double size = static_cast<double>(pick.cost.bytes) / std::max(costs_.kept_bytes(), 1.0);
+        if (pick.served != Tier::Vram) uploaded += size * std::max(costs_.decoded_bytes, 1.0);
+        if (pick.served != Tier::Source || !costs_.store) continue;
+        work.fetching += costs_.store->turn_of(size * costs_.fetched_bytes());
+        work.taking_answers.cpu += costs_.store->cpu;
     }
     const auto rows = static_cast<double>(picks.size());
     work.planning = charge(Task::Plan, rows);
     work.finishing = charge(Task::Finish, rows);
     if (costs_.has_own_memory())
-        work.copying = charge(Task::Upload, static_cast<double>(uploaded)) + charge(Task::DeviceRow, rows);
+        work.copying = charge(Task::Upload, uploaded) + charge(Task::DeviceRow, rows);
     work.step = step_for(std::ssize(picks));
     return work;
 }
@@ -168,13 +189,16 @@ std::vector<std::string> PriceList::assumptions() const {
             "The source was read in the first epoch only; reading it again is assumed to be as slow, though "
             "the system's page cache may then have it.");
     }
-    if (costs_.cropped_reads && std::abs(cropped_reads_ - *costs_.cropped_reads * reads_) > 0.1 * reads_) {
+    if (costs_.cropped_reads && !costs_.pictures->is_timed() &&
+        std::abs(cropped_reads_ - *costs_.cropped_reads * reads_) > 0.1 * reads_) {
         sentences.push_back(
             fmt::format("A JPEG that no tier keeps is decoded only as far as its crop needs; that is assumed "
                         "to take {:.0f}% "
                         "of the time for a whole one.",
-                        100 * kCroppedDecoding));
+                        100 * costs_.cropped_decoding));
     }
+    if (used_[Task::Source] && costs_.loads[Task::Source] && costs_.is_remote)
+        sentences.push_back(assumption_on_store(costs_.store));
     if (is_assumed(Task::DiskRead) || is_assumed(Task::DiskFirstRead)) {
         sentences.push_back(
             fmt::format("Reading the disk cache was not measured; a worker is assumed to read {}, as from "

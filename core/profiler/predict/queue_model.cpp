@@ -22,6 +22,7 @@ public:
         while (steps_.size() < batches_.size()) {
             feed_the_loop();
             start_copying();
+            await_the_store();
             while (busy_workers_ < autotuner_.workers() && start_a_worker()) {
             }
             awake_workers_ = 0;
@@ -31,7 +32,7 @@ public:
     }
 
 private:
-    enum class Kind { Planning, Part, Finishing, Copying, Step };
+    enum class Kind { Planning, Part, Finishing, Copying, Step, Awaiting, TakingAnswers };
 
     struct Job {
         Kind kind;
@@ -48,12 +49,25 @@ private:
         std::int64_t rows_done = 0;
         bool is_filled = false;
         bool is_ready = false;
+        double fetched_at = 0;
     };
 
     std::int64_t rows_of(std::size_t batch) const { return std::ssize(batches_[batch].rows); }
 
     void request() {
         requested_ = std::max(requested_, std::min(taken_ + autotuner_.depth(), batches_.size()));
+        for (; fetched_ < std::min(requested_ + crew_.batches_fetched_ahead, batches_.size()); ++fetched_) {
+            const double turn = batches_[fetched_].fetching;
+            if (turn > 0)
+                store_free_at_ = std::max(store_free_at_ + turn, now_ + std::max(crew_.request_time, turn));
+            flights_[fetched_].fetched_at = turn > 0 ? store_free_at_ : 0;
+        }
+    }
+
+    void await_the_store() {
+        if (is_awaiting_ || planned_ == requested_ || flights_[planned_].fetched_at <= now_) return;
+        jobs_.push_back({Kind::Awaiting, planned_, {0, flights_[planned_].fetched_at - now_}, now_});
+        is_awaiting_ = true;
     }
 
     void feed_the_loop() {
@@ -79,7 +93,9 @@ private:
 
     bool start_a_worker() {
         Job job{Kind::Planning, planned_, {}, now_};
-        if (!is_planning_ && planned_ < requested_) {
+        if (!is_planning_ && planned_ < requested_ && !is_awaiting_) {
+            if (const Load& answers = batches_[planned_].taking_answers; answers.cpu > 0)
+                jobs_.push_back({Kind::TakingAnswers, planned_, answers, now_});
             job.load = batches_[planned_].planning;
             is_planning_ = true;
         } else if (handed_out_ < planned_) {
@@ -129,6 +145,7 @@ private:
         jobs_.erase(first);
         for (Job& job : jobs_) job.left = std::max(job.left - passed / length_of(job), 0.0);
         now_ += passed;
+        if (is_awaiting_ && busy_workers_ == 0) starved_ += passed;
         workers_busy_ +=
             passed * static_cast<double>(busy_workers_) / static_cast<double>(autotuner_.workers());
         return ended;
@@ -139,11 +156,17 @@ private:
         const BatchWork& work = batches_[job.batch];
         switch (job.kind) {
             case Kind::Step:
-                steps_.push_back({waited_, now_, workers_busy_, autotuner_.workers(), autotuner_.depth()});
+                steps_.push_back(
+                    {waited_, now_, workers_busy_, starved_, autotuner_.workers(), autotuner_.depth()});
                 asked_ = now_;
                 is_stepping_ = false;
                 if (!crew_.reads_ahead) request();
                 return;
+            case Kind::Awaiting:
+                flight.fetched_at = 0;
+                is_awaiting_ = false;
+                return;
+            case Kind::TakingAnswers: return;
             case Kind::Copying:
                 flight.is_ready = true;
                 is_copying_ = false;
@@ -183,18 +206,22 @@ private:
     double slowdown_ = 1;
 
     // How many batches have come so far.
+    std::size_t fetched_ = 0;
     std::size_t requested_ = 0;
     std::size_t planned_ = 0;
     std::size_t handed_out_ = 0;
     std::size_t copied_ = 0;
     std::size_t taken_ = 0;
 
+    bool is_awaiting_ = false;
     bool is_planning_ = false;
     bool is_copying_ = false;
     bool is_stepping_ = false;
     std::int64_t busy_workers_ = 0;
     std::int64_t awake_workers_ = 0;  // they have just ended a job, and need no waking for the next
     double workers_busy_ = 0;
+    double store_free_at_ = 0;
+    double starved_ = 0;
     Nanoseconds row_time_ = 0;
     Effort effort_;
     double asked_ = 0;

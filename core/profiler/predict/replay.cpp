@@ -97,7 +97,7 @@ Replay::Replay(const CostModel& costs, const Pipeline& pipeline, const PerTier<s
           scale_ < 1 ? kTellingEpochs
                      : std::clamp(most_picks / picks_per_epoch_, kTellingEpochs, kMostEpochs))) {
     epochs_ = std::max(epochs_, std::min(settling_, kMostEpochs * most_picks / picks_of(schedule_)));
-    const Tier own = costs.has_own_memory() ? Tier::Vram : Tier::Ram;
+    const Tier own = costs.has_own_memory() && costs.keep == Keep::Decoded ? Tier::Vram : Tier::Ram;
     // The figure has a margin, which the loader does not ask for.
     if (pipeline.loader.mode == LoaderMode::Resident && budgets[own] < scaled(costs.data_bytes, 0.95)) {
         throw ConfigError(

@@ -1,5 +1,7 @@
 #include "feedscope/predict/setting_search.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "feedscope/base/error.h"
@@ -9,11 +11,22 @@ namespace {
 
 constexpr std::int64_t kMostWorkersPerCore = 32;
 constexpr std::int64_t kDeepest = 64;
+constexpr double kWorthOtherPixels = 1.2;
 
-Knob budget_knob(Tier tier, std::int64_t data_bytes, std::int64_t most) {
-    const Budget whole = round_budget(data_bytes);
-    const Budget budget = whole.exceeds(most) ? budget_within(most) : whole;
-    return {"tiers." + std::string(name_of(tier)), {budget.to_string()}};
+// Room for all the files, where the loader may choose to keep those, and for all the data.
+Knob budget_knob(Tier tier, const Predictor& predictor, std::int64_t most) {
+    std::vector<std::int64_t> sizes{predictor.data_bytes({})};
+    if (tier != Tier::Vram && predictor.pipeline().tiers.keep == Keep::Auto &&
+        predictor.why_keep_is_fixed().empty())
+        sizes.push_back(predictor.data_bytes({"tiers.keep=encoded"}));
+    std::ranges::sort(sizes);
+    Knob knob{"tiers." + std::string(name_of(tier))};
+    for (const std::int64_t size : sizes) {
+        const Budget whole = round_budget(size);
+        knob.values.push_back((whole.exceeds(most) ? budget_within(most) : whole).to_string());
+        if (whole.exceeds(most)) break;
+    }
+    return knob;
 }
 
 Knob workers_knob(const RunInfo& info) {
@@ -53,12 +66,36 @@ std::vector<Knob> knobs_for(const Predictor& predictor, const PerTier<std::int64
     std::vector<Knob> knobs;
     for (const Tier tier : kKeepingTiers) {
         if (most_bytes[tier] > 0 && (tier != Tier::Vram || info.device != "cpu"))
-            knobs.push_back(budget_knob(tier, predictor.data_bytes(), most_bytes[tier]));
+            knobs.push_back(budget_knob(tier, predictor, most_bytes[tier]));
     }
+    if (predictor.why_keep_is_fixed().empty())
+        knobs.push_back({"tiers.keep", {"auto", "decoded", "encoded"}});
     knobs.push_back({"tiers.policy", {"next-use", "fill"}});
     knobs.push_back(workers_knob(info));
     knobs.push_back(prefetch_knob(info, most_queue_bytes));
     return knobs;
+}
+
+std::optional<Prediction> shrinking_gain(const Predictor& predictor, Overrides others) {
+    const std::optional<std::int64_t> side = predictor.advisable_side();
+    if (!side) return std::nullopt;
+    try {
+        const double before = predictor.predict(others).speedup;
+        others.push_back("source.short_side=" + std::to_string(*side));
+        Prediction prediction = predictor.predict(others);
+        prediction.speedup /= before;
+        if (prediction.speedup >= kWorthOtherPixels) return prediction;
+    } catch (const ConfigError&) {
+        // Such as too small a budget for a resident run.
+    }
+    return std::nullopt;
+}
+
+std::string price_of(const Predictor& predictor, const Prediction& shrunk) {
+    if (predictor.pipeline().tiers.keep == Keep::Encoded) return shrunk.resolution;
+    return fmt::format("{} The decoded data takes {} in place of {}.", shrunk.resolution,
+                       format_bytes(predictor.data_bytes({shrunk.changes.back()})),
+                       format_bytes(predictor.data_bytes({})));
 }
 
 Prediction best_turn(const Predictor& predictor, const Knob& knob, const Overrides& others) {

@@ -19,6 +19,14 @@ struct Tuning {
     std::int64_t samples_tried = 0;  // budgets shrank with them
     std::int64_t memory_bytes = 0;   // the limit on the RAM cache and the batches in flight together
     double seconds = 0;
+    // Of source.short_side, on top of the best trial. It changes the pixels, so it is neither tried nor
+    // applied.
+    struct Suggestion {
+        std::string set;
+        double speedup = 1;  // as predicted
+        std::string price;
+    };
+    std::optional<Suggestion> suggestion;
 
     const Overrides& changes() const { return trials[best].changes; }
     double speedup() const { return trials[best].picks_per_s / trials.front().picks_per_s; }

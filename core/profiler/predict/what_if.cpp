@@ -8,6 +8,9 @@
 #include "feedscope/base/error.h"
 #include "feedscope/predict/anchored_time.h"
 #include "feedscope/predict/price_list.h"
+#include "feedscope/predict/resolution.h"
+#include "feedscope/predict/variant.h"
+#include "feedscope/residency/keep_rule.h"
 #include "feedscope/verdict/verdict.h"
 
 namespace feedscope {
@@ -26,7 +29,10 @@ void refuse_what_was_not_measured(const CostModel& costs, const Pipeline& change
             "the session has not measured {}; run it once with that change, and predict from that session",
             what));
     };
-    if (changed.source != own.source) refuse("other settings of [source]");
+    SourceSettings source = changed.source;
+    source.short_side = own.source.short_side;
+    if (source != own.source) refuse("other settings of [source]");
+    refuse_unmeasured_pictures(costs, changed);
     if (changed.transform != own.transform) refuse("other transforms");
     if (changed.loader.device != own.loader.device && changed.loader.device != costs.info.device)
         refuse("another device");
@@ -60,7 +66,9 @@ PerTier<std::int64_t> budgets_for(const CostModel& costs, const Pipeline& pipeli
         if (tier == Tier::Vram ? !costs.has_own_memory()
                                : info.reads_by_batch && pipeline.loader.mode != LoaderMode::Resident)
             continue;
-        if (budget == budget_of(costs.pipeline.tiers, tier)) {
+        // A run that keeps samples encoded makes no pool.
+        if (budget == budget_of(costs.pipeline.tiers, tier) &&
+            (tier != Tier::Vram || costs.keep == Keep::Decoded)) {
             budgets[tier] = info.budget_bytes[tier];
         } else if (budget.exceeds(info.available_bytes[tier])) {
             budgets[tier] = budget.resolve(std::int64_t{1} << 60);
@@ -72,6 +80,25 @@ PerTier<std::int64_t> budgets_for(const CostModel& costs, const Pipeline& pipeli
         }
     }
     return budgets;
+}
+
+// The costs under these settings, for which it takes the pool out of `budgets` if there would be none.
+std::shared_ptr<const CostModel> costs_for(const std::shared_ptr<const CostModel>& own,
+                                           const Pipeline& pipeline, PerTier<std::int64_t>& budgets) {
+    const Keep keep = keep_for(*own, pipeline, budgets);
+    if (keep == Keep::Encoded) budgets[Tier::Vram] = 0;
+    return variant_of(own, keep, pipeline.source.short_side);
+}
+
+// A smaller copy of the dataset is read ahead, and waited for, in proportion.
+void add_store(const CostModel& costs, const Pipeline& pipeline, const Replay& replay, Crew& crew) {
+    const double picks =
+        std::min({static_cast<double>(kMostPicksAhead),
+                  static_cast<double>(kReadAheadBytes) / std::max(costs.fetched_bytes(), 1.0),
+                  static_cast<double>(replay.picks_per_epoch()) / 2});
+    crew.batches_fetched_ahead =
+        std::llround(replay.scale() * picks / static_cast<double>(pipeline.loader.batch_size));
+    crew.request_time = replay.scale() * costs.store->request_time;
 }
 
 bool sets(const Overrides& changes, std::string_view key) {
@@ -94,6 +121,7 @@ struct Totals {
     double time = 0;
     double waited = 0;
     double workers_busy = 0;
+    double starved = 0;
 };
 
 Totals warm_totals(const std::vector<BatchWork>& batches, const std::vector<double>& weights,
@@ -101,29 +129,40 @@ Totals warm_totals(const std::vector<BatchWork>& batches, const std::vector<doub
     Totals totals;
     double cpu = 0;
     double workers_time = 0;
+    double fetching = 0;
     for (std::size_t step = 1; step < steps.size(); ++step) {
         totals.picks += weights[step] * static_cast<double>(batches[step].rows.size());
         totals.time += weights[step] * (steps[step].ended - steps[step - 1].ended);
         totals.waited += weights[step] * steps[step].waited;
         totals.workers_busy += weights[step] * (steps[step].workers_busy - steps[step - 1].workers_busy);
+        totals.starved += weights[step] * (steps[step].starved - steps[step - 1].starved);
+        fetching += weights[step] * batches[step].fetching;
         const Load rows =
             std::accumulate(batches[step].rows.begin(), batches[step].rows.end(), batches[step].finishing);
-        cpu += weights[step] * (rows.cpu + crew.step_threads * batches[step].step.cpu);
+        cpu += weights[step] *
+               (rows.cpu + batches[step].taking_answers.cpu + crew.step_threads * batches[step].step.cpu);
         workers_time += weights[step] * rows.length();
     }
     // A deep queue lets a short run do much of its warm epochs' work in the first, which a long run cannot.
     const auto workers = static_cast<double>(std::ranges::max(steps, {}, &SimulatedStep::workers).workers);
     totals.time = std::max(totals.time, cpu / crew.cores);
-    totals.waited += std::max(workers_time / workers - totals.time, 0.0);
-    totals.time = std::max(totals.time, workers_time / workers);
+    totals.starved += std::max(fetching - std::max(totals.time, workers_time / workers), 0.0);
+    const double least = std::max(workers_time / workers, fetching);
+    totals.waited += std::max(least - totals.time, 0.0);
+    totals.time = std::max(totals.time, least);
     return totals;
 }
 
-std::string limit_of(const Totals& totals, const StageWork& work, std::int64_t workers, double cores,
-                     bool has_model) {
+std::string limit_of(const Totals& totals, const StageWork& work, std::int64_t workers,
+                     const CostModel& costs, bool has_model) {
     constexpr double kIdleBelow = 0.75;
+    constexpr double kNotableStarving = 0.1;
     if (totals.waited < kNegligibleWait * totals.time) return has_model ? "the model" : "the training loop";
-    const PerStage<double> gains = gains_without(work, static_cast<double>(workers), cores);
+    if (costs.store && totals.starved > kNotableStarving * totals.time) {
+        const StoreLimit guess = costs.store->byte_time > 0 ? StoreLimit::Bandwidth : StoreLimit::Latency;
+        return std::string(title_of(costs.store->limit == StoreLimit::None ? guess : costs.store->limit));
+    }
+    const PerStage<double> gains = gains_without(work, static_cast<double>(workers), costs.cores);
     const Stage stage = *std::ranges::max_element(kStages, {}, [&](Stage each) { return gains[each]; });
     const bool workers_idle =
         totals.workers_busy < kIdleBelow * totals.time && gains[stage] > 2 * work.copying[stage];
@@ -146,6 +185,9 @@ void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Rep
                               format_count(static_cast<double>(costs.samples_seen)),
                               format_counted(info.samples, "sample")));
     }
+    if (costs.has_own_memory() && pipeline.source.short_side != costs.pipeline.source.short_side)
+        sentences.emplace_back(
+            "The device's kernels are assumed to take as long with pictures of another size.");
     if (prediction.workers > info.workers) {
         sentences.push_back(fmt::format(
             "It ran with at most {}; storage and memory are assumed to serve each of {} as quickly.",
@@ -202,6 +244,33 @@ std::int64_t Predictor::data_bytes() const noexcept {
     return costs_->data_bytes;
 }
 
+std::int64_t Predictor::data_bytes(const Overrides& changes) const {
+    const Pipeline pipeline = changed_pipeline(*costs_, changes);
+    const Keep keep = !why_keep_is_fixed().empty()           ? costs_->keep
+                      : pipeline.tiers.keep == Keep::Encoded ? Keep::Encoded
+                                                             : Keep::Decoded;
+    return variant_of(costs_, keep, pipeline.source.short_side)->data_bytes;
+}
+
+std::string Predictor::why_keep_is_fixed() const {
+    return feedscope::why_keep_is_fixed(*costs_);
+}
+std::string Predictor::why_side_is_fixed() const {
+    return feedscope::why_side_is_fixed(*costs_);
+}
+
+std::optional<std::int64_t> Predictor::advisable_side() const {
+    if (!why_side_is_fixed().empty()) return std::nullopt;
+    return least_harmless_side(costs_->pipeline, costs_->pictures->sizes());
+}
+
+std::int64_t Predictor::longest_short_side() const noexcept {
+    std::int64_t longest = 0;
+    for (const PictureSize& size : costs_->pictures->sizes())
+        longest = std::max(longest, std::min(size.height, size.width));
+    return longest;
+}
+
 Prediction Predictor::predict(const Overrides& changes) const {
     if (changes.empty()) return unchanged_;
     Prediction prediction = over(unchanged_, predict(changes, kMostPicksReplayed));
@@ -225,10 +294,15 @@ Prediction Predictor::estimate(const Overrides& changes) const {
 }
 
 Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks) const {
-    const CostModel& costs = *costs_;
-    const Pipeline pipeline = changed_pipeline(costs, changes);
+    const Pipeline pipeline = changed_pipeline(*costs_, changes);
     Prediction prediction{.changes = changes};
-    prediction.budget_bytes = budgets_for(costs, pipeline, prediction.assumptions);
+    prediction.budget_bytes = budgets_for(*costs_, pipeline, prediction.assumptions);
+    const std::shared_ptr<const CostModel> variant = costs_for(costs_, pipeline, prediction.budget_bytes);
+    const CostModel& costs = *variant;
+    prediction.keep = costs.keep;
+    prediction.data_bytes = costs.data_bytes;
+    if (const std::int64_t side = pipeline.source.short_side; side != costs.pipeline.source.short_side)
+        prediction.resolution = resolution_text(costs.pipeline, costs.pictures->sizes(), side);
 
     const Replay replay(costs, pipeline, prediction.budget_bytes, most_picks);
     PriceList prices(costs, pipeline);
@@ -243,6 +317,7 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
     Crew crew = prices.crew();
     crew.reads_ahead =
         !costs.reads_on_demand || sets(changes, "loader.workers") || sets(changes, "loader.prefetch");
+    if (costs.store) add_store(costs, pipeline, replay, crew);
     const std::vector<SimulatedStep> steps = simulate(batches, crew, autotuner_for(costs, pipeline, changes));
 
     const Totals totals = warm_totals(batches, weights, steps, crew);
@@ -253,7 +328,7 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
     prediction.prefetch = steps.back().depth;
     prediction.used_bytes = outcome.used_bytes;
     const bool has_model = pipeline.workload.kind != "none" || costs.has_own_model();
-    prediction.limit = limit_of(totals, prices.by_stage(), prediction.workers, costs.cores, has_model);
+    prediction.limit = limit_of(totals, prices.by_stage(), prediction.workers, costs, has_model);
     for (std::string& sentence : prices.assumptions()) prediction.assumptions.push_back(std::move(sentence));
     add_assumptions(costs, pipeline, replay, prediction);
     return prediction;
@@ -263,12 +338,16 @@ std::vector<HitRatePoint> Predictor::hit_rates(Tier tier, const Overrides& chang
     Pipeline pipeline = changed_pipeline(*costs_, changes);
     pipeline.loader.mode = LoaderMode::Streaming;
     std::vector<std::string> unheard;
-    PerTier<std::int64_t> budgets = budgets_for(*costs_, pipeline, unheard);
+    const PerTier<std::int64_t> others = budgets_for(*costs_, pipeline, unheard);
+    const std::int64_t most = data_bytes(changes);
     std::vector<HitRatePoint> points;
     for (std::int64_t point = 0; point <= kCurvePoints; ++point) {
-        budgets[tier] = point == kCurvePoints ? data_bytes() : data_bytes() / kCurvePoints * point;
-        const PerTier<double> served = Replay(*costs_, pipeline, budgets, kMostPicksEstimated).run({}).served;
-        points.push_back({budgets[tier], served[tier], 1 - served[Tier::Source]});
+        const std::int64_t budget = point == kCurvePoints ? most : most / kCurvePoints * point;
+        PerTier<std::int64_t> budgets = others;
+        budgets[tier] = budget;
+        const std::shared_ptr<const CostModel> costs = costs_for(costs_, pipeline, budgets);
+        const PerTier<double> served = Replay(*costs, pipeline, budgets, kMostPicksEstimated).run({}).served;
+        points.push_back({budget, served[tier], 1 - served[Tier::Source]});
     }
     return points;
 }

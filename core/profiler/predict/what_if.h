@@ -25,7 +25,10 @@ struct Prediction {
     std::int64_t prefetch = 0;
     PerTier<std::int64_t> budget_bytes;
     PerTier<std::int64_t> used_bytes;
+    Keep keep = Keep::Decoded;
+    std::int64_t data_bytes = 0;  // the budget in which one tier then holds every sample
 
+    std::string resolution;                // sentences on what another source.short_side does to the pictures
     std::vector<std::string> assumptions;  // a sentence for each cost that the session did not measure
 };
 
@@ -55,6 +58,16 @@ public:
     const Prediction& unchanged() const noexcept { return unchanged_; }
     // The budget in which one tier holds every sample.
     std::int64_t data_bytes() const noexcept;
+    // The same after these changes, for pixels unless tiers.keep then says "encoded".
+    // Throws as predict() does.
+    std::int64_t data_bytes(const Overrides& changes) const;
+    // Why tiers.keep, or source.short_side, cannot be varied, in a few words; empty if it can.
+    std::string why_keep_is_fixed() const;
+    std::string why_side_is_fixed() const;
+    // The least that leaves nearly all crops their detail, if it changes any picture.
+    std::optional<std::int64_t> advisable_side() const;
+    // Of the pictures whose sizes are known, before any shrinking; 0 without any.
+    std::int64_t longest_short_side() const noexcept;
 
     // Takes up to a second. Throws ConfigError for a bad value, or a setting whose effect it cannot predict.
     Prediction predict(const Overrides& changes) const;

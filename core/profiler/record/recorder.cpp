@@ -168,11 +168,15 @@ Recording Recorder::drain() {
             span.end -= origin_;
         }
         if (record.served[Tier::Source] > 0) name_slowest_reads(trace.picks, recording.origins);
+        // The first step's is mostly that of opening the data, which rates leave out.
+        if ((options_.keep_steps || record.step == 0) && trace.traffic.value_or(Traffic()) != Traffic())
+            recording.traffic.push_back({record.step, *trace.traffic});
         if (options_.keep_steps)
             recording.steps.push_back(
                 {record, std::move(trace.picks), std::move(trace.spans), std::move(trace.moves)});
     }
     if (mail.device) recording.device = mail.device;
+    if (options_.pictures) recording.pictures = options_.pictures();
     for (TransformRecord& times :
          options_.transform_times ? options_.transform_times() : std::vector<TransformRecord>()) {
         for (const EpochRecord& epoch : recording.epochs) {

@@ -7,6 +7,7 @@
 
 #include "feedscope/trace/epoch_totals.h"
 #include "feedscope/trace/loop_records.h"
+#include "feedscope/trace/picture_records.h"
 #include "feedscope/trace/records.h"
 
 namespace feedscope {
@@ -36,7 +37,8 @@ struct TracedStep {
 struct Recording {
     RunState state;
     std::vector<TracedStep> steps;
-    std::vector<EpochRecord> epochs;  // those that changed
+    std::vector<StepTraffic> traffic;  // of those steps that had any
+    std::vector<EpochRecord> epochs;   // those that changed
     std::optional<OccupancyRecord> occupancy;
     std::optional<DeviceLoad> device;  // if it was looked at
     std::int64_t most_workers = 0;
@@ -47,6 +49,7 @@ struct Recording {
     std::vector<SampleOrigin> origins;
     Findings findings;
     LoopRecords loop;
+    PictureRecords pictures;
 };
 
 // The mailbox between the training loop and the one thread that drains it. The loop's calls only move
@@ -64,6 +67,8 @@ public:
         // If set, drain() asks it for the built-in transforms' times so far, and gives them to each epoch
         // that has changed.
         std::function<std::vector<TransformRecord>()> transform_times;
+        // If set, drain() asks it for what is new.
+        std::function<PictureRecords()> pictures;
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
     using ChecksumMaker = std::function<ChecksumRecord()>;

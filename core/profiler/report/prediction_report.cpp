@@ -7,6 +7,7 @@
 
 #include "feedscope/analysis/diagnosis.h"
 #include "feedscope/pages/overview/overview.h"
+#include "feedscope/pipeline/schema.h"
 #include "feedscope/report/json_text.h"
 
 namespace feedscope {
@@ -53,6 +54,10 @@ std::string prediction_text(const Predictor& predictor, const Prediction& predic
         text += fmt::format("The measured figures are of {}.\n", predictor.measured_scope());
     text += fmt::format("\nIt would end with {} and a prefetch depth of {}.\n",
                         format_counted(prediction.workers, "worker"), prediction.prefetch);
+    if (predictor.why_keep_is_fixed().empty())
+        text += fmt::format("The tiers would keep samples {}, and all of them take {}.\n",
+                            name_of(prediction.keep), format_bytes(prediction.data_bytes));
+    if (!prediction.resolution.empty()) text += prediction.resolution + '\n';
     if (!prediction.assumptions.empty())
         text += fmt::format("\nAssumptions:\n  {}\n", fmt::join(prediction.assumptions, "\n  "));
     return text;
@@ -72,6 +77,9 @@ std::string prediction_json(const Predictor& predictor, const Prediction& predic
                  {"workers", prediction.workers},
                  {"prefetch", prediction.prefetch},
                  {"tiers", tiers},
+                 {"keep", name_of(prediction.keep)},
+                 {"data_bytes", prediction.data_bytes},
+                 {"resolution", or_null(prediction.resolution)},
                  {"changes", prediction.changes},
                  {"assumptions", prediction.assumptions},
                  {"unchanged", predictor.unchanged().pace},

@@ -11,6 +11,7 @@
 #include "feedscope/base/machine.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/recorded_pipeline.h"
+#include "feedscope/history/traffic_figures.h"
 #include "feedscope/pages/guards/audit_panel.h"
 #include "feedscope/pages/guards/guard_advice.h"
 #include "feedscope/pages/guards/guard_case.h"
@@ -72,7 +73,10 @@ ReportTable advice(const Verdict& verdict, const RunInfo& info) {
     return table_of({"Advice", "with the pace predicted for warm epochs"},
                     {{"Change"}, {info.offers().pipeline ? "--set" : "In the DataLoader", 26}, {"Predicted"}},
                     verdict.advice, [](const Advice& each) {
-                        return std::vector<Cell>{{each.change}, {each.set}, {each.gain}};
+                        return std::vector<Cell>{
+                            {each.price.empty() ? each.change : each.change + ". " + each.price},
+                            {each.set},
+                            {each.gain}};
                     });
 }
 
@@ -302,7 +306,8 @@ ReportContent job_report_content(std::span<const std::filesystem::path> sessions
     const LoopFigures loop = loop_figures(reader);
     const BatchValues values = batch_values(reader, summary.epochs);
     for (ReportTable& table :
-         std::array{epochs(summary), table_of(work_listing(loop.work)), table_of(fields_listing(values)),
+         std::array{epochs(summary), table_of(traffic_listing(summary.epochs)),
+                    table_of(work_listing(loop.work)), table_of(fields_listing(values)),
                     table_of(tokens_listing(values)), table_of(phases_listing(loop.phases)),
                     table_of(pauses_listing(loop.pauses)), table_of(memory_listing(loop.memory)),
                     table_of(curves_listing(loop.curves)), skipped(summary), decisions(summary)}) {

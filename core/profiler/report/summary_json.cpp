@@ -1,10 +1,26 @@
 #include "feedscope/report/summary_json.h"
 
+#include "feedscope/history/traffic_figures.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/report/ranks_report.h"
 
 namespace feedscope {
 namespace {
+
+Json to_json(const Traffic& traffic) {
+    const TrafficFigures figures(traffic);
+    const auto if_any = [&](const Json& json) { return traffic.requests > 0 ? json : Json(); };
+    return {{"requests", traffic.requests},
+            {"retries", traffic.retries},
+            {"bytes", traffic.bytes},
+            {"busy_seconds", to_seconds(traffic.busy)},
+            {"bytes_per_s", if_any(figures.bytes_per_s)},
+            {"first_byte_ms", if_any({{"mean", figures.first_byte_ms},
+                                      {"min", to_ms(traffic.quickest)},
+                                      {"max", to_ms(traffic.slowest)}})},
+            {"body_ms", if_any(figures.body_ms)},
+            {"in_flight", if_any({{"mean", figures.in_flight}, {"max", traffic.most_in_flight}})}};
+}
 
 Json to_json(const EpochRecord& epoch) {
     Json waiting = by_name(kStages, epoch.wait_ms);
@@ -22,6 +38,7 @@ Json to_json(const EpochRecord& epoch) {
             {"loss", or_null(epoch.loss)},
             {"served", by_name(kTiers, epoch.served)},
             {"evictions", by_name(kKeepingTiers, epoch.evictions)},
+            {"traffic", epoch.traffic ? to_json(*epoch.traffic) : Json()},
             {"workers", epoch.workers},
             {"prefetch", epoch.prefetch}};
 }
@@ -72,6 +89,7 @@ Json to_json(const Advice& advice) {
             {"speedup", advice.speedup},
             {"picks_per_s", advice.picks_per_s},
             {"wait_share", advice.wait_share},
+            {"price", or_null(advice.price)},
             {"text", advice.change}};
 }
 
@@ -210,6 +228,7 @@ void add_loop(Json& json, const RunInfo& info, const LoopFigures& loop) {
 std::string summary_json(const Summary& summary, const std::filesystem::path& session) {
     const RunInfo& info = summary.info;
     const Decision mode = standing_decision(summary.decisions, "mode");
+    const Decision keep = standing_decision(summary.decisions, "keep");
     Json tiers;
     for (const Tier tier : kKeepingTiers) {
         tiers[std::string(name_of(tier))] = {{"budget_bytes", info.budget_bytes[tier]},
@@ -231,6 +250,8 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
         {"world_size", info.world_size},
         {"mode", or_null(mode.choice)},
         {"mode_reason", or_null(mode.reason)},
+        {"keep", or_null(keep.choice)},
+        {"keep_reason", or_null(keep.reason)},
         {"workers", info.workers},
         {"prefetch", info.prefetch},
         {"setup_seconds", info.setup_seconds},
@@ -240,6 +261,7 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
           {"text", summary.verdict.text},
           {"detail", summary.verdict.detail},
           {"cause_share", summary.verdict.cause_share},
+          {"store", or_null(summary.verdict.store)},
           {"line", summary.verdict.line ? to_json(*summary.verdict.line) : Json()},
           {"advice", list_of(summary.verdict.advice)},
           {"notes", summary.verdict.notes}}},

@@ -5,6 +5,7 @@
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/units.h"
 #include "feedscope/history/run_figures.h"
+#include "feedscope/history/traffic_figures.h"
 #include "feedscope/report/text_listing.h"
 #include "feedscope/report/text_table.h"
 
@@ -44,6 +45,7 @@ std::string advice_lines(const Verdict& verdict, const RunInfo& info) {
     for (const Advice& advice : verdict.advice) {
         text +=
             fmt::format("  {}{:<24} {}\n", info.offers().pipeline ? "--set " : "", advice.set, advice.gain);
+        if (!advice.price.empty()) text += fmt::format("    {}\n", advice.price);
         // It is no argument of a DataLoader.
         if (advice.set.starts_with("loader=")) text += fmt::format("    That is, {}.\n", advice.change);
     }
@@ -114,9 +116,9 @@ std::string loop_tables(const Summary& summary) {
     const LoopFigures& loop = summary.loop;
     std::string text;
     for (const Listing& listing :
-         {hotspots_listing(summary.hotspots), work_listing(loop.work), fields_listing(summary.values),
-          tokens_listing(summary.values), phases_listing(loop.phases), pauses_listing(loop.pauses),
-          memory_listing(loop.memory), curves_listing(loop.curves)}) {
+         {traffic_listing(summary.epochs), hotspots_listing(summary.hotspots), work_listing(loop.work),
+          fields_listing(summary.values), tokens_listing(summary.values), phases_listing(loop.phases),
+          pauses_listing(loop.pauses), memory_listing(loop.memory), curves_listing(loop.curves)}) {
         if (!listing.rows.empty()) text += '\n' + text_table(listing);
     }
     return text;
@@ -151,6 +153,8 @@ std::string summary_text(const Summary& summary) {
     for (const std::string& sentence : problems.unchecked) text += sentence + '\n';
     if (const Decision mode = standing_decision(decisions, "mode"); !mode.choice.empty())
         text += fmt::format("Mode: {}, because {}.\n", mode.choice, mode.reason);
+    if (const Decision keep = standing_decision(decisions, "keep"); !keep.choice.empty())
+        text += fmt::format("Samples are kept {}, because {}.\n", keep.choice, keep.reason);
     if (info.world_size > 1) {
         text += fmt::format("Rank {} of {}. Samples left over in each epoch: {}.\n", info.rank,
                             info.world_size, format_count(static_cast<double>(info.left_over)));

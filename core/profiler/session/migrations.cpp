@@ -41,6 +41,10 @@ std::span<const Migration> session_migrations() {
         Migration{2, "replays"},
         Migration{2, "generator_states"},
         Migration{2, "replacement"},
+        Migration{2, "epoch_traffic"},
+        Migration{2, "step_traffic"},
+        Migration{2, "picture_sizes"},
+        Migration{2, "picture_timings"},
     };
     return kMigrations;
 }

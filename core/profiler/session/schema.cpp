@@ -47,6 +47,15 @@ CREATE TABLE steps (
     read_ms REAL, decode_ms REAL, transform_ms REAL, collate_ms REAL, transfer_ms REAL, held_by TEXT,
     details_lost INTEGER, yardstick_ns INTEGER, sync_ms REAL, forward_ms REAL, backward_ms REAL, optimizer_ms REAL);
 CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB, moves BLOB);
+CREATE TABLE epoch_traffic (
+    epoch INTEGER PRIMARY KEY, requests INTEGER, retries INTEGER, bytes INTEGER, awaiting_ns INTEGER,
+    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER);
+CREATE TABLE step_traffic (
+    step INTEGER PRIMARY KEY, requests INTEGER, retries INTEGER, bytes INTEGER, awaiting_ns INTEGER,
+    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER);
+CREATE TABLE picture_sizes (sample INTEGER PRIMARY KEY, height INTEGER, width INTEGER, file_bytes INTEGER);
+CREATE TABLE picture_timings (
+    sample INTEGER, shrink INTEGER, pixels INTEGER, whole_ns INTEGER, crop_ns INTEGER, row_ns INTEGER);
 CREATE TABLE origins (sample INTEGER PRIMARY KEY, origin TEXT);
 CREATE TABLE occupancy (
     time_s REAL, step INTEGER, vram_bytes INTEGER, ram_bytes INTEGER, disk_bytes INTEGER,

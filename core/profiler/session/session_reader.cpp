@@ -10,6 +10,7 @@
 #include "feedscope/session/loop_tables.h"
 #include "feedscope/session/packing.h"
 #include "feedscope/session/schema.h"
+#include "feedscope/session/source_tables.h"
 #include "feedscope/session/stack_tables.h"
 
 namespace feedscope {
@@ -189,7 +190,28 @@ std::vector<EpochRecord> SessionReader::epochs() const {
     std::int64_t end = 0;
     for (const EpochRecord& epoch : epochs) end = std::max(end, epoch.first_step + epoch.steps);
     if (database_->query<std::int64_t>("SELECT recorded FROM run") != 0) check_it_can_hold(*database_, end);
+    for (const EpochTraffic& row : select<EpochTraffic>(*database_, "")) {
+        const auto found = std::ranges::lower_bound(epochs, row.epoch, {}, &EpochRecord::epoch);
+        if (found != epochs.end() && found->epoch == row.epoch) found->traffic = row.traffic;
+    }
     return epochs;
+}
+
+bool SessionReader::has_traffic() const {
+    return database_->query<bool>("SELECT 1 FROM epoch_traffic LIMIT 1");
+}
+
+std::vector<StepTraffic> SessionReader::traffic(std::int64_t first, std::int64_t end) const {
+    return select<StepTraffic>(*database_, "WHERE step >= ? AND step < ? ORDER BY step", first, end);
+}
+
+PictureRecords SessionReader::pictures() const {
+    constexpr std::int64_t kLongestSide = 1 << 24;
+    return {
+        select<PictureSize>(
+            *database_, "WHERE min(height, width, file_bytes) > 0 AND max(height, width) < ? ORDER BY sample",
+            kLongestSide),
+        select<PictureTiming>(*database_, "WHERE min(shrink, pixels, whole_ns, crop_ns) > 0 ORDER BY rowid")};
 }
 
 PerTask<Cost> SessionReader::costs(std::int64_t first, std::int64_t end) const {

@@ -7,6 +7,7 @@
 
 #include "feedscope/session/replacement.h"
 #include "feedscope/trace/loop_records.h"
+#include "feedscope/trace/picture_records.h"
 #include "feedscope/trace/prediction.h"
 #include "feedscope/trace/records.h"
 
@@ -48,6 +49,12 @@ public:
     std::vector<EpochRecord> epochs() const;
     // Summed over the epochs from `first` up to but not including `end`.
     PerTask<Cost> costs(std::int64_t first, std::int64_t end) const;
+    // Whether the source is remote, as far as any step has shown.
+    bool has_traffic() const;
+    // In order, of the steps from `first` up to but not including `end` that had any.
+    std::vector<StepTraffic> traffic(std::int64_t first, std::int64_t end) const;
+    // Empty unless Feedscope's loader decoded pictures.
+    PictureRecords pictures() const;
     // In order, from step `first`; at most `limit`, or all for a negative one.
     std::vector<StepRecord> steps(std::int64_t first = 0, std::int64_t limit = -1) const;
     std::optional<StepRecord> step(std::int64_t number) const;

@@ -15,6 +15,7 @@
 #include "feedscope/session/publisher.h"
 #include "feedscope/session/schema.h"
 #include "feedscope/session/session_reader.h"
+#include "feedscope/session/source_tables.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -239,6 +240,12 @@ void SessionWriter::write(const Recording& recording) {
     }
     insert(database, recording.epochs);
     insert(database, cost_rows(recording.epochs));
+    for (const EpochRecord& epoch : recording.epochs) {
+        if (epoch.traffic) insert(database, EpochTraffic{epoch.epoch, *epoch.traffic});
+    }
+    insert(database, recording.traffic);
+    insert(database, recording.pictures.sizes);
+    insert(database, recording.pictures.timings);
     database.execute(
         "UPDATE run SET workers = max(workers, ?1), prefetch = max(prefetch, ?2) WHERE workers < ?1 OR "
         "prefetch < ?2",

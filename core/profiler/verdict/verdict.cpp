@@ -10,6 +10,7 @@
 
 #include "feedscope/verdict/hotspots.h"
 #include "feedscope/verdict/loop_figures.h"
+#include "feedscope/verdict/store_limit.h"
 
 namespace feedscope {
 namespace {
@@ -345,6 +346,7 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
     if (judged == nullptr) return verdict;
     if (!info.is_watched()) {
         name_the_built_in_transform(session, info, *judged, verdict);
+        blame_the_store(info, *judged, store_wait(session, info, {epochs.data(), judged + 1}), verdict);
         return verdict;
     }
     if (verdict.cause == "none") doubt_the_model(session, *judged, verdict);

@@ -18,6 +18,7 @@ struct Advice {
     double speedup = 1;
     double picks_per_s = 0;
     double wait_share = 0;
+    std::string price;  // sentences on how it changes the batches; empty if it changes none
 
     bool operator==(const Advice&) const = default;
 };
@@ -30,6 +31,8 @@ struct Verdict {
     std::optional<Frame> line;  // the slow one, if the text names it
     std::string headline;       // the text in one short line
     std::string by_stage;  // the sentence of `detail` that splits the waiting; empty unless a stage is blamed
+    // If the loop waits for a remote store: "latency", "bandwidth", "throttling" or "unknown".
+    std::string store;
 
     // These come from diagnose().
     std::vector<Advice> advice;      // the best first

@@ -7,6 +7,7 @@
 #include "feedscope/analysis/summary.h"
 #include "feedscope/chart/no_steps.h"
 #include "feedscope/history/chunked_scan.h"
+#include "feedscope/history/traffic_figures.h"
 
 namespace feedscope {
 namespace {
@@ -37,7 +38,8 @@ TierView TierFollower::look(const TierRequest& request) {
 
     TierView view{.progress = scan_progress(steps_read_, steps_),
                   .served = served_epochs(epochs_, info_, state_),
-                  .misses = {{"Misses by reason"}, why_no_steps(info_, state_)}};
+                  .misses = {{"Misses by reason"}, why_no_steps(info_, state_)},
+                  .traffic = traffic_listing(epochs_)};
     view.map.why_empty = why_no_map();
     add_policy(view);
     if (clock_.occupancy.empty()) {
@@ -52,6 +54,8 @@ TierView TierFollower::look(const TierRequest& request) {
     view.lanes = occupancy_lanes({info_, state_, epochs_, decisions_, clock_, step, samples});
     view.occupancy.caption =
         fmt::format("measured five times a second · figures at step {}", format_count(step));
+    if (!view.keep.empty())
+        view.occupancy.caption = fmt::format("samples are kept {} · {}", view.keep, view.occupancy.caption);
     if (request.steps) add_choice(view, {std::min(request.steps->first, step), step});
     if (!view.progress.empty()) {
         view.misses.why_empty = view.progress;
@@ -139,6 +143,14 @@ void TierFollower::add_policy(TierView& view) const {
     view.policy = standing_decision(decisions_, "policy").choice;
     view.policy_meaning = info_.budget_bytes.sum() == 0 ? "Every tier is off, so it has nothing to decide."
                                                         : meaning_of_policy(view.policy);
+    if (const Decision keep = standing_decision(decisions_, "keep"); !keep.choice.empty()) {
+        view.keep = keep.choice;
+        view.keep_reason = fmt::format(
+            "{} Chosen because {}.",
+            keep.choice == "encoded" ? "RAM and disk keep the files as stored, and each use decodes its crop."
+                                     : "The tiers keep pixels, so a hit needs no decoding.",
+            keep.reason);
+    }
     const Decision mode = standing_decision(decisions_, "mode");
     view.mode = mode.choice;
     if (!mode.reason.empty()) view.mode_reason = "Chosen because " + mode.reason + ".";

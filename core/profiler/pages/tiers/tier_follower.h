@@ -33,6 +33,7 @@ struct TierView {
     ServedEpochs served;
     std::optional<ChosenStretch> chosen_epochs;
     Listing misses;
+    Listing traffic;  // without rows unless the source is remote
 
     DatasetMap map;
     std::int64_t steps = 0;                  // that the map can show
@@ -41,6 +42,8 @@ struct TierView {
 
     std::string policy;
     std::string policy_meaning;
+    std::string keep;  // empty unless the samples can be kept both ways
+    std::string keep_reason;
     std::string mode;
     std::string mode_reason;
 };

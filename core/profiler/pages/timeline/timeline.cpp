@@ -30,7 +30,8 @@ void check_times(const StepRecord& step) {
     if (!sound) throw SessionError("the times of step " + std::to_string(step.step) + " are damaged");
 }
 
-// Visits the steps from `first` on with their spans, and returns false if there were none before `end`.
+// Visits the steps from `first` on with their spans and traffic, and returns false if there were none before
+// `end`.
 template <class Visit>
 bool look_at_steps(const SessionReader& reader, std::int64_t first, std::int64_t end, Visit visit) {
     const std::vector<StepRecord> steps =
@@ -38,12 +39,18 @@ bool look_at_steps(const SessionReader& reader, std::int64_t first, std::int64_t
     if (steps.empty()) return false;
     std::for_each(steps.begin(), steps.end(), check_times);
     auto next = steps.begin();
+    const std::vector<StepTraffic> traffic = reader.traffic(first, steps.back().step + 1);
+    const auto traffic_of = [&](const StepRecord& step) {
+        const auto found = std::ranges::lower_bound(traffic, step.step, {}, &StepTraffic::step);
+        return found != traffic.end() && found->step == step.step ? &found->traffic : nullptr;
+    };
     reader.for_each_spans(
         first, steps.back().step + 1, [&](std::int64_t number, const std::vector<Span>& spans) {
             for (; next != steps.end() && next->step <= number; ++next)
-                visit(*next, next->step == number ? std::span(spans) : std::span<const Span>());
+                visit(*next, next->step == number ? std::span(spans) : std::span<const Span>(),
+                      traffic_of(*next));
         });
-    for (; next != steps.end(); ++next) visit(*next, std::span<const Span>());
+    for (; next != steps.end(); ++next) visit(*next, std::span<const Span>(), traffic_of(*next));
     return true;
 }
 
@@ -58,13 +65,16 @@ void mark_epoch(Timeline& timeline, const StepRecord& step) {
     timeline.epochs.push_back({Mark::Kind::Epoch, step.start_s, "Epoch " + format_count(step.epoch)});
 }
 
-void add_step(Timeline& timeline, const StepRecord& step, std::span<const Span> spans) {
+void add_step(Timeline& timeline, const StepRecord& step, std::span<const Span> spans,
+              const Traffic* traffic) {
     Tracks& tracks = timeline.tracks;
     if (!timeline.has_steps() || step.step >= timeline.checkpoints.back().step + kStepsPerCheckpoint)
         timeline.checkpoints.push_back({step.step, tracks.end(), step.requested_s});
     if (step.epoch >= timeline.next_epoch) mark_epoch(timeline, step);
     timeline.longest_waits.offer(step);
-    tracks.add(step, spans, roles_of(spans, step, timeline.info));
+    if (traffic != nullptr)
+        timeline.most_in_flight = std::max(timeline.most_in_flight, traffic->most_in_flight);
+    tracks.add(step, spans, roles_of(spans, step, timeline.info), traffic);
     if (const double finest = tracks.end() / grains_kept(timeline.plan); tracks.grain() < finest)
         tracks.coarsen(grain_for(finest));
 }
@@ -80,8 +90,7 @@ void read_violations(const SessionReader& reader, Timeline& timeline) {
     }
 }
 
-Timeline begun(const RunInfo& info) {
-    const LanePlan plan(info);
+Timeline begun(const RunInfo& info, const LanePlan& plan) {
     return {.info = info, .plan = plan, .tracks = Tracks(plan, grain_for(0), {})};
 }
 
@@ -105,9 +114,11 @@ Tracks::Tracks(const LanePlan& plan, double grain, const Checkpoint& start)
       next_step_(start.step),
       start_(start.loop_free_at),
       loop_free_at_(start_),
-      last_ready_(start_) {}
+      last_ready_(start_),
+      last_fed_(start_) {}
 
-void Tracks::add(const StepRecord& step, std::span<const Span> spans, std::span<const SpanRole> roles) {
+void Tracks::add(const StepRecord& step, std::span<const Span> spans, std::span<const SpanRole> roles,
+                 const Traffic* traffic) {
     const StepTimes times(step, loop_free_at_);
     const auto place = [&](int lane, const Piece& piece) { fold_into(lanes_[lane], piece, grain_); };
     place(plan_.request_of(step.step),
@@ -119,6 +130,14 @@ void Tracks::add(const StepRecord& step, std::span<const Span> spans, std::span<
             piece.work[stage] = static_cast<float>(to_seconds(spans[i].work[stage]));
         piece.role = roles[i];
         place(plan_.lane_of(spans[i].worker), piece);
+    }
+    if (const double from = std::exchange(last_fed_, times.fed); traffic != nullptr && plan_.has_store) {
+        Piece piece = Piece::of(step.step, {from, times.fed});
+        piece.fetches = {static_cast<float>(traffic->requests), static_cast<float>(traffic->retries),
+                         static_cast<float>(traffic->bytes),
+                         static_cast<float>(to_seconds(traffic->awaiting)),
+                         static_cast<std::int32_t>(traffic->most_in_flight)};
+        place(plan_.store(), piece);
     }
     // Batches are delivered in order, so one counts as queued only once all before it are ready.
     advance_queue(std::max(times.ready, last_ready_));
@@ -173,15 +192,15 @@ const PauseRecord* Timeline::pause_at(double time) const {
 Timeline read_on(const std::filesystem::path& session, const Timeline* before) {
     const SessionReader reader(session);
     const RunInfo info = reader.info();
-    const bool goes_on =
-        before && before->info.started_at == info.started_at && before->plan == LanePlan(info);
-    Timeline timeline = goes_on ? *before : begun(info);
+    const LanePlan plan(info, reader.has_traffic());
+    const bool goes_on = before && before->info.started_at == info.started_at && before->plan == plan;
+    Timeline timeline = goes_on ? *before : begun(info, plan);
     timeline.info = info;
     timeline.state = reader.state();
     timeline.stored_steps = reader.step_count();
 
-    const auto add = [&](const StepRecord& step, std::span<const Span> spans) {
-        add_step(timeline, step, spans);
+    const auto add = [&](const StepRecord& step, std::span<const Span> spans, const Traffic* traffic) {
+        add_step(timeline, step, spans, traffic);
     };
     const Nanoseconds deadline = now() + kMoment;
     while (look_at_steps(reader, timeline.tracks.next_step(), timeline.stored_steps, add) &&
@@ -211,8 +230,8 @@ Tracks read_detail(const std::filesystem::path& session, const Timeline& timelin
                          before->complete().from <= first->loop_free_at &&
                          before->complete().from >= first->loop_free_at - 4 * window.length();
     Tracks tracks = goes_on ? *before : Tracks(timeline.plan, grain / kSpareDetail, *first);
-    const auto add = [&](const StepRecord& step, std::span<const Span> spans) {
-        tracks.add(step, spans, roles_of(spans, step, timeline.info));
+    const auto add = [&](const StepRecord& step, std::span<const Span> spans, const Traffic* traffic) {
+        tracks.add(step, spans, roles_of(spans, step, timeline.info), traffic);
     };
     while (!stop.stop_requested() && look_at_steps(SessionReader(session), tracks.next_step(), end, add)) {
     }

@@ -32,8 +32,9 @@ public:
     // Where no other step can have anything: workers go on to later batches once the last one is ready.
     TimeRange complete() const { return {start_, ended_ ? loop_free_at_ : last_ready_}; }
 
-    // `roles` has one for each span.
-    void add(const StepRecord& step, std::span<const Span> spans, std::span<const SpanRole> roles);
+    // `roles` has one for each span. `traffic` may be null.
+    void add(const StepRecord& step, std::span<const Span> spans, std::span<const SpanRole> roles,
+             const Traffic* traffic = nullptr);
     // No step follows.
     void finish();
     void coarsen(double grain);
@@ -52,6 +53,7 @@ private:
     double start_ = 0;
     double loop_free_at_ = 0;
     double last_ready_ = 0;
+    double last_fed_ = 0;
     std::deque<Queued> queue_;
     bool ended_ = false;
 };
@@ -82,6 +84,7 @@ struct Timeline {
     std::int64_t next_epoch = 0;
     Lane violations;
     std::int64_t violations_read = 0;
+    std::int64_t most_in_flight = 0;  // of requests to a remote store
     std::vector<PauseRecord> pauses;
 
     bool has_steps() const { return !checkpoints.empty(); }

@@ -17,9 +17,15 @@ void absorb(Piece& fold, const Piece& piece) {
     fold.busy += piece.busy;
     fold.waited += piece.waited;
     fold.work += piece.work;
+    fold.fetches += piece.fetches;
 }
 
 }  // namespace
+
+Fetches& Fetches::operator+=(const Fetches& more) {
+    return *this = {requests + more.requests, retries + more.retries, bytes + more.bytes,
+                    awaiting + more.awaiting, std::max(most_in_flight, more.most_in_flight)};
+}
 
 Piece Piece::of(std::int64_t step, const TimeRange& time, double waited) {
     const Longest whole{step, static_cast<float>(time.length()), static_cast<float>(waited)};
@@ -35,6 +41,8 @@ Piece Piece::cut_to(const TimeRange& range) const {
     part.busy *= share;
     part.waited *= share;
     for (float& seconds : part.work.values) seconds *= share;
+    part.fetches = {fetches.requests * share, fetches.retries * share, fetches.bytes * share,
+                    fetches.awaiting * share, fetches.most_in_flight};
     return part;
 }
 
@@ -77,12 +85,13 @@ double busy_share(const Lane& lane, const TimeRange& range) {
     return range.length() > 0 ? std::min(busy / range.length(), 1.0) : 0;
 }
 
-LanePlan::LanePlan(const RunInfo& info)
+LanePlan::LanePlan(const RunInfo& info, bool is_remote)
     : request_rows(static_cast<int>(std::clamp<std::int64_t>(info.prefetch, 1, kMostRequestRows))),
       workers(static_cast<int>(std::clamp<std::int64_t>(info.workers, 1, kMostWorkers))),
       has_copy_stream(info.is_watched() ? info.watched.pin_memory : info.device != "cpu"),
       is_watched(info.is_watched()),
-      loads_in_loop(info.loads_inline()) {}
+      loads_in_loop(info.loads_inline()),
+      has_store(is_remote) {}
 
 int LanePlan::lane_of(std::int32_t worker) const {
     return worker == Span::kCopyStream ? copy_stream() : request_rows + std::clamp(worker, 0, workers - 1);
@@ -91,6 +100,7 @@ int LanePlan::lane_of(std::int32_t worker) const {
 LanePlan::Kind LanePlan::kind_of(int lane) const {
     if (lane < request_rows) return Kind::Requests;
     if (lane < copy_stream()) return Kind::Worker;
+    if (lane == store()) return Kind::Store;
     return lane == copy_stream() ? Kind::CopyStream : lane == loop() ? Kind::Loop : Kind::Queue;
 }
 

@@ -33,7 +33,19 @@ struct SpanRole {
     std::optional<std::int32_t> misses;
 };
 
-// A span, a request, a step of the loop or a level of the queue; or several neighbours, folded into one.
+// The requests to a remote store that ended within a piece. Cutting a piece leaves fractions.
+struct Fetches {
+    float requests = 0;
+    float retries = 0;
+    float bytes = 0;
+    float awaiting = 0;  // their first bytes, in seconds together
+    std::int32_t most_in_flight = 0;
+
+    Fetches& operator+=(const Fetches& more);
+};
+
+// A span, a request, a step of the loop, a level of the queue or a step's traffic; or several neighbours,
+// folded into one.
 struct Piece {
     struct Longest {
         std::int64_t step = 0;
@@ -49,6 +61,7 @@ struct Piece {
     float waited = 0;  // by the loop for its batch; in the other lanes, by ready batches for the loop
     PerStage<float> work;
     SpanRole role;
+    Fetches fetches;
 
     static Piece of(std::int64_t step, const TimeRange& time, double waited = 0);
 
@@ -72,19 +85,20 @@ std::span<const Piece> overlapping(const Lane& lane, const TimeRange& range);
 // The share of `range` that the pieces fill.
 double busy_share(const Lane& lane, const TimeRange& range);
 
-// Numbers the lanes of a run from top to bottom.
+// Numbers the lanes of a run from top to bottom, but for the store's, which is drawn first.
 struct LanePlan {
-    enum class Kind { Requests, Worker, CopyStream, Loop, Queue };
+    enum class Kind { Requests, Worker, CopyStream, Loop, Queue, Store };
 
     LanePlan() = default;
-    explicit LanePlan(const RunInfo& info);
+    explicit LanePlan(const RunInfo& info, bool is_remote = false);
 
     int request_of(std::int64_t step) const { return static_cast<int>(step % request_rows); }
     int lane_of(std::int32_t worker) const;
     int copy_stream() const { return request_rows + workers; }
     int loop() const { return copy_stream() + 1; }
     int queue() const { return copy_stream() + 2; }
-    int count() const { return copy_stream() + 3; }
+    int store() const { return copy_stream() + 3; }
+    int count() const { return store() + (has_store ? 1 : 0); }
     Kind kind_of(int lane) const;
     bool operator==(const LanePlan&) const = default;
 
@@ -93,6 +107,7 @@ struct LanePlan {
     bool has_copy_stream = false;  // for a watched loader, the thread that pins batches
     bool is_watched = false;
     bool loads_in_loop = false;  // a DataLoader without workers
+    bool has_store = false;      // the source is remote
 };
 
 }  // namespace feedscope

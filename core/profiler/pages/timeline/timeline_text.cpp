@@ -10,6 +10,7 @@
 #include "feedscope/base/units.h"
 #include "feedscope/chart/clipped_bars.h"
 #include "feedscope/chart/no_steps.h"
+#include "feedscope/history/traffic_figures.h"
 
 namespace feedscope {
 namespace {
@@ -90,6 +91,24 @@ std::string describe_queue(const Piece& piece) {
                        format_count(piece.longest.step));
 }
 
+std::string describe_fetches(const Fetches& fetches, std::string_view separator) {
+    std::vector<std::string> parts{fmt::format("{} for {}",
+                                               format_counted(std::llround(fetches.requests), "request"),
+                                               format_bytes(std::llround(fetches.bytes)))};
+    if (fetches.requests > 0)
+        parts.push_back(fmt::format("first byte after {} on average",
+                                    format_duration(fetches.awaiting / fetches.requests)));
+    parts.push_back(fmt::format("up to {} in flight", fetches.most_in_flight));
+    parts.push_back(format_retries(std::llround(fetches.retries)));
+    return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string describe_traffic(const Piece& piece) {
+    return fmt::format("Ended on the way to {}{}\n{}", steps_of(piece),
+                       piece.steps.first == 0 ? ", with the set-up's" : "",
+                       describe_fetches(piece.fetches, "\n"));
+}
+
 // Those too short to see are left out, which bounds their number.
 void mark_pauses(Chart& chart, std::span<const PauseRecord> pauses) {
     for (const PauseRecord& pause : pauses) {
@@ -131,8 +150,8 @@ std::string lane_title(const LanePlan& plan, int lane) {
     if (kind == Kind::Worker && plan.loads_in_loop) return "Main process";
     if (kind == Kind::CopyStream && plan.is_watched) return "Pinning";
     if (kind == Kind::Worker) return fmt::format("Worker {}", lane - plan.request_rows);
-    return EnumArray<Kind, const char*, 5>{
-        {"Requests", "", "Copy stream", "Training loop", "Ready queue"}}[kind];
+    return EnumArray<Kind, const char*, 6>{
+        {"Requests", "", "Copy stream", "Training loop", "Ready queue", "Remote store"}}[kind];
 }
 
 std::string lane_caption(const Timeline& timeline, int lane, const Lane& pieces, const TimeRange& window) {
@@ -142,6 +161,7 @@ std::string lane_caption(const Timeline& timeline, int lane, const Lane& pieces,
     if (kind == Kind::Requests) return fmt::format("up to {} in flight", info.prefetch);
     if (kind == Kind::CopyStream) return info.is_watched() ? "pin_memory" : info.device;
     if (kind == Kind::Queue) return fmt::format("0 to {} batches", info.prefetch);
+    if (kind == Kind::Store) return fmt::format("0 to {} in flight", timeline.most_in_flight);
     if (kind == Kind::Worker) {
         const TimeRange known{std::max(window.from, 0.0), std::min(window.to, timeline.tracks.complete().to)};
         return known.length() > 0 ? fmt::format("{:.0f}% busy", 100 * busy_share(pieces, known)) : "";
@@ -156,6 +176,13 @@ std::string lane_caption(const Timeline& timeline, int lane, const Lane& pieces,
                       : std::clamp(piece.time.from + piece.waited - seen.time.from, 0.0, seen.time.length());
     }
     return busy > 0 ? fmt::format("{:.0f}% waiting", 100 * waited / busy) : "";
+}
+
+std::string traffic_in_view(const Lane& pieces, const TimeRange& window) {
+    Fetches sum;
+    for (const Piece& piece : overlapping(pieces, window)) sum += piece.cut_to(window).fetches;
+    return sum.most_in_flight == 0 && sum.retries == 0 ? "No requests in view"
+                                                       : "In view: " + describe_fetches(sum, " · ");
 }
 
 std::vector<std::string> labels_of(Kind lane, const Piece& piece, bool selected) {
@@ -190,6 +217,7 @@ std::string hover_of(const LanePlan& plan, int lane, const Piece& piece) {
     if (kind == Kind::Requests) return describe_request(piece);
     if (kind == Kind::Loop) return describe_step(piece);
     if (kind == Kind::Queue) return describe_queue(piece);
+    if (kind == Kind::Store) return describe_traffic(piece);
     if (!piece.is_fold()) return describe_span(piece, plan.is_watched);
     return fmt::format("{} of {}\nThe longest took {}, for step {}\n{}", format_counted(piece.count, "span"),
                        steps_of(piece), format_duration(piece.longest.seconds),

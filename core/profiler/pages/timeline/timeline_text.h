@@ -15,6 +15,8 @@ std::string title_of(const SpanRole& role);  // "Part 3 of 4"
 std::string lane_title(const LanePlan& plan, int lane);
 // `pieces` are the lane's within `window`.
 std::string lane_caption(const Timeline& timeline, int lane, const Lane& pieces, const TimeRange& window);
+// The figures of the store's lane within `window`, with " · " between them.
+std::string traffic_in_view(const Lane& pieces, const TimeRange& window);
 
 // What to write on a piece that is no fold, from the longest to the shortest: the first that fits.
 std::vector<std::string> labels_of(LanePlan::Kind lane, const Piece& piece, bool selected);

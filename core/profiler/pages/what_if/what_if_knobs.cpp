@@ -9,16 +9,20 @@
 #include <utility>
 
 #include "feedscope/base/text.h"
+#include "feedscope/pipeline/schema.h"
 #include "feedscope/pipeline/setting_error.h"
+#include "feedscope/predict/resolution.h"
 
 namespace feedscope {
 namespace {
 
 constexpr std::string_view kStepTime = "workload.step_ms";
 constexpr std::string_view kFixedWorkload = "workload.kind=fixed";
-constexpr auto kSettings =
-    std::to_array<std::string_view>({"tiers.vram", "tiers.ram", "tiers.disk", "tiers.policy",
-                                     "loader.workers", "loader.prefetch", "loader.augment", kStepTime});
+constexpr std::string_view kKeepSetting = "tiers.keep";
+constexpr std::string_view kShortSide = "source.short_side";
+constexpr auto kSettings = std::to_array<std::string_view>(
+    {"tiers.vram", "tiers.ram", "tiers.disk", "tiers.policy", kKeepSetting, kShortSide, "loader.workers",
+     "loader.prefetch", "loader.augment", kStepTime});
 
 struct Stop {
     double at = 0;
@@ -50,13 +54,25 @@ void lay_out(KnobState& knob, std::vector<Stop> stops, double own, double chosen
     for (Stop& stop : stops) knob.stops.push_back(std::move(stop.value));
 }
 
+std::int64_t data_bytes_after(const Predictor& predictor, Overrides changes) {
+    std::erase_if(changes, [](const std::string& each) {
+        return setting_of(each) != kKeepSetting && setting_of(each) != kShortSide;
+    });
+    try {
+        return predictor.data_bytes(changes);
+    } catch (const ConfigError&) {
+        return predictor.data_bytes();  // the forecast says why
+    }
+}
+
 // Up to what holds all of the data, or else all that there is.
-void lay_out_budget(KnobState& knob, const Predictor& predictor, const Overrides& changes, Tier tier) {
+void lay_out_budget(KnobState& knob, const Predictor& predictor, const Overrides& changes, Tier tier,
+                    std::int64_t data_bytes) {
     const RunInfo& info = predictor.info();
     const std::int64_t available = info.available_bytes[tier];
-    const std::int64_t step = budget_step(std::min(predictor.data_bytes(), available));
+    const std::int64_t step = budget_step(std::min(data_bytes, available));
     std::vector<Stop> stops;
-    for (std::int64_t at = 0; at <= available && at < predictor.data_bytes() + step; at += step)
+    for (std::int64_t at = 0; at <= available && at < data_bytes + step; at += step)
         stops.push_back({static_cast<double>(at), Budget::bytes(at).to_string()});
     const std::int64_t chosen = budget_after(predictor, changes, tier);
     lay_out(knob, stops, static_cast<double>(info.budget_bytes[tier]), static_cast<double>(chosen));
@@ -64,6 +80,25 @@ void lay_out_budget(KnobState& knob, const Predictor& predictor, const Overrides
     if (tier != Tier::Vram || info.device != "cpu") return;
     knob.is_usable = false;
     knob.aside = "no CUDA device";
+}
+
+void fix_if_unmeasured(KnobState& knob, const Predictor& predictor, const std::string& why) {
+    knob.is_shown = predictor.info().sizes_vary && predictor.info().source_kind != "dataset";
+    knob.is_usable = why.empty();
+    if (!knob.is_usable) knob.aside = why;
+}
+
+// No shrinking comes last, as the largest side.
+void lay_out_side(KnobState& knob, const Predictor& predictor, std::int64_t chosen) {
+    const std::int64_t longest = predictor.longest_short_side();
+    const auto at = [&](std::int64_t side) {
+        return static_cast<double>(side > 0 ? std::min(side, longest) : longest);
+    };
+    std::vector<Stop> stops;
+    for (const std::int64_t side : round_sides(longest)) stops.push_back({at(side), std::to_string(side)});
+    stops.push_back({at(0), "0"});
+    lay_out(knob, stops, at(predictor.pipeline().source.short_side), at(chosen));
+    fix_if_unmeasured(knob, predictor, predictor.why_side_is_fixed());
 }
 
 // Every count at first, and then four for each doubling.
@@ -136,13 +171,21 @@ std::vector<KnobState> knobs_of(const Predictor& predictor, const Overrides& cha
     const Pipeline& own = predictor.pipeline();
     const Pipeline chosen = settings_after(predictor, changes);
     const std::vector<FormField> own_fields = knob_fields(own);
+    const std::int64_t data_bytes = data_bytes_after(predictor, changes);
     std::vector<KnobState> knobs;
     for (const FormField& field : knob_fields(chosen)) {
         KnobState knob{.field = field, .is_changed = without_change(changes, field.setting) != changes};
         if (knob.is_changed) knob.aside = "was " + own_fields[knobs.size()].text;
         for (const Tier tier : kKeepingTiers) {
-            if (field.setting == budget_setting(tier)) lay_out_budget(knob, predictor, changes, tier);
+            if (field.setting == budget_setting(tier))
+                lay_out_budget(knob, predictor, changes, tier, data_bytes);
         }
+        if (field.setting == kKeepSetting) {
+            if (!knob.is_changed && own.tiers.keep == Keep::Auto)
+                knob.aside = fmt::format("was {}", name_of(predictor.unchanged().keep));
+            fix_if_unmeasured(knob, predictor, predictor.why_keep_is_fixed());
+        }
+        if (field.setting == kShortSide) lay_out_side(knob, predictor, chosen.source.short_side);
         if (field.setting == "loader.workers")
             lay_out_auto_count(knob, own.loader.workers, chosen.loader.workers, predictor.workers());
         if (field.setting == "loader.prefetch")

@@ -14,7 +14,8 @@ struct KnobState {
     int own_stop = 0;
     bool is_changed = false;
     bool is_usable = true;
-    std::string aside;  // "was 16 MiB", what "auto" or a percentage came to, or why it is not usable
+    bool is_shown = true;  // not those for pictures, where the data has none
+    std::string aside;     // "was 16 MiB", what "auto" or a percentage came to, or why it is not usable
 };
 
 // Always the same settings, in the same order.

@@ -7,6 +7,8 @@
 
 #include "feedscope/analysis/diagnosis.h"
 #include "feedscope/pages/what_if/what_if_knobs.h"
+#include "feedscope/pipeline/schema.h"
+#include "feedscope/verdict/store_limit.h"
 
 namespace feedscope {
 namespace {
@@ -24,14 +26,20 @@ struct Side {
     std::string limit;
     std::int64_t workers = 0;
     std::int64_t prefetch = 0;
+    std::string data;  // as the tiers keep it
 };
 
+std::string kept_data(const Prediction& prediction) {
+    return fmt::format("{} {}", format_bytes(prediction.data_bytes), name_of(prediction.keep));
+}
+
 Side predicted_side(const Prediction& prediction) {
-    return {prediction.pace, prediction.picks_per_epoch, prediction.limit, prediction.workers,
-            prediction.prefetch};
+    return {prediction.pace,    prediction.picks_per_epoch, prediction.limit,
+            prediction.workers, prediction.prefetch,        kept_data(prediction)};
 }
 
 std::string measured_limit(const Verdict& verdict) {
+    if (!verdict.store.empty()) return std::string(title_of(store_limit(verdict)));
     for (const Stage stage : kStages) {
         if (verdict.cause == name_of(stage)) return std::string(activity_of(stage));
     }
@@ -40,8 +48,9 @@ std::string measured_limit(const Verdict& verdict) {
 
 Side own_side(const Predictor& predictor, const Verdict& verdict) {
     if (!predictor.measured()) return predicted_side(predictor.unchanged());
-    return {*predictor.measured(), predictor.unchanged().picks_per_epoch, measured_limit(verdict),
-            predictor.workers(), predictor.info().prefetch};
+    return {*predictor.measured(),     predictor.unchanged().picks_per_epoch,
+            measured_limit(verdict),   predictor.workers(),
+            predictor.info().prefetch, kept_data(predictor.unchanged())};
 }
 
 std::string epoch_time(const Side& side) {
@@ -78,6 +87,8 @@ Listing results_of(const Predictor& predictor, const std::vector<Side>& sides) {
     add({"Limited by"}, [](const Side& side) { return side.limit; });
     add({"Workers, depth"},
         [](const Side& side) { return fmt::format("{}, {}", side.workers, side.prefetch); });
+    if (predictor.why_keep_is_fixed().empty())
+        add({"All the data"}, [](const Side& side) { return side.data; });
     add({"Served by"}, shares_bar);
     for (const Tier tier : kTiers) {
         if (tier == Tier::Vram && predictor.info().device == "cpu") continue;
@@ -124,6 +135,7 @@ std::vector<Mark> budget_marks(const RunInfo& info, Tier tier, double top) {
 Forecast forecast_of(const Predictor& predictor, const Verdict& verdict, const Prediction& prediction) {
     std::vector<std::string> assumptions = prediction.assumptions;
     if (!predictor.measured()) assumptions.emplace(assumptions.begin(), kOnlyCold);
+    if (!prediction.resolution.empty()) assumptions.insert(assumptions.begin(), prediction.resolution);
     // Every prediction is anchored to the measured figures, so without a change it is those.
     const Side own = own_side(predictor, verdict);
     Forecast forecast{.headline = "Change a setting to see what it would gain.",
@@ -160,6 +172,7 @@ std::string remarks_of(const Overview& overview) {
         remarks.push_back(fmt::format("Also: {}{}.", advice[i].change,
                                       advice[i].gain.empty() ? "" : " (predicted: " + advice[i].gain + ")"));
     }
+    if (!advice.empty()) remarks.insert(remarks.begin(), advice.front().price);
     remarks.insert(remarks.end(), verdict.notes.begin(), verdict.notes.end());
     if (overview.trial) remarks.push_back(overview.trial->to_string());
     std::erase(remarks, "");
@@ -173,7 +186,9 @@ Listing advice_listing(const Verdict& verdict, const Overrides& changes) {
     for (const Advice& advice : verdict.advice) {
         const bool is_set = std::ranges::count(changes, advice.set) > 0;
         listing.rows.push_back(
-            {.cells = {{.text = advice.change, .note = advice.gain}, {is_set ? "Undo" : "Set", Ink::Accent}},
+            {.cells = {{.text = advice.change,
+                        .note = advice.gain + (advice.price.empty() ? "" : " · changes the pixels")},
+                       {is_set ? "Undo" : "Set", Ink::Accent}},
              .strong = is_set});
     }
     return listing;
@@ -186,8 +201,8 @@ Overrides changes_to_hit_rates(Overrides changes, Tier tier) {
 }
 
 HitRateChart hit_rate_chart(const Predictor& predictor, Tier tier, const std::vector<HitRatePoint>& points) {
-    const std::int64_t step = budget_step(predictor.data_bytes());
-    const std::int64_t top = std::max(round_up(predictor.data_bytes(), step), step);
+    const std::int64_t step = budget_step(points.back().budget_bytes);
+    const std::int64_t top = std::max(round_up(points.back().budget_bytes, step), step);
     HitRateChart made{{.heading = {std::string(kHitRateTitle)},
                        .x = budget_axis(top),
                        .y = {0, 100, {{0, "0"}, {50, "50%"}, {100, "100%"}}}}};

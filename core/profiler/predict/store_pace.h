@@ -1,0 +1,25 @@
+#pragma once
+#include <optional>
+
+#include "feedscope/session/session_reader.h"
+#include "feedscope/verdict/store_limit.h"
+
+namespace feedscope {
+
+// How quickly a remote store gives samples. Times are in nanoseconds.
+struct StorePace {
+    double requests_per_sample = 1;
+    double request_time = 0;              // while nothing else is in its way
+    double byte_time = 0;                 // for all requests together; 0 if no such limit showed
+    double cpu = 0;                       // for each sample
+    StoreLimit limit = StoreLimit::None;  // what the run itself met
+
+    // What a sample of this size adds to a long queue of them.
+    double turn_of(double bytes) const;
+};
+
+// Empty unless samples were fetched one by one. `stored_bytes` is their mean size.
+std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
+                                       std::span<const EpochRecord> epochs, double stored_bytes);
+
+}  // namespace feedscope
