@@ -13,6 +13,7 @@
 #include "feedscope/remote/server.h"
 #include "feedscope/report/json_text.h"
 #include "feedscope/run/built_in_models.h"
+#include "feedscope/store/give_up.h"
 #include "terminal.h"
 
 namespace feedscope::cli {
@@ -243,6 +244,7 @@ ExitStatus report_failure(const std::exception& error, const Words& words) {
     print_error(explain(error));
     if (std::find(words.begin(), words.end(), "--json") != words.end())
         print(json_text({{"error", explain(error)}}));
+    if (dynamic_cast<const GaveUp*>(&error) != nullptr) return ExitStatus::Interrupted;
     // A guard that stops a dump has found something.
     return dynamic_cast<const GuardError*>(&error) != nullptr ? ExitStatus::Finding : ExitStatus::Failure;
 }

@@ -5,6 +5,7 @@
 
 #include "feedscope/base/program.h"
 #include "feedscope/base/text.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope::cli {
 namespace {
@@ -25,6 +26,7 @@ void tell(std::string_view text) {
 const RunControl& stop_on_signals() {
     static RunControl control;
     on_stop_signal([](int /*signal*/) { control.stop(); });
+    static const GiveUp give_up([] { return control.stopped(); });
     return control;
 }
 

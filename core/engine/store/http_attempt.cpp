@@ -14,14 +14,22 @@
 namespace feedscope {
 namespace {
 
-// Null for libcurl's own, which are Debian's wherever this build runs.
+// A libcurl that came in a wheel knows only Debian's place, wherever it runs.
+const char* systems_certificates() {
+    for (const char* file : {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt",
+                             "/etc/ssl/ca-bundle.pem"}) {
+        if (::access(file, R_OK) == 0) return file;
+    }
+    return nullptr;
+}
+
+// Null for libcurl's own.
 const char* certificates_file(bool is_s3) {
     for (const char* name : {is_s3 ? "AWS_CA_BUNDLE" : "SSL_CERT_FILE", "SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
         if (const char* file = std::getenv(name); file != nullptr && *file != '\0') return file;
     }
-    static const char* const red_hats = "/etc/pki/tls/certs/ca-bundle.crt";
-    static const bool is_red_hat = ::access(red_hats, R_OK) == 0;
-    return is_red_hat ? red_hats : nullptr;
+    static const char* const systems = systems_certificates();
+    return systems;
 }
 
 int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose*/) {
@@ -83,6 +91,7 @@ HttpAttempt::~HttpAttempt() {
 
 void HttpAttempt::prepare(const HttpRequest& request, std::chrono::seconds silence) {
     range_ = request.range;
+    known_size_ = request.known_size;
     is_head_ = request.is_head;
     body_.clear();
     curl_easy_reset(handle_);
@@ -100,7 +109,11 @@ void HttpAttempt::prepare(const HttpRequest& request, std::chrono::seconds silen
     set(CURLOPT_CONNECTTIMEOUT, long{silence.count()});
     set(CURLOPT_LOW_SPEED_TIME, long{silence.count()});
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    if (const char* file = certificates_file(request.account != nullptr)) set(CURLOPT_CAINFO, file);
+    if (const char* file = certificates_file(request.account != nullptr)) {
+        set(CURLOPT_CAINFO, file);
+        // With a folder too, libcurl parses the file anew for each connection, at 40 ms a time.
+        set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
     if (range_)
         set(CURLOPT_RANGE, fmt::format("{}-{}", range_->offset, range_->offset + range_->bytes - 1).c_str());
     if (!request.account) {
@@ -165,7 +178,9 @@ HttpAttempt::Outcome HttpAttempt::finish(int result) {
     outcome.bytes = std::ssize(reply.body);
     outcome.awaiting = 1000 * number(CURLINFO_STARTTRANSFER_TIME_T);
     outcome.receiving = 1000 * number(CURLINFO_TOTAL_TIME_T) - outcome.awaiting;
-    const auto code = static_cast<CURLcode>(result);
+    const bool is_short = !range_ && reply.status == 200 && outcome.bytes < known_size_ &&
+                          number(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) < 0;
+    const CURLcode code = result == CURLE_OK && is_short ? CURLE_PARTIAL_FILE : static_cast<CURLcode>(result);
     if (code != CURLE_OK && !(range_ && reply.status == 200)) {
         outcome.fault = fault_of(code);
         outcome.may_pass = may_pass(code);

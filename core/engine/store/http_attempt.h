@@ -41,6 +41,7 @@ private:
     void* handle_;
     std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_;
     std::optional<ByteRange> range_;
+    std::int64_t known_size_ = -1;
     bool is_head_ = false;
     std::vector<std::byte> body_;
 };

@@ -59,8 +59,8 @@ HttpRequest RemoteStore::request_for(const std::string& url) {
 
 std::shared_ptr<const Transfer> RemoteStore::start_get(const std::string& url, ByteRange range, Use use) {
     HttpRequest request = request_for(url);
-    if (const std::optional<Facts> facts = known_facts(url); facts && range == ByteRange{0, facts->size})
-        range.bytes = ByteRange::kWhole;
+    request.known_size = known_facts(url).value_or(Facts()).size;
+    if (range == ByteRange{0, request.known_size}) range.bytes = ByteRange::kWhole;
     if (range.bytes != ByteRange::kWhole) request.range = range;
     request.is_urgent = use == Use::Look;
     if (range.bytes == 0) {

@@ -23,7 +23,8 @@ struct HttpRequest {
     std::shared_ptr<const S3Account> account;  // null for plain HTTP
     bool is_head = false;
     std::optional<ByteRange> range;
-    bool is_urgent = false;  // a thread is about to wait for it
+    std::int64_t known_size = -1;  // tells a whole answer where the server announces no length
+    bool is_urgent = false;        // a thread is about to wait for it
 };
 
 // Whatever its status, unless that says to try again.

@@ -15,6 +15,7 @@
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/own_files.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/source/stored_samples.h"
 #include "feedscope/store/opening.h"
 
 namespace feedscope {
@@ -34,7 +35,13 @@ bool looks_like_photos(const SampleReader& reader) {
     // A look into every shard would fetch them all.
     const std::vector<std::int64_t> shards = reader.shards_to_come();
     const std::int64_t size = shards.empty() ? reader.size() : shards.front();
-    for (std::int64_t sample = 0; sample < size; sample += divide_up(size, kPicturesLookedAt)) {
+    std::vector<std::int64_t> samples;
+    for (std::int64_t sample = 0; sample < size; sample += divide_up(size, kPicturesLookedAt))
+        samples.push_back(sample);
+    for (const std::int64_t sample : samples) {
+        // For photos the first is enough.
+        if (samples.size() > 1 && sample == samples[1] && reader.stored() != nullptr)
+            reader.stored()->expect(samples);
         try {
             const Extent extent = reader.extent(sample);
             if (first == Extent()) first = extent;

@@ -47,7 +47,7 @@ ShardSizes listed_shard_sizes(std::span<const std::string> shards) {
     for (const char* name : {"sizes.json", "_info.json", "shardindex.json"}) {
         if (const std::string list = folder / name; !is_in_bucket(list) || is_file(list))
             lists.emplace_back(
-                list, opening.store()->start_get(list, {0, ByteRange::kWhole}, RemoteStore::Use::Run));
+                list, opening.store()->start_get(list, {0, ByteRange::kWhole}, RemoteStore::Use::Look));
     }
     for (const auto& [list, transfer] : lists) {
         if (transfer->await().status != 200) continue;

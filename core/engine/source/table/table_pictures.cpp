@@ -70,7 +70,7 @@ void mark_other_splits(const Table& table, Split own, PictureColumn& pictures) {
     }
 }
 
-// Its other cells are paths, as ever.
+// Empty unless some of its cells are URLs. The others are paths.
 std::optional<PictureColumn> pictures_on_servers(const Reading& reading, const Table& table,
                                                  std::size_t column) {
     const TableColumn& cells = table.columns[column];
@@ -106,7 +106,8 @@ public:
                 found.paths[row] = resolve_path(path, base_);
         }
         // Within a folder that was given, a row may be another split's.
-        if (cells.holds == Holds::Pictures && given_.empty() && some_exist(found.paths)) return found;
+        if (cells.holds == Holds::Pictures && given_.empty() && some_exist(found.paths))
+            return pictures_on_servers(reading_, table_, column).value_or(found);
 
         const Paths indexed = look_up(cells, found);
         // Small numbers are the names of many pictures.
