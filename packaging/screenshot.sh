@@ -2,7 +2,7 @@
 # Photographs the window during real runs of the examples, for the README and the tour.
 #
 # usage: packaging/screenshot.sh [BUILD_FOLDER [PICTURES_FOLDER]]
-# Needs Debian's xvfb, xauth, xdotool, openbox, imagemagick, fonts-inter and python3.
+# Needs Debian's xvfb, xauth, xdotool, openbox, imagemagick, fonts-inter and python3, and the .venv of bootstrap.sh.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -58,41 +58,71 @@ finish() {
     wait "$window" || true
 }
 
+# usage: await NAME CONDITION
 # Asks SQLite directly: starting `feedscope summary` again and again would show in the steps' times.
-await_step() {
+await() {
     python3 - "$@" <<'END'
 import contextlib, pathlib, sqlite3, sys, time
 
-name, step = sys.argv[1], int(sys.argv[2])
-for _ in range(600):
+name, condition = sys.argv[1:]
+for _ in range(300):
     time.sleep(1)
     for session in pathlib.Path.home().glob(f".local/share/feedscope/sessions/{name}*.feedscope"):
         with contextlib.suppress(sqlite3.OperationalError):
             with contextlib.closing(sqlite3.connect(f"{session.as_uri()}?mode=ro", uri=True)) as database:
-                if database.execute("SELECT count(*) FROM steps").fetchone()[0] >= step:
+                if database.execute(f"SELECT {condition} FROM state").fetchone()[0]:
                     sys.exit()
-sys.exit(f"The run did not reach step {step}.")
+sys.exit(f"The run did not come to {condition}.")
 END
 }
 
+steps="(SELECT count(*) FROM steps)"
+
+# A script as a user has it: in a folder beside its environment, without workers, and reading from a slow disk.
+mkdir "$HOME/project"
+ln -s "$root/.venv" "$HOME/project/.venv"
+sed -e 's/num_workers=1/num_workers=0/' -e 's/^import sys$/&\nimport time/' \
+    -e 's/^        label = index/        time.sleep(0.002)\n&/' "$examples/train.py" >"$HOME/project/train.py"
+PYTHONPATH=$build/python start "$HOME/project/train.py" --run
+await train "status = 'finished'"
+sleep 3
+photograph script
+finish
+
 start "$examples/planted-nan.toml" --run
-await_step planted-nan 300
+await planted-nan "$steps >= 300"
 press ctrl+6
 photograph guards
 finish
 
 start "$examples/fashion-mnist.toml" --run
-await_step fashion-mnist 1300
+await fashion-mnist "$steps >= 1300"
 click 640 300 # a bar of the strip
 photograph overview
 press ctrl+2 ctrl+shift+d
 photograph timeline
 press ctrl+3 ctrl+shift+l
 photograph tiers
-click 1260 345 # the step's slowest pick, in the inspector
+click 1260 345 # the step's slowest sample, in the inspector
 press ctrl+5 ctrl+shift+d
 photograph views
 press ctrl+shift+l
+finish
+
+cat >"$HOME/crops.toml" <<END
+transform = [
+    { op = "random_resized_crop", size = 28, scale = [0.08, 1.0] },
+    { op = "horizontal_flip" },
+    { op = "random_erasing", p = 0.25 },
+]
+
+[source]
+$(grep '^path' "$examples/fashion-mnist.toml")
+END
+start "$HOME/crops.toml"
+press ctrl+5 alt+s
+sleep 3
+photograph survey
 finish
 
 for ram in 48MiB 24MiB; do
@@ -106,9 +136,10 @@ finish
 
 sessions=("$HOME"/.local/share/feedscope/sessions/fashion-mnist-*.feedscope)
 start "${sessions[-1]}"
-click 1138 103 # Try it
-sleep 5
-click 120 770 # the session that it was predicted from
-click 420 418 # the best change
+press alt+t
+await fashion-mnist "status = 'finished' AND EXISTS (SELECT * FROM prediction)"
+sleep 2
+press alt+2 Return Down Return # in the Sessions dock, the session that it was predicted from
+click 420 418                  # the best change
 photograph what-if
 finish
