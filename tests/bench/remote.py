@@ -17,7 +17,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -187,7 +187,7 @@ class Contest:
         )
         url = s3.upload(self.site / "photos", "photos")
         race.remote.append(Entrant("S3", "Feedscope", url, size, [far, s3]))
-        race.peer = Entrant("DataLoader with boto3", "boto3", url, size, [far, s3], [8, 16, 32, 64])
+        race.peer = Entrant("DataLoader with boto3", "boto3", url, size, [far, s3], [16, 32, 64])
         return race
 
     def shards(self) -> Race:
@@ -229,8 +229,10 @@ class Contest:
             print(f"{peer.title}, samples/s by workers: {trials}", flush=True)
             peer.workers = [max(trials, key=lambda workers: trials[workers])]
         entrants = [race.local, *race.remote, *([peer] if peer else [])]
-        for _ in range(rounds):
-            for entrant in entrants:
+        # A virtual machine is slow to give memory that it has not used lately, so the order rotates.
+        self.time(race.local, 0)
+        for number in range(rounds):
+            for entrant in entrants[number % len(entrants) :] + entrants[: number % len(entrants)]:
                 entrant.timings.append(self.time(entrant, entrant.workers[0]))
         for entrant in entrants:
             print(described(entrant))
@@ -266,12 +268,13 @@ def meets_targets(entrant: Entrant, race: Race) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of classes of JPEG files")
-    parser.add_argument("--count", type=int, default=6000, help="photos are repeated up to this many")
+    parser.add_argument("--count", type=int, default=4800, help="photos are repeated up to this many")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", choices=["objects", "shards"])
     parser.add_argument(
         "--apart", action="store_true", help="give the servers half of the cores to themselves"
     )
+    parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     if store_servers.NO_NGINX:
         print(f"Remote data is skipped: {store_servers.NO_NGINX}")
@@ -281,7 +284,11 @@ def main() -> int:
         print(f"{len(contest.photos)} photos, {size_of(contest.photos) / 1e6:.0f} MB; opening is counted")
         print(f"Loaders on cores {contest.cores}, servers on {contest.servers_cores}")
         names = [options.only] if options.only else ["objects", "shards"]
-        return 0 if all([contest.run(getattr(contest, name)(), options.rounds) for name in names]) else 1
+        are_met = True
+        for name in names:
+            race = getattr(contest, name)()
+            are_met &= contest.run(replace(race, peer=None) if options.no_peers else race, options.rounds)
+        return 0 if are_met else 1
 
 
 if __name__ == "__main__":

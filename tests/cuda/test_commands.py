@@ -48,3 +48,18 @@ def test_the_card_mixes_as_the_cpu_does(card):
     ])
     """
     assert card.script(script) == [True] * 8
+
+
+def test_samples_that_are_kept_encoded_reach_the_card_unchanged(card):
+    card.link_pictures(24, 96, 80)
+    script = """
+    def pictures(device, keep, **tiers):
+        transform = [{"op": "random_resized_crop", "size": 32}, {"op": "horizontal_flip"}]
+        settings = {"device": device, "keep": keep, "batch_size": 8, "transform": transform} | tiers
+        with feedscope.Loader("photos", False, **settings) as loader:
+            return torch.cat([batch["image"].cpu() for _ in range(3) for batch in loader])
+
+    expected = pictures("cuda", "decoded")
+    answer([torch.equal(pictures("cuda", "encoded", **tiers), expected) for tiers in ({}, {"ram": 0})])
+    """
+    assert card.script(script) == [True, True]

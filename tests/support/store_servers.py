@@ -156,12 +156,15 @@ def make_certificate(folder, name=f"IP:{HOST}"):
 
 
 @contextlib.contextmanager
-def nginx(folder, root=None, *, proxy=None, delay=0, bandwidth=None, tls=None, login=None, rules=""):
+def nginx(
+    folder, root=None, *, proxy=None, delay=0, bandwidth=None, tls=None, http2=False, login=None, rules=""
+):
     """Serves the folder `root`, or passes requests on to the URL `proxy`. Its own files go in `folder`.
 
     delay      seconds before each answer
     bandwidth  bytes a second, for all connections together
     tls        True, or the name to certify instead of the server's own, such as "DNS:other.invalid"
+    http2      with tls, offers HTTP/2
     login      "user:password"
     rules      more of nginx's directives, such as "max_ranges 0;"
     """
@@ -209,7 +212,7 @@ def nginx(folder, root=None, *, proxy=None, delay=0, bandwidth=None, tls=None, l
             proxy_buffers 4 256k;
             {upstream}
             server {{
-                listen {HOST}:{port} backlog=4096 {"ssl http2" if tls else ""};
+                listen {HOST}:{port} backlog=4096 {"ssl" if tls else ""} {"http2" if http2 else ""};
                 {rules}
                 {locations}
             }}
