@@ -15,7 +15,8 @@ struct PictureSize {
     std::int64_t file_bytes = 0;
 };
 
-// The CPU time that one picture took when its sides were divided by `shrink`, a power of two.
+// The CPU time that one picture took when its sides were divided by `shrink`. Decoding is timed
+// only for powers of two.
 struct PictureTiming {
     std::int64_t sample = 0;
     std::int64_t shrink = 1;

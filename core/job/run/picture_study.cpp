@@ -1,6 +1,7 @@
 #include "feedscope/run/picture_study.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "feedscope/augment/kernels/cpu_kernels.h"
@@ -14,8 +15,8 @@ namespace {
 
 constexpr std::int64_t kMostSizesNoted = 2048;
 constexpr int kMostSpecimens = 8;
-// Beyond this no decoder saves anything more.
-constexpr std::int32_t kMostShrink = 16;
+// Beyond the last, no decoder saves anything more.
+constexpr std::array kShrinksTimed{1, 2, 3, 4, 6, 8, 12, 16};
 // The study takes this much CPU time, or one picture's if that is more, and then a hundredth of a core.
 constexpr Nanoseconds kStudyAllowance = 100'000'000;
 constexpr Nanoseconds kRestPerStudying = 100;
@@ -69,16 +70,18 @@ std::vector<PictureTiming> timings_of(std::int64_t sample, std::span<const std::
     KernelScratch scratch;
     std::vector<std::byte> row;
     std::vector<PictureTiming> timings;
-    for (std::int32_t shrink = 1; shrink <= std::min(kMostShrink, shorter); shrink *= 2) {
+    for (const std::int32_t shrink : kShrinksTimed) {
+        if (shrink > shorter || stop.stop_requested()) break;
         const auto decode = [&] {
             if (!stop.stop_requested()) decode_picture(file, origin, shorter / shrink, buffer);
         };
+        const Extent extent = with_short_side(unshrunk, shorter / shrink);
+        PictureTiming& timing =
+            timings.emplace_back(PictureTiming{sample, shrink, std::int64_t{extent.height} * extent.width});
+        // A decoder can only halve, and a row takes as long whatever the buffer holds.
+        const bool decodes = std::has_single_bit(static_cast<std::uint32_t>(shrink));
         buffer.wanted = nullptr;
-        const Nanoseconds whole = cpu_time_of(decode);
-        if (stop.stop_requested()) return {};
-        const Extent extent = buffer.extent;
-        PictureTiming& timing = timings.emplace_back(
-            PictureTiming{sample, shrink, std::int64_t{extent.height} * extent.width, whole, whole});
+        if (decodes) timing.whole = timing.crop = cpu_time_of(decode);
         const std::optional<PickKey> key =
             output.is_plain() ? std::nullopt : typical_key(output.chain, extent);
         if (!key) continue;
@@ -88,9 +91,9 @@ std::vector<PictureTiming> timings_of(std::int64_t sample, std::span<const std::
             run_passes(passes, buffer.bytes.data(), row.data(), scratch);
         });
         const Window window = output.chain.reach(*key, extent, passes);
-        if (window.size == extent) continue;
-        buffer.wanted = [&](std::size_t, Extent) { return window; };
-        timing.crop = std::min(cpu_time_of(decode), whole);
+        if (!decodes || window.size == extent) continue;
+        buffer.wanted = [window](std::size_t, Extent) { return window; };
+        timing.crop = std::min(cpu_time_of(decode), timing.whole);
     }
     return stop.stop_requested() ? std::vector<PictureTiming>() : timings;
 }

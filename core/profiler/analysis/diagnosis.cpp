@@ -59,11 +59,11 @@ std::vector<Advice> advice_from(const Predictor& predictor, const Verdict& verdi
     }
     if (const std::optional<Prediction> shrunk = shrinking_gain(predictor)) {
         const std::string& set = shrunk->changes.back();
-        advice.push_back(
-            {set,
-             fmt::format("shrink the pictures with source.short_side = {}", set.substr(set.find('=') + 1)),
-             gain_of(*shrunk, info.workload != "none"), shrunk->speedup, shrunk->pace.picks_per_s,
-             shrunk->pace.wait_share, price_of(predictor, *shrunk)});
+        advice.push_back({set,
+                          fmt::format("shrink the pictures to a short side of {}, which changes the pixels",
+                                      set.substr(set.find('=') + 1)),
+                          gain_of(*shrunk, info.workload != "none"), shrunk->speedup,
+                          shrunk->pace.picks_per_s, shrunk->pace.wait_share, price_of(predictor, *shrunk)});
     }
     std::ranges::stable_sort(advice, std::greater(), &Advice::speedup);
     advice.resize(std::min(advice.size(), kMostAdvice));

@@ -182,6 +182,22 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
     if (model.source_was_cold) whole = reading + model.loads[Task::Decode]->cpu / model.cropped_decoding;
 }
 
+// A queue that deepens makes its rows in new memory, whose page faults come once and may cost more than the
+// rows.
+void take_quickest_rows(const SessionReader& session, std::span<const EpochRecord> epochs, CostModel& model) {
+    constexpr std::size_t kMostCompared = 4;
+    // Less than this may be the difference between rows from RAM and those that were just read.
+    constexpr double kClearlyLess = 0.75;
+    for (const EpochRecord& epoch : epochs.last(std::min(epochs.size(), kMostCompared))) {
+        const Cost rows = session.costs(epoch.epoch, epoch.epoch + 1)[Task::Row];
+        std::optional<Load>& row = model.loads[Task::Row];
+        const double cpu = ratio(rows.cpu, rows.count);
+        if (row && rows.count >= kEnoughToMeasure &&
+            cpu < (epoch.first_step == 0 ? kClearlyLess : 1) * row->cpu)
+            row->cpu = cpu;
+    }
+}
+
 // What the process spent beyond its workers and the loop's own thread went to the threads that help with a
 // step, as far as there are cores for them, and otherwise to the store's thread and the background.
 void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double seconds, CostModel& model) {
@@ -278,6 +294,7 @@ CostModel measure_costs(const SessionReader& session) {
     for (const PictureTiming& timing : session.pictures().timings)
         all[Task::Process].cpu -= timing.whole + timing.crop + timing.row;
     measure_loads(all, warm, model);
+    if (info.sizes_vary) take_quickest_rows(session, epochs, model);
     measure_step(all, warm, seconds, model);
     measure_samples(session, all[Task::Source], model);
     model.data_bytes = bytes_to_hold(model, kMostSamplesTracked);

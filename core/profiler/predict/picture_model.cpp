@@ -28,11 +28,11 @@ PictureModel::PictureModel(PictureRecords records) : sizes_(std::move(records.si
         const auto own = static_cast<double>(timing.pixels);
         if (timing.shrink == 1) unshrunk = own;
         const std::size_t at = std::min(halvings(timing.shrink), kShrinks - 1);
-        pixels[at] += unshrunk;
+        pixels[at] += timing.whole > 0 ? unshrunk : 0;
         whole_[at] += static_cast<double>(timing.whole);
         crop_[at] += static_cast<double>(timing.crop);
         if (timing.row <= 0) continue;
-        auto& [sum, count] = rows[halvings(timing.pixels) / 2];
+        auto& [sum, count] = rows[halvings(timing.pixels)];
         sum = {sum.pixels + own, sum.time + static_cast<double>(timing.row)};
         ++count;
     }

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -17,7 +18,9 @@ public:
 
     const std::vector<PictureSize>& sizes() const noexcept { return sizes_; }
     // What follows needs this.
-    bool is_timed() const noexcept { return !sizes_.empty() && whole_[0] > 0; }
+    bool is_timed() const noexcept {
+        return !sizes_.empty() && std::ranges::min(whole_) > 0 && std::ranges::min(crop_) > 0;
+    }
 
     // Only ratios of its times mean anything.
     struct Work {

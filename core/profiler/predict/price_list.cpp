@@ -71,8 +71,12 @@ PriceList::PriceList(const CostModel& costs, const Pipeline& pipeline) : costs_(
     first_fill_ = {kFaultingAByte};
     if (!costs.has_evicted && costs.loads[Task::RamFill])
         first_fill_ = std::exchange(loads_[Task::RamFill], assumed(Task::RamFill, sample_bytes));
-    fetching_ = std::min(kFetchingAByte * (costs.keep == Keep::Encoded ? costs.decoded_bytes : sample_bytes),
-                         loads_[Task::Row].cpu / 2);
+    // A crop touches about half of its picture, and a large one has left the core's cache even if just
+    // decoded.
+    constexpr double kCachedBytes = 512 * kKiB;
+    const double touched =
+        costs.cropped_decoding < 1 ? std::min(costs.decoded_bytes / 2, kCachedBytes) : sample_bytes;
+    fetching_ = std::min(kFetchingAByte * touched, loads_[Task::Row].cpu / 2);
     loads_[Task::Row].cpu -= costs.rows_from_ram * fetching_;
 }
 

@@ -282,7 +282,10 @@ Prediction Predictor::predict(const Overrides& changes) const {
         return Duration{1 / pace.picks_per_s, pace.wait_share / pace.picks_per_s};
     };
     const Duration measured = of_a_pick(*costs_->measured);
-    const Duration time = anchored(measured, of_a_pick(unchanged_.pace), of_a_pick(prediction.pace));
+    const bool is_other_work = prediction.limit != unchanged_.limit &&
+                               (costs_->is_remote || prediction.data_bytes != unchanged_.data_bytes);
+    const Duration time =
+        anchored(measured, of_a_pick(unchanged_.pace), of_a_pick(prediction.pace), is_other_work);
     prediction.pace.picks_per_s = 1 / time.all;
     prediction.pace.wait_share = time.waiting / time.all;
     prediction.speedup = measured.all / time.all;

@@ -211,7 +211,7 @@ PictureRecords SessionReader::pictures() const {
         select<PictureSize>(
             *database_, "WHERE min(height, width, file_bytes) > 0 AND max(height, width) < ? ORDER BY sample",
             kLongestSide),
-        select<PictureTiming>(*database_, "WHERE min(shrink, pixels, whole_ns, crop_ns) > 0 ORDER BY rowid")};
+        select<PictureTiming>(*database_, "WHERE min(shrink, pixels) > 0 ORDER BY rowid")};
 }
 
 PerTask<Cost> SessionReader::costs(std::int64_t first, std::int64_t end) const {

@@ -32,10 +32,12 @@ struct Reads {
 std::vector<Reads> reads_in(const SessionReader& session, std::int64_t first, std::int64_t end) {
     std::vector<Reads> reads;
     std::unordered_map<std::int64_t, std::size_t> places;
+    // A remote sample is waited for because it is next, which says nothing of it.
+    const bool is_remote = session.has_traffic();
     session.for_each_picks(first, end, [&](std::int64_t step, const std::vector<PickTrace>& picks) {
         for (const PickTrace& pick : picks) {
             if (pick.served != Tier::Source) continue;
-            const double ms = static_cast<double>(pick.source_us()) / 1000;
+            const double ms = static_cast<double>(is_remote ? pick.decode_us : pick.source_us()) / 1000;
             const auto [place, is_new] = places.try_emplace(pick.sample, reads.size());
             Reads& own = is_new ? reads.emplace_back(Reads{pick.sample, ms}) : reads[place->second];
             own.least_ms = std::min(own.least_ms, ms);

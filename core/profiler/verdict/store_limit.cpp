@@ -16,6 +16,8 @@ constexpr PerLimit kStoreLimitNames{{"", "latency", "bandwidth", "throttling", "
 
 // A batch waits for its slowest sample, so the back-off of a few holds up many.
 constexpr double kNotableRetries = 0.02;
+constexpr double kAlwaysBusy = 0.7;
+constexpr double kNotableReading = 0.25;  // of the waiting
 // A first byte this much later than the quickest has stood in some queue.
 constexpr double kQueuedOverQuickest = 1.5;
 
@@ -73,9 +75,13 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
                      const Traffic& opening) {
     constexpr std::int64_t kTellingRequests = 4 * kMostRequestsInFlight;
     const EpochRecord& last = epochs.back();
-    if (!last.traffic || last.wait_share < kNegligibleWait || last.wait_ms[Stage::Read] <= 0 ||
-        last.wait_ms[Stage::Read] < std::ranges::max(last.wait_ms.values))
-        return {};
+    const double reading_ms = last.wait_ms[Stage::Read];
+    if (!last.traffic || last.wait_share < kNegligibleWait || reading_ms <= 0) return {};
+    // Answers come in waves, which the loop then awaits the decoding of. Quicker decoding would only wait
+    // longer.
+    const bool never_rests = to_seconds(last.traffic->busy) >= kAlwaysBusy * last.seconds &&
+                             reading_ms >= kNotableReading * last.wait_ms.sum();
+    if (!never_rests && reading_ms < std::ranges::max(last.wait_ms.values)) return {};
     StoreWait wait;
     Traffic& traffic = wait.traffic;
     std::size_t first = epochs.size();
@@ -117,7 +123,9 @@ StoreLimit store_limit(const Verdict& verdict) {
 
 void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreWait& wait, Verdict& verdict) {
     const auto& [limit, traffic, reading_ms, scope] = wait;
-    if (limit == StoreLimit::None || verdict.cause != name_of(Stage::Read)) return;
+    if (limit == StoreLimit::None || verdict.by_stage.empty()) return;
+    verdict.cause = name_of(Stage::Read);
+    verdict.cause_share = epoch.wait_ms[Stage::Read] / epoch.wait_ms.sum();
     const std::string start =
         info.workload == "none"
             ? fmt::format("With no model to feed, the loader delivers {} samples a second, limited by {}",

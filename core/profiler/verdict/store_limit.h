@@ -25,7 +25,7 @@ std::string_view title_of(StoreLimit limit);
 // That of a Verdict's `store`.
 StoreLimit store_limit(const Verdict& verdict);
 
-// Has a verdict that blames reading name the store, if that is what was waited for.
+// Has a verdict that blames a stage name the store, if that is what was waited for.
 void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreWait& wait, Verdict& verdict);
 
 // What helps against it, beyond the settings that are advised on; a sentence.

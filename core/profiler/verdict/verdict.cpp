@@ -345,8 +345,8 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
         verdict.headline = verdict.text;
     if (judged == nullptr) return verdict;
     if (!info.is_watched()) {
-        name_the_built_in_transform(session, info, *judged, verdict);
         blame_the_store(info, *judged, store_wait(session, info, {epochs.data(), judged + 1}), verdict);
+        name_the_built_in_transform(session, info, *judged, verdict);
         return verdict;
     }
     if (verdict.cause == "none") doubt_the_model(session, *judged, verdict);
@@ -364,8 +364,11 @@ Verdict judge(const SessionReader& session, const RunInfo& info, const RunState&
 std::string judge_cause(const SessionReader& session, const RunInfo& info, const RunState& state,
                         std::span<const EpochRecord> epochs) {
     Verdict verdict = judge(info, state, epochs);
-    if (const EpochRecord* judged = judged_epoch(epochs); judged != nullptr && info.is_watched())
-        weigh_the_stages(session, info, *judged, verdict);
+    if (const EpochRecord* judged = judged_epoch(epochs)) {
+        info.is_watched()
+            ? weigh_the_stages(session, info, *judged, verdict)
+            : blame_the_store(info, *judged, store_wait(session, info, {epochs.data(), judged + 1}), verdict);
+    }
     return verdict.cause;
 }
 

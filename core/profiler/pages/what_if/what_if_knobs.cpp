@@ -182,7 +182,7 @@ std::vector<KnobState> knobs_of(const Predictor& predictor, const Overrides& cha
         }
         if (field.setting == kKeepSetting) {
             if (!knob.is_changed && own.tiers.keep == Keep::Auto)
-                knob.aside = fmt::format("was {}", name_of(predictor.unchanged().keep));
+                knob.aside = fmt::format("chose {}", name_of(predictor.unchanged().keep));
             fix_if_unmeasured(knob, predictor, predictor.why_keep_is_fixed());
         }
         if (field.setting == kShortSide) lay_out_side(knob, predictor, chosen.source.short_side);

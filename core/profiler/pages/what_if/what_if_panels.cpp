@@ -186,9 +186,7 @@ Listing advice_listing(const Verdict& verdict, const Overrides& changes) {
     for (const Advice& advice : verdict.advice) {
         const bool is_set = std::ranges::count(changes, advice.set) > 0;
         listing.rows.push_back(
-            {.cells = {{.text = advice.change,
-                        .note = advice.gain + (advice.price.empty() ? "" : " · changes the pixels")},
-                       {is_set ? "Undo" : "Set", Ink::Accent}},
+            {.cells = {{.text = advice.change, .note = advice.gain}, {is_set ? "Undo" : "Set", Ink::Accent}},
              .strong = is_set});
     }
     return listing;
