@@ -220,6 +220,7 @@ class Contest:
             sys.exit(f"{entrant.title} delivered {samples} of {len(self.photos)} samples")
         shutil.rmtree(home)
         fetched = sum(each.sent for each in server.requests() if each.path.endswith((".jpg", ".tar")))
+        print(f"    {entrant.title}: {seconds:.1f} s", file=sys.stderr, flush=True)
         return Timing(samples / seconds, first, spent / seconds, fetched / (entrant.stored_bytes or 1))
 
     def run(self, race: Race, rounds: int) -> bool:

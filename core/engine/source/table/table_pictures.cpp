@@ -12,6 +12,7 @@
 #include "feedscope/source/files/path_spellings.h"
 #include "feedscope/source/images/picture_files.h"
 #include "feedscope/source/table/table_cells.h"
+#include "feedscope/store/s3.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -70,6 +71,16 @@ void mark_other_splits(const Table& table, Split own, PictureColumn& pictures) {
     }
 }
 
+// A path names the same file on a web server as in a local copy, so what a URL would misread is escaped.
+std::string place_of_cell(const std::string& path, const fs::path& base) {
+    if (!is_url(base.native()) || is_in_bucket(base.native())) return resolve_path(path, base);
+    std::string escaped;
+    for (const char each : path)
+        escaped +=
+            each == '%' || each == '?' || each == '#' ? fmt::format("%{:02X}", int{each}) : std::string{each};
+    return resolve_path(escaped, base);
+}
+
 // Empty unless some of its cells are URLs. The others are paths.
 std::optional<PictureColumn> pictures_on_servers(const Reading& reading, const Table& table,
                                                  std::size_t column) {
@@ -83,7 +94,7 @@ std::optional<PictureColumn> pictures_on_servers(const Reading& reading, const T
         if (is_url(cell)) {
             found.paths[row] = lower_case(cell.substr(0, cell.find(':'))).append(cell.substr(cell.find(':')));
         } else if (!says_missing(cell) && !is_of_another_machine(cell)) {
-            found.paths[row] = resolve_path(with_slashes(cell), reading.settings.path.parent_path());
+            found.paths[row] = place_of_cell(with_slashes(cell), reading.settings.path.parent_path());
         }
     }
     return std::ranges::any_of(cells.cells(), is_url) ? std::optional(std::move(found)) : std::nullopt;
@@ -103,7 +114,7 @@ public:
         for (std::size_t row = 0; row < cells.size(); ++row) {
             const std::string path = with_slashes(cells[row]);
             if (!says_missing(path) && !is_of_another_machine(path))
-                found.paths[row] = resolve_path(path, base_);
+                found.paths[row] = place_of_cell(path, base_);
         }
         // Within a folder that was given, a row may be another split's.
         if (cells.holds == Holds::Pictures && given_.empty() && some_exist(found.paths))
