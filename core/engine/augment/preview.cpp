@@ -139,10 +139,25 @@ bool shade_picture(std::span<const float> values, std::int64_t area, const Chain
     return true;
 }
 
+[[gnu::flatten]] std::vector<float> widened(const ArrayType& type, const std::byte* row) {
+    std::vector<float> values(type.shape.element_count());
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+        // With a constant dtype, nothing is looked up for each value.
+        values[i] = type.dtype == Dtype::BFloat16 ? value_at<float>(Dtype::BFloat16, row, i)
+                                                  : value_at<float>(Dtype::Float16, row, i);
+    }
+    return values;
+}
+
 }  // namespace
 
 Picture preview(const ArrayType& type, const std::byte* row, const Chain& chain_that_made_it,
                 int longest_side) {
+    if (type.dtype == Dtype::BFloat16 || type.dtype == Dtype::Float16) {
+        return preview({Dtype::Float32, type.shape},
+                       reinterpret_cast<const std::byte*>(widened(type, row).data()), chain_that_made_it,
+                       longest_side);
+    }
     const Arrangement arrangement = arrange(type.shape);
     const std::int64_t area = arrangement.area();
     const std::int64_t count = type.shape.element_count();

@@ -309,7 +309,7 @@ void resample_with_vectors(const ResampleJob<Output>& job) {
 
 #ifdef FEEDSCOPE_STORES_HALVES
 
-// As blend_by_shuffles(), for a line of each of three planes. Sharing its tables pays for the narrowing.
+// As blend_by_shuffles(), for a line of each of three planes, which share its tables.
 template <int kPairs, class Writer>
 HWY_NOINLINE void blend_three_by_shuffles(const ResampleScratch& scratch, std::int64_t pairs, bool overshoots,
                                           const std::uint8_t* lines, std::int64_t stride, std::int64_t first,
@@ -343,7 +343,10 @@ HWY_NOINLINE void blend_three_by_shuffles(const ResampleScratch& scratch, std::i
     }
 }
 
-bool resample_to_halves(const ResampleJob<std::uint16_t>& job, HalvesForm form) {
+// Takes three planes together, if the job allows. `with_writer(use)` calls `use` with a writer, or gives
+// false.
+template <class Output, class WithWriter>
+bool resample_three(const ResampleJob<Output>& job, const WithWriter& with_writer) {
     constexpr std::int32_t kLinesAtOnce = 8;
     const std::int64_t width = job.columns.input;
     if (job.planes != 3 || width < kVectorBytes || job.columns.output() < kLanes ||
@@ -364,31 +367,72 @@ bool resample_to_halves(const ResampleJob<std::uint16_t>& job, HalvesForm form) 
     };
 
     for (std::int32_t y = 0; y < 2 * kLinesAtOnce; ++y) prefetch(y);
-    const std::int64_t area = std::int64_t{rows.size()} * columns.size();
-    return with_halves_writer(
-        form, job.levels, job.output, area, columns.size(), [&](const auto& write) HWY_ATTR {
-            for (std::int32_t top = 0; top < rows.size(); top += kLinesAtOnce) {
-                const std::int32_t bottom = std::min(top + kLinesAtOnce, rows.size());
-                for (int plane = 0; plane < 3; ++plane) {
-                    (overshoots ? blend_lines<true> : blend_lines<false>)(job.scratch, job.input_plane(plane),
-                                                                          width, top, bottom,
-                                                                          lines + plane * stride, 3 * stride);
-                }
-                for (std::int32_t y = top; y < bottom; ++y) {
-                    prefetch(y + 2 * kLinesAtOnce);
-                    using Writer = std::remove_cvref_t<decltype(write)>;
-                    const auto blend_three = overshoots || pairs > 2 || pairs == 0
-                                                 ? blend_three_by_shuffles<0, Writer>
-                                             : pairs == 2 ? blend_three_by_shuffles<2, Writer>
-                                                          : blend_three_by_shuffles<1, Writer>;
-                    blend_three(job.scratch, pairs, overshoots, lines + (y - top) * 3 * stride, stride,
-                                std::int64_t{y} * columns.size(), write);
-                }
+    return with_writer([&](const auto& write) HWY_ATTR {
+        for (std::int32_t top = 0; top < rows.size(); top += kLinesAtOnce) {
+            const std::int32_t bottom = std::min(top + kLinesAtOnce, rows.size());
+            for (int plane = 0; plane < 3; ++plane) {
+                (overshoots ? blend_lines<true> : blend_lines<false>)(job.scratch, job.input_plane(plane),
+                                                                      width, top, bottom,
+                                                                      lines + plane * stride, 3 * stride);
             }
-        });
+            for (std::int32_t y = top; y < bottom; ++y) {
+                prefetch(y + 2 * kLinesAtOnce);
+                using Writer = std::remove_cvref_t<decltype(write)>;
+                const auto blend_three = overshoots || pairs > 2 || pairs == 0
+                                             ? blend_three_by_shuffles<0, Writer>
+                                         : pairs == 2 ? blend_three_by_shuffles<2, Writer>
+                                                      : blend_three_by_shuffles<1, Writer>;
+                blend_three(job.scratch, pairs, overshoots, lines + (y - top) * 3 * stride, stride,
+                            std::int64_t{y} * columns.size(), write);
+            }
+        }
+    });
+}
+
+bool resample_to_halves(const ResampleJob<std::uint16_t>& job, HalvesForm form) {
+    const std::int64_t width = job.columns.output();
+    return resample_three(job, [&](const auto& use) HWY_ATTR {
+        return with_halves_writer(form, job.levels, job.output, job.rows.output() * width, width, use);
+    });
+}
+
+struct BytesWriter {
+    std::uint8_t* output;
+    std::int64_t area;
+
+    HWY_INLINE void operator()(std::int64_t at, hn::Vec<Ints> red, hn::Vec<Ints> green,
+                               hn::Vec<Ints> blue) const {
+        // Each block gets a word of each channel, and then the two blocks' words are paired.
+        alignas(kBlockBytes) static constexpr std::uint8_t kByChannel[]{0, 4, 8,  12, 1, 5, 9,  13,
+                                                                        2, 6, 10, 14, 3, 7, 11, 15};
+        const hn::Half<Ints> words;
+        const hn::Half<Block> pixels;
+        const auto sorted = hn::BitCast(
+            Ints(), hn::TableLookupBytes(
+                        hn::BitCast(Bytes(), red | hn::ShiftLeft<8>(green) | hn::ShiftLeft<16>(blue)),
+                        hn::LoadDup128(Bytes(), kByChannel)));
+        const auto left = hn::LowerHalf(sorted);
+        const auto right = hn::UpperHalf(words, sorted);
+        const auto red_and_green = hn::BitCast(Block(), hn::InterleaveLower(words, left, right));
+        hn::StoreU(hn::LowerHalf(red_and_green), pixels, output + at);
+        hn::StoreU(hn::UpperHalf(pixels, red_and_green), pixels, output + area + at);
+        hn::StoreU(hn::LowerHalf(hn::BitCast(Block(), hn::InterleaveUpper(words, left, right))), pixels,
+                   output + 2 * area + at);
+    }
+};
+
+bool resample_three_to_bytes(const ResampleJob<std::uint8_t>& job) {
+    return resample_three(job, [&](const auto& use) HWY_ATTR {
+        use(BytesWriter{job.output, std::int64_t{job.rows.output()} * job.columns.output()});
+        return true;
+    });
 }
 
 #else
+
+bool resample_three_to_bytes(const ResampleJob<std::uint8_t>& /*job*/) {
+    return false;
+}
 
 bool resample_to_halves(const ResampleJob<std::uint16_t>& /*job*/, HalvesForm /*form*/) {
     return false;
@@ -413,7 +457,7 @@ void run_job(const ResampleJob<Output>& job) {
 }
 
 void resample_to_bytes(const ResampleJob<std::uint8_t>& job) {
-    run_job(job);
+    if (!resample_three_to_bytes(job)) run_job(job);
 }
 
 void resample_to_floats(const ResampleJob<float>& job) {
