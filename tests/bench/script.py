@@ -107,9 +107,9 @@ def watching(photos: Path, scratch: Path, program: Path) -> bool:
 
 def loading(photos: Path, scratch: Path, program: Path) -> bool:
     met = True
-    for case in (
-        Case("Photos, tiers off", photos, PHOTOS.overrides() + NO_TIERS, 6, "source"),
-        Case("Photos from RAM", photos, CACHED_PHOTOS, 42, "ram"),
+    for case, target in (
+        (Case("Photos, tiers off", photos, PHOTOS.overrides() + NO_TIERS, 6, "source"), 0.9),
+        (Case("Photos from RAM", photos, CACHED_PHOTOS, 42, "ram"), 0.97),
     ):
         paces = []
         for _ in range(LOADER_ROUNDS):
@@ -118,11 +118,11 @@ def loading(photos: Path, scratch: Path, program: Path) -> bool:
             paces.append(float(subprocess.run(command, check=True, capture_output=True).stdout))
         ratios = [ours / theirs for ours, theirs in zip(paces, case.rates, strict=True)]
         ratio = statistics.median(ratios)
-        met &= ratio >= 0.9
+        met &= ratio >= target
         print(
             f"{case.title}: Loader ran at {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f}) times "
             f"the pace of `feedscope run`, {statistics.median(paces):,.0f} samples/s."
-            f"{'' if ratio >= 0.9 else ' MISSED'}"
+            f"{'' if ratio >= target else ' MISSED'}"
         )
     return met
 
