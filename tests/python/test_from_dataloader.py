@@ -2,7 +2,10 @@
 
 import multiprocessing
 import os
+import random
 import struct
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -267,4 +270,135 @@ def test_a_later_change_to_the_dataset_is_noticed(package, photos):
     list(ours)
     folder.transform = RECIPES["timm"]
     with pytest.raises(package.ConfigError, match="has changed"):
-        iter(ours)
+        next(iter(ours))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda ours, theirs: setattr(ours.batch_sampler, "batch_size", 6),
+        lambda ours, theirs: setattr(theirs.batch_sampler, "drop_last", True),
+        lambda ours, theirs: setattr(ours, "collate_fn", list),
+        lambda ours, theirs: setattr(theirs, "collate_fn", list),
+        lambda ours, theirs: setattr(ours, "generator", torch.Generator()),
+    ],
+)
+def test_a_later_change_to_the_loader_is_refused(package, photos, change):
+    theirs = data.DataLoader(datasets.ImageFolder(photos, CROP), 8)
+    ours = package.Loader.from_dataloader(theirs, False)
+    list(ours)
+    change(ours, theirs)
+    with pytest.raises(package.ConfigError, match="(batch_sampler|collate_fn|generator) has changed"):
+        list(ours)
+
+
+def numbered(photos, last=transforms.ToTensor()):  # noqa: B008
+    folder = datasets.ImageFolder(photos, transforms.Compose([transforms.RandomResizedCrop(16), last]))
+    folder.samples = [(file, place) for place, (file, _) in enumerate(folder.samples)]
+    return folder
+
+
+def crops(batches):
+    return {
+        (int(label), row.numpy().tobytes()) for batch in batches for row, label in zip(*batch, strict=True)
+    }
+
+
+def noisy(picture):
+    return torch.rand(2)
+
+
+@pytest.mark.parametrize("last", [transforms.ToTensor(), noisy], ids=["built in", "Python"])
+def test_a_pass_draws_from_torchs_generator_as_it_is_then(package, photos, last):
+    def loader(**settings):
+        torch.manual_seed(0)
+        return package.Loader.from_dataloader(data.DataLoader(numbered(photos, last), 8), False, **settings)
+
+    first, restarted = loader(), loader()
+    early, state, late = crops(first), torch.get_rng_state(), crops(first)
+    assert not early & late and not crops(loader()) & crops(restarted)
+    torch.set_rng_state(state)
+    assert crops(restarted) == late
+    torch.manual_seed(0)
+    assert crops(first) == early
+    fixed = loader(seed=5)
+    assert crops(fixed.epoch(0)) == crops(fixed.epoch(0))
+
+
+def test_a_restart_at_a_later_epoch_has_other_draws(package, photos):
+    def restarted_at(epoch):
+        torch.manual_seed(0)
+        theirs = data.DataLoader(numbered(photos), 8, sampler=data.DistributedSampler(range(24), 1, 0))
+        ours = package.Loader.from_dataloader(theirs, False)
+        ours.sampler.set_epoch(epoch)
+        return crops(ours)
+
+    assert not restarted_at(0) & restarted_at(7)
+
+
+def test_a_resumed_pass_has_the_draws_that_were_due(package, photos):
+    first, resumed = (
+        package.Loader.from_dataloader(data.DataLoader(numbered(photos), 8), False) for _ in "ab"
+    )
+    batches = iter(first)
+    next(batches)
+    resumed.load_state_dict(first.state_dict())
+    assert crops(resumed) == crops(batches) != set()
+
+
+def test_persistent_workers_draw_their_seed_once(package, photos):
+    def loader(dataset, shuffle):
+        return data.DataLoader(dataset, 8, shuffle, num_workers=1, persistent_workers=True)
+
+    assert_replaces(package, loader(datasets.ImageFolder(photos, CROP), True))
+    ours = package.Loader.from_dataloader(loader(numbered(photos), False), False)
+    assert not crops(ours) & crops(ours)
+
+
+def test_a_generator_for_the_order_does_not_fix_the_draws_without_workers(package, photos):
+    ours = package.Loader.from_dataloader(
+        data.DataLoader(numbered(photos), 8, generator=torch.Generator()), False
+    )
+    first, second = (crops(ours) for _ in "ab" if ours.generator.manual_seed(0))
+    assert not first & second
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_passes_may_overlap_and_list_the_sampler_when_the_dataloader_does(
+    package, feedscope, photos, workers
+):
+    def habits(loader):
+        torch.manual_seed(0)
+        batches = iter(loader)
+        seen = [len(batches), torch.rand(1), *batches]
+        for batch in loader:
+            seen += batch, next(iter(loader))
+        return seen, list(zip(loader, loader, strict=True)), torch.rand(1)
+
+    theirs = data.DataLoader(datasets.ImageFolder(photos, CROP), 10, True, num_workers=workers)
+    with package.Loader.from_dataloader(theirs, RUN) as ours:
+        torch.testing.assert_close(habits(ours), habits(theirs), atol=1e-6, rtol=0)
+        assert [name for name in vars(theirs) if name[0] != "_" and not hasattr(ours, name)] == []
+    assert feedscope.json("summary", RUN)["epochs"]
+
+
+class Slow(Sentences):
+    def __getitem__(self, index):
+        time.sleep(0.003)
+        return index
+
+
+@pytest.mark.parametrize("is_begun_here", [False, True])
+def test_a_pass_on_another_thread_leaves_the_main_threads_draws_alone(package, is_begun_here):
+    ours = package.Loader.from_dataloader(data.DataLoader(Slow(), 4), False)
+    batches = iter(ours) if is_begun_here else ours
+    if is_begun_here:
+        next(batches)
+    thread, drawn = threading.Thread(target=list, args=[batches]), []
+    random.seed(1)
+    thread.start()
+    while thread.is_alive():
+        drawn.append(random.random())
+        time.sleep(0.001)
+    own = random.Random(1)
+    assert drawn == [own.random() for _ in drawn]

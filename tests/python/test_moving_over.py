@@ -57,6 +57,24 @@ def test_init_says_why_no_pipeline_is_equal(package, feedscope, photos, change, 
     assert reason in feedscope("init", RUN, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda loader: setattr(loader.dataset.transform.transforms[0], "size", (16, 16)),
+        lambda loader: loader.dataset.samples.reverse(),
+        lambda loader: setattr(loader.batch_sampler, "batch_size", 4),
+        lambda loader: setattr(loader, "collate_fn", lambda samples: data.default_collate(samples)),
+    ],
+)
+def test_nothing_is_offered_for_a_loader_that_is_changed_in_place(package, feedscope, photos, change):
+    members = [transforms.RandomResizedCrop(8), transforms.ToTensor()]
+    loader = data.DataLoader(datasets.ImageFolder(photos, transforms.Compose(members)), 8)
+    list(package.watch(loader, RUN))
+    change(loader)
+    watch(package, loader)
+    assert "the script changes its" in feedscope("init", RUN, status=2).stderr
+
+
 SCRIPT = """
 import sys, torch
 from torchvision import datasets, transforms as T
@@ -150,6 +168,17 @@ def test_the_torchvision_text_runs_and_converts_back_to_the_same_batches(package
     )
     assert not back.in_python
     torch.testing.assert_close([list(batch) for batch in back], [list(batch) for batch in first])
+
+
+def test_the_torchvision_text_runs_on_grey_pictures_and_mixes_uint8(feedscope, photos):
+    augment = {"op": "timm_rand_augment", "num_ops": 8, "op_p": 1}
+    names = as_python(
+        feedscope, [{"op": "center_crop", "size": 20}, augment, {"op": "mixup", "num_classes": 3}]
+    )
+    for mode in ("L", "RGB"):
+        pictures = torch.stack([names["transform"](Image.new(mode, (30, 30), "white")) for _ in range(20)])
+        assert (pictures == 128).all(1).any()
+        assert names["mix"](pictures, torch.arange(20) % 3)[0].max() > 128
 
 
 def test_a_transform_that_torchvision_lacks_is_named(feedscope, photos):

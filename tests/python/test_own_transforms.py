@@ -1,6 +1,7 @@
 """torchvision's and timm's objects, and other callables, in Loader(transform=)."""
 
 import random
+import types
 
 import numpy as np
 import pytest
@@ -153,6 +154,7 @@ def hooked():
         v2.Compose([v2.ToImage(), v2.Resize(9, antialias=False)]),
         v2.Compose([v2.ToImage(), v2.ToDtype(torch.float64, scale=True)]),
         v2.RandomApply([v2.RandomInvert(1), v2.RandomVerticalFlip(1)], 1),
+        v2.Compose([v2.ToImage(), v2.RandomRotation((30, 30), BILINEAR, fill=None)]),
     ],
     ids=name_of,
 )
@@ -274,8 +276,10 @@ def test_deit_with_its_mixup_is_wholly_built_in_and_a_later_change_is_noticed(pa
     ]
     assert next(iter(loader))["label"].shape == (8, 3)
     mix.mixup_enabled = False
-    with pytest.raises(package.ConfigError, match="a transform has changed"):
+    with pytest.raises(package.ConfigError, match="a transform has changed .* make a new one"):
         iter(loader)
+    unmixed = next(iter(package.Loader(photos, False, batch_size=8, transform=[deit(), mix])))["label"]
+    torch.testing.assert_close(unmixed.amax(1), torch.full([8], 0.9 + 0.1 / 3))
 
 
 class Pairs(Copies):
@@ -291,6 +295,8 @@ BOXES = tv_tensors.BoundingBoxes([[0, 0, 5, 5]], format="XYXY", canvas_size=(36,
     [
         (Pairs(scene().convert("L"), 4), {"transform": Mirror()}, "Mirror .* would not move the mask"),
         (Pairs(BOXES, 4), {"transform": v2.RandomHorizontalFlip()}, "would not move the BoundingBoxes"),
+        (Pairs(tv_tensors.Image(scene()), 4), {"transform": Mirror()}, "would not move the Image in field 1"),
+        (Pairs(scene(), 4), {"transform": v2.RandomHorizontalFlip()}, "would not move the Image in field 1"),
         (Pairs(1, 4), {"transform": [v2.MixUp(num_classes=3), v2.ToImage()]}, "must come after"),
         (Pairs(1, 4), {"transform": [Mirror(), {"op": "mixup"}]}, "cannot follow it"),
         (Pairs(1, 4), {"transform": Mirror(), "channels_last": True}, "cannot follow Python"),
@@ -300,3 +306,116 @@ BOXES = tv_tensors.BoundingBoxes([[0, 0, 5, 5]], format="XYXY", canvas_size=(36,
 def test_what_would_give_another_batch_is_refused(package, dataset, settings, message):
     with pytest.raises(package.ConfigError, match=message):
         package.Loader(dataset, False, batch_size=2, **settings)
+
+
+def test_a_second_picture_that_a_callable_leaves_behind_is_named(package):
+    with pytest.warns(package.FeedscopeWarning, match="1 has the picture's size"):
+        package.Loader(Pairs(scene(), 4), False, batch_size=2, transform=Mirror())
+
+
+def changed(transform, **attributes):
+    vars(transform).update(attributes)
+    return transform
+
+
+def test_a_changed_attribute_counts_only_if_torchvision_reads_it(package):
+    for library in (transforms, v2):
+        for transform in (library.RandomRotation((45, 45)), library.Pad(2)):
+            ours, theirs = both(package, changed(transform, fill=255), scene(), 1)
+            assert torch.equal(ours[..., 0, 0], theirs[..., 0, 0])
+    for transform in (
+        changed(v2.RandomResizedCrop(8), ratio=(3, 3)),
+        changed(v2.MixUp(num_classes=3), alpha=9),
+    ):
+        assert package.Loader(Copies(scene(), 2), False, batch_size=2, transform=transform).in_python
+
+
+RNG = np.random.default_rng(0)
+helpers = types.ModuleType("helpers")
+vars(helpers).update(__file__=__file__, rng=RNG)
+
+
+class InForward(torch.nn.Module):
+    def forward(self, picture):
+        return torch.tensor(self.draw())
+
+    def draw(self):
+        return RNG.random()
+
+
+class InClass:
+    rng = RNG
+
+    def __call__(self, picture):
+        return torch.tensor(self.rng.random())
+
+
+class Inherited(InClass):
+    pass
+
+
+class InSlot:
+    __slots__ = ["draw"]
+
+    def __init__(self):
+        self.draw = RNG.random
+
+    def __call__(self, picture):
+        return torch.tensor(self.draw())
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [InForward(), InForward().forward, InClass(), Inherited(), InSlot()]
+    + [lambda picture, rng=RNG: torch.tensor(rng.random())]
+    + [
+        lambda picture: torch.tensor(helpers.rng.random()),
+        lambda picture: torch.tensor(InClass.rng.random()),
+    ],
+)
+def test_a_callables_generator_is_seeded_wherever_it_is_kept(package, transform):
+    before = RNG.bit_generator.state
+    loader = package.Loader(Copies(scene(), 4), False, batch_size=4, transform=transform)
+    first, second, again = (next(loader.epoch(epoch))[0].tolist() for epoch in (0, 1, 0))
+    assert first == again and len({*first, *second}) == 8 and RNG.bit_generator.state == before
+
+
+def timed(function):
+    return lambda *arguments, **named: function(*arguments, **named)
+
+
+class Negative(torch.nn.Module):
+    def forward(self, *inputs):
+        return 1 - inputs[0]
+
+
+def test_a_callable_with_star_arguments_takes_what_it_is_meant_to(package):
+    def batch(*members):
+        return next(iter(package.Loader([(torch.zeros(1, 2, 2), 0)], False, batch_size=1, transform=members)))
+
+    assert batch(Negative())[0].eq(1).all() and batch(timed(lambda picture: picture + 2))[0].eq(2).all()
+    assert batch(lambda *inputs: inputs[0] + 3, torch.neg)[0].eq(-3).all()
+    assert "more" in batch(timed(lambda fields, keys: {"more": fields["label"]}))
+
+
+def test_transforms_follow_a_datasets_own(package, photos):
+    folder = datasets.ImageFolder(
+        photos, transforms.Compose([transforms.CenterCrop(8), transforms.ToTensor()])
+    )
+    loader = package.Loader(folder, False, batch_size=4, shuffle=False, transform=v2.Normalize([0.5], [0.25]))
+    torch.testing.assert_close(next(iter(loader))[0][0], (folder[0][0] - 0.5) / 0.25)
+
+
+@pytest.mark.parametrize("before", [[], [torch.clone]])
+def test_a_pairs_soft_label_is_mixed(package, before):
+    pairs = [(torch.full((3, 8, 8), float(index)), torch.eye(4)[index]) for index in range(4)]
+    pictures, labels = next(iter(package.Loader(pairs, False, batch_size=4, transform=[*before, v2.MixUp()])))
+    assert labels.max() < 1
+    torch.testing.assert_close(labels @ torch.arange(4.0), pictures.mean((1, 2, 3)))
+
+
+@pytest.mark.parametrize("mode", ["P", "HSV"])
+def test_a_picture_unlike_the_first_is_refused(package, mode):
+    pairs = [(scene(), 0), (scene().convert(mode), 1)]
+    with pytest.raises(package.ConfigError, match=f"mode {mode}, unlike sample 0"):
+        list(package.Loader(pairs, False, batch_size=2, transform=v2.Resize(8)))

@@ -25,6 +25,7 @@ TWISTER_WORDS = 624
 TORCH_TWISTER = slice(6, 6 + 2 * TWISTER_WORDS, 2)
 PYTHONS_FOLDER = os.path.dirname(os.__file__)
 _PLAIN = (str, int, float, bool, bytes, type(None), type, type(sys))
+GETTERS = ("__getitem__", "__getitems__", "__iter__")
 
 Reached = list[tuple[str, Any]]
 
@@ -143,11 +144,48 @@ def _members(value: Any) -> Iterator[tuple[str, Any]]:
         yield from ((".func", value.func), (".args", value.args), (".keywords", value.keywords))
     elif kind is types.MethodType:
         yield ".__self__", value.__self__
+        yield from _used_by(value.__self__, (getattr(value, "__name__", ""),))
+    elif kind is types.BuiltinMethodType:
+        yield ".__self__", value.__self__
     elif kind is types.FunctionType:
         yield from variables_of(value)
-    elif type(members := getattr(value, "__dict__", None)) is dict:
-        yield from ((f".{name}", member) for name, member in list(members.items())[:WIDEST])
-        yield from variables_of(vars(kind).get("__call__"))
+    else:
+        if type(members := getattr(value, "__dict__", None)) is dict:
+            yield from ((f".{name}", member) for name, member in list(members.items())[:WIDEST])
+        yield from _used_by(value, ("__call__", "forward", "__getitem__"))
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_used(kind: type, entries: tuple[str, ...]) -> list[tuple[type, str]]:
+    """The members of a class and its bases that those methods name, and that these name in turn."""
+    names, found = list(entries), []
+    for name in names:
+        for base in kind.__mro__[:-1]:
+            if name in vars(base):
+                found.append((base, name))
+                if function := _function_in(vars(base)[name]):
+                    names += (each for each in _names_in(function.__code__) if each not in names)
+    return found
+
+
+def _function_in(member: Any) -> types.FunctionType | None:
+    if type(member) in (staticmethod, classmethod, property):
+        member = member.fget if type(member) is property else member.__func__
+    return member if type(member) is types.FunctionType else None
+
+
+def _used_by(value: Any, entries: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """What those methods of its use, apart from its __dict__: variables, slots and its class's attributes."""
+    kind: Any = value if issubclass(type(value), type) else type(value)
+    for base, name in _names_used(kind, entries):
+        member = vars(base).get(name)
+        if function := _function_in(member):
+            yield from variables_of(function)
+        elif type(member) is types.MemberDescriptorType:
+            with contextlib.suppress(AttributeError, TypeError):
+                yield f".{name}", member.__get__(value)
+        elif not hasattr(type(member), "__get__"):
+            yield f"<{base.__name__}.{name}>", member
 
 
 def _names_in(code: types.CodeType) -> list[str]:
@@ -155,28 +193,53 @@ def _names_in(code: types.CodeType) -> list[str]:
     return [*code.co_names, *(name for each in inner for name in _names_in(each))]
 
 
-def variables_of(function: Any) -> Iterator[tuple[str, Any]]:
-    """Those that it closes over, and the globals that it names unless it is a library's."""
+def closure_of(function: Any) -> Iterator[tuple[str, Any]]:
     code = getattr(function, "__code__", None)
     for name, cell in zip(
         code.co_freevars if code else (), getattr(function, "__closure__", None) or (), strict=False
     ):
         with contextlib.suppress(ValueError):
             yield f"<{name}>", cell.cell_contents
-    if code and "-packages/" not in code.co_filename and not code.co_filename.startswith(PYTHONS_FOLDER):
-        yield from (
-            (f"<{name}>", function.__globals__[name])
-            for name in _names_in(code)
-            if name in function.__globals__
-        )
+
+
+def _is_a_librarys(file: str) -> bool:
+    return "-packages/" in file or file.startswith(PYTHONS_FOLDER)
+
+
+def _named_within(name: str, value: Any, names: list[str], depth: int = 3) -> Iterator[tuple[str, Any]]:
+    """The value, and of the script's own class or module what the code may name, as in `utils.rng`."""
+    yield f"<{name}>", value
+    is_class = issubclass(type(value), type)
+    module = sys.modules.get(value.__module__) if is_class else value
+    if not depth or type(module) is not types.ModuleType:
+        return
+    if module.__name__ != "__main__" and _is_a_librarys(vars(module).get("__file__") or PYTHONS_FOLDER):
+        return
+    holders = value.__mro__[::-1] if is_class else [value]
+    members = {each: vars(holder)[each] for holder in holders for each in names if each in vars(holder)}
+    for each, member in members.items():
+        yield from _named_within(f"{name}.{each}", _function_in(member) or member, names, depth - 1)
+
+
+def variables_of(function: Any) -> Iterator[tuple[str, Any]]:
+    """Those that it closes over, and its defaults and the globals that it names unless it is a library's."""
+    yield from closure_of(function)
+    code = getattr(function, "__code__", None)
+    if code and not _is_a_librarys(code.co_filename):
+        names = _names_in(code)
+        for name in names:
+            if name in function.__globals__:
+                yield from _named_within(name, function.__globals__[name], names)
+        positional = reversed(code.co_varnames[: code.co_argcount])
+        defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+        for name, default in (defaults | (function.__kwdefaults__ or {})).items():
+            yield f"<{code.co_name}({name})>", default
 
 
 def reachable(dataset: Any, collate_fn: Any = None) -> Reached:
     """Their attributes and theirs, and what their code names, each with the way to it."""
     level = [("dataset", dataset), ("collate_fn", collate_fn)]
-    for method in ("__getitem__", "__getitems__", "__iter__"):
-        getter = getattr(type(within_subsets(dataset)), method, None)
-        level += ((name.strip("<>"), value) for name, value in variables_of(getter))
+    level += ((name.strip("<>."), value) for name, value in _used_by(within_subsets(dataset), GETTERS))
     found: Reached = []
     seen: set[int] = set()
     for _ in range(DEEPEST):

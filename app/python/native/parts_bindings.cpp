@@ -216,10 +216,13 @@ void bind_parts(py::module_& module) {
                  self.parts.sampler = self.order =
                      std::make_shared<ListedSampler>(count, loader.rank, loader.world_size);
              })
-        .def("set_order", [](Parts& self, const std::vector<std::int64_t>& samples) {
-            if (!self.order) throw std::logic_error("no orders are expected");
-            self.order->set(samples);
-        });
+        .def(
+            "set_order",
+            [](Parts& self, const std::vector<std::int64_t>& samples, std::optional<std::uint64_t> seed) {
+                if (!self.order) throw std::logic_error("no orders are expected");
+                self.order->set(samples, seed);
+            },
+            "samples"_a, "seed"_a = py::none());
     py::class_<ArrayChain>(module, "Chain")
         .def(py::init<const Text&, const StridedArray&>(), "transforms"_a, "example"_a)
         .def("draws", &ArrayChain::draws)

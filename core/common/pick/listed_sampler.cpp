@@ -8,8 +8,9 @@ namespace feedscope {
 ListedSampler::ListedSampler(std::int64_t count, std::int64_t rank, std::int64_t world_size)
     : rank_(rank), world_size_(world_size), samples_(count), earlier_uses_(count) {}
 
-void ListedSampler::set(std::span<const std::int64_t> samples) {
+void ListedSampler::set(std::span<const std::int64_t> samples, std::optional<std::uint64_t> seed) {
     if (samples.size() != samples_.size()) throw std::invalid_argument("the list has another length");
+    seed_ = seed;
     std::vector<std::int64_t> uses(samples.empty() ? 0 : std::ranges::max(samples) + 1);
     for (std::size_t place = 0; place < samples.size(); ++place) {
         earlier_uses_[place] = uses.at(samples[place])++;

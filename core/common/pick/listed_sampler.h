@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,10 @@ public:
     ListedSampler(std::int64_t count, std::int64_t rank, std::int64_t world_size);
 
     // Only while no worker reads. Throws std::invalid_argument for another count.
-    void set(std::span<const std::int64_t> samples);
+    void set(std::span<const std::int64_t> samples, std::optional<std::uint64_t> seed = {});
+
+    // For the keys of this list, in place of the run's.
+    std::optional<std::uint64_t> seed() const noexcept { return seed_; }
 
     // A schedule deals positions out to the ranks in turn, so each sample stands at one for every rank.
     std::int64_t size() const noexcept override { return std::ssize(samples_) * world_size_; }
@@ -28,6 +32,7 @@ public:
 private:
     std::int64_t rank_;
     std::int64_t world_size_;
+    std::optional<std::uint64_t> seed_;
     std::vector<std::int64_t> samples_;
     std::vector<std::int64_t> earlier_uses_;
 };

@@ -76,8 +76,10 @@ std::int64_t Schedule::rows_in(std::int64_t step) const noexcept {
 
 PickKey Schedule::key_at(std::uint64_t epoch, std::int64_t position) const {
     PickKey key = key_of(settings_.sampler->pick_at(epoch, place_of(position)), epoch, position);
-    if (const ListedSampler* listed = as_listed(settings_))
+    if (const ListedSampler* listed = as_listed(settings_)) {
         key.repeat = listed->repeat_at(place_of(position));
+        key.seed = listed->seed().value_or(key.seed);
+    }
     return key;
 }
 
@@ -87,8 +89,10 @@ void Schedule::keys_at(std::uint64_t epoch, std::int64_t first, std::span<PickKe
     settings_.sampler->picks_at(epoch, picks);
     for (std::int64_t i = 0; i < std::ssize(keys); ++i) keys[i] = key_of(picks[i], epoch, first + i);
     if (const ListedSampler* listed = as_listed(settings_)) {
-        for (std::int64_t i = 0; i < std::ssize(keys); ++i)
+        for (std::int64_t i = 0; i < std::ssize(keys); ++i) {
             keys[i].repeat = listed->repeat_at(place_of(first + i));
+            keys[i].seed = listed->seed().value_or(keys[i].seed);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -48,20 +49,24 @@ std::string python_call(const StepSettings& transform, std::string_view name, bo
     return fmt::format("v2.{}({})", name, fmt::join(arguments, ", "));
 }
 
+// Pillow takes three numbers only for RGB, and a name for grey pictures too.
+std::string pillow_colour(const std::vector<double>& fill) {
+    return fill.size() == 1 ? fmt::format(R"x("rgb({0}, {0}, {0})")x", std::lround(fill[0]))
+                            : fmt::format("({})", fmt::join(fill, ", "));
+}
+
 std::string timm_call(const StepSettings& transform) {
     const double mode = number_in(transform, "interpolation");
     const double deviation = number_in(transform, "magnitude_std");
-    const std::vector<double>& fill = transform.parameters.at("fill");
     const double magnitude = number_in(transform, "magnitude");
     if (magnitude != std::floor(magnitude)) refuse_in_python(transform, " unless its magnitude is whole");
     return fmt::format(
         R"(rand_augment_transform("rand-m{}-n{}-p{:f}{}", {{"magnitude_std": {}, "magnitude_max": {}, )"
-        R"("img_mean": ({}), "interpolation": {}}}))",
+        R"("img_mean": {}, "interpolation": {}}}))",
         magnitude, number_in(transform, "num_ops"), number_in(transform, "op_p"),
         number_in(transform, "increasing") > 0 ? "-inc1" : "",
         deviation == kOnlyAWord ? R"(float("inf"))" : fmt::to_string(deviation),
-        number_in(transform, "magnitude_max"),
-        fmt::join(fill.size() == 1 ? std::vector(3, fill[0]) : fill, ", "),
+        number_in(transform, "magnitude_max"), pillow_colour(transform.parameters.at("fill")),
         mode == kEitherSmooth ? "(2, 3)" : fmt::to_string(mode));
 }
 
@@ -74,6 +79,12 @@ public:
                                      fmt::join(transform.parameters.at("mean"), ", "),
                                      fmt::join(transform.parameters.at("std"), ", ")));
         is_float_ = true;
+    }
+
+    void make_float() {
+        if (!is_float_)
+            calls_.emplace_back(
+                "# Unscaled, and only because mixup takes no uint8:\n    v2.ToDtype(torch.float32)");
     }
 
     const Calls& calls() const noexcept { return calls_; }
@@ -191,6 +202,7 @@ std::string torchvision_text(std::span<const StepSettings> transforms) {
             list.add(transform);
         }
     }
+    if (std::ranges::count(mixes, "mixup", &StepSettings::op) > 0) list.make_float();
     std::string body = fmt::format("transform = v2.Compose([\n    {},\n    v2.ToPureTensor(),\n])\n",
                                    fmt::join(list.calls(), ",\n    "));
     if (!mixes.empty())

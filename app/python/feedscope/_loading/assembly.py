@@ -13,9 +13,10 @@ from .. import _native
 from .._arrays import tensor_over
 from .._batch import Batch
 from .._errors import ConfigError, DataError, warn
-from .._fields import Fields, fields_of
+from .._fields import Fields, fields_of, is_pil
 from .._origins import origin_in
 from .dataset import KeyedTransform, Samples, Transform, check_is_map_style
+from .equals import is_v2
 from .framework import Torch
 from .known import stamp_of
 from .order import Order
@@ -26,6 +27,21 @@ from .seeding import Seeder
 from .settings import overrides_of, toml_of
 from .stage import Processes, Stage
 from .values import class_numbers_of, parts_of, tensor_of
+
+
+def changed_error(what: str) -> ConfigError:
+    return ConfigError(
+        f"{what} has changed since the Loader was made, which cannot follow that; make a new one, and "
+        "tell it the epoch with set_epoch()"
+    )
+
+
+def _warn_of_unmoved(names: list[str]) -> None:
+    if names:
+        warn(
+            f"{', '.join(names)} has the picture's size, but crops and flips will not move it; "
+            'to have it moved, give dicts with the keys "image" and "mask"'
+        )
 
 
 class Stored:
@@ -146,12 +162,16 @@ class Assembly:
             with Seeder(dataset, None).lent():
                 first = dataset[0]
         plan = self._make_plan(transforms, form_of(picture_in(first)))
-        self._refuse_unmoved(first)
+        unmoved = self._refuse_unmoved(
+            first, any(is_v2(each) and not is_batch_wide(each) for each in members_of(transforms))
+        )
         is_known = stamp_of(dataset) is not None and plan.form.kind != "other"
         has_pairs = is_known and type(first) is tuple and [*map(type, first[1:])] == [int]
         if not self._needs_python() or (has_pairs and plan.fixes_size):
-            self._open_samples(dataset)
+            has_objects = any(callable(each) and not is_batch_wide(each) for each, _ in plan.converted)
+            self._open_samples(dataset, form=form_of(picture_in(first)) if has_objects else None)
             return
+        _warn_of_unmoved(unmoved)
         members = [member for member, _ in plan.converted] + plan.rest
         plan.converted, plan.rest = [], members
         self._leave_reading_to(
@@ -173,27 +193,38 @@ class Assembly:
             "transform both in the dataset, or in a function of (fields, keys)"
         )
 
-    def _refuse_unmoved(self, sample: Any) -> None:
-        picture = tensor_of(picture_in(sample))
+    def _refuse_unmoved(self, sample: Any, has_v2: bool) -> list[str]:
+        """Returns the other fields that look as if they should move with the picture."""
+        picture, unmoved = tensor_of(picture_in(sample)), []
         for name, part in parts_of(sample).items():
             plane = class_numbers_of(part) if name in ("1", "mask") else None
             is_mask = plane is not None and picture is not None and plane.shape == picture.shape[-2:]
             if is_mask and self._needs_python():
                 raise self._unmoved()
-            if tv_tensor_name(part) not in ("", "Image") and not is_mask:
+            # v2's objects would transform every picture in a sample.
+            kind = tv_tensor_name(part) or ("Image" if has_v2 and is_pil(part) and not is_mask else "")
+            is_given = picture_in(sample) is sample or name.partition(".")[0] in ("0", "image")
+            if not is_given if kind == "Image" else kind and not is_mask:
                 raise ConfigError(
-                    f"the transforms would not move the {tv_tensor_name(part)} in field {name}; "
+                    f"the transforms would not move the {kind} in field {name}; "
                     "give them to the dataset instead"
                 )
+            other = None if is_given else tensor_of(part)
+            if (
+                other is not None
+                and picture is not None
+                and other.dim() > 1
+                and other.shape[-2:] == picture.shape[-2:]
+            ):
+                unmoved.append(name)
+        return unmoved
 
-    def _open_samples(self, dataset: Any, has_files: bool = False) -> None:
-        self.samples = samples = Samples(dataset)
+    def _open_samples(self, dataset: Any, has_files: bool = False, form: Form | None = None) -> None:
         built_in = self.plan.built_in
-        if samples.unmoved and built_in:
-            warn(
-                f"{', '.join(samples.unmoved)} has the picture's size, but crops and flips will not move it; "
-                'to have it moved, give dicts with the keys "image" and "mask"'
-            )
+        is_mixed = any(map(is_batch_wide, built_in + self.plan.mixes))
+        self.samples = samples = Samples(dataset, form, is_mixed)
+        if built_in:
+            _warn_of_unmoved(samples.unmoved)
         may_vary = has_files or (samples.has_pictures and bool(built_in))
         self.parts = _native.Parts.of_dataset(
             samples, samples.names, may_vary, samples.is_known, self._overrides
@@ -280,7 +311,7 @@ class Assembly:
         """Whether the tiers' samples are stale. Raises ConfigError for a change that cannot be followed."""
         for what, stamp, first in self._stamps:
             if stamp() != first:
-                raise ConfigError(f"{what} has changed since the Loader was made; make a new one")
+                raise changed_error(what)
         return bool(self.samples and self._may_be_refilled and self.samples.has_changed())
 
     def batch_of(self, arrays: list[_native.Array], keys: _native.Keys, are_kept: bool) -> tuple[Any, Fields]:

@@ -15,6 +15,7 @@ from .._generators import Generators, generators_in, reachable
 from .._native import Array
 from .._origins import origin_in
 from .known import stamp_of
+from .pictures import Form, form_of, picture_in
 from .values import class_numbers_of, colours_of, parts_of, tensor_of
 
 Transform = Callable[[Fields, list[PickKey]], Mapping[str, torch.Tensor] | None]
@@ -42,12 +43,14 @@ def check_is_map_style(dataset: Any) -> None:
 class Samples:
     """Gives the loader each sample's tensors, and holds its other parts, such as text, for the batch."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: Any, form: Form | None = None, is_mixed: bool = False) -> None:
+        """`form`: that of sample 0's picture, if built-in equals were chosen for it."""
         check_is_map_style(dataset)
         self._dataset = dataset
         self._length = len(dataset)
         self._stamp = stamp_of(dataset)
         self.is_known = self._stamp is not None
+        self._form = None if self.is_known else form
         generators = Generators(generators_in(dataset, reachable(dataset)))
         alarm = threading.Timer(LONG_READ_SECONDS, warn, [long_read_warning(self.origin(0))])
         alarm.start()
@@ -72,6 +75,8 @@ class Samples:
         names = dict(zip(fields, named, strict=True))
         if names.get("0") == "data" and is_pil(parts["0"]):
             names["0"] = "image"
+        if is_mixed and list(names) == ["0", "1"] and names["1"] == "target":
+            names["1"] = "label"
         if clash := {*names.values()} & (parts.keys() - fields.keys()):
             raise ConfigError(f"two parts of a sample would both be the field {clash.pop()}; rename one")
         self.names = list(names.values())
@@ -99,7 +104,16 @@ class Samples:
         return self._length
 
     def arrays(self, index: int) -> list[Array]:
-        parts = parts_of(self._dataset[index])
+        sample = self._dataset[index]
+        if self._form and form_of(picture := picture_in(sample)).is_pil != self._form.is_pil:
+            found = (
+                f"a PIL picture of mode {picture.mode}" if is_pil(picture) else f"a {type(picture).__name__}"
+            )
+            raise ConfigError(
+                f"{self.origin(index)} is {found}, unlike sample 0, for which the transforms' built-in "
+                'equals were chosen; have the dataset give one kind, as by convert("RGB")'
+            )
+        parts = parts_of(sample)
         if odd := parts.keys() ^ self._all_names.keys():
             part = min(odd, key=len)
             raise ConfigError(

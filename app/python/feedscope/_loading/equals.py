@@ -4,6 +4,7 @@ Neither library is imported here. Only their own classes count, since a subclass
 """
 
 import math
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +59,7 @@ def library_name(value: Any) -> str:
     return ""
 
 
-def _is_v2(transform: Any) -> bool:
+def is_v2(transform: Any) -> bool:
     return ".v2." in type(transform).__module__
 
 
@@ -94,10 +95,36 @@ def _resampling(transform: Any, form: Form) -> str:
     return mode
 
 
+def _fill_of(transform: Any) -> Any:
+    """v2 reads a table that it has made from `fill`, and so misses a later change."""
+    if not is_v2(transform):
+        return transform.fill
+    _need(list(transform._fill) == ["others"], "a fill for each type")
+    return transform._fill["others"]
+
+
+def _ratio(it: Any) -> Any:
+    """v2 draws from logarithms that it has taken once."""
+    if (logarithms := getattr(it, "_log_ratio", None)) is not None:
+        _need(
+            torch.allclose(logarithms.double().exp(), torch.tensor(it.ratio).double()),
+            "its ratio was changed",
+        )
+    return _numbers(it.ratio)
+
+
+def _turning(transform: Any, form: Form) -> BuiltIn:
+    warping = _warping(transform, form)
+    # Without a fill, torchvision fades a tensor's edge once, and with one twice.
+    fades_once = _fill_of(transform) is None and not form.is_pil and warping["interpolation"] == "bilinear"
+    _need(not fades_once, "fill=None on a tensor")
+    return warping | _centre(transform)
+
+
 def _warping(transform: Any, form: Form) -> BuiltIn:
     mode = _mode(transform.interpolation)
     _need(mode != "bicubic" or form.is_pil, "bicubic on a tensor")
-    return {"interpolation": mode, "fill": _numbers(transform.fill or 0)}
+    return {"interpolation": mode, "fill": _numbers(_fill_of(transform) or 0)}
 
 
 def _centre(transform: Any) -> BuiltIn:
@@ -110,17 +137,21 @@ def _resize(it: Any, form: Form) -> BuiltIn:
 
 
 def _resized_crop(it: Any, form: Form) -> BuiltIn:
-    ranges = {name: _numbers(getattr(it, name)) for name in ("size", "scale", "ratio")}
+    ranges = {"size": _numbers(it.size), "scale": _numbers(it.scale), "ratio": _ratio(it)}
     return {"op": "random_resized_crop", **ranges, "interpolation": _resampling(it, form)}
 
 
 def _padding(it: Any, padding: Any) -> BuiltIn:
-    return {"padding": _numbers(padding), "fill": _numbers(it.fill or 0), "padding_mode": it.padding_mode}
+    return {
+        "padding": _numbers(padding),
+        "fill": _numbers(_fill_of(it) or 0),
+        "padding_mode": it.padding_mode,
+    }
 
 
 def _random_crop(it: Any, form: Form) -> BuiltIn:
     padding: Any = it.padding or 0
-    if padding and _is_v2(it):
+    if padding and is_v2(it):
         left, right, top, bottom = padding
         padding = [left, top, right, bottom]
     elif it.pad_if_needed:
@@ -132,13 +163,13 @@ def _random_crop(it: Any, form: Form) -> BuiltIn:
 
 def _rotation(it: Any, form: Form) -> BuiltIn:
     _need(not it.expand, "expand")
-    return {"op": "random_rotation", "degrees": _numbers(it.degrees)} | _warping(it, form) | _centre(it)
+    return {"op": "random_rotation", "degrees": _numbers(it.degrees)} | _turning(it, form)
 
 
 def _affine(it: Any, form: Form) -> BuiltIn:
     names = ("degrees", "translate", "scale", "shear")
     ranges = {name: _numbers(value) for name in names if (value := getattr(it, name)) is not None}
-    return {"op": "random_affine"} | ranges | _warping(it, form) | _centre(it)
+    return {"op": "random_affine"} | ranges | _turning(it, form)
 
 
 def _jitter(it: Any, form: Form) -> BuiltIn:
@@ -148,12 +179,12 @@ def _jitter(it: Any, form: Form) -> BuiltIn:
 
 def _erasing(it: Any, form: Form) -> BuiltIn:
     value = "random" if it.value is None or isinstance(it.value, str) else _numbers(it.value)
-    ranges = {"scale": _numbers(it.scale), "ratio": _numbers(it.ratio)}
+    ranges = {"scale": _numbers(it.scale), "ratio": _ratio(it)}
     return {"op": "random_erasing", "p": it.p, **ranges, "value": value}
 
 
 def _policy(it: Any, form: Form) -> BuiltIn:
-    policies = it._policies if _is_v2(it) else it.policies
+    policies = it._policies if is_v2(it) else it.policies
     _need(policies == it._get_policies(it.policy), "its policies were changed")
     return {"op": "auto_augment", "policy": it.policy.value} | _warping(it, form)
 
@@ -176,13 +207,16 @@ def _timm_op(op: Any) -> BuiltIn:
     _need(library_name(op) == "timm.AugmentOp", "its ops")
     _need((op.aug_fn, op.level_fn) == (module.NAME_TO_OP[op.name], module.LEVEL_TO_ARG[op.name]), "its ops")
     _need(op.hparams.get("translate_pct", 0.45) == 0.45, "translate_pct")
+    fill = op.kwargs["fillcolor"]
+    if grey := isinstance(fill, str) and re.fullmatch(r"rgb\((\d+), \1, \1\)", fill):
+        fill = int(grey[1])
     return {
         "magnitude": op.magnitude,
         "magnitude_std": "uniform" if op.magnitude_std == math.inf else op.magnitude_std,
         "magnitude_max": op.magnitude_max or 10,
         "op_p": op.prob,
         "interpolation": _mode(op.kwargs["resample"]),
-        "fill": _numbers(op.kwargs["fillcolor"]),
+        "fill": _numbers(fill),
     }
 
 
@@ -244,7 +278,7 @@ def _conversion(name: str, it: Any, form: Form) -> Equal:
         return [], form.as_tensor(form.dtype)
     if name in ("timm.MaybeToTensor", "timm.MaybePILToTensor"):
         return [], form
-    if name in ("ToTensor", "PILToTensor") and _is_v2(it):
+    if name in ("ToTensor", "PILToTensor") and is_v2(it):
         return [], form
     if name == "ToImage":
         return [], form._replace(kind="image")

@@ -1,10 +1,11 @@
 """Feedscope's own loader, in a script's loop."""
 
+import itertools
 import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 
@@ -20,9 +21,9 @@ from .._recording.pairing import batches_ahead
 from .._recording.places import wanted_place
 from .._recording.recording import Recording
 from .._recording.steps import Pass
-from .assembly import Assembly, assemble
+from .assembly import Assembly, assemble, changed_error
 from .dataset import LONG_READ_SECONDS, long_read_warning
-from .order import BuiltInOrder
+from .order import BuiltInOrder, Listing, Order
 from .replacing import replacement_of
 
 MOST_NAMED_READS = 8
@@ -30,9 +31,10 @@ POLL_MS = 50
 # For the reads that are under way when a pass is left.
 PATIENCE_MS = 1000
 
-DATALOADER_ATTRIBUTES = (
-    *("dataset", "sampler", "batch_sampler", "batch_size", "drop_last", "collate_fn", "num_workers"),
-    *("pin_memory", "generator", "worker_init_fn", "persistent_workers", "prefetch_factor", "timeout"),
+# A DataLoader's attributes that its batches depend on.
+DECISIVE = (
+    *("dataset", "sampler", "batch_sampler", "batch_size", "drop_last", "collate_fn"),
+    *("generator", "worker_init_fn"),
 )
 # A collate_fn may give None.
 END = object()
@@ -42,13 +44,23 @@ Session = str | os.PathLike[str] | Literal[False] | None
 _open: "weakref.WeakSet[Loader]" = weakref.WeakSet()
 
 
+class _Batches(itertools.chain[Any]):
+    """As a DataLoader's iterator, it has a length."""
+
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+
 class Loader:
     """Delivers batches of `source`: a pipeline file, a data path, or a map-style dataset.
 
-    Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` replaces the
-    source's own transforms. It is one or a list of: built-in transforms as dicts, torchvision's and timm's
-    objects, and other callables of a picture. The last may be a function that takes a batch's fields as a
-    dict and its keys, returns the fields that it replaces or adds, and draws only from the keys.
+    Keywords are a pipeline's settings, such as batch_size=128 or ram="2GiB". `transform` replaces a
+    pipeline's, and follows a dataset's own. It is one or a list of: built-in transforms as dicts,
+    torchvision's and timm's objects, and other callables of a picture. The last may be a function that takes
+    a batch's fields as a dict and its keys, returns the fields that it replaces or adds, and draws only from
+    the keys.
     `sampler` and `collate_fn` are as for a DataLoader. That and any callable without a built-in equal run in
     so many `processes`, or else while the loop waits.
     `session`, `model` and `keep_bytes` are as for watch(); session=False records nothing.
@@ -88,8 +100,11 @@ class Loader:
         self = cls.__new__(cls)
         self._begin(replacement_of(loader, settings), session, model, keep_bytes)
         self._gives_lists = self._opened_assembly().collate is None
-        for name in DATALOADER_ATTRIBUTES:
-            setattr(self, name, getattr(loader, name))
+        for name in (*vars(loader), "multiprocessing_context"):
+            if not name.startswith("_") and not hasattr(cls, name):
+                setattr(self, name, getattr(loader, name))
+        self._copied = {name: getattr(loader, name) for name in DECISIVE}
+        self._original = weakref.ref(loader)
         return self
 
     def _begin(
@@ -103,7 +118,10 @@ class Loader:
         self._named_reads: set[int] = set()
         self._pid = os.getpid()
         self._gives_lists = False
-        self._resumed_order: int | None = None  # the checksum that the next pass's must have
+        self._copied: dict[str, Any] = {"collate_fn": assembly.collate}
+        self._original: weakref.ref[Any] | None = None
+        self._listing = Listing()  # of the latest pass
+        self._resumed: Listing | None = None  # what the next pass's must be
         self._info = info = loader.info()
         if self._order:
             self._order.describe(info)
@@ -152,7 +170,33 @@ class Loader:
 
     def __iter__(self) -> Iterator[Any]:
         """The next epoch, or the rest of the one that load_state_dict() named."""
-        return self._start(self._epoch + self._is_begun, None)
+        listing = self._new_listing()
+        if not (self._order and self._order.habits):
+            return self._start(self._epoch + self._is_begun, None, listing)
+        begun = (
+            None
+            if self._order.habits.lists_late
+            else self._start(self._epoch + self._is_begun, None, listing)
+        )
+        batches = cast(_Batches, _Batches.from_iterable(self._stretches(listing, begun)))
+        batches.length = len(self)
+        return batches
+
+    def _stretches(self, listing: Listing, begun: Iterator[Any] | None) -> Iterator[Iterator[Any]]:
+        """The engine makes one pass at a time, so one that was interrupted is started again at its place."""
+        yield begun or self._start(self._epoch + self._is_begun, None, listing)
+        while (step := listing.left_at) is not None and step < len(self):
+            listing.left_at = None
+            yield self._start(self._epoch + self._is_begun, step, listing)
+
+    def _new_listing(self) -> Listing:
+        self._opened()
+        for holder in (self, self._original and self._original()):
+            for name, first in self._copied.items() if holder is not None else ():
+                now = getattr(holder, name)
+                if now is not first and not (isinstance(now, int) and now == first):
+                    raise changed_error(name)
+        return self._order.habits.begin() if self._order and self._order.habits else Listing()
 
     def set_epoch(self, epoch: int) -> None:
         """For the next iter(). Only a sampler that has a set_epoch() needs it, and is told."""
@@ -162,14 +206,16 @@ class Loader:
 
     def _move_to(self, epoch: int) -> None:
         if epoch != self._epoch or self._is_begun:
-            self._epoch, self._step, self._is_begun, self._resumed_order = epoch, 0, False, None
+            self._epoch, self._step, self._is_begun, self._resumed = epoch, 0, False, None
 
     def epoch(self, epoch: int, first_step: int | None = None) -> Iterator[Any]:
         """From its start, or from where load_state_dict() left this epoch. It ends any pass before it."""
         self.set_epoch(epoch)
-        return self._start(epoch, first_step)
+        listing = self._new_listing()
+        listing.may_go_on = False
+        return self._start(epoch, first_step, listing)
 
-    def _start(self, epoch: int, first_step: int | None) -> Iterator[Any]:
+    def _start(self, epoch: int, first_step: int | None, listing: Listing) -> Iterator[Any]:
         if epoch < 0:
             raise ConfigError(f"expected an epoch of 0 or more, found {epoch}")
         self._move_to(epoch)
@@ -187,19 +233,26 @@ class Loader:
         if assembly.has_changed():
             self._opened().forget_samples()
         if self._order:
-            assembly.parts.set_order(self._order.listed(self._info.samples))
-            if step > 0 and self._resumed_order not in (None, self._order.checksum):
-                raise ConfigError(
-                    "cannot resume within an epoch: the sampler gives another order than it did; restore its "
-                    "generator to what it was when the epoch began, or call set_epoch()"
-                )
-            self._resumed_order = None
+            self._list(self._order, listing, step)
+            assembly.parts.set_order(list(listing.indices or ()), listing.seed_in(epoch))
         if assembly.stage:
             assembly.stage.begin_pass()
         self._opened().start(epoch, step, recorded)
         self._step = step
         self._passes += 1
-        return self._batches(self._passes, recorded)
+        return self._batches(self._passes, recorded, listing, step)
+
+    def _list(self, order: Order, listing: Listing, step: int) -> None:
+        if listing.indices is None:
+            order.fill(listing, self._info.samples)
+        if step > 0 and self._resumed:
+            if self._resumed.checksum != listing.checksum:
+                raise ConfigError(
+                    "cannot resume within an epoch: the sampler gives another order than it did; restore its "
+                    "generator to what it was when the epoch began, or call set_epoch()"
+                )
+            listing.seed = self._resumed.seed
+        self._listing, self._resumed = listing, None
 
     def _is_validating(self) -> bool:
         return not torch.is_grad_enabled() or not self._info.shuffles
@@ -215,31 +268,48 @@ class Loader:
             )
         return self._last_recorded + 1
 
-    def _batches(self, number: int, recorded: int) -> Iterator[Any]:
+    def _batches(self, number: int, recorded: int, listing: Listing, first_step: int) -> Iterator[Any]:
         recording, is_whole = self._recording, False
+        stage = self._opened_assembly().stage
+        take = self._next_with_own_code if stage and not stage.processes.count else self._next
         fetches = Fetches(recording, self._info.shuffles, Mark())
         try:
             if recording and number == self._passes:
                 self._pass = Pass(recorded)
                 recording.run(recording.loop.begin_pass, 0)
-            while not is_whole:
+            for step in itertools.count(first_step):
                 if number != self._passes:
-                    raise Error("a later pass over the loader has replaced this one")
+                    if not listing.may_go_on:
+                        raise Error(
+                            "a later pass over the loader has replaced this one; "
+                            "for two at once, make two loaders"
+                        )
+                    listing.left_at = step
+                    return
                 fetches.ask()
-                batch = self._next(recorded, batches_ahead(sys._getframe().f_back))
+                batch = take(recorded, batches_ahead(sys._getframe().f_back))
                 if batch is END:
                     is_whole = True
                     self._epoch, self._step, self._is_begun = self._epoch + 1, 0, False
-                else:
-                    self._step, self._is_begun = self._step + 1, True
-                    fetches.deliver()
-                    yield batch
-                    # Its memory can serve the batch that is requested next.
-                    del batch
+                    return
+                self._step, self._is_begun = self._step + 1, True
+                fetches.deliver()
+                yield batch
+                # Its memory can serve the batch that is requested next.
+                del batch
         finally:
             if number == self._passes and self._loader is not None and self._pid == os.getpid():
                 self._end_pass(is_whole)
                 fetches.end(is_whole)
+
+    def _next_with_own_code(self, recorded: int, ahead: int | None) -> Any:
+        stage = self._opened_assembly().stage
+        if stage and stage.stop_seeding_off_main_thread() and not self._original:
+            warn(
+                "the loader is iterated off the main thread, which shares its generators, so your own code's "
+                "draws are not seeded from the keys; pass processes=1 to have them repeatable"
+            )
+        return self._next(recorded, ahead)
 
     def _next(self, recorded: int, ahead: int | None) -> Any:
         loader, recording = self._opened(), self._recording
@@ -322,20 +392,27 @@ class Loader:
 
         All ranks' are equal, unless there is a sampler.
         """
-        order = {"order": self._resumed_order or self._order.checksum} if self._order else {}
+        listing = self._resumed or self._listing
+        order = {"order": listing.checksum} if self._order else {}
+        if listing.seed is not None:
+            # In halves, since some formats have no uint64.
+            order["draws_high"], order["draws_low"] = divmod(listing.seed, 2**32)
         return {"epoch": self._epoch, "step": self._step} | self._schedule() | order
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Refuses a state whose schedule differs, unless it is at the start of an epoch."""
-        if missing := [name for name in self.state_dict() if name not in state]:
+        needed = ["epoch", "step", *self._schedule(), *(["order"] if self._order else [])]
+        if missing := [name for name in needed if name not in state]:
             raise ConfigError(f"this is not the state of a feedscope.Loader: it lacks {', '.join(missing)}")
         for name, own in self._schedule().items():
             if state[name] != own and state["step"] > 0:
                 raise ConfigError(f"cannot resume within an epoch: {name} was {state[name]} and is now {own}")
         self._end_pass()
         self._passes += 1
+        self._listing.may_go_on = False
         self._epoch, self._step, self._is_begun = state["epoch"], state["step"], False
-        self._resumed_order = state.get("order")
+        seed = state["draws_high"] * 2**32 + state["draws_low"] if "draws_low" in state else None
+        self._resumed = Listing(checksum=state["order"], seed=seed) if self._order else None
 
     def release_vram(self) -> None:
         """Empties the VRAM pool, which fills again from the next batch on."""

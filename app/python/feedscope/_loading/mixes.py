@@ -1,6 +1,7 @@
 """torchvision's and timm's objects that mix a batch, and their built-in equals."""
 
 import functools
+import math
 import sys
 from typing import Any
 
@@ -48,6 +49,8 @@ def mixes_of(transform: Any) -> list[BuiltIn]:
     if name in ("MixUp", "CutMix"):
         if transform._labels_getter.__name__ != "_find_labels_default_heuristic":
             raise NoEqual("its labels_getter")
+        if not math.isclose(transform._dist.concentration0, transform.alpha, rel_tol=1e-6):
+            raise NoEqual("its alpha was changed")
         classes = {} if transform.num_classes is None else {"num_classes": transform.num_classes}
         return [{"op": name.lower(), "alpha": transform.alpha, "p": 1} | classes]
     if name == "timm.Mixup" and (mixes := _of_timm(transform)):

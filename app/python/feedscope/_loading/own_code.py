@@ -143,6 +143,8 @@ class OwnCode:
                 seeder.seed(_seed_of(keys[0], 1))
                 return self.collate(samples)
             made = _stacked(samples, keys)
+        if self.mixes and list(made) == ["image", "target"]:
+            made["label"] = made.pop("target")
         if self.mixes and not {"image", "label"} <= made.keys():
             raise ConfigError(f"a mix needs the fields image and label, but the batch has {', '.join(made)}")
         seeder.seed(_seed_of(keys[0], 1))
@@ -153,4 +155,4 @@ class OwnCode:
 
 def _seed_of(key: PickKey, purpose: int) -> int:
     """Apart from key.generator()'s, and from those of the built-in transforms."""
-    return key._replace(seed=key.seed ^ (0x5EED + purpose) << 40).rng().below(2**63)
+    return _native.rng(_native.key_hash(*key) ^ (0x5EED + purpose) << 40).below(2**63)

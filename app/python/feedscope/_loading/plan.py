@@ -10,6 +10,7 @@ import torch
 from .. import _native
 from .._arrays import array_of
 from .._errors import ConfigError
+from .._generators import closure_of
 from .equals import SCALING, BuiltIn, NoEqual, equal_of, is_unaltered, library_name
 from .mixes import is_mix, mixes_of
 from .pictures import Form
@@ -96,7 +97,13 @@ def members_of(transform: Any) -> Iterator[Any]:
         raise ConfigError(f"expected a dict or a callable as a transform, found {type(transform).__name__}")
 
 
-def takes_keys(transform: Any) -> bool:
+def _called_by(wrapper: Any) -> list[Any]:
+    closed_over = [value for _, value in closure_of(wrapper)]
+    held = [*closed_over, *getattr(wrapper, "__dict__", {}).values()]
+    return [each for each in held if callable(each) and each is not wrapper]
+
+
+def takes_keys(transform: Any, is_last: bool) -> bool:
     """Whether it is a function of (fields, keys), as against one of a picture."""
     kinds = type(transform).__mro__
     if not callable(transform) or any(
@@ -114,14 +121,20 @@ def takes_keys(transform: Any) -> bool:
     except TypeError:
         return True
     first, *others = signature.parameters.values()
-    return first.name == "fields" or first.kind is first.VAR_POSITIONAL or others[0].name.endswith("keys")
+    if first.kind is not first.VAR_POSITIONAL:
+        return first.name == "fields" or others[0].name.endswith("keys")
+    if not is_last or isinstance(transform, torch.nn.Module):
+        return False
+    # A decorator's (*args, **kwargs) takes what the function within does.
+    inner = _called_by(transform) if others and others[-1].kind is first.VAR_KEYWORD else []
+    return not inner or any(takes_keys(each, is_last) for each in inner)
 
 
 def split_keyed(transform: Any) -> tuple[list[Any], Any]:
     """The others, and the function of (fields, keys) at the end, if there is one."""
     given = [transform] if callable(transform) or isinstance(transform, Mapping) else list(transform or ())
-    keyed = given.pop() if given and takes_keys(given[-1]) else None
-    if early := next(filter(takes_keys, given), None):
+    keyed = given.pop() if given and takes_keys(given[-1], True) else None
+    if early := next((each for each in given if takes_keys(each, False)), None):
         raise ConfigError(
             f"expected at most one function of (fields, keys), at the end, but {name_of(early)} comes "
             "earlier; any other callable takes one picture"

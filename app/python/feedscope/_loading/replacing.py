@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import os
 import sys
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,15 +13,15 @@ from torch.utils.data import BatchSampler, ConcatDataset, DataLoader, Subset, de
 
 from .._arrays import array_of, tensor_over
 from .._errors import ConfigError, warn
-from .._generators import read_state
 from .._origins import innermost, origin_in
 from .assembly import Assembly, Stored
 from .dataset import check_is_map_style
 from .known import ARRAYS, FOLDERS, stamp_of, torchvision_name
-from .order import Order
+from .order import Habits, Order
 from .pictures import Form
 from .plan import Plan, chain_of, is_batch_wide, name_of, plan_of
 from .seeding import Seeder
+from .settings import overrides_of
 from .stage import Processes
 from .values import tensor_of
 
@@ -164,10 +163,13 @@ def _stamp(dataset: Any) -> Any:
     return takeover if isinstance(takeover, str) else (stamp_of(takeover.bare), takeover.plan.stamp())
 
 
-def _seed_from(generator: torch.Generator | None) -> int:
-    """It follows the script's seed without a draw, and differs for a loader that is made anew each epoch."""
-    state = read_state(generator or torch.default_generator)
-    return zlib.crc32(state.words + repr(state.numbers).encode())
+def _batching(batches: BatchSampler) -> Any:
+    return id(batches.sampler), batches.batch_size, batches.drop_last
+
+
+def stamp_of_copied(loader: Any) -> Any:
+    """It changes if the script does something that a replacement would refuse to follow."""
+    return _batching(batches_of(loader)), _stamp(loader.dataset)
 
 
 def is_default_collate(loader: Any, plan: Plan) -> bool:
@@ -177,13 +179,11 @@ def is_default_collate(loader: Any, plan: Plan) -> bool:
 
 def replacement_of(loader: Any, settings: Mapping[str, Any]) -> Assembly:
     batches, dataset = batches_of(loader), loader.dataset
-    # A DataLoader draws its workers' seed first. So does ours, and a RandomSampler gives both the same order.
-    draw = functools.partial(torch.empty((), dtype=torch.int64).random_, generator=loader.generator)
+    habits = Habits(loader, any(each.startswith("run.seed=") for each in overrides_of(settings)))
     settings = {
         "batch_size": batches.batch_size,
         "drop_last": batches.drop_last,
         "device": "cpu",
-        "seed": _seed_from(loader.generator),
         "guards.finite": False,
     } | dict(settings)
     processes = Processes(
@@ -198,8 +198,9 @@ def replacement_of(loader: Any, settings: Mapping[str, Any]) -> Assembly:
     if not isinstance(takeover, str) and not is_whole and takeover.has_files and not takeover.plan.fixes_size:
         takeover = "the pictures may differ in size when collate_fn gets them"
     assembly = Assembly(
-        settings, Order(batches.sampler, draw), None if is_whole else loader.collate_fn, processes
+        settings, Order(batches.sampler, habits), None if is_whole else loader.collate_fn, processes
     )
+    assembly.must_stay("the batch_sampler", functools.partial(_batching, batches))
     if isinstance(takeover, str):
         assembly.open_dataset(dataset, [])
         assembly.plan.obstacle = takeover

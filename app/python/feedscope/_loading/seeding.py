@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,15 +11,21 @@ import torch
 from .._generators import generators_in, reachable, read_state, write_state
 
 
+def is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 class Seeder:
-    """The global generators are the whole process's, so the script must not run while they are lent."""
+    """The global generators are the whole process's, so the script must not run while they are lent. One
+    that is made off the main thread cannot know that, and leaves all generators alone."""
 
     def __init__(self, dataset: Any, code: Any) -> None:
         """It also finds those that `dataset` and `code` hold."""
         # NumPy loads this at its first use, which would be too late.
         with contextlib.suppress(ImportError):
             import numpy.random  # noqa: F401
-        self._generators = list(generators_in(dataset, reachable(dataset, code)).values())
+        found = generators_in(dataset, reachable(dataset, code)) if is_main_thread() else {}
+        self._generators = list(found.values())
 
     def seed(self, number: int) -> None:
         for place, generator in enumerate(self._generators):

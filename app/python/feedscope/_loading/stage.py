@@ -20,7 +20,7 @@ from .._errors import Error
 from .._fields import Fields, fields_of
 from .._native import Array
 from .own_code import OwnCode
-from .seeding import Seeder
+from .seeding import Seeder, is_main_thread
 
 
 @dataclasses.dataclass
@@ -72,6 +72,7 @@ class Stage:
         self.code, self.processes, self._given = code, processes, given
         self._pool: concurrent.futures.ProcessPoolExecutor | None = None
         self._seeder: Seeder | None = None
+        self._has_stopped_seeding = False
         self._made: dict[tuple[int, ...], Any] = {}
 
     def begin_pass(self) -> None:
@@ -86,6 +87,14 @@ class Stage:
             self._pool = concurrent.futures.ProcessPoolExecutor(count, context, _prepare_process, arguments)
             # It forks at its first task, which should be on the script's thread.
             self._pool.submit(int)
+
+    def stop_seeding_off_main_thread(self) -> bool:
+        """For the rest of the pass, by the thread that asks for a batch. Whether that is the first time."""
+        if is_main_thread():
+            return False
+        self._seeder = Seeder(None, None)
+        is_first, self._has_stopped_seeding = not self._has_stopped_seeding, True
+        return is_first
 
     def end_pass(self, has_settled: bool) -> None:
         if not (has_settled and self.processes.persist):

@@ -15,7 +15,14 @@ from .. import _native
 from .._errors import Error
 from .._loading.assembly import Assembly, Stored
 from .._loading.plan import name_of
-from .._loading.replacing import Takeover, batches_of, is_default_collate, replacement_of, takeover_of
+from .._loading.replacing import (
+    Takeover,
+    batches_of,
+    is_default_collate,
+    replacement_of,
+    stamp_of_copied,
+    takeover_of,
+)
 from .._loading.settings import overrides_of
 from .._origins import innermost
 from .samplers import shuffles
@@ -105,16 +112,19 @@ class Offer:
     def __init__(self, loader: Any) -> None:
         self._original = weakref.ref(loader)
         self._obstacle = ""
-        self._loader = self._leaf = self._transform = None
+        self._loader = self._stamp = None
+        leaf = None
         with contextlib.suppress(LookupError, TypeError):
-            self._leaf = innermost(loader.dataset, 0)[0]
-        if type(loader) is DataLoader and type(self._leaf).__module__.startswith("torchvision."):
+            leaf = innermost(loader.dataset, 0)[0]
+        if type(loader) is DataLoader and type(leaf).__module__.startswith("torchvision."):
             # Without its persistent workers, which end when the script drops the loader.
             self._loader = copy.copy(loader)
             self._loader._iterator = None
-            self._transform = getattr(self._leaf, "transform", None)
+            # write() names the obstacle.
+            with contextlib.suppress(Exception):
+                self._stamp = stamp_of_copied(loader)
         else:
-            self._leaf, self._obstacle = None, str(_whole_takeover(loader))
+            self._obstacle = str(_whole_takeover(loader))
 
     def see(self, loader: Any) -> None:
         """That of each batch."""
@@ -123,14 +133,16 @@ class Offer:
                 None,
                 "the script makes its DataLoader anew, which would empty the tiers",
             )
+        elif self._loader is not None and loader.collate_fn is not self._loader.collate_fn:
+            self._loader, self._obstacle = None, "the script changes its collate_fn"
 
     def write(self, session: Path, may_read: bool) -> None:
         """`may_read`: the run's end gives no reason to fear that reading would fail or hang."""
         record = _native.Replacement()
-        if self._loader is not None and getattr(self._leaf, "transform", None) is not self._transform:
-            self._obstacle = "the script changes its dataset's transform"
         try:
             takeover = self._obstacle or _whole_takeover(self._loader)
+            if not isinstance(takeover, str) and stamp_of_copied(self._loader) != self._stamp:
+                takeover = "the script changes its dataset, its transform or its batches' size"
             if isinstance(takeover, str):
                 record.set_obstacle(takeover)
             else:
