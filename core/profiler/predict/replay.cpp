@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "feedscope/base/error.h"
+#include "feedscope/residency/keep_rule.h"
 #include "feedscope/residency/planner.h"
 
 namespace feedscope {
@@ -111,6 +112,12 @@ double Replay::weight_of(std::int64_t epoch) const noexcept {
     return static_cast<double>(std::max<std::int64_t>(pipeline_.run.epochs - epoch, 1));
 }
 
+double Replay::picks_ahead() const noexcept {
+    return scale_ * std::min({static_cast<double>(kMostPicksAhead),
+                              static_cast<double>(kReadAheadBytes) / std::max(costs_.fetched_bytes(), 1.0),
+                              static_cast<double>(picks_per_epoch_) / 2});
+}
+
 Replay::Outcome Replay::run(const Visitor& visit) const {
     const RunInfo& info = costs_.info;
     Planner::Options options{.policy = pipeline_.tiers.policy,
@@ -129,6 +136,9 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
     Outcome outcome;
     std::vector<bool> unverified;  // by slot
     std::vector<ReplayedPick> picks;
+    // Unless all the data fits, a fetch serves only its own epoch.
+    const bool refetches = costs_.store && budgets_.sum() < costs_.data_bytes;
+    std::vector<std::int64_t> filled_at(refetches ? schedule_.samples() : 0);
     for (std::int64_t epoch = 0; epoch < epochs_; ++epoch) {
         for (std::int64_t step = 0; step < steps(); ++step) {
             picks.resize(schedule_.rows_in(step));
@@ -138,6 +148,13 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
                 const Placement placement = planner.place(sample, pick.cost.bytes, epoch, position++);
                 (placement.is_hit() ? pick.served : pick.fills) = placement.tier;
                 pick.is_first_use = placement.miss == MissReason::FirstUse;
+                if (refetches) {
+                    const auto start = static_cast<std::int64_t>(schedule_.time_at(epoch, 0));
+                    std::int64_t& filled = filled_at[sample];
+                    if (placement.fills()) filled = start + position;
+                    pick.is_fetched_in_vain = placement.is_hit() && filled <= start &&
+                                              static_cast<double>(start + position - filled) < picks_ahead();
+                }
                 if (placement.tier == Tier::Disk) {
                     unverified.resize(std::max<std::size_t>(unverified.size(), placement.slot + 1));
                     pick.verifies = placement.is_hit() && unverified[placement.slot];

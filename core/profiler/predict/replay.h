@@ -13,6 +13,7 @@ struct ReplayedPick {
     Tier fills = Tier::Source;  // Source for none
     bool is_first_use = false;
     bool verifies = false;
+    bool is_fetched_in_vain = false;  // a hit that no tier held yet when it was read ahead
 };
 
 // A run's first epochs, through the loader's own schedule and planner. If an epoch has more than
@@ -34,6 +35,8 @@ public:
     bool has_settled() const noexcept { return epochs_ >= settling_; }
     // Below 1 if it has shrunk.
     double scale() const noexcept { return scale_; }
+    // How far beyond the batches in flight a remote store is read, in this copy's picks.
+    double picks_ahead() const noexcept;
     // Of the real schedule.
     std::int64_t picks_per_epoch() const noexcept { return picks_per_epoch_; }
 

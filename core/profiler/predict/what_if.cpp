@@ -10,7 +10,6 @@
 #include "feedscope/predict/price_list.h"
 #include "feedscope/predict/resolution.h"
 #include "feedscope/predict/variant.h"
-#include "feedscope/residency/keep_rule.h"
 #include "feedscope/verdict/verdict.h"
 
 namespace feedscope {
@@ -92,12 +91,8 @@ std::shared_ptr<const CostModel> costs_for(const std::shared_ptr<const CostModel
 
 // A smaller copy of the dataset is read ahead, and waited for, in proportion.
 void add_store(const CostModel& costs, const Pipeline& pipeline, const Replay& replay, Crew& crew) {
-    const double picks =
-        std::min({static_cast<double>(kMostPicksAhead),
-                  static_cast<double>(kReadAheadBytes) / std::max(costs.fetched_bytes(), 1.0),
-                  static_cast<double>(replay.picks_per_epoch()) / 2});
     crew.batches_fetched_ahead =
-        std::llround(replay.scale() * picks / static_cast<double>(pipeline.loader.batch_size));
+        std::llround(replay.picks_ahead() / static_cast<double>(pipeline.loader.batch_size));
     crew.request_time = replay.scale() * costs.store->request_time;
 }
 
@@ -113,7 +108,7 @@ Autotuner autotuner_for(const CostModel& costs, const Pipeline& pipeline, const 
     return {loader,
             {divide_up(info.cpus, info.ranks_on_host),
              std::max<std::int64_t>(pipeline.loader.batch_size * info.row_bytes, 1),
-             costs.has_own_memory() ? 0 : info.available_bytes[Tier::Ram]}};
+             costs.has_own_memory() || costs.is_remote ? 0 : info.available_bytes[Tier::Ram]}};
 }
 
 struct Totals {
