@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import feedscope
 import torch
@@ -31,22 +32,22 @@ RECIPE = [
 ]
 
 
-def unpack(folder, root):
+def unpack(folder: Path, root: Path) -> None:
     raw = root / "FashionMNIST/raw"
     raw.mkdir(parents=True)
     for file in folder.glob("*-ubyte.gz"):
         (raw / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
 
 
-def small_cnn():
-    def halving(inputs, outputs):
+def small_cnn() -> nn.Module:
+    def halving(inputs: int, outputs: int) -> tuple[nn.Module, ...]:
         return nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
 
     head = nn.Flatten(), nn.Linear(32 * 7 * 7, 64), nn.ReLU(), nn.Linear(64, 10)
     return nn.Sequential(*halving(1, 16), *halving(16, 32), *head)
 
 
-def train(loader, epochs):
+def train(loader: Any, epochs: int) -> tuple[nn.Module, float]:
     """With the mean loss of the last epoch, which tells how hard the augmentation is."""
     model = small_cnn()
     optimizer = torch.optim.AdamW(model.parameters())
@@ -63,7 +64,7 @@ def train(loader, epochs):
     return model.eval(), statistics.mean(losses)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=5)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 SCRIPT = """
 import sys, time, timm.data, torch
@@ -32,12 +33,12 @@ for epoch in range(3):
 CASES = [("plain", 2, 20), ("plain", 0, 5), ("plain", 2, "conv"), ("DeiT", 2, 40), ("DeiT", 2, 5)]
 
 
-def main(program, photos):
+def main(program: str, photos: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         script, session = Path(folder, "train.py"), Path(folder, "run.feedscope")
         script.write_text(SCRIPT)
 
-        def run(case, *options):
+        def run(case: tuple[object, ...], *options: str) -> tuple[Any, float]:
             words = [sys.executable, "-m", "feedscope", "-o", session, *options, script, photos, *case]
             subprocess.run([*map(str, words)], check=True, capture_output=True)
             summary = json.loads(subprocess.check_output([program, "summary", session, "--json"]))

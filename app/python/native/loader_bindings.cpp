@@ -101,6 +101,13 @@ void bind_loader(py::module_& module) {
                  if (sample < 0 || sample >= self.info().samples) throw py::index_error("no such sample");
                  return Text{self.loader()->recipe().reader().origin(sample)};
              })
+        .def("shard_order",
+             [](const ScriptLoader& self) {
+                 std::uint64_t checksum = 0;
+                 for (const std::int64_t size : self.loader()->recipe().reader().shards_to_come())
+                     checksum = (checksum * 1'000'003 + size) % 2'147'483'647 + 1;
+                 return checksum;
+             })
         .def("probe_purity", &ScriptLoader::probe_purity, WithoutGil())
         .def("start", &ScriptLoader::start, "epoch"_a, "first_step"_a, "recorded_epoch"_a, WithoutGil())
         .def("leave", &ScriptLoader::leave, WithoutGil())

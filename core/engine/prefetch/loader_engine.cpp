@@ -147,13 +147,23 @@ Supply ArrayLoader::Engine::supply() {
     // Within half an epoch few samples come twice, so that reading ahead is not a cache of its own.
     const std::int64_t picks = std::min({kMostPicksAhead, budget / std::max<std::int64_t>(sample_bytes, 1),
                                          schedule_.steps() * schedule_.batch_size() / 2});
+    const bool all_fits = is_remote && (cached_ != nullptr ||
+                                        tiers_.budgets().sum() / recipe_.reader().size() >=
+                                            (keep_.is_encoded ? sample_bytes : data_size_.decoded_bytes()));
     const std::vector<std::int64_t> shards = recipe_.reader().shards_to_come();
     const std::int64_t in_shard = shards.empty() ? 0 : std::ranges::max(shards) * settings_.loader.views();
-    return {stored_, is_remote, keep_.is_encoded, std::max<std::int64_t>(picks, 1),
-            ShardwiseSampler::kShardsAtATime * in_shard / settings_.loader.world_size};
+    return {stored_,
+            is_remote,
+            keep_.is_encoded,
+            std::max<std::int64_t>(picks, 1),
+            ShardwiseSampler::kShardsAtATime * in_shard / settings_.loader.world_size,
+            budget,
+            all_fits};
 }
 
 Prefetcher::Options ArrayLoader::Engine::prefetch_options(const LoaderParts& parts) {
+    // Reading ahead is what covers a server's delays.
+    if (stored_ != nullptr && stored_->is_remote()) sizing_.autotuner.lower_depth(sizing_.autotuner.depth());
     Prefetcher::Options options{sizing_.autotuner.workers(),
                                 sizing_.autotuner.depth(),
                                 parts.end_epoch,

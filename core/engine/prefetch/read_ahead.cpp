@@ -1,6 +1,7 @@
 #include "feedscope/prefetch/read_ahead.h"
 
 #include <algorithm>
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 namespace {
@@ -56,7 +57,7 @@ void ReadAhead::add_step() {
         Step{next_epoch_, next_step_, std::vector<PickKey>(schedule_.rows_in(next_step_))});
     schedule_.keys_at(step->epoch, step->number * schedule_.batch_size(), step->keys);
     if (supply_.is_remote) {
-        step->fetches = fetch(step->keys);
+        step->fetches = fetch(step->keys, step);
         if (step->epoch == 0 && supply_.picks_scouted > 0)
             scout(step->number + divide_up(supply_.picks_scouted, schedule_.batch_size()));
     } else {
@@ -66,13 +67,29 @@ void ReadAhead::add_step() {
     if (++next_step_ < schedule_.steps()) return;
     next_step_ = 0;
     ++next_epoch_;
+    // A fetch that served the next epoch too would be a cache outside the budgets.
+    if (!supply_.all_fits) fetch_of_.clear();
 }
 
 bool ReadAhead::is_kept(std::int64_t sample) const {
     return planner_.holds(sample) || (cached_ != nullptr && cached_->cache().find(sample) != nullptr);
 }
 
-ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys) {
+// A size that the server has not told yet counts as nothing, so there may be only so many of those.
+bool ReadAhead::has_room() {
+    std::erase_if(started_, [](const std::weak_ptr<SampleFetch>& each) { return each.expired(); });
+    std::int64_t bytes = 0;
+    std::int64_t unknown = 0;
+    for (const std::weak_ptr<SampleFetch>& each : started_) {
+        const std::shared_ptr<SampleFetch> fetch = each.lock();
+        const std::optional<std::int64_t> own = fetch ? fetch->bytes() : 0;
+        bytes += own.value_or(0);
+        unknown += own ? 0 : 1;
+    }
+    return bytes < supply_.bytes_ahead && unknown < kMostRequestsInFlight + kMostRequestsInFlight / 4;
+}
+
+ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys, const std::weak_ptr<Step>& coming) {
     if (std::ssize(fetch_of_) > 4 * (supply_.picks_ahead + 16 * schedule_.batch_size()))
         std::erase_if(fetch_of_, [](const auto& each) { return each.second.expired(); });
     Fetches fetches;
@@ -90,8 +107,13 @@ ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys) {
         fresh.push_back(own);
     }
     if (fresh.empty()) return fetches;
-    errands_.add([this, samples = std::move(samples), fresh = std::move(fresh)] {
+    errands_.add([this, samples = std::move(samples), fresh = std::move(fresh), coming] {
         supply_.stored->prepare(samples);
+        while (!has_room() && !coming.expired()) {
+            GiveUp::check("room");
+            std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        }
+        started_.insert(started_.end(), fresh.begin(), fresh.end());
         for (const std::weak_ptr<SampleFetch>& each : fresh) {
             try {
                 if (const std::shared_ptr<SampleFetch> wanted = each.lock()) wanted->start();

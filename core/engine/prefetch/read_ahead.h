@@ -14,6 +14,8 @@ struct Supply {
     bool keeps_encoded = false;
     std::int64_t picks_ahead = 0;    // that are fetched beyond the batches in flight
     std::int64_t picks_scouted = 0;  // how much further on shards are indexed
+    std::int64_t bytes_ahead = 0;    // beyond which only the batches in flight are fetched
+    bool all_fits = false;           // in the tiers
     // As in LoaderParts.
     std::function<void(std::int64_t sample, std::span<const std::byte> file, Extent extent)> on_picture;
 };
@@ -49,7 +51,9 @@ private:
     bool is_kept(std::int64_t sample) const;
     void add_step();
     // Null for each sample that needs none.
-    Fetches fetch(std::span<const PickKey> keys);
+    // They wait for room as long as `coming` lives.
+    Fetches fetch(std::span<const PickKey> keys, const std::weak_ptr<Step>& coming = {});
+    bool has_room();
     void announce(const std::shared_ptr<Step>& step);
     void scout(std::int64_t step);
 
@@ -66,6 +70,7 @@ private:
     std::atomic<Nanoseconds> asleep_ = 0;  // in this epoch, as is the next
     std::atomic<Nanoseconds> all_ = 0;
     bool reads_sleep_ = false;
+    std::vector<std::weak_ptr<SampleFetch>> started_;  // for the thread that starts them
     Errands scouts_{1};
     Errands errands_;  // last, since its threads use the rest
 };

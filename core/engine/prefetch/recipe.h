@@ -95,8 +95,8 @@ public:
     // Of the first readable sample, as stored.
     std::int64_t sample_bytes() const noexcept { return layout_.bytes_at(first_extent_); }
 
-    // What one field's row must hold for this key before any mix, by the plain reference, with its channels first.
-    // `sample` is as stored.
+    // What one field's row must hold for this key before any mix, by the plain reference, with its channels
+    // first. `sample` is as stored.
     std::vector<std::byte> reference(std::size_t field, const PickKey& key, const std::byte* sample,
                                      Extent extent) const;
 

@@ -8,11 +8,13 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/source/files/data_files.h"
 #include "feedscope/source/files/data_names.h"
 #include "feedscope/source/images/picture_folder.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/unicode_text.h"
+#include "feedscope/store/s3.h"
 
 namespace feedscope {
 namespace fs = std::filesystem;
@@ -25,13 +27,29 @@ bool are_alike(const fs::path& one, const fs::path& other) {
            (kind.empty() ? one.extension() == other.extension() : kind == kind_by_name(other.native()));
 }
 
+bool is_on_web(const fs::path& path) {
+    return is_url(path.native()) && !is_in_bucket(path.native());
+}
+
+// A web server cannot be listed, but a table's training split has a name that can be guessed.
+std::vector<std::string> names_beside(const fs::path& part, const fs::path& own) {
+    if (!is_on_web(own)) return names_in(part.parent_path());
+    if (kind_by_name(own.native()) != "table") return {};
+    std::string name = part.filename();
+    for (const std::string& word : words_of(name)) {
+        if (split_of(word) > Split::Training)
+            return {name.replace(lower_case(name).find(word), word.size(), "train")};
+    }
+    return {};
+}
+
 // With the same way down from each as from `part` to `own`.
 std::vector<fs::path> training_beside(const fs::path& part, const fs::path& own) {
     const std::string name = part.filename();
     std::vector<fs::path> found;
     std::vector<fs::path> namesakes;  // iris_train.csv, for iris_val.csv
     std::vector<fs::path> plain;
-    for (const std::string& other : names_in(part.parent_path())) {
+    for (const std::string& other : names_beside(part, own)) {
         if (other == name || split_of(other) != Split::Training) continue;
         if (split_of(name) == Split::Training && lower_case(fs::path(other).stem().native()) != "train")
             continue;
@@ -177,6 +195,12 @@ bool are_related(std::span<const std::string> own, std::span<const std::string> 
 
 ClassNumbers number_classes(Reading& reading, std::span<const std::string> own,
                             const std::optional<Training>& training) {
+    if (const fs::path& path = reading.settings.path;
+        !training && !reading.is_draft && is_on_web(path) && split_of_path(path) > Split::Training) {
+        reading.refuse(
+            "its classes are numbered as in training, which a web server cannot be searched for; set "
+            "source.classes to the training split's URL, to their names, or to this split's own URL");
+    }
     ClassNumbers classes{.names = training ? training->classes : std::vector<std::string>(), .numbers = {}};
     std::map<std::string, std::int64_t> exact;
     std::multimap<std::string, std::int64_t> loose;

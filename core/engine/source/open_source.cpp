@@ -54,6 +54,9 @@ void check_exists(const fs::path& path) {
     if (path.empty()) throw DataError("source.path", "expected the path of the data, found none");
     std::error_code problem;
     if (fs::exists(path, problem)) return;
+    if (path.native().find(":/") != std::string::npos)
+        throw DataError(path.string(),
+                        "there is no such file or folder, and a URL starts with http://, https:// or s3://");
     if (is_path_pattern(path)) {
         throw DataError(path.string(),
                         "there is no such file or folder, and only shards take a pattern: one "

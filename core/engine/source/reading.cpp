@@ -4,8 +4,8 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
-#include "feedscope/base/url.h"
 #include "feedscope/pipeline/source_keys.h"
+#include "feedscope/store/remote_store.h"
 
 namespace feedscope {
 
@@ -28,7 +28,9 @@ void Reading::refuse_labels(std::span<const std::string> possible) const {
 }
 
 std::string in_quotes(std::string_view cell) {
-    const std::string text = is_url(cell) ? without_url_secrets(cell) : std::string(cell);
+    const std::string text = cell.find("://") != std::string_view::npos
+                                 ? without_url_secrets(shown_name(std::string(cell)))
+                                 : std::string(cell);
     constexpr std::size_t kLongest = 60;
     if (text.size() <= kLongest) return fmt::format("{:?}", text);
     std::size_t end = kLongest;

@@ -57,6 +57,17 @@ void SampleFetch::start(const std::vector<Piece>& pieces) {
     has_started_ = true;
 }
 
+std::optional<std::int64_t> SampleFetch::bytes() {
+    const std::lock_guard lock(mutex_);
+    std::int64_t sum = 0;
+    for (const std::shared_ptr<const Transfer>& transfer : transfers_) {
+        const std::optional<std::int64_t> own = transfer ? transfer->body_bytes() : 0;
+        if (!own) return std::nullopt;
+        sum += *own;
+    }
+    return sum;
+}
+
 StoredSample SampleFetch::await(std::vector<std::byte>& memory) {
     const std::vector<Piece> pieces = samples_.pieces_of(index_);
     start(pieces);

@@ -60,6 +60,8 @@ public:
     void start() { start(samples_.pieces_of(index_)); }
     // Into `memory`, which only grows. Throws DataError, StoreError or GaveUp.
     StoredSample await(std::vector<std::byte>& memory);
+    // As Transfer::body_bytes(), of all its requests.
+    std::optional<std::int64_t> bytes();
 
 private:
     void start(const std::vector<Piece>& pieces);

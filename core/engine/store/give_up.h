@@ -35,9 +35,10 @@ public:
         }
     }
 
-private:
+    // Throws GaveUp if it is due.
     static void check(std::string_view what);
 
+private:
     std::function<bool()> is_due_;
     const GiveUp* outer_;
 };

@@ -178,6 +178,12 @@ HttpAttempt::Outcome HttpAttempt::finish(int result) {
     outcome.bytes = std::ssize(reply.body);
     outcome.awaiting = 1000 * number(CURLINFO_STARTTRANSFER_TIME_T);
     outcome.receiving = 1000 * number(CURLINFO_TOTAL_TIME_T) - outcome.awaiting;
+    // A server whose queue is full ignores a connection, which the system then tries again after a second.
+    outcome.was_slow_to_connect =
+        number(CURLINFO_CONNECT_TIME_T) - number(CURLINFO_NAMELOOKUP_TIME_T) > 1'000'000;
+    long protocol = 0;
+    curl_easy_getinfo(handle_, CURLINFO_HTTP_VERSION, &protocol);
+    outcome.is_of_simple_server = protocol == CURL_HTTP_VERSION_1_0;
     const bool is_short = !range_ && reply.status == 200 && outcome.bytes < known_size_ &&
                           number(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) < 0;
     const CURLcode code = result == CURLE_OK && is_short ? CURLE_PARTIAL_FILE : static_cast<CURLcode>(result);

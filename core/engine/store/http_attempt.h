@@ -16,6 +16,8 @@ public:
         std::string fault;  // empty if the server answered, and did not ask for another try
         bool may_pass = false;
         bool is_throttled = false;
+        bool was_slow_to_connect = false;
+        bool is_of_simple_server = false;  // HTTP/1.0
         Nanoseconds retry_after = 0;
         std::int64_t bytes = 0;
         Nanoseconds awaiting = 0;

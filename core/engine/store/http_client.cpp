@@ -50,6 +50,8 @@ public:
     void grow() noexcept {
         requests_ = std::min<double>(requests_ + (was_cut_ ? 1 / requests_ : 1), kMostRequestsInFlight);
     }
+    // Python's http.server queues only five connections, and takes one for each request.
+    void keep_to_few() noexcept { requests_ = std::min(requests_, 4.0); }
     // Requests that were sent before the last cut say nothing new.
     void cut(Nanoseconds sent) noexcept {
         if (was_cut_ && sent < *was_cut_) return;
@@ -277,7 +279,8 @@ private:
         HttpAttempt::Outcome outcome = flight->second.attempt->finish(result);
         Errand errand = flight->second.errand;
         Host& host = *errand.host;
-        if (outcome.is_throttled || (outcome.may_pass && outcome.reply.status == 0))
+        if (outcome.is_throttled || outcome.was_slow_to_connect ||
+            (outcome.may_pass && outcome.reply.status == 0))
             host.allowance.cut(flight->second.sent);
         remove(flight);
         const std::shared_ptr<Transfer> transfer = errand.transfer.lock();
@@ -302,6 +305,7 @@ private:
         }
         if (is_answered) {
             host.allowance.grow();
+            if (outcome.is_of_simple_server) host.allowance.keep_to_few();
             return transfer->end(std::move(outcome.reply), nullptr);
         }
         if (tries_again) {
@@ -358,17 +362,29 @@ private:
     std::thread thread_;
 };
 
-HttpClient::HttpClient() : loop_(std::make_unique<Loop>()) {}
-HttpClient::~HttpClient() = default;
+HttpClient::HttpClient() : process_(::getpid()), loop_(std::make_unique<Loop>()) {}
+
+HttpClient::~HttpClient() {
+    if (process_ != ::getpid()) std::ignore = loop_.release();
+}
+
+HttpClient::Loop& HttpClient::loop() {
+    const std::lock_guard lock(mutex_);
+    if (process_ != ::getpid()) {
+        std::ignore = std::exchange(loop_, std::make_unique<Loop>()).release();
+        process_ = ::getpid();
+    }
+    return *loop_;
+}
 
 std::shared_ptr<const Transfer> HttpClient::start(HttpRequest request) {
     const auto transfer = std::make_shared<Transfer>(std::move(request));
-    loop_->add(transfer);
+    loop().add(transfer);
     return transfer;
 }
 
 Traffic HttpClient::take_traffic() {
-    return loop_->take_traffic();
+    return loop().take_traffic();
 }
 
 }  // namespace feedscope

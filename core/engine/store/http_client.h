@@ -1,4 +1,6 @@
 #pragma once
+#include <sys/types.h>
+
 #include "feedscope/store/transfer.h"
 #include "feedscope/trace/traffic.h"
 
@@ -19,6 +21,11 @@ public:
 
 private:
     class Loop;
+    // A forked child leaves its parent's alone, since it lacks the thread, and makes its own.
+    Loop& loop();
+
+    std::mutex mutex_;
+    pid_t process_;
     std::unique_ptr<Loop> loop_;
 };
 

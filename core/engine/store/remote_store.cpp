@@ -1,6 +1,7 @@
 #include "feedscope/store/remote_store.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -35,7 +36,10 @@ std::uint64_t version_number(std::string_view tag) {
 std::string shown_name(const std::string& path) {
     // A key in a bucket may have any character.
     const bool is_plain = !is_url(path) || (is_in_bucket(path) && path.find(':', 3) == std::string::npos);
-    return is_plain ? path : without_url_secrets(path);
+    return is_plain ? path
+                    : without_url_secrets(path.substr(
+                          0, is_in_bucket(path) ? path.size()
+                                                : path.find('?', path.find('/', path.find("//") + 2))));
 }
 
 RemoteStore::RemoteStore(const Budget& disk)
@@ -70,17 +74,18 @@ std::shared_ptr<const Transfer> RemoteStore::start_get(const std::string& url, B
     }
 
     const std::lock_guard lock(mutex_);
-    const auto earlier = std::ranges::find_if(
-        looks_, [&](const Look& look) { return look.range == range && look.url == url; });
+    const auto earlier = std::ranges::find_if(looks_, [&](const Look& look) {
+        return look.range == range && look.url == url && look.process == ::getpid();
+    });
     std::shared_ptr<const Transfer> transfer =
         earlier != looks_.end() ? earlier->transfer : client_.start(std::move(request));
     if (earlier != looks_.end()) looks_.erase(earlier);
     if (use == Use::Run) return transfer;
     std::int64_t bytes = 0;
-    for (const Look& look : looks_) bytes += look.transfer->body_bytes();
-    for (; looks_.size() >= kMostLooks || bytes > kMostBytesOfLooks; looks_.pop_front())
-        bytes -= looks_.front().transfer->body_bytes();
-    looks_.push_back({url, range, transfer});
+    for (const Look& look : looks_) bytes += look.transfer->body_bytes().value_or(0);
+    for (; looks_.size() >= kMostLooks || (bytes > kMostBytesOfLooks && !looks_.empty()); looks_.pop_front())
+        bytes -= looks_.front().transfer->body_bytes().value_or(0);
+    looks_.push_back({url, range, transfer, ::getpid()});
     return transfer;
 }
 
@@ -142,7 +147,17 @@ std::optional<RemoteStore::Facts> RemoteStore::known_facts(const std::string& ur
 }
 
 RemoteStore::Facts RemoteStore::facts_of(const std::string& url) {
-    if (!known_facts(url)) await(url, *start_head(url));
+    if (!known_facts(url)) {
+        std::shared_ptr<const Transfer> asked = start_head(url);
+        const long status = asked->await().status;
+        const bool refuses_head = !is_in_bucket(url) && (status == 403 || status == 405 || status == 501);
+        if (refuses_head) asked = start_get(url, {0, 1}, Use::Run);
+        if (const HttpReply& reply = asked->await(); refuses_head && reply.status == 200) {
+            check_unchanged(url, asked->request().name, {reply.size, version_number(reply.version)});
+        } else {
+            await(url, *asked);
+        }
+    }
     if (const Facts facts = known_facts(url).value_or(Facts()); facts.size >= 0) return facts;
     await(url, *start_get(url, {0, ByteRange::kWhole}, Use::Look));
     return known_facts(url).value_or(Facts());
@@ -179,7 +194,7 @@ void RemoteStore::add_copy(const std::string& url, ByteRange range, std::shared_
 }
 
 bool RemoteStore::take_disk(std::int64_t bytes, bool is_needed) {
-    if ((disk_bytes_ += bytes) <= disk_budget_ || is_needed) return true;
+    if (disk_bytes_.fetch_add(bytes) + bytes <= disk_budget_ || is_needed) return true;
     disk_bytes_ -= bytes;
     return false;
 }

@@ -55,6 +55,7 @@ private:
         std::string url;
         ByteRange range;
         std::shared_ptr<const Transfer> transfer;
+        pid_t process;  // a parent's request never ends in a forked child
     };
 
     HttpRequest request_for(const std::string& url);

@@ -12,9 +12,11 @@ const HttpReply& Transfer::await() const {
     return reply_;
 }
 
-std::int64_t Transfer::body_bytes() const {
+std::optional<std::int64_t> Transfer::body_bytes() const {
     const std::lock_guard lock(mutex_);
-    return std::ssize(reply_.body);
+    if (has_ended_) return std::ssize(reply_.body);
+    if (request_.range) return request_.range->bytes;
+    return request_.known_size >= 0 ? std::optional(request_.known_size) : std::nullopt;
 }
 
 void Transfer::end(HttpReply reply, std::exception_ptr failure) {

@@ -49,8 +49,8 @@ public:
     const HttpRequest& request() const noexcept { return request_; }
     // Throws what it failed with, or GaveUp.
     const HttpReply& await() const;
-    // 0 until it has ended.
-    std::int64_t body_bytes() const;
+    // What it holds or will hold; empty while that is not known.
+    std::optional<std::int64_t> body_bytes() const;
 
     void end(HttpReply reply, std::exception_ptr failure);
 

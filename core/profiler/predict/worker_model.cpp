@@ -108,6 +108,7 @@ std::optional<WorkerModel> WorkerModel::of(const SessionReader& session, const R
         model.cores -= model.cores_taken;
     }
     model.cores_used = (model.batch_cpu + model.step_cpu) * steps / (1000 * epoch.seconds) / model.cores;
+    model.measured_step = model.step;
     if (!info.device.starts_with("cuda")) {
         // Part of the step's length on the host was waiting for a core.
         const double queued =
@@ -205,9 +206,11 @@ Duration WorkerModel::with_our_loader(double cpu, double read_share) const {
     constexpr double kTaking = 0.2;
     constexpr double kMostThreads = 32;
     const double reading = batch_asleep * read_share / std::max(kMostThreads, 4 * cores);
-    const double pace = std::max({step + own_wait + kTaking, (step_cpu + kTaking + cpu) / cores, reading});
+    // The loop also queues as it takes a batch, and a step that mostly sleeps gains nothing from a free core.
+    const double length = 2 * step_cpu < measured_step ? measured_step : step;
+    const double pace = std::max({length + own_wait + kTaking, (step_cpu + kTaking + cpu) / cores, reading});
     const double ms = steps * pace + cpu / cores + reading;
-    return {ms, ms - steps * step};
+    return {ms, ms - steps * length};
 }
 
 Duration WorkerModel::with(std::int64_t num_workers, bool persistent) const {

@@ -40,11 +40,12 @@ struct WorkerModel {
     double batch_cpu = 0;
     double batch_asleep = 0;
     double step = 0;
-    double step_cpu = 0;   // of all the training process's threads
-    double receiving = 0;  // the loop's time for a batch that is ready
-    double own_wait = 0;   // in the sampler and in wrappers, whatever the workers
-    double sending = 0;    // what a batch costs a worker more than it costs the loop to make it itself
-    double starting = 0;   // once an epoch, before any worker begins on a batch
+    double measured_step = 0;  // with its waiting for a core
+    double step_cpu = 0;       // of all the training process's threads
+    double receiving = 0;      // the loop's time for a batch that is ready
+    double own_wait = 0;       // in the sampler and in wrappers, whatever the workers
+    double sending = 0;        // what a batch costs a worker more than it costs the loop to make it itself
+    double starting = 0;       // once an epoch, before any worker begins on a batch
 
 private:
     Duration played(std::int64_t num_workers, bool persistent) const;

@@ -123,6 +123,7 @@ class Loader:
         self._listing = Listing()  # of the latest pass
         self._resumed: Listing | None = None  # what the next pass's must be
         self._info = info = loader.info()
+        self._shard_order = loader.shard_order() if info.shuffles else 0
         if self._order:
             self._order.describe(info)
         self._keeps_samples = loader.keeps_samples()
@@ -397,6 +398,8 @@ class Loader:
         if listing.seed is not None:
             # In halves, since some formats have no uint64.
             order["draws_high"], order["draws_low"] = divmod(listing.seed, 2**32)
+        if self._shard_order:
+            order["shards"] = self._shard_order
         return {"epoch": self._epoch, "step": self._step} | self._schedule() | order
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
@@ -407,6 +410,11 @@ class Loader:
         for name, own in self._schedule().items():
             if state[name] != own and state["step"] > 0:
                 raise ConfigError(f"cannot resume within an epoch: {name} was {state[name]} and is now {own}")
+        if state.get("shards", 0) != self._shard_order and state["epoch"] == 0 and state["step"] > 0:
+            raise ConfigError(
+                "cannot resume within the first epoch: its order depends on the list of the shards' sizes "
+                "on their server, and that differs"
+            )
         self._end_pass()
         self._passes += 1
         self._listing.may_go_on = False

@@ -149,8 +149,9 @@ FEEDSCOPE_PER_ELEMENT float toned(float value, float factor) {
     } else {
         const float most = (kIsBytes<Element> ? 256 : 1) - factor;
         const float steps = either(value > 0, within(value, 0, most), 0) / factor;
-        return either(value >= 0 || value < 0, static_cast<float>(static_cast<std::int32_t>(steps)) * factor,
-                      value);
+        const bool is_at_least_zero = value >= 0;  // a NaN is neither this nor below
+        return either(is_at_least_zero || value < 0,
+                      static_cast<float>(static_cast<std::int32_t>(steps)) * factor, value);
     }
 }
 

@@ -46,7 +46,8 @@ bool for_each_entry(const std::string& folder, const std::function<bool(const Fo
     if (is_url(folder)) {
         Opening opening;
         return std::ranges::all_of(opening.listing_of(folder), [&](const ListedObject& entry) {
-            return is_hidden_name(entry.name) || visit({entry.name, entry.is_folder ? DT_DIR : DT_REG, -1});
+            const unsigned char type = entry.is_folder ? DT_DIR : DT_REG;
+            return is_hidden_name(entry.name) || visit({entry.name, type, -1});
         });
     }
     // std::filesystem would parse every entry's whole path, which takes several times as long.

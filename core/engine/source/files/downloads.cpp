@@ -22,7 +22,8 @@ void Downloads::ask_ahead() {
             {asked_, bytes,
              file->remote()->start({range.offset + asked_bytes_, bytes}, RemoteStore::Use::Run)});
         bytes_ahead_ += bytes;
-        if ((asked_bytes_ += bytes) < range.bytes) continue;
+        asked_bytes_ += bytes;
+        if (asked_bytes_ < range.bytes) continue;
         ++asked_;
         asked_bytes_ = 0;
     }

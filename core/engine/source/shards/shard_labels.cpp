@@ -8,6 +8,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/source/files/data_names.h"
 #include "feedscope/source/open_source.h"
 #include "feedscope/source/table/json_fields.h"
@@ -192,6 +193,8 @@ std::optional<Training> training_of(Reading& reading, const ShardIndex& index, c
             pattern += is_digit ? "[0-9]" : std::string(1, each);
         }
         const fs::path all = split.parent_path() / pattern;
+        // A web server has no globs.
+        if (is_url(all.native()) && !is_in_bucket(all.native())) return std::nullopt;
         if (!read_before.contains(all))
             read_before[all] = open_source({.path = all,
                                             .kind = "shards",

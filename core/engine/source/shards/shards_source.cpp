@@ -6,6 +6,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/text.h"
+#include "feedscope/base/url.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/source/arrays/npy_format.h"
 #include "feedscope/source/channels.h"
@@ -153,6 +154,8 @@ public:
 
 private:
     [[noreturn]] void refuse_as_empty() const {
+        if (is_url(name_) && !index_.damage().empty())
+            throw LostShard(index_.damage().front().file, index_.damage().front().reason);
         throw DataError(
             name_, fmt::format("expected members that are pictures or .npy arrays, found {}{}; if it is no "
                                "WebDataset shard, unpack it",

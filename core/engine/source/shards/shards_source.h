@@ -4,6 +4,12 @@
 
 namespace feedscope {
 
+// Nothing of a remote shard can be read.
+class LostShard : public DataError {
+public:
+    using DataError::DataError;
+};
+
 // Indexes them all, as `supply` gives them. The result is DamagedFiles too.
 std::shared_ptr<SampleReader> open_indexed_shards(Reading& reading, const std::vector<std::string>& shards,
                                                   ShardSupply& supply);

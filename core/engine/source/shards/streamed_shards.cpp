@@ -1,7 +1,9 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "feedscope/base/url.h"
 #include "feedscope/pick/shardwise_sampler.h"
@@ -15,11 +17,11 @@
 namespace feedscope {
 namespace {
 
-std::string fields_text(const SampleLayout& layout) {
+std::string fields_text(const SampleReader& reader) {
     std::string text;
-    for (const Field& field : layout.fields)
+    for (const Field& field : reader.layout().fields)
         text += fmt::format("{}{} {}", text.empty() ? "" : ", ", field.name, field.type.to_string());
-    return text;
+    return reader.class_names().empty() ? text : text + ", with named classes";
 }
 
 // Each shard is a source of its own, read as the first was. The samples are numbered as if all had been
@@ -29,18 +31,21 @@ public:
     StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes)
         : shards_(std::move(shards)), sizes_(std::move(sizes)), firsts_{0}, parts_(shards_.size()) {
         std::inclusive_scan(sizes_.samples.begin(), sizes_.samples.end(), std::back_inserter(firsts_));
-        has_given_classes_ = !reading.settings.class_names.empty() || !reading.settings.classes_of.empty();
+        has_given_classes_ = !reading.settings.class_names.empty();
+        has_given_masks_ = reading.settings.binary_masks.has_value();
         ShardSupply supply({shards_.front()}, scratch_);
         parts_.front().reader = open_indexed_shards(reading, {shards_.front()}, supply);
         parts_.front().is_ready = true;
         settings_ = reading.settings;
-        settings_.class_names = first().class_names();
-        settings_.classes_of.clear();
     }
 
     // Empty if the first shard can speak for all.
     std::string obstacle() const {
         if (first().size() != sizes_.samples.front()) return miscount(0, first().size());
+        if (layout().find("mask") && !has_given_masks_)
+            return "only all shards can tell whether the masks are binary, unless source.binary_masks says "
+                   "so";
+        if (!settings_.classes_of.empty()) return "source.classes names a split, and not the classes";
         const std::string name = first().origin(0).substr(shards_.front().size());
         const bool may_be_in_class_folder = settings_.label.empty() && name.find('/') != std::string::npos;
         if ((has_given_classes_ || first().class_names().empty()) && !may_be_in_class_folder) return {};
@@ -119,6 +124,11 @@ public:
         std::ranges::sort(missing);
         missing.erase(std::ranges::unique(missing).begin(), missing.end());
         std::unique_lock lock(mutex_);
+        // A forked child must not append to its parent's file.
+        if (std::exchange(process_, ::getpid()) != ::getpid()) {
+            is_indexing_ = false;
+            scratch_.reset();
+        }
         const auto may_go_on = [&] {
             std::erase_if(missing, [&](std::size_t shard) { return parts_[shard].is_ready.load(); });
             return missing.empty() || !is_indexing_;
@@ -181,9 +191,11 @@ private:
                 part.reader = open_part(number, *supply);
             } catch (const GaveUp&) {
                 return std::current_exception();
-            } catch (const DataError&) {
+            } catch (const LostShard&) {
                 part.fault = std::current_exception();
-                if (!supply) outage = part.fault;
+            } catch (const DataError& error) {
+                // What would have refused all the data is no reason to skip a shard.
+                part.fault = outage = std::make_exception_ptr(ConfigError(error.what()));
             } catch (...) {
                 part.fault = outage = std::current_exception();
             }
@@ -203,9 +215,11 @@ private:
         if (reader->size() > sizes_.samples[number] ||
             (reader->size() < sizes_.samples[number] && !is_damaged))
             throw ConfigError(miscount(number, reader->size()) + "; mend or remove that list");
-        if (fields_text(reader->layout()) == fields_text(layout())) return reader;
-        throw DataError(shards_[number], fmt::format("expected the fields of the first shard ({}), found {}",
-                                                     fields_text(layout()), fields_text(reader->layout())));
+        if (fields_text(*reader) == fields_text(first())) return reader;
+        throw ConfigError(
+            fmt::format("{}: expected the fields of the first shard ({}), found {}; without {}, all shards "
+                        "are read before their fields are settled",
+                        shards_[number], fields_text(first()), fields_text(*reader), sizes_.list));
     }
 
     const std::shared_ptr<RemoteStore> store_ = Opening().store();
@@ -214,9 +228,11 @@ private:
     std::vector<std::int64_t> firsts_;  // each shard's first sample, and the end
     SourceSettings settings_;           // as the first shard settled them
     bool has_given_classes_ = false;
+    bool has_given_masks_ = false;
     mutable std::vector<Part> parts_;
     mutable std::mutex mutex_;
     mutable std::condition_variable indexed_;
+    mutable pid_t process_ = ::getpid();
     mutable bool is_indexing_ = false;  // by one thread, which alone has the scratch file
     mutable std::optional<ScratchFile> scratch_;
 };

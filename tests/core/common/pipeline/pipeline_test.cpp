@@ -112,7 +112,8 @@ record = true
         QCOMPARE(pipeline.loader.workers, 5);
         QCOMPARE(pipeline.loader.device, "cuda:1");
         QCOMPARE(pipeline.source.path, std::filesystem::current_path() / "2024");
-        QCOMPARE(pipeline.transform, (std::vector<StepSettings>{{"resize", {{"size", {4, 6}}}, "", false}}));
+        QCOMPARE(pipeline.transform,
+                 (std::vector{complete_transform({"resize", {{"size", {4, 6}}}, "", false})}));
 
         VERIFY_CONTAINS(refusal("", {"loader.worker=2"}), R"(--set loader.worker=2: unknown key "worker")");
         VERIFY_CONTAINS(refusal("", {"loader.workers"}), "expected table.key=value");
