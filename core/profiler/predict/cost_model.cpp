@@ -327,6 +327,7 @@ CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
     // A small dataset's samples keep their own sizes.
     const std::vector<PictureSize>& sizes = pictures.sizes();
     std::vector<const PictureSize*> stand_ins;
+    stand_ins.reserve(std::min(own.info.samples, kMostPlaced));
     for (std::int64_t entry = 0; entry < std::min(own.info.samples, kMostPlaced); ++entry)
         stand_ins.push_back(&sizes[entry % sizes.size()]);
     double file_bytes = 0;

@@ -84,11 +84,11 @@ std::optional<Prediction> shrinking_gain(const Predictor& predictor, Overrides o
         others.push_back("source.short_side=" + std::to_string(*side));
         Prediction prediction = predictor.predict(others);
         prediction.speedup /= before;
-        if (prediction.speedup >= kWorthOtherPixels) return prediction;
+        return prediction.speedup >= kWorthOtherPixels ? std::optional(std::move(prediction)) : std::nullopt;
     } catch (const ConfigError&) {
         // Such as too small a budget for a resident run.
+        return std::nullopt;
     }
-    return std::nullopt;
 }
 
 std::string price_of(const Predictor& predictor, const Prediction& shrunk) {

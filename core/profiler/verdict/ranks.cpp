@@ -160,8 +160,8 @@ double of_others(const std::vector<Rank>& ranks, const Rank& rank, Figure figure
 std::string waits_for_data(const Rank& rank, const EpochRecord& epoch, double others_share) {
     const Stage stage =
         *std::ranges::max_element(kStages, {}, [&](Stage each) { return epoch.wait_ms[each]; });
-    const std::string waits = fmt::format("it waits for data {} of the time where they wait {}",
-                                          rough_percent(rank.row.wait_share), rough_percent(others_share));
+    std::string waits = fmt::format("it waits for data {} of the time where they wait {}",
+                                    rough_percent(rank.row.wait_share), rough_percent(others_share));
     if (rank.row.cause == "unknown") return waits;
     return fmt::format("{}, held up by {}", waits,
                        epoch.startup_wait_ms > epoch.wait_ms.sum() ? "the epoch's first batch"
