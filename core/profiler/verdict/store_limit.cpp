@@ -89,10 +89,15 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
         traffic += epochs[--first].traffic.value_or(Traffic());
         wait.reading_ms += epochs[first].wait_ms[Stage::Read];
     } while (first > 1 && traffic.requests < kTellingRequests);
-    if (first == 0) traffic = without(traffic, opening);
     // Otherwise the reading is of the disk cache, or of a copy of the data.
     if (traffic.retries <= 0 && (traffic.requests <= 0 || 2 * to_ms(traffic.busy) < wait.reading_ms))
         return {};
+    if (first == 1 && traffic.requests < kTellingRequests) {
+        traffic += epochs[--first].traffic.value_or(Traffic());
+        wait.reading_ms += epochs[first].wait_ms[Stage::Read];
+    }
+    if (first == 0) traffic = without(traffic, opening);
+    if (traffic.requests + traffic.retries <= 0) return {};
 
     Traffic all;
     for (const EpochRecord& epoch : epochs) all += epoch.traffic.value_or(Traffic());

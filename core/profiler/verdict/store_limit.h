@@ -15,7 +15,7 @@ struct StoreWait {
 };
 
 // In the last of `epochs`, which begin with the run's first. Reading ahead moves requests between epochs, so
-// where that has few, the warm ones before it count too. `costs` are its own, and `opening` is left out.
+// where that has few, those before it count too. `costs` are its own, and `opening` is left out.
 StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, const PerTask<Cost>& costs,
                      const Traffic& opening);
 StoreWait store_wait(const SessionReader& session, const RunInfo& info, std::span<const EpochRecord> epochs);
