@@ -56,6 +56,8 @@ def test_a_session_of_format_1_opens_whole(feedscope, released, tmp_path):
 
 def test_a_scripts_session_of_format_1_opens_whole(feedscope, released, tmp_path):
     then = json.loads((tmp_path / "script.json").read_text())
+    # That release left the training process's last reading out of the total.
+    then["memory"]["total_bytes"] += 459_768_832
     assert_includes(feedscope.json("summary", "script.feedscope"), then)
     feedscope("report", "script.feedscope", "-o", "r.html")
     assert "plots" in (tmp_path / "r.html").read_text()

@@ -151,3 +151,10 @@ def test_reading_ahead_stops_at_its_budget_when_the_pictures_grow(package, store
             time.sleep(0.5)
         assert next(batches)
     assert 2**27 < sent < 2**28 + 350 * 2**20
+
+
+def test_what_if_cannot_tell_what_shards_cost_without_their_copies(feedscope, stores):
+    pattern = write_shards(stores.site, [100, 100])
+    feedscope("run", f"{stores.web().url}/{pattern}", "-o", "run.feedscope")
+    assert feedscope.json("what-if", "run.feedscope", tiers__ram=0)["speedup"] > 0
+    assert "cannot tell" in feedscope("what-if", "run.feedscope", tiers__disk=0, status=2).stderr

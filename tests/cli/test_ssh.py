@@ -1,4 +1,5 @@
 import contextlib
+import re
 import shutil
 import sqlite3
 
@@ -125,8 +126,12 @@ def test_a_folder_stands_for_its_latest_job_with_all_ranks(feedscope, server, sy
             loader__rank=rank,
             loader__world_size=2,
         )
+
+    def audit(name):
+        return re.sub(r"\S*job\.rank", "rank", feedscope("audit", name).stdout)
+
     for name in ("ssh://gpubox", "ssh://gpubox/~/data/feedscope/sessions/job.feedscope"):
-        assert feedscope("audit", name).stdout == feedscope("audit", folder / "job.feedscope").stdout
+        assert audit(name) == audit(folder / "job.feedscope")
         assert [copy.name.partition("-job")[2] for copy in copies(feedscope)] == [
             ".rank0.feedscope",
             ".rank1.feedscope",

@@ -140,6 +140,21 @@ private slots:
         QVERIFY(SessionReader(user.session()).has_traffic());
     }
 
+    void anotherMachinesSessionContactsNoServer() {
+        PhotoServer server;
+        NEED(server);
+        WindowUser user;
+        const std::filesystem::path session = test::recorded(server.url.toStdString(), kFilesFit);
+        user.openSession(session);
+        QCOMPARE(user.window.workspace().data()->reader()->size(), test::kPhotos);
+
+        const std::filesystem::path copy = server.folder / "foreign.feedscope";
+        copy_file(session, copy);
+        Database(copy, Database::Access::Write).execute("UPDATE run SET host = 'elsewhere', started_at = 1");
+        user.openSession(copy);
+        QVERIFY_THROWS_EXCEPTION(DataError, user.window.workspace().data()->reader());
+    }
+
     void trafficShowsUnderTiersAndOnTheTimeline() {
         PhotoServer server;
         NEED(server);
@@ -239,4 +254,5 @@ FEEDSCOPE_TEST(RemoteDataTest);
 
 }  // namespace feedscope
 
+#include "feedscope/session/database.h"
 #include "remote_data_test.moc"

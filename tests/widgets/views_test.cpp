@@ -494,7 +494,8 @@ private slots:
                                      "[[transform]]\nop = 'mixup'\np = 0\n[[transform]]\nop = 'cutmix'\n");
         LabUser user;
         user.openSession(test::recorded(pipeline, {"workload.kind=mlp", "loader.output_dtype=bfloat16"}));
-        user.clickChart("loss", 0.5);
+        // The last step's views are always stored.
+        user.clickChart("loss", static_cast<double>(SessionReader(user.session()).step_count()) - 0.5);
         user.showPage(PageId::Views);
         const std::vector<ViewTile>& tiles = user.batch()->tiles();
         EVENTUALLY(tiles.size() == kBatch && user.isTold("Verified"));

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include "feedscope/analysis/script_terms.h"
 #include "feedscope/base/error.h"
 #include "feedscope/base/machine.h"
+#include "feedscope/base/url.h"
 #include "feedscope/predict/what_if.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/source/files/own_files.h"
@@ -340,7 +343,16 @@ void Workspace::adopt(std::shared_ptr<const Overview> overview) {
     recorded_ = overview_ ? recordedIn(overview_->info) : std::nullopt;
     const bool has_data =
         recorded_ && overview_->info.source_kind != "dataset" && overview_->info.offers().pipeline;
-    recorded_data_ = has_data ? std::make_shared<const RunData>(recorded_->source) : nullptr;
+    const bool names_foreign_server =
+        has_data && !otherHost().empty() &&
+        std::ranges::any_of(std::array{recorded_->source.path, recorded_->source.masks,
+                                       recorded_->source.pictures, recorded_->source.classes_of},
+                            [](const fs::path& path) { return is_url(path.native()); });
+    const char* const why_not =
+        names_foreign_server
+            ? "a server that another machine's session names is not contacted until you run its pipeline here"
+            : "";
+    recorded_data_ = has_data ? std::make_shared<const RunData>(recorded_->source, why_not) : nullptr;
     if (script_->form()) draft_.reset(recorded_ ? std::optional(PipelineDocument(*recorded_)) : std::nullopt);
     emit sessionReplaced();
 }

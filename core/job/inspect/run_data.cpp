@@ -50,6 +50,7 @@ std::optional<ViewRecord> stored_view(const SessionReader& session, std::int64_t
 }  // namespace
 
 std::shared_ptr<const SampleReader> RunData::reader() const {
+    if (!why_not_.empty()) throw DataError(source_.path, why_not_);
     const std::lock_guard lock(mutex_);
     if (!reader_) reader_ = open_source(source_);
     return reader_;

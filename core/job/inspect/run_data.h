@@ -17,7 +17,9 @@ struct RowLook;
 // The data behind a pipeline or a session, opened when it is first needed. Any thread may call it.
 class RunData {
 public:
-    explicit RunData(SourceSettings source) : source_(std::move(source)) {}
+    // With `why_not`, it is never opened.
+    explicit RunData(SourceSettings source, std::string why_not = {})
+        : source_(std::move(source)), why_not_(std::move(why_not)) {}
 
     const SourceSettings& source() const noexcept { return source_; }
     // Throws Error with the reason why the data is not at hand, and tries again at the next call.
@@ -25,6 +27,7 @@ public:
 
 private:
     const SourceSettings source_;
+    const std::string why_not_;
     mutable std::mutex mutex_;
     mutable std::shared_ptr<const SampleReader> reader_;
 };

@@ -145,6 +145,11 @@ std::optional<Stall> StallWatch::overdue_batch(Nanoseconds waited) {
     if (waited < std::max({waits_.limit(), makings_.limit(), is_first_ ? 3 * first_wait_ : 0}))
         return std::nullopt;
     std::optional<Board::Sighting> sighting = board_ ? board_->sight(slot_) : std::nullopt;
+    // Taking over another worker's batch needs that worker's GIL, so one that is stuck holds up the loop
+    // early.
+    if (const auto other = board_ && !sighting ? board_->sight(std::nullopt) : std::nullopt;
+        other && other->sample && now() - other->sample_start >= kShortestStall / 2)
+        sighting = other;
     const bool is_one_sample =
         sighting && sighting->sample && now() - sighting->sample_start >= kShortestStall;
     if (makings_.empty() && !is_one_sample && waited < kLongestStart) return std::nullopt;

@@ -289,6 +289,11 @@ CostModel measure_costs(const SessionReader& session) {
     const Traffic first = epochs.front().traffic.value_or(Traffic());
     model.fetch_time = model.is_remote ? ratio(first.awaiting + first.receiving, first.requests)
                                        : ratio(all[Task::Source].asleep, all[Task::Source].count);
+    std::int64_t requests = 0;
+    for (const EpochRecord& epoch : epochs) requests += epoch.traffic.value_or(Traffic()).requests;
+    if ((info.source_kind == "shards" || info.source_kind == "arrays") &&
+        2 * requests < all[Task::Source].count)
+        model.copied_bytes = first.bytes;
     model.store = measure_store(session, info, epochs, model.fetched_bytes());
     // Timing the pictures is done once, and is no part of the run's pace.
     for (const PictureTiming& timing : session.pictures().timings)

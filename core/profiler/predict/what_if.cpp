@@ -295,6 +295,13 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
     const Pipeline pipeline = changed_pipeline(*costs_, changes);
     Prediction prediction{.changes = changes};
     prediction.budget_bytes = budgets_for(*costs_, pipeline, prediction.assumptions);
+    if (pipeline.tiers.disk != costs_->pipeline.tiers.disk &&
+        prediction.budget_bytes[Tier::Disk] < costs_->copied_bytes) {
+        throw ConfigError(
+            fmt::format("cannot tell: this run read from copies of the remote data ({}), for which "
+                        "tiers.disk would have no room; run it with that setting",
+                        format_bytes(costs_->copied_bytes)));
+    }
     const std::shared_ptr<const CostModel> variant = costs_for(costs_, pipeline, prediction.budget_bytes);
     const CostModel& costs = *variant;
     prediction.keep = costs.keep;
