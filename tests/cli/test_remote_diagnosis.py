@@ -62,7 +62,8 @@ def test_bandwidth_is_named_with_its_rate_and_predicted(feedscope, stores):
     half = feedscope.json(
         "what-if", "s.feedscope", tiers__ram=24 * 400_000 + 4096, tiers__policy="fill", run__epochs=9
     )
-    assert half["picks_per_s"] == pytest.approx(100, rel=0.3) and half["limit"] == "the store's bandwidth"
+    # Most repeats share a fetch, so an epoch's 96 samples take about 30 of the link's 50 rows a second.
+    assert half["picks_per_s"] == pytest.approx(160, rel=0.3) and half["limit"] == "the store's bandwidth"
 
 
 def test_throttling_is_named(feedscope, stores):
