@@ -64,7 +64,7 @@ def train(loader: Any, epochs: int) -> tuple[nn.Module, float]:
     return model.eval(), statistics.mean(losses)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=5)

@@ -138,7 +138,7 @@ inline bool scrollsSideways(const QWidget& widget) {
 }
 
 inline QString nameOf(const QWidget* widget) {
-    const QString kind = widget->metaObject()->className();
+    QString kind = widget->metaObject()->className();
     while (widget->objectName().isEmpty() || widget->objectName().startsWith("qt_")) {
         if (widget->parentWidget() == nullptr) return kind;
         widget = widget->parentWidget();

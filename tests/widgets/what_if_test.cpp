@@ -312,7 +312,7 @@ private slots:
     }
 
     void theRecordsMedianIsOfTheTrialsThatEnded() {
-        const auto entry = [](std::optional<TrialRun::Outcome> outcome, bool is_live = false) {
+        const auto entry = [](const std::optional<TrialRun::Outcome>& outcome, bool is_live = false) {
             return SessionEntry{.trial = TrialRun{.outcome = outcome, .is_live = is_live}};
         };
         const std::vector entries{entry({{{}, -0.30, 0.01}}),    SessionEntry(),

@@ -25,7 +25,7 @@ public:
 
 protected:
     QVector<double> createTickVector(double step, const QCPRange& range) override {
-        const QVector<double> all = QCPAxisTickerText::createTickVector(step, range);
+        QVector<double> all = QCPAxisTickerText::createTickVector(step, range);
         if (axis_.orientation() == Qt::Horizontal) return all;
         // Ticks are chosen before the plot is laid out.
         const QMargins margins = axis_.axisRect()->margins();

@@ -31,7 +31,7 @@ std::string python_mode(double interpolation) {
 
 std::string python_value(const ParameterSpec& spec, const std::vector<double>& values) {
     if (spec.name == "interpolation") return python_mode(values[0]);
-    const std::string toml = spec.to_toml(values);
+    std::string toml = spec.to_toml(values);
     if (spec.name == "policy") return fmt::format("v2.AutoAugmentPolicy({})", toml);
     if (toml == "true" || toml == "false") return toml == "true" ? "True" : "False";
     if (toml.starts_with('"')) return toml;

@@ -144,7 +144,7 @@ void PictureStudy::time_specimens(const Recipe::Output& output, const std::stop_
                 timings_of(specimen.sample, specimen.file, specimen.extent, output, stop);
             const std::lock_guard adding(mutex_);
             news_.timings.insert(news_.timings.end(), timings.begin(), timings.end());
-        } catch (const std::exception&) {
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
             // Its damage, or the lack of memory, is for the workers to report.
         }
         const Nanoseconds spent = thread_cpu_time();

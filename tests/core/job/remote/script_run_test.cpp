@@ -107,7 +107,7 @@ private Q_SLOTS:
         permissions(folder / "lr=0.1/python", std::filesystem::perms::owner_all);
         ScriptRun run({"SEED=7 " + (folder / "lr=0.1/python").string(), folder / "train.py"});
         std::string output;
-        QTRY_COMPARE_WITH_TIMEOUT(output += run.take_news().output, "7\n", 30000);
+        QTRY_COMPARE_WITH_TIMEOUT(output.append(run.take_news().output), "7\n", 30000);
     }
 
     void theScriptDoesNotInheritOurWayOfWaitingForThreads() {
