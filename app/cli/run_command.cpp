@@ -26,8 +26,9 @@ std::string progress_line(const SessionReader& session) {
         return session.latest_occupancy() ? "in the first step" : "waiting for the first batch";
     const RunInfo info = session.info();
     const EpochRecord& epoch = epochs.back();
-    return fmt::format("epoch {} ({} of {}), step {} of {}, {} samples/s, waiting {:.0f}%{}", epoch.epoch,
-                       epoch.epoch + 1, info.epochs, epoch.steps, info.steps_per_epoch,
+    return fmt::format("epoch {} ({} of {}), step {}{}, {} samples/s, waiting {:.0f}%{}", epoch.epoch,
+                       epoch.epoch + 1, info.epochs, epoch.steps,
+                       info.steps_per_epoch > 0 ? fmt::format(" of {}", info.steps_per_epoch) : "",
                        format_figure(epoch.picks_per_s), epoch.wait_share * 100,
                        epoch.loss ? ", loss " + format_wide_figure(*epoch.loss) : "");
 }

@@ -6,6 +6,7 @@ from remote_data import (
     CROPS,
     NO_TIERS,
     assert_same,
+    by_key,
     dump,
     fields_of,
     picture,
@@ -37,6 +38,20 @@ def test_each_object_is_fetched_once(feedscope, stores, layout, tiers):
     feedscope("run", data.url, loader__augment=2, **data.settings, **tiers)
     sent, stored = sent_and_stored(data)
     assert sent == stored
+
+
+@pytest.mark.parametrize("policy", ["next-use", "fill"])
+def test_where_the_data_does_not_fit_only_misses_are_fetched(feedscope, stores, policy):
+    data = stores.publish("manifest")
+    settings = {"tiers__ram": "200KiB", "tiers__disk": 0, "tiers__keep": "decoded", "tiers__policy": policy}
+    summary = feedscope.json(
+        "run", data.url, loader__batch_size=4, run__epochs=12, **settings, **data.settings
+    )
+    served = [epoch["served"] for epoch in summary["epochs"]]
+    fetched = sum(request.path.endswith(".jpg") for request in data.server.requests())
+    assert served[-1]["ram"] > 0 < served[-1]["source"]
+    # The purity guard reads a few twice.
+    assert 0 <= fetched - sum(each["source"] for each in served) <= 4
 
 
 def test_each_row_is_fetched_once(feedscope, stores):
@@ -94,8 +109,8 @@ def test_a_kept_cache_does_not_serve_what_was_replaced(feedscope, stores, layout
         replace(data.objects[0], data.objects[0].read_bytes()[:-4] + bytes(4))
     else:
         replace(data.objects[-1], data.objects[0].read_bytes())
-    expected = dump(feedscope, data.local, **data.settings)
-    assert_same(dump(feedscope, data.url, tiers__disk_dir="kept", **data.settings), expected)
+    expected = by_key(dump(feedscope, data.local, **data.settings))
+    assert_same(by_key(dump(feedscope, data.url, tiers__disk_dir="kept", **data.settings)), expected)
 
 
 def write_mixed_pictures(folder):
@@ -155,14 +170,16 @@ def test_keeping_encoded_delivers_the_same_bytes(feedscope, package, tmp_path, k
 @pytest.mark.parametrize("layout", ["s3", "shards"])
 def test_a_kept_cache_serves_the_same_bytes_whatever_filled_it(feedscope, stores, layout):
     data = stores.publish(layout)
-    expected = dump(feedscope, data.local, **NO_TIERS)
+    expected = by_key(dump(feedscope, data.local, **NO_TIERS))
     for keep in ("encoded", "decoded", "auto", "encoded"):
         settings = {"tiers__disk_dir": "kept", "tiers__keep": keep}
-        assert_same(dump(feedscope, data.url, **settings), expected)
+        assert_same(by_key(dump(feedscope, data.url, **settings)), expected)
         summary = feedscope.json("run", data.url, run__epochs=1, transform=CROP, **settings)
         assert (summary["epochs"][0]["served"]["source"], summary["violations"]) == (0, [])
     shrunk = {"source__short_side": 30}
-    assert_same(dump(feedscope, data.url, **settings, **shrunk), dump(feedscope, data.local, **shrunk))
+    assert_same(
+        by_key(dump(feedscope, data.url, **settings, **shrunk)), by_key(dump(feedscope, data.local, **shrunk))
+    )
 
 
 def test_a_damaged_encoded_block_is_fetched_again(feedscope, tmp_path):

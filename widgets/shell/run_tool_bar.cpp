@@ -174,7 +174,7 @@ void RunToolBar::present() {
     epoch_->setText(qt(progress.epoch));
     epoch_->setMinimumWidth(epoch_->sizeHint().width());
     bar_->present(progress);
-    bar_->setVisible(overview && overview->info.offers().schedule);
+    bar_->setVisible(overview && overview->info.offers().schedule && overview->info.steps_per_epoch > 0);
     steps_->setText(qt(progress.steps + (estimated ? " · " + progress.time_left : "")));
     steps_->setToolTip(estimated ? tr("The time left is an estimate, from the pace of the last two epochs.")
                                  : "");

@@ -98,16 +98,27 @@ void bind_loader(py::module_& module) {
              })
         .def("origin",
              [](const ScriptLoader& self, std::int64_t sample) {
-                 if (sample < 0 || sample >= self.info().samples) throw py::index_error("no such sample");
+                 if (sample < 0 || sample >= self.loader()->schedule().samples_so_far())
+                     throw py::index_error("no such sample");
                  return Text{self.loader()->recipe().reader().origin(sample)};
              })
         .def("shard_order",
              [](const ScriptLoader& self) {
-                 std::uint64_t checksum = 0;
-                 for (const std::int64_t size : self.loader()->recipe().reader().shards_to_come())
-                     checksum = (checksum * 1'000'003 + size) % 2'147'483'647 + 1;
-                 return checksum;
+                 const ShardCounts* const shards = self.loader()->recipe().reader().shards_to_come();
+                 return shards != nullptr ? shards->checksum() : 0;
              })
+        .def("is_open_ended",
+             [](const ScriptLoader& self) { return self.loader()->schedule().is_open_ended(); })
+        .def("knows_steps",
+             [](const ScriptLoader& self) {
+                 return self.loader()->schedule().count_so_far().steps_per_epoch > 0;
+             })
+        .def(
+            "count_steps", [](const ScriptLoader& self) { return self.loader()->schedule().steps(); },
+            WithoutGil())
+        .def(
+            "count_samples", [](const ScriptLoader& self) { return self.loader()->schedule().samples(); },
+            WithoutGil())
         .def("probe_purity", &ScriptLoader::probe_purity, WithoutGil())
         .def("start", &ScriptLoader::start, "epoch"_a, "first_step"_a, "recorded_epoch"_a, WithoutGil())
         .def("leave", &ScriptLoader::leave, WithoutGil())

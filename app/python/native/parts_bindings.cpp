@@ -108,7 +108,7 @@ Parts open_numbers(const py::object& samples, const std::string& name, const Par
 
 std::vector<StridedArray> read_sample(const Parts& self, std::int64_t index) {
     const SampleReader& reader = *self.parts.reader;
-    if (index < 0 || index >= reader.size()) throw std::out_of_range("no such sample");
+    if (!reader.has(index)) throw std::out_of_range("no such sample");
     SampleBuffer buffer;
     reader.read(index, buffer);
     std::vector<StridedArray> fields;
@@ -167,7 +167,8 @@ void bind_parts(py::module_& module) {
         .def_static("of_dataset", open_dataset, "samples"_a, "names"_a, "sizes_may_vary"_a, "is_known"_a,
                     "overrides"_a)
         .def_static("of_numbers", open_numbers, "samples"_a, "name"_a, "like"_a.none(), "overrides"_a)
-        .def("__len__", [](const Parts& self) { return self.parts.reader->size(); })
+        .def(
+            "__len__", [](const Parts& self) { return self.parts.reader->size(); }, WithoutGil())
         .def("names",
              [](const Parts& self) {
                  std::vector<Text> names;

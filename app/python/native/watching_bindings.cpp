@@ -58,6 +58,7 @@ void bind_info(py::module_& module) {
         .def_ro("rank", &RunInfo::rank)
         .def_ro("world_size", &RunInfo::world_size)
         .def_ro("batch_size", &RunInfo::batch_size)
+        .def_ro("augment", &RunInfo::augment)
         .def_ro("shuffles", &RunInfo::shuffles)
         .def_ro("drop_last", &RunInfo::drop_last);
     module.def(

@@ -11,7 +11,7 @@ public:
     virtual ~Sampler() = default;
 
     // Picks in every epoch. They may repeat, and leave samples out.
-    virtual std::int64_t size() const noexcept = 0;
+    virtual std::int64_t size() const = 0;
 
     // Fixed by construction and these arguments, whatever the call order.
     // Throws std::out_of_range unless 0 <= position < size().

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
+#include <string>
 
 namespace feedscope {
 namespace {
@@ -44,6 +46,28 @@ std::int64_t ShardwiseSampler::position_of(std::uint64_t epoch, std::int64_t pic
     if (epoch > 0 || pick < 0 || pick >= size()) return later_.position_of(epoch, pick);
     const std::int64_t shard = stretch_with(first_picks_, pick);
     return within_group(first_places_[shard_order_.position_of(0, shard)] + pick - first_picks_[shard], true);
+}
+
+std::int64_t CountingSampler::shuffled(std::uint64_t epoch, std::int64_t number, bool undoes) const {
+    constexpr std::int64_t kGroup = ShardwiseSampler::kShardsAtATime;
+    const std::int64_t shard = number < 0 ? counts_.shards() : counts_.shard_with(number / augment_);
+    if (shard == counts_.shards()) return -1;
+    if (!seed_) return number;
+    const std::int64_t turn = epoch > 0 ? 0 : shard / kGroup * kGroup;
+    const std::int64_t first = counts_.first_of(turn) * augment_;
+    const RandomSampler order(epoch > 0 ? size() : counts_.first_of(turn + kGroup) * augment_ - first,
+                              *seed_);
+    const std::uint64_t round = epoch > 0 ? epoch : turn;
+    return first + (undoes ? order.position_of(round, number - first) : order.pick_at(round, number - first));
+}
+
+std::int64_t CountingSampler::pick_at(std::uint64_t epoch, std::int64_t position) const {
+    if (const std::int64_t pick = shuffled(epoch, position, false); pick >= 0) return pick;
+    throw std::out_of_range("the shards have no position " + std::to_string(position));
+}
+
+std::int64_t CountingSampler::position_of(std::uint64_t epoch, std::int64_t pick) const {
+    return shuffled(epoch, pick, true);
 }
 
 }  // namespace feedscope

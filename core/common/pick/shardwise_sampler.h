@@ -1,7 +1,9 @@
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "feedscope/pick/sampler.h"
+#include "feedscope/pick/shard_counts.h"
 
 namespace feedscope {
 
@@ -28,6 +30,28 @@ private:
     std::vector<std::int64_t> first_picks_;   // of each shard, and the end
     std::vector<std::int64_t> first_places_;  // the same with the shards in their random order
     RandomSampler later_;
+};
+
+// The same for shards that are counted as they come. A sample's number depends on all shards before its own,
+// so epoch 0 takes them in their order. It waits for the group of the pick in question; size() and later
+// epochs wait for all shards.
+class CountingSampler final : public Sampler {
+public:
+    // Without a seed, nothing is shuffled. `counts` must outlive it.
+    CountingSampler(const ShardCounts& counts, std::int64_t augment, std::optional<std::uint64_t> seed)
+        : counts_(counts), augment_(augment), seed_(seed) {}
+
+    std::int64_t size() const override { return counts_.samples() * augment_; }
+    std::int64_t pick_at(std::uint64_t epoch, std::int64_t position) const override;
+    std::int64_t position_of(std::uint64_t epoch, std::int64_t pick) const override;
+
+private:
+    // -1 for a number that the epoch lacks.
+    std::int64_t shuffled(std::uint64_t epoch, std::int64_t number, bool undoes) const;
+
+    const ShardCounts& counts_;
+    std::int64_t augment_;
+    std::optional<std::uint64_t> seed_;
 };
 
 }  // namespace feedscope

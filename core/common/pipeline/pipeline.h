@@ -43,6 +43,7 @@ struct SourceSettings {
     std::filesystem::path masks;
     std::string mask_suffix;
     std::optional<bool> binary_masks;
+    bool index_first = false;  // remote shards
 
     std::string label;  // a column, an array or a shard's member; kNoLabel for none
     // The key `classes` sets one of these, or `classes` below.

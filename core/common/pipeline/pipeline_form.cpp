@@ -38,6 +38,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"source.masks", false, "A folder of segmentation masks with the pictures' stems", "", "", "none"},
     {"source.mask_suffix", false, "What follows a picture's stem in its mask's name", "", "", "auto"},
     {"source.binary_masks", false, "Delivers masks of 0 and 255 as 0 and 1"},
+    {"source.index_first", false, "Reads all shards on a server before the first batch"},
     {"source.label", true, "The column, array or member that holds the label, or none", "", "", "auto"},
     {"source.classes", false, "The class names in order, the path of the split that has them, or a count"},
     {"source.header", false, "Whether a row names the columns"},

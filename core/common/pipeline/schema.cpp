@@ -120,6 +120,7 @@ std::vector<Setting> settings_of(Pipeline& pipeline) {
         {"source", "masks", &source.masks},
         {"source", "mask_suffix", &source.mask_suffix, 0, 0, {"images", "table"}},
         {"source", "binary_masks", &source.binary_masks, 0, 0, {"images", "table", "shards"}},
+        {"source", "index_first", &source.index_first, 0, 0, {"shards"}},
         {"source", "header_bytes", &source.header_bytes, 0, 1000 * kBillion, {"records"}},
         {"source", "fields", &source.fields, 0, 0, {"records"}},
         {"source", "label", &source.label, 0, 0, {"images", "table", "arrays", "shards"}},

@@ -49,27 +49,45 @@ Planner::Planner(Schedule schedule, const Options& options)
     : schedule_(std::move(schedule)), options_(options) {
     review_budgets();
     if (largest_budget_ == 0) return;
-    if (schedule_.samples() > kMostSamples) {
-        throw ConfigError(
-            fmt::format("the tiers can track {} samples, and the dataset has {}; switch them off",
-                        kMostSamples, schedule_.samples()));
-    }
-    whereabouts_.reset(static_cast<std::uint32_t*>(std::calloc(schedule_.samples(), sizeof(std::uint32_t))));
-    if (!whereabouts_) throw std::bad_alloc();
-    // The first batches touch every huge page, which for a vast dataset would delay them.
-    constexpr std::int64_t kMostInHugePages = 1 << 25;
-    if (schedule_.samples() <= kMostInHugePages)
-        prefer_huge_pages(whereabouts_.get(), schedule_.samples() * sizeof(std::uint32_t));
+    track(schedule_.samples_so_far());
     reserve_in_huge_pages(slots_, likely_slots());
     if (evicts_) reserve_in_huge_pages(dates_, likely_slots());
+}
+
+void Planner::track(std::int64_t samples) {
+    if (samples <= tracked_) return;
+    if (samples > kMostSamples) {
+        throw ConfigError(
+            fmt::format("the tiers can track {} samples, and the dataset has {}; switch them off",
+                        kMostSamples, samples));
+    }
+    samples = std::clamp(2 * tracked_, samples, kMostSamples);
+    std::unique_ptr<std::uint32_t, Free> longer(
+        static_cast<std::uint32_t*>(std::calloc(samples, sizeof(std::uint32_t))));
+    if (!longer) throw std::bad_alloc();
+    // The first batches touch every huge page, which for a vast dataset would delay them.
+    constexpr std::int64_t kMostInHugePages = 1 << 25;
+    if (samples <= kMostInHugePages) prefer_huge_pages(longer.get(), samples * sizeof(std::uint32_t));
+    std::copy_n(whereabouts_.get(), std::exchange(tracked_, samples), longer.get());
+    whereabouts_ = std::move(longer);
+}
+
+void Planner::follow_count(std::uint64_t epoch, std::int64_t position) {
+    if (!awaits_count_ || largest_budget_ == 0) return;
+    track(schedule_.samples_so_far());
+    if (epoch == 0) return;
+    awaits_count_ = false;
+    epoch_ = epoch;
+    position_ = position;
+    review_budgets();
 }
 
 // Reserving for them costs nothing until it is used, whereas a vector that grows needs twice its size.
 std::size_t Planner::likely_slots() const noexcept {
     constexpr std::int64_t kMostReserved = 1 << 26;
     if (options_.uniform_bytes == 0) return 0;
-    return std::min(
-        {options_.budgets.sum() / aligned(options_.uniform_bytes), schedule_.samples(), kMostReserved});
+    return std::min({options_.budgets.sum() / aligned(options_.uniform_bytes), schedule_.likely_samples(),
+                     kMostReserved});
 }
 
 // Each pass asks for one link of every chain, without a branch, so that the waits for memory overlap.
@@ -107,7 +125,7 @@ std::span<const std::uint32_t> Planner::foresee(std::span<const PickKey> keys) {
 }
 
 bool Planner::holds(std::int64_t sample) const noexcept {
-    return whereabouts_ && whereabouts_.get()[sample] >= kFirstSlot &&
+    return sample < tracked_ && whereabouts_.get()[sample] >= kFirstSlot &&
            !slots_[whereabouts_.get()[sample] - kFirstSlot].unfilled;
 }
 
@@ -120,7 +138,7 @@ void Planner::review_budgets() {
             room += capacity(options_.budgets[tier], options_.uniform_bytes, options_.slab_bytes);
     }
     // Ranking is most of the planner's work, and is pointless when everything fits.
-    if (evicts_ || options_.policy == Policy::Fill || room >= schedule_.samples()) return;
+    if (evicts_ || awaits_count_ || options_.policy == Policy::Fill || room >= schedule_.samples()) return;
     evicts_ = true;
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) {
         if (slots_[slot].tier() != Tier::Source)
@@ -211,7 +229,7 @@ std::uint16_t Planner::class_for(std::int64_t bytes) {
     const auto octave = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
     const std::int64_t capacity =
         classes_.size() < kExactClasses ? bytes : round_up(bytes, aligned(octave / kParts));
-    classes_.push_back({capacity, EvictionQueue(schedule_.time_at(1, 0))});
+    classes_.push_back({capacity, EvictionQueue(schedule_.likely_picks())});
     return class_by_capacity_[capacity] = static_cast<std::uint16_t>(classes_.size() - 1);
 }
 

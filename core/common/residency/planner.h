@@ -66,6 +66,10 @@ public:
     // The fill that was planned for this slot did not happen, so its sample's next pick fills it.
     void mark_unfilled(std::uint32_t slot) { slots_[slot].unfilled = true; }
 
+    // For an open-ended schedule, before each batch is placed. Next uses are not known in its first epoch, so
+    // nothing is evicted then.
+    void follow_count(std::uint64_t epoch, std::int64_t position);
+
     // The next pick to be placed is not the one after the last.
     void seek(std::uint64_t epoch, std::int64_t position);
 
@@ -106,6 +110,7 @@ private:
     };
 
     std::size_t likely_slots() const noexcept;
+    void track(std::int64_t samples);
     void review_budgets();
     void drop_slabs(Tier tier, std::int64_t kept_bytes);
     std::uint16_t class_for(std::int64_t bytes);
@@ -120,6 +125,7 @@ private:
     Schedule schedule_;
     Options options_;
     std::int64_t largest_budget_ = 0;
+    bool awaits_count_ = schedule_.is_open_ended();
     bool evicts_ = false;
     std::uint64_t picks_placed_ = 0;  // the clock of `lru`
     std::uint64_t epoch_ = 0;         // of the next pick
@@ -127,6 +133,7 @@ private:
 
     // Per sample: its slot, or why it has none. From calloc, so untouched pages cost nothing.
     std::unique_ptr<std::uint32_t, Free> whereabouts_;
+    std::int64_t tracked_ = 0;  // its length
     std::vector<Slot> slots_;
     std::vector<std::uint32_t> dropped_slots_;  // whose numbers are free
     EvictionQueue::Dates dates_;

@@ -35,8 +35,9 @@ struct WatchedLoader {
     std::string named_by;  // what a SampleIdentity's name is of: "file", "key", "index", or empty
 };
 
-// Fixed when the run starts, but for the workers, the prefetch depth, the model's peak and the VRAM that it
-// leaves available, and for the name and the notes, which the user may change once it has ended.
+// Fixed when the run starts, but for the count of remote shards, the workers, the prefetch depth, the model's
+// peak and the VRAM that it leaves available, and for the name and the notes, which the user may change once
+// it has ended.
 struct RunInfo {
     std::string name;
     std::string notes;
@@ -56,8 +57,10 @@ struct RunInfo {
     double started_at = 0;     // Unix time
     double setup_seconds = 0;  // opening the source and building the model, before the first epoch
     std::uint64_t seed = 0;
+    // This and the other figures of a DataCount are 0 until the run has counted its remote shards.
     std::int64_t samples = 0;
-    std::int64_t epochs = 0;  // planned
+    std::int64_t likely_samples = 0;  // an estimate, for as long as that takes; otherwise 0
+    std::int64_t epochs = 0;          // planned
     std::int64_t steps_per_epoch = 0;
     std::int64_t left_over = 0;  // picks of each epoch that no rank delivers, on purpose
     std::int64_t rank = 0;
@@ -100,6 +103,7 @@ struct RunInfo {
     // gradients, and empty while neither has been seen.
     std::string role;
 
+    bool is_uncounted() const noexcept { return samples == 0 && likely_samples > 0; }
     bool has_own_loop() const noexcept { return workload == "script"; }
     // Its picks all count as served by the source, all of their time in __getitem__ but for a Compose counts
     // as read, and `pipeline` has only what settings the two loaders share.

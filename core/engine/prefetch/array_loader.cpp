@@ -8,6 +8,15 @@
 #include "feedscope/prefetch/loader_engine.h"
 
 namespace feedscope {
+namespace {
+
+void check_start(const Schedule& schedule, std::int64_t step) {
+    if (step == 0 || (step > 0 && schedule.has_step(step - 1))) return;
+    throw ConfigError(fmt::format("cannot start at step {}: an epoch has {}", step,
+                                  format_counted(schedule.steps(), "step")));
+}
+
+}  // namespace
 
 ArrayLoader::ArrayLoader(const LoaderParts& parts, Recipe recipe)
     : engine_(std::make_unique<Engine>(std::move(recipe), parts)) {}
@@ -98,6 +107,7 @@ bool ArrayLoader::settles_within(std::chrono::milliseconds patience) {
 Findings ArrayLoader::take_last_findings() {
     Findings findings = engine_->prefetcher_.take_undelivered();
     std::erase_if(findings.violations, [](const Violation& violation) { return !violation.was_healed(); });
+    engine_->add_readers_warnings(findings);
     findings.take_from(engine_->pending_);
     return findings;
 }
@@ -107,12 +117,10 @@ bool ArrayLoader::make_room() {
 }
 
 ArrayLoader::Epoch ArrayLoader::epoch(std::uint64_t epoch, std::int64_t first_step) {
-    const std::int64_t steps = schedule().steps();
-    if (first_step < 0 || first_step > steps) {
-        throw ConfigError(fmt::format("cannot start at step {}: an epoch has {}", first_step,
-                                      format_counted(steps, "step")));
+    if (first_step < 0 || schedule().is_settled(epoch, first_step)) {
+        check_start(schedule(), first_step);
+        if (schedule().has_step(first_step)) engine_->prefetcher_.seek(epoch, first_step);
     }
-    if (first_step < steps) engine_->prefetcher_.seek(epoch, first_step);
     return {*engine_, epoch, first_step};
 }
 
@@ -123,19 +131,25 @@ ArrayLoader::Epoch::~Epoch() {
     if (number_ == engine_.ranges_given_) leave();
 }
 
+bool ArrayLoader::Epoch::is_over() const {
+    return is_left_ || (engine_.schedule_.is_settled(epoch_, step_) && !engine_.schedule_.has_step(step_));
+}
+
 void ArrayLoader::Epoch::leave() {
-    const std::int64_t end = engine_.schedule_.steps();
-    if (std::exchange(step_, end) < end) engine_.prefetcher_.leave();
+    if (!is_over()) engine_.prefetcher_.leave();
+    is_left_ = true;
 }
 
 std::optional<ArrayBatch> ArrayLoader::Epoch::next() {
-    if (step_ == engine_.schedule_.steps()) return std::nullopt;
+    if (is_over()) return std::nullopt;
     if (number_ != engine_.ranges_given_)
         throw std::logic_error("a later call to epoch() has replaced this range");
 
     // The range is over if the batch throws or is given up on.
     try {
-        if (std::optional<ArrayBatch> batch = engine_.take(epoch_, step_)) {
+        const bool is_settled = engine_.await_shards(epoch_, step_);
+        if (is_settled) check_start(engine_.schedule_, step_);
+        if (auto batch = is_settled && !is_over() ? engine_.take(epoch_, step_) : std::nullopt) {
             ++step_;
             return batch;
         }

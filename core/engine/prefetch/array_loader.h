@@ -89,6 +89,9 @@ public:
 
     // Empty at the end. Throws std::logic_error once a later epoch() has replaced this one.
     std::optional<ArrayBatch> next();
+    // Whether next() is known to have no more. Shards that are still to be counted may yet turn out to add
+    // none.
+    bool is_over() const;
 
 private:
     friend class ArrayLoader;
@@ -99,6 +102,7 @@ private:
     std::uint64_t number_;  // among the ranges that the loader has given out
     std::uint64_t epoch_;
     std::int64_t step_;  // the next
+    bool is_left_ = false;
 };
 
 }  // namespace feedscope

@@ -24,9 +24,9 @@ BatchPlanner::BatchPlanner(const Recipe& recipe, const Schedule& schedule, Tiers
       trust_(trust),
       read_ahead_(read_ahead),
       stager_(recipe),
-      stored_bytes_(keeps_encoded ? schedule.samples() : 0) {
+      stored_bytes_(keeps_encoded ? schedule.samples_so_far() : 0) {
     const bool places_by_size = tiers.budgets().sum() > 0 || device.has_own_memory() || recipe.rows_vary();
-    if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples());
+    if (recipe.layout().varies_in_size() && places_by_size) extents_.resize(schedule.samples_so_far());
 }
 
 bool BatchPlanner::open(BatchJob& job) {
@@ -34,7 +34,11 @@ bool BatchPlanner::open(BatchJob& job) {
     job.keys.resize(rows);
     job.rows.resize(rows);
     job.trace.picks.resize(rows);
-    if (!stored_bytes_.empty()) job.stored_bytes.resize(rows);
+    if (!extents_.empty()) extents_.resize(schedule_.samples_so_far());
+    if (!stored_bytes_.empty()) {
+        stored_bytes_.resize(schedule_.samples_so_far());
+        job.stored_bytes.resize(rows);
+    }
     bool has_unknown_sizes = false;
     if (!job.only_loads()) schedule_.keys_at(job.epoch, job.step * schedule_.batch_size(), job.keys);
     for (std::int64_t row = 0; row < rows; ++row) {
@@ -52,6 +56,7 @@ void BatchPlanner::plan(BatchJob& job) {
     const std::int64_t uniform_bytes = recipe_.sample_bytes();
     const Tier own_tier = tiers_.own_tier();
     const bool keeps_extents = trust_ < Trust::Changing || tiers_.budgets().sum() > 0;
+    tiers_.planner().follow_count(job.epoch, job.step * schedule_.batch_size());
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {
         if (const std::span rest = std::span(job.keys).subspan(index); index % Planner::kBestForeseen == 0)
             tiers_.foresee(rest.first(std::min(std::ssize(rest), Planner::kBestForeseen)));
@@ -115,7 +120,8 @@ void BatchPlanner::choose_probes(BatchJob& job) {
 // The epoch's first hit, and then about 64 more, but no more than one in eight or one in a batch. The second
 // is shifted by the epoch, so that a fixed order does not always give the same ones.
 void BatchPlanner::choose_cached_row(BatchJob& job) {
-    const std::int64_t stride = std::max<std::int64_t>(schedule_.steps() * schedule_.batch_size() / 64, 8);
+    const std::int64_t stride =
+        std::max<std::int64_t>(round_up(schedule_.likely_picks(), schedule_.batch_size()) / 64, 8);
     Probes& probes = job.probes;
     bool is_chosen = false;
     for (std::int64_t index = 0; index < std::ssize(job.rows); ++index) {

@@ -9,11 +9,11 @@
 namespace feedscope {
 
 std::vector<std::int64_t> DataSize::first_picks(std::int64_t most) const {
-    const std::int64_t last = schedule_.steps() - 1;
-    std::vector<std::int64_t> samples(
-        std::min(most, last * schedule_.batch_size() + schedule_.rows_in(last)));
-    for (std::int64_t position = 0; std::int64_t & sample : samples)
-        sample = schedule_.key_at(0, position++).sample;
+    std::vector<std::int64_t> samples;
+    for (std::int64_t step = 0; std::ssize(samples) < most && schedule_.has_step(step); ++step) {
+        for (std::int64_t row = 0; row < schedule_.rows_in(step) && std::ssize(samples) < most; ++row)
+            samples.push_back(schedule_.key_at(0, std::ssize(samples)).sample);
+    }
     return samples;
 }
 
@@ -71,20 +71,19 @@ std::int64_t DataSize::stored_bytes() {
 }
 
 bool DataSize::fits_in(std::int64_t budget) {
-    return Planner::capacity(budget, decoded_bytes()) >= recipe_.reader().size();
+    return Planner::capacity(budget, decoded_bytes()) >= schedule_.likely_samples();
 }
 
 std::int64_t DataSize::ample_budget() {
-    // Sizes that vary are only estimated.
-    const double margin = recipe_.layout().varies_in_size() ? 2 : 1.1;
+    const double margin = is_estimated() ? 2 : 1.1;
     const double bytes =
-        margin * static_cast<double>(decoded_bytes() + 8) * static_cast<double>(recipe_.reader().size());
+        margin * static_cast<double>(decoded_bytes() + 8) * static_cast<double>(schedule_.likely_samples());
     return static_cast<std::int64_t>(std::min(bytes, 0x1p60)) + Planner::kSlabBytes;
 }
 
 std::string DataSize::to_string() {
-    return fmt::format("the data ({}{})", recipe_.layout().varies_in_size() ? "estimated at " : "",
-                       format_bytes(decoded_bytes() * recipe_.reader().size()));
+    return fmt::format("the data ({}{})", is_estimated() ? "estimated at " : "",
+                       format_bytes(decoded_bytes() * schedule_.likely_samples()));
 }
 
 }  // namespace feedscope

@@ -28,6 +28,7 @@ public:
     std::vector<std::int64_t> first_picks(std::int64_t most) const;
 
 private:
+    bool is_estimated() const { return recipe_.layout().varies_in_size() || schedule_.is_open_ended(); }
     std::vector<std::int64_t> samples_to_measure() const;
 
     const Recipe& recipe_;

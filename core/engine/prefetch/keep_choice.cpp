@@ -47,7 +47,7 @@ KeepChoice choose_keep(const Pipeline& settings, const Recipe& recipe, const Sto
     if (asked != Keep::Auto) return {asked == Keep::Encoded, "tiers.keep asks for it"};
     if (is_resident) return {false, "loader.mode asks for resident data"};
 
-    const std::int64_t count = recipe.reader().size();
+    const std::int64_t count = recipe.reader().likely_size();
     KeepFacts facts{count, static_cast<double>(size.decoded_bytes()), 0, budgets};
     const std::string pixels =
         fmt::format("the pixels (estimated at {})", format_bytes(size.decoded_bytes() * count));

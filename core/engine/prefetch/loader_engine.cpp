@@ -9,6 +9,7 @@
 #include "feedscope/pick/shardwise_sampler.h"
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/residency/keep_rule.h"
+#include "feedscope/store/give_up.h"
 
 namespace feedscope {
 namespace {
@@ -25,7 +26,7 @@ constexpr Nanoseconds kBetweenChecks = 1'000'000'000;
 Schedule schedule_of(const Recipe& recipe, const Pipeline& settings,
                      const std::optional<ExperimentSeed>& seeds, std::shared_ptr<const Sampler> sampler) {
     const LoaderSettings& loader = settings.loader;
-    return Schedule({recipe.reader().size(), loader.batch_size, loader.augment, loader.shuffle,
+    return Schedule({recipe.reader().likely_size(), loader.batch_size, loader.augment, loader.shuffle,
                      loader.drops_last(), settings.run.seed, settings.run.steps, loader.rank,
                      loader.world_size, seeds ? std::optional(seeds->data_shuffle) : std::nullopt,
                      std::move(sampler), recipe.reader().shards_to_come()});
@@ -145,18 +146,20 @@ Supply ArrayLoader::Engine::supply() {
     const std::int64_t budget = std::min(kReadAheadBytes, share_of_host(settings_.loader).memory() / 16);
     const std::int64_t sample_bytes = is_remote ? data_size_.stored_bytes() : recipe_.sample_bytes();
     // Within half an epoch few samples come twice, so that reading ahead is not a cache of its own.
-    const std::int64_t picks = std::min({kMostPicksAhead, budget / std::max<std::int64_t>(sample_bytes, 1),
-                                         schedule_.steps() * schedule_.batch_size() / 2});
+    const std::int64_t picks = std::min(
+        {kMostPicksAhead, budget / std::max<std::int64_t>(sample_bytes, 1), schedule_.likely_picks() / 2});
     const bool all_fits = is_remote && (cached_ != nullptr ||
-                                        tiers_.budgets().sum() / recipe_.reader().size() >=
+                                        tiers_.budgets().sum() / schedule_.likely_samples() >=
                                             (keep_.is_encoded ? sample_bytes : data_size_.decoded_bytes()));
-    const std::vector<std::int64_t> shards = recipe_.reader().shards_to_come();
-    const std::int64_t in_shard = shards.empty() ? 0 : std::ranges::max(shards) * settings_.loader.views();
+    const ShardCounts* const shards = recipe_.reader().shards_to_come();
+    const std::int64_t in_shard =
+        shards == nullptr ? 0
+                          : divide_up(shards->likely_samples(), shards->shards()) * settings_.loader.views();
     return {stored_,
             is_remote,
             keep_.is_encoded,
             std::max<std::int64_t>(picks, 1),
-            ShardwiseSampler::kShardsAtATime * in_shard / settings_.loader.world_size,
+            divide_up(ShardwiseSampler::kShardsAtATime * in_shard, settings_.loader.world_size),
             budget,
             all_fits};
 }
@@ -199,7 +202,7 @@ void ArrayLoader::Engine::explain_choices(const LoaderParts& parts) {
              "the script may use the dataset too, unless it gives workers or prefetch"});
     Findings others = cached_ != nullptr ? cached_->cache().findings() : Findings();
     others.warnings.insert(others.warnings.end(), tiers_.warnings().begin(), tiers_.warnings().end());
-    for (std::string& warning : recipe_.reader().warnings()) others.warnings.push_back(std::move(warning));
+    add_readers_warnings(others);
     for (const SourceChoice& choice : recipe_.reader().choices())
         others.decisions.push_back({std::string(Decision::kData), choice.key, choice.to_string()});
     setup_.take_from(others);
@@ -245,9 +248,31 @@ void ArrayLoader::Engine::explain_choices(const LoaderParts& parts) {
     }
 }
 
+void ArrayLoader::Engine::add_readers_warnings(Findings& findings) {
+    const std::vector<std::string> all = recipe_.reader().warnings();
+    findings.warnings.insert(findings.warnings.end(), all.begin() + warnings_told_, all.end());
+    warnings_told_ = std::ssize(all);
+}
+
+bool ArrayLoader::Engine::await_shards(std::uint64_t epoch, std::int64_t step) {
+    if (schedule_.is_settled(epoch, step)) return true;
+    const GiveUp give_up(give_up_);
+    Span span{.start = now()};
+    try {
+        if (epoch > 0) schedule_.samples();
+        schedule_.has_step(step);
+    } catch (const GaveUp&) {
+        return false;
+    }
+    span.end = now();
+    span.work[Stage::Read] = span.asleep[Stage::Read] = span.end - span.start;
+    wait_for_shards_ = span;
+    return true;
+}
+
 std::optional<ArrayBatch> ArrayLoader::Engine::take(std::uint64_t epoch, std::int64_t step) {
     const std::optional<DeviceLoad> load = check_device();
-    const auto number = static_cast<std::int64_t>(epoch) * schedule_.steps() + step;
+    const std::int64_t number = schedule_.number_of(epoch, step);
     const auto stop_for = [&](Violation violation) {
         violation.step = number;
         violation.epoch = static_cast<std::int64_t>(epoch);
@@ -305,6 +330,11 @@ ArrayBatch ArrayLoader::Engine::deliver(BatchJob& job) {
     if (cached_ != nullptr) add_disk_cache(cached_->cache(), job, trace);
     if (const std::shared_ptr<RemoteStore>& store = recipe_.reader().store())
         trace.traffic = std::exchange(keep_.traffic, {}) += store->take_traffic();
+    if (const std::optional<Span> wait = std::exchange(wait_for_shards_, std::nullopt)) {
+        trace.requested = wait->start;
+        trace.spans.insert(trace.spans.begin(), *wait);
+    }
+    if (recipe_.reader().shards_to_come() != nullptr) add_readers_warnings(pending_);
     trace.take_from(pending_);
     return batch;
 }

@@ -17,7 +17,9 @@ class ArrayLoader::Engine {
 public:
     Engine(Recipe recipe, const LoaderParts& parts);
 
-    // Empty if the caller gave up waiting.
+    // Until the schedule has settled that step. False if the caller gave up waiting.
+    bool await_shards(std::uint64_t epoch, std::int64_t step);
+    // Of a settled step. Empty if the caller gave up waiting.
     std::optional<ArrayBatch> take(std::uint64_t epoch, std::int64_t step);
 
     bool make_room();
@@ -32,6 +34,7 @@ private:
     Supply supply();
     Prefetcher::Options prefetch_options(const LoaderParts& parts);
     void explain_choices(const LoaderParts& parts);
+    void add_readers_warnings(Findings& findings);
     void adapt(Nanoseconds asked, BatchTrace& trace);
     std::optional<DeviceLoad> check_device();
     DeviceLoad load_of_card();
@@ -58,6 +61,8 @@ private:
     ModeChoice mode_;
     const BatchFinisher finisher_;
     const std::function<bool()> give_up_;
+    std::optional<Span> wait_for_shards_;  // for the next batch's trace
+    std::int64_t warnings_told_ = 0;       // of the reader's
     std::int64_t batches_given_ = 0;
     std::int64_t last_try_at_ = -1;  // the count of batches when memory ran out with nothing left to give
     Nanoseconds next_check_at_ = 0;

@@ -41,7 +41,7 @@ ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, con
     if (asked == LoaderMode::Resident) {
         if (!recipe.reader().store()) {
             require_resident(recipe, tier, budget);
-        } else if (!size.fits_in(budget)) {
+        } else if (Planner::capacity(budget, size.decoded_bytes()) < schedule.samples()) {
             throw ConfigError(fmt::format(
                 R"(loader.mode is "resident", but {} does not fit in tiers.{} ({}); raise it, or use "streaming")",
                 size.to_string(), name_of(tier), format_bytes(budget)));
@@ -52,12 +52,13 @@ ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, con
         return {.reason = "a BatchDataSet bypasses the RAM cache"};
     if (budget == 0) return {.reason = fmt::format("tiers.{} has no room", name_of(tier))};
 
-    const std::int64_t samples = recipe.reader().size();
+    const std::int64_t samples = schedule.likely_samples();
     const std::string data = size.to_string();
     const std::string room = fmt::format("tiers.{} ({})", name_of(tier), format_bytes(budget));
     if (!size.fits_in(budget)) return {.reason = fmt::format("{} does not fit in {}", data, room)};
     // A rank's share, or a few steps, should not cost a load of everything.
-    if ((schedule.steps() + 1) * schedule.batch_size() <= samples * settings.views()) {
+    if (round_up(schedule.likely_picks(), schedule.batch_size()) + schedule.batch_size() <=
+        samples * settings.views()) {
         return {.reason = fmt::format(
                     "{} fits in {}, but an epoch takes only part of it, so samples are kept as they are used",
                     data, room)};

@@ -28,7 +28,9 @@ Prefetcher::Prefetcher(const Recipe& recipe, const Schedule& schedule, Tiers& ti
       planner_(recipe, schedule, tiers, device, options.guards, options.cached, options.trust, read_ahead_,
                options.supply.keeps_encoded),
       staging_budget_(device.staging_budget()),
-      sound_samples_(recipe.layout().varies_in_size() ? schedule.samples() : 0),
+      sound_samples_(recipe.layout().varies_in_size()
+                         ? schedule.likely_samples() * (schedule.is_open_ended() ? 2 : 1)
+                         : 0),
       clock_(recipe.fused()),
       shared_{recipe,     tiers.disk(),   options.cached, device.has_own_memory(),
               cancelled_, sound_samples_, clock_,         options.supply} {
@@ -66,9 +68,13 @@ void Prefetcher::seek(std::uint64_t epoch, std::int64_t step) {
     Lock lock(mutex_);
     sought_epoch_ = epoch;
     const bool is_on_demand = options_.trust == Trust::Unshared;
-    if (is_on_demand && !cancelled_ && flights_.empty() && next_epoch_ == epoch && next_step_ == step) return;
-    if (cancelled_ || flights_.empty() || flights_.front().job->epoch != epoch ||
-        flights_.front().job->step != step) {
+    // Otherwise there is always a batch in flight, unless they have been dropped.
+    const bool may_be_idle =
+        is_on_demand || (schedule_.is_open_ended() && schedule_.settle(next_epoch_, next_step_));
+    const bool is_next = flights_.empty()
+                             ? may_be_idle && next_epoch_ == epoch && next_step_ == step
+                             : flights_.front().job->epoch == epoch && flights_.front().job->step == step;
+    if (cancelled_ || !is_next) {
         lock.unlock();
         cancel();
         planner_.seek(epoch, step);
@@ -80,7 +86,7 @@ void Prefetcher::seek(std::uint64_t epoch, std::int64_t step) {
 }
 
 void Prefetcher::request_batches() {
-    while (std::ssize(flights_) < options_.depth &&
+    while (schedule_.settle(next_epoch_, next_step_) && std::ssize(flights_) < options_.depth &&
            (next_epoch_ == sought_epoch_ ||
             (next_epoch_ != options_.end_epoch && options_.trust < Trust::Changing))) {
         auto job = std::make_unique<BatchJob>();
@@ -92,12 +98,8 @@ void Prefetcher::request_batches() {
             job->loaded = std::min(options_.load_rows, schedule_.samples() - samples_requested_);
             samples_requested_ += job->loaded;
         }
-        const bool is_a_step = !job->only_loads();
+        if (!job->only_loads()) ++next_step_;
         flights_.push_back({std::move(job)});
-        if (is_a_step && ++next_step_ == schedule_.steps()) {
-            next_step_ = 0;
-            ++next_epoch_;
-        }
         work_added_.notify_one();
     }
 }

@@ -43,7 +43,7 @@ public:
                const Options& options);
     ~Prefetcher();
 
-    // Makes this the next batch, keeping what was prefetched if it already is.
+    // Makes this the next batch, keeping what was prefetched if it already is. The schedule has settled it.
     void seek(std::uint64_t epoch, std::int64_t step);
 
     // The next batch, or null if `give_up`, which may be empty, says so during the wait.
@@ -68,7 +68,7 @@ public:
 
     // Runs `task` while no batch is being planned, so that it may use the tiers.
     void between_plans(const std::function<void()>& task);
-    // These take pixel kernel as the jobs in flight are taken.
+    // These take effect as the jobs in flight are taken.
     void set_workers(std::int64_t workers);
     void set_depth(std::int64_t depth);
     void stop_loading();

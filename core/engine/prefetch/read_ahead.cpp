@@ -10,6 +10,16 @@ namespace {
 constexpr std::size_t kLocalThreads = 4;
 constexpr Nanoseconds kTellingSleep = 20'000'000;
 
+void start_those_wanted(std::span<const std::weak_ptr<SampleFetch>> fetches) {
+    for (const std::weak_ptr<SampleFetch>& each : fetches) {
+        try {
+            if (const std::shared_ptr<SampleFetch> wanted = each.lock()) wanted->start();
+        } catch (const DataError&) {
+            continue;  // its worker reports it
+        }
+    }
+}
+
 }  // namespace
 
 ReadAhead::ReadAhead(const Supply& supply, const Schedule& schedule, const Planner& planner,
@@ -48,31 +58,33 @@ void ReadAhead::open(BatchJob& job) {
     }
     job.fetches = std::move(steps_.front()->fetches);
     steps_.pop_front();
-    while (std::ssize(steps_) * schedule_.batch_size() < supply_.picks_ahead && next_epoch_ != end_epoch_)
+    while (schedule_.settle(next_epoch_, next_step_) && next_epoch_ != end_epoch_ &&
+           std::ssize(steps_) * schedule_.batch_size() < supply_.picks_ahead)
         add_step();
 }
 
 void ReadAhead::add_step() {
+    // A fetch that served the next epoch too would be a cache outside the budgets.
+    if (next_step_ == 0 && !supply_.all_fits) fetch_of_.clear();
     const auto step = std::make_shared<Step>(
         Step{next_epoch_, next_step_, std::vector<PickKey>(schedule_.rows_in(next_step_))});
     schedule_.keys_at(step->epoch, step->number * schedule_.batch_size(), step->keys);
     if (supply_.is_remote) {
         step->fetches = fetch(step->keys, step);
-        if (step->epoch == 0 && supply_.picks_scouted > 0)
-            scout(step->number + divide_up(supply_.picks_scouted, schedule_.batch_size()));
+        if (step->epoch == 0 && supply_.picks_scouted > 0) scout(step->number);
     } else {
         announce(step);
     }
     steps_.push_back(step);
-    if (++next_step_ < schedule_.steps()) return;
-    next_step_ = 0;
-    ++next_epoch_;
-    // A fetch that served the next epoch too would be a cache outside the budgets.
-    if (!supply_.all_fits) fetch_of_.clear();
+    ++next_step_;
 }
 
 bool ReadAhead::is_kept(std::int64_t sample) const {
-    return planner_.holds(sample) || (cached_ != nullptr && cached_->cache().find(sample) != nullptr);
+    return planner_.holds(sample) || is_cached(sample);
+}
+
+bool ReadAhead::is_cached(std::int64_t sample) const {
+    return cached_ != nullptr && cached_->cache().find(sample) != nullptr;
 }
 
 // A size that the server has not told yet counts as nothing, so there may be only so many of those.
@@ -101,6 +113,13 @@ ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys, const std::we
         std::shared_ptr<SampleFetch>& own =
             fetches.emplace_back(earlier != fetch_of_.end() ? earlier->second.lock() : nullptr);
         if (own || is_kept(key.sample)) continue;
+        if (has_tiers_ && !supply_.all_fits) {
+            const auto [unplanned, is_new] = unplanned_.try_emplace(key.sample);
+            if (!is_new) {
+                unplanned->second.push_back({coming, fetches.size() - 1});
+                continue;
+            }
+        }
         own = std::make_shared<SampleFetch>(*supply_.stored, key.sample);
         if (has_tiers_) fetch_of_[key.sample] = own;
         samples.push_back(key.sample);
@@ -114,13 +133,7 @@ ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys, const std::we
             std::this_thread::sleep_for(std::chrono::milliseconds(5));
         }
         started_.insert(started_.end(), fresh.begin(), fresh.end());
-        for (const std::weak_ptr<SampleFetch>& each : fresh) {
-            try {
-                if (const std::shared_ptr<SampleFetch> wanted = each.lock()) wanted->start();
-            } catch (const DataError&) {
-                continue;  // its worker reports it
-            }
-        }
+        start_those_wanted(fresh);
     });
     return fetches;
 }
@@ -138,7 +151,8 @@ void ReadAhead::announce(const std::shared_ptr<Step>& step) {
 
 // By way of the other errands, so that the shards which are needed sooner come first.
 void ReadAhead::scout(std::int64_t step) {
-    step = std::min(step, schedule_.steps() - 1);
+    if (schedule_.is_open_ended()) return scouts_.add([this, step] { schedule_.count_beyond(step); });
+    step = std::min(step + divide_up(supply_.picks_scouted, schedule_.batch_size()), schedule_.steps() - 1);
     std::vector<PickKey> keys(schedule_.rows_in(step));
     schedule_.keys_at(0, step * schedule_.batch_size(), keys);
     std::vector<std::int64_t> samples(keys.size());
@@ -149,23 +163,35 @@ void ReadAhead::scout(std::int64_t step) {
 }
 
 void ReadAhead::settle(BatchJob& job) {
+    std::vector<std::weak_ptr<SampleFetch>> late;
+    const auto fetch_late = [&](std::int64_t sample) {
+        auto own = std::make_shared<SampleFetch>(*supply_.stored, sample);
+        late.push_back(own);
+        return own;
+    };
     for (std::size_t row = 0; row < job.fetches.size(); ++row) {
+        const std::int64_t sample = job.keys[row].sample;
         if (job.rows[row].failure || job.rows[row].claim.placement.is_hit()) {
             job.fetches[row].reset();
-        } else if (!job.fetches[row] &&
-                   (cached_ == nullptr || cached_->cache().find(job.keys[row].sample) == nullptr)) {
-            job.fetches[row] = std::make_shared<SampleFetch>(*supply_.stored, job.keys[row].sample);
-            errands_.add([late = std::weak_ptr(job.fetches[row])] {
-                if (const std::shared_ptr<SampleFetch> wanted = late.lock()) wanted->start();
-            });
+        } else if (!job.fetches[row] && !is_cached(sample)) {
+            job.fetches[row] = fetch_late(sample);
+        }
+        const auto decided = unplanned_.extract(sample);
+        if (!decided || is_kept(sample)) continue;
+        for (const auto& [coming, later_row] : decided.mapped()) {
+            if (const std::shared_ptr<Step> step = coming.lock())
+                step->fetches[later_row] = fetch_late(sample);
         }
     }
+    if (!late.empty()) urgent_.add([late = std::move(late)] { start_those_wanted(late); });
 }
 
 void ReadAhead::forget() {
     steps_.clear();
     fetch_of_.clear();
+    unplanned_.clear();
     errands_.clear();
+    urgent_.clear();
     scouts_.clear();
 }
 

@@ -48,7 +48,13 @@ private:
         Fetches fetches;  // by row
     };
 
+    struct LaterPick {
+        std::weak_ptr<Step> step;
+        std::size_t row = 0;
+    };
+
     bool is_kept(std::int64_t sample) const;
+    bool is_cached(std::int64_t sample) const;
     void add_step();
     // Null for each sample that needs none.
     // They wait for room as long as `coming` lives.
@@ -67,12 +73,16 @@ private:
     std::uint64_t next_epoch_ = 0;
     std::int64_t next_step_ = 0;
     std::unordered_map<std::int64_t, std::weak_ptr<SampleFetch>> fetch_of_;
+    // The samples that are being fetched for a pick that is not planned yet. Their picks in the next epoch
+    // wait to see whether a tier takes them.
+    std::unordered_map<std::int64_t, std::vector<LaterPick>> unplanned_;
     std::atomic<Nanoseconds> asleep_ = 0;  // in this epoch, as is the next
     std::atomic<Nanoseconds> all_ = 0;
     bool reads_sleep_ = false;
     std::vector<std::weak_ptr<SampleFetch>> started_;  // for the thread that starts them
     Errands scouts_{1};
-    Errands errands_;  // last, since its threads use the rest
+    Errands urgent_{1};  // not behind those that wait for room
+    Errands errands_;    // last, since its threads use the rest
 };
 
 }  // namespace feedscope

@@ -105,7 +105,7 @@ void Recipe::find_first_readable() {
             return;
         } catch (const DataError& error) {
             if (on_error_ == OnError::Stop) throw;
-            if (first_sample_ + 1 < reader_->size()) continue;
+            if (reader_->has(first_sample_ + 1)) continue;
             throw ConfigError(fmt::format("no sample can be read; the last is {}", error.what()));
         }
     }

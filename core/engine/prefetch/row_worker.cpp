@@ -261,7 +261,8 @@ const std::byte* RowWorker::decode_kept(const PickKey& key, const JobRow& row, b
 void RowWorker::want_only_what_steps_reach(const PickKey& key, bool whole) {
     buffer_.wanted = nullptr;
     if (whole || shared_.sound_samples.empty()) return;
-    buffer_.is_known_sound = shared_.sound_samples[key.sample].load(std::memory_order_relaxed);
+    buffer_.is_known_sound = key.sample < std::ssize(shared_.sound_samples) &&
+                             shared_.sound_samples[key.sample].load(std::memory_order_relaxed);
     buffer_.wanted = [this, &key](std::size_t field, Extent extent) {
         try {
             return shared_.recipe.outputs()[field].chain.reach(key, extent, passes_);
@@ -311,7 +312,7 @@ const std::byte* RowWorker::read_source(BatchJob& job, std::int64_t index, bool 
     const CurrentRead::Mark mark(current_read_, sample, start);
     // A planned hit whose slot could not be written or read.
     if (pick.miss == MissReason::None) pick.miss = MissReason::NoRoom;
-    const bool may_be_partial = !shared_.sound_samples.empty();
+    const bool may_be_partial = sample < std::ssize(shared_.sound_samples);
     want_only_what_steps_reach(key, whole);
     const std::shared_ptr<SampleFetch> fetch = job.fetches.empty() ? nullptr : std::move(job.fetches[index]);
     const MissReason miss = read_sample(key, fetch.get());

@@ -27,13 +27,9 @@ bool are_alike(const fs::path& one, const fs::path& other) {
            (kind.empty() ? one.extension() == other.extension() : kind == kind_by_name(other.native()));
 }
 
-bool is_on_web(const fs::path& path) {
-    return is_url(path.native()) && !is_in_bucket(path.native());
-}
-
 // A web server cannot be listed, but a table's training split has a name that can be guessed.
 std::vector<std::string> names_beside(const fs::path& part, const fs::path& own) {
-    if (!is_on_web(own)) return names_in(part.parent_path());
+    if (!is_on_web(own.native())) return names_in(part.parent_path());
     if (kind_by_name(own.native()) != "table") return {};
     std::string name = part.filename();
     for (const std::string& word : words_of(name)) {
@@ -196,7 +192,7 @@ bool are_related(std::span<const std::string> own, std::span<const std::string> 
 ClassNumbers number_classes(Reading& reading, std::span<const std::string> own,
                             const std::optional<Training>& training) {
     if (const fs::path& path = reading.settings.path;
-        !training && !reading.is_draft && is_on_web(path) && split_of_path(path) > Split::Training) {
+        !training && !reading.is_draft && is_on_web(path.native()) && split_of_path(path) > Split::Training) {
         reading.refuse(
             "its classes are numbered as in training, which a web server cannot be searched for; set "
             "source.classes to the training split's URL, to their names, or to this split's own URL");

@@ -79,8 +79,7 @@ const SourceFormat& recognised_format(const fs::path& path) {
         known.push_back(fmt::format("{} ({})", format->kind, format->description));
     }
     refuse_known_data(path);
-    if (is_url(path.native()) && !is_in_bucket(path.native()) && !path.has_extension())
-        throw DataError(path, std::string(kNoWebFolders));
+    if (is_on_web(path.native()) && !path.has_extension()) throw DataError(path, std::string(kNoWebFolders));
     throw DataError(path.string(),
                     fmt::format("found no data of a kind that Feedscope reads; the kinds{} are {}",
                                 is_url(path.native()) ? " on a server" : "", fmt::join(known, ", ")));

@@ -9,6 +9,15 @@ std::string SourceChoice::to_string() const {
     return "source." + key + " = " + value + (reason.empty() ? "" : " (" + reason + ")");
 }
 
+bool SampleReader::has(std::int64_t index) const {
+    const ShardCounts* const counts = shards_to_come();
+    return index >= 0 && (counts != nullptr ? counts->shard_with(index) < counts->shards() : index < size());
+}
+
+std::int64_t SampleReader::likely_size() const {
+    return shards_to_come() != nullptr ? shards_to_come()->likely_samples() : size();
+}
+
 void SampleReader::read_many(std::span<const std::int64_t> indices, std::byte* samples,
                              SampleBuffer& scratch) const {
     const std::int64_t bytes = layout().bytes_at({});

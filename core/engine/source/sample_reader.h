@@ -8,6 +8,7 @@
 
 #include "feedscope/base/clock.h"
 #include "feedscope/block/sample_layout.h"
+#include "feedscope/pick/shard_counts.h"
 #include "feedscope/resample/resample.h"
 
 namespace feedscope {
@@ -71,7 +72,13 @@ class SampleReader {
 public:
     virtual ~SampleReader() = default;
 
-    virtual std::int64_t size() const noexcept = 0;
+    // Where shards_to_come() are still being counted, it waits for them all, and throws what reading them
+    // does.
+    virtual std::int64_t size() const = 0;
+    // It waits only for the shards up to that sample's.
+    bool has(std::int64_t index) const;
+    // size(), or for shards that no list counts an estimate. It never waits.
+    std::int64_t likely_size() const;
     virtual const SampleLayout& layout() const noexcept = 0;
 
     // One more than the largest label; 0 without a "label" field.
@@ -80,7 +87,7 @@ public:
     // By label: the folders' or the texts' names. Empty where the labels were numbers.
     virtual std::vector<std::string> class_names() const { return {}; }
 
-    // What the user should know of data that can be read all the same.
+    // What the user should know of data that can be read all the same. Shards to come may add to its end.
     virtual std::vector<std::string> warnings() const { return notes_.warnings; }
     const std::vector<SourceChoice>& choices() const noexcept { return notes_.choices; }
     const std::string& kind() const noexcept { return notes_.kind; }
@@ -104,8 +111,8 @@ public:
 
     // Null unless read() is a fetch and then a decoding, which may be done apart.
     virtual const StoredSamples* stored() const noexcept { return nullptr; }
-    // Of remote shards that are read as training goes: how many samples each has. Otherwise empty.
-    virtual std::vector<std::int64_t> shards_to_come() const { return {}; }
+    // Null unless it has remote shards that are read as training goes.
+    virtual const ShardCounts* shards_to_come() const noexcept { return nullptr; }
 
     // True if read_many() should get whole batches, and only the VRAM pool should keep their rows.
     virtual bool reads_by_batch() const noexcept { return false; }

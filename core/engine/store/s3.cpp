@@ -102,7 +102,7 @@ S3Account S3Account::of_user() {
         throw ConfigError("the AWS access key, session token or region has a line break in it");
     if (account.region.empty()) account.region = "us-east-1";
     if (account.endpoint.empty()) return account;
-    if (!is_url(account.endpoint) || is_in_bucket(account.endpoint))
+    if (!is_on_web(account.endpoint))
         throw ConfigError("AWS_ENDPOINT_URL: expected a URL that starts with https:// or http://");
     account.endpoint = url_as_setting(account.endpoint);
     return account;

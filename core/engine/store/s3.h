@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "feedscope/base/url.h"
 #include "feedscope/store/transfer.h"
 
 // What is particular to S3. `name` is s3://BUCKET/KEY throughout, with the key as it is.
@@ -25,10 +26,6 @@ struct S3Account {
     // Why the reply is no success, and what to do.
     std::string refusal(const HttpReply& reply) const;
 };
-
-inline bool is_in_bucket(std::string_view name) noexcept {
-    return name.starts_with("s3://");
-}
 
 struct ListedObject {
     std::string name;  // within its folder

@@ -13,7 +13,7 @@ class StoredForm final : public SampleReader {
 public:
     explicit StoredForm(std::shared_ptr<const SampleReader> source) : source_(std::move(source)) {}
 
-    std::int64_t size() const noexcept override { return source_->size(); }
+    std::int64_t size() const override { return source_->size(); }
     const SampleLayout& layout() const noexcept override { return layout_; }
     std::string origin(std::int64_t index) const override { return source_->origin(index); }
     void read(std::int64_t index, SampleBuffer& buffer) const override {

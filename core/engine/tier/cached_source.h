@@ -22,7 +22,7 @@ public:
     CachedSource(std::shared_ptr<const SampleReader> source, const DiskCache::Options& options,
                  bool keeps_stored = false);
 
-    std::int64_t size() const noexcept override { return source_->size(); }
+    std::int64_t size() const override { return source_->size(); }
     const SampleLayout& layout() const noexcept override { return source_->layout(); }
     std::int64_t class_count() const noexcept override { return source_->class_count(); }
     std::vector<std::string> class_names() const override { return source_->class_names(); }
@@ -30,7 +30,7 @@ public:
     Extent extent(std::int64_t index) const override;
     void read(std::int64_t index, SampleBuffer& buffer) const override;
 
-    std::vector<std::int64_t> shards_to_come() const override { return source_->shards_to_come(); }
+    const ShardCounts* shards_to_come() const noexcept override { return source_->shards_to_come(); }
 
     bool keeps_stored() const noexcept { return kept_ != source_; }
     // Puts the sample in `buffer` as the cache keeps it, and says why the source had to be read: None if the

@@ -19,7 +19,7 @@ BatchPlan::BatchPlan(const Pipeline& pipeline)
       world_size(pipeline.loader.world_size) {}
 
 Schedule BatchPlan::schedule(const SampleReader& reader) const {
-    return Schedule({reader.size(), batch_size, augment, shuffle, drop_last, seed, step_limit, rank,
+    return Schedule({reader.likely_size(), batch_size, augment, shuffle, drop_last, seed, step_limit, rank,
                      world_size, std::nullopt, nullptr, reader.shards_to_come()});
 }
 
@@ -54,10 +54,14 @@ std::optional<BatchPlace> planned_place(const BatchPlan& plan, const PickKey& ke
         return std::nullopt;
     }
     const Schedule::Time start = schedule->time_at(key.epoch, 0);
+    const auto is_in_epoch = [&](std::int64_t place) {
+        const auto [step, row] = std::div(place, plan.batch_size);
+        return schedule->has_step(step) && row < schedule->rows_in(step);
+    };
     std::int64_t position = -1;
     do {
         const Schedule::Time time = schedule->next_use(key.sample, key.epoch, position + 1);
-        if (time == Schedule::kBeyondHorizon || time >= schedule->time_at(key.epoch + 1, 0))
+        if (time == Schedule::kBeyondHorizon || !is_in_epoch(static_cast<std::int64_t>(time - start)))
             return std::nullopt;
         position = static_cast<std::int64_t>(time - start);
     } while (schedule->key_at(key.epoch, position) != key);

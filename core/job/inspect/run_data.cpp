@@ -68,15 +68,14 @@ SampleCard sample_card(const RunData* data, const std::filesystem::path& session
         if (!info.offers().indices) return card;
         card.origin = recording.origin(sample);
         recorded_name = short_origin(card.origin, info.source_path);
-        recorded_samples = info.samples;
+        if (!info.is_uncounted()) recorded_samples = info.samples;
     }
     try {
         const std::shared_ptr<const SampleReader> reader = data != nullptr ? data->reader() : nullptr;
-        const bool is_same =
-            reader && sample < reader->size() &&
-            (card.origin.empty()
-                 ? reader->size() == recorded_samples.value_or(reader->size())
-                 : short_origin(reader->origin(sample), data->source().path) == recorded_name);
+        const bool is_same = reader && reader->has(sample) &&
+                             (card.origin.empty() ? !recorded_samples || reader->size() == *recorded_samples
+                                                  : short_origin(reader->origin(sample),
+                                                                 data->source().path) == recorded_name);
         if (is_same) {
             card.origin = reader->origin(sample);
             fill_from(*reader, sample, longest_side, card);
@@ -113,7 +112,7 @@ std::vector<std::int64_t> samples_named(const RunData& data, std::string_view te
 
 std::string describe_blocks(const SampleReader& reader, std::int64_t sample) {
     constexpr std::size_t kMostFieldsShown = 6;
-    if (sample >= reader.size()) throw ConfigError(fmt::format("The data has no sample {}.", sample));
+    if (!reader.has(sample)) throw ConfigError(fmt::format("The data has no sample {}.", sample));
     SampleBuffer buffer;
     reader.read(sample, buffer);
     const SampleLayout& layout = reader.layout();

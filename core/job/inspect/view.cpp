@@ -53,7 +53,7 @@ View make_view(const Pipeline& pipeline, const PickKey& key, const std::filesyst
     const Recipe recipe(source, pipeline.transform, OnError::Skip, {pipeline.loader.output_dtype, false});
     const SampleReader& reader = recipe.reader();
     const std::int64_t repeats = pipeline.loader.views();
-    if (key.sample >= reader.size() || key.repeat >= repeats) {
+    if (!reader.has(key.sample) || key.repeat >= repeats) {
         throw ConfigError(fmt::format("there is no key {}: samples go from 0 to {}, and repeats from 0 to {}",
                                       key.to_string(), reader.size() - 1, repeats - 1));
     }

@@ -57,7 +57,8 @@ void BatchLab::follow_plan(const BatchPlan& plan) {
     try {
         if (data_.reader) {
             const Schedule schedule = plan.schedule(*data_.reader);
-            const auto [epoch, step] = std::div(step_, schedule.steps());
+            const auto [epoch, step] =
+                std::div(step_, schedule.has_step(step_) ? step_ + 1 : schedule.steps());
             const std::int64_t rows = schedule.rows_in(step);
             sheet_.heading.caption = rows_caption(epoch, rows) + " · sample:repeat:epoch";
             for (std::int64_t row = 0; row < std::min<std::int64_t>(rows, kMostTiles); ++row)
@@ -150,7 +151,7 @@ void BatchLab::recompute(ViewTile& tile, const Chain& chain) {
     const SampleReader& reader = *data_.reader;
     const std::string& folder = setup_.data->source().path.native();
     if (run_) tile.doubt = doubt_about(reader, tile.key.sample, *run_, tile.origin);
-    const bool exists = tile.key.sample < reader.size();
+    const bool exists = reader.has(tile.key.sample);
     tile.origin = short_origin(exists ? reader.origin(tile.key.sample) : tile.origin, folder);
     try {
         if (!exists) throw DataError(tile.origin, "the data no longer has this sample");

@@ -57,7 +57,7 @@ MixedRow ViewMixer::mix(std::span<const PickKey> keys, std::int64_t row, const S
     if (const std::int64_t partner = mixed.draw.partner_of(row); partner != row) {
         const SampleReader& reader = recipe_->reader();
         const PickKey& key = mixed.partner.emplace(keys[partner]);
-        if (key.sample >= reader.size())
+        if (!reader.has(key.sample))
             throw ConfigError("the data no longer has its partner, " + key.to_string());
         SampleBuffer other;
         try {

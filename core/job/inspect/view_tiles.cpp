@@ -170,7 +170,7 @@ std::string label_of(const SampleLayout& layout, const SampleBuffer& sample) {
 
 std::string doubt_about(const SampleReader& reader, std::int64_t sample, const RunInfo& run,
                         const std::string& recorded_origin) {
-    const std::string origin = sample < reader.size() ? reader.origin(sample) : "";
+    const std::string origin = reader.has(sample) ? reader.origin(sample) : "";
     const std::string name = short_origin(origin, run.source_path);
     // The data as a whole may have moved.
     const bool is_same =
@@ -180,7 +180,7 @@ std::string doubt_about(const SampleReader& reader, std::int64_t sample, const R
                            short_origin(recorded_origin, run.source_path), name);
     }
     if (modified_since(origin, run.started_at)) return name + " was modified";
-    if (reader.size() == run.samples || is_same) return {};
+    if (is_same || run.is_uncounted() || reader.size() == run.samples) return {};
     return fmt::format("the data has gone from {} to {}", format_count(static_cast<double>(run.samples)),
                        format_counted(reader.size(), "sample"));
 }

@@ -101,8 +101,11 @@ private:
 };
 
 std::int64_t rows_asked_for(const DumpRequest& request, const Schedule& schedule) {
-    const std::int64_t steps_left = schedule.steps() - request.first_step;
-    const std::int64_t steps = std::min(request.steps.value_or(steps_left), steps_left);
+    constexpr std::int64_t kNoEnd = std::numeric_limits<std::int64_t>::max();
+    // steps() would wait for all remote shards.
+    const std::int64_t most = std::min(request.steps.value_or(kNoEnd), kNoEnd - request.first_step);
+    const bool has_all = request.steps && schedule.has_step(request.first_step + most - 1);
+    const std::int64_t steps = has_all ? most : schedule.steps() - request.first_step;
     if (steps <= 0) return 0;
     return (steps - 1) * schedule.batch_size() + schedule.rows_in(request.first_step + steps - 1);
 }
@@ -116,7 +119,8 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
     ArrayLoader loader(parts);
     ArrayLoader::Epoch batches = loader.epoch(request.epoch, request.first_step);
     DumpFiles files(request, loader.recipe(), rows_asked_for(request, loader.schedule()));
-    DumpOutcome outcome{.left_over = loader.schedule().left_over(), .warnings = loader.warnings()};
+    DumpOutcome outcome{.left_over = loader.schedule().count_so_far().left_over,
+                        .warnings = loader.warnings()};
     const auto warn_of = [&](const Findings& findings) {
         outcome.warnings.insert(outcome.warnings.end(), findings.warnings.begin(), findings.warnings.end());
         for (const Violation& violation : findings.violations)
@@ -134,8 +138,7 @@ DumpOutcome dump(const DumpRequest& request, const RunControl& control) {
     }
     Findings last = loader.take_last_findings();
     for (Violation& violation : last.violations)
-        violation.step = static_cast<std::int64_t>(request.epoch) * loader.schedule().steps() +
-                         request.first_step + outcome.steps;
+        violation.step = loader.schedule().number_of(request.epoch, request.first_step + outcome.steps);
     warn_of(last);
     for (const auto& [number, sample] : skipped) outcome.skipped.push_back(sample);
     if (control.stopped()) return outcome;

@@ -33,7 +33,7 @@ ChecksummedRows::Followed* ChecksummedRows::find(std::int64_t sample) {
 }
 
 void ChecksummedRows::recruit(std::span<const PickKey> keys, std::int64_t step) {
-    const bool sees_ahead = schedule_->sees_ahead();
+    const bool sees_ahead = !schedule_->is_open_ended() && schedule_->sees_ahead();
     for (const PickKey& key : keys) {
         if (checksummed_.size() == most_) return;
         if (key.repeat >= kWatchedRepeats || find(key.sample) != nullptr) continue;

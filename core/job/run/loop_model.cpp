@@ -92,7 +92,7 @@ std::unique_ptr<LoopModel> make_loop_model(LoaderParts& parts, const Recipe& rec
     parts.framework = models.framework();
     const ArrayBatch example = parts.example(recipe);
     const std::int64_t rows =
-        std::min(pipeline.loader.batch_size, recipe.reader().size() * pipeline.loader.views());
+        std::min(pipeline.loader.batch_size, recipe.reader().likely_size() * pipeline.loader.views());
     return models.make({pipeline.workload, parts.all_seeds(), parts.device_info(), recipe.main_field(),
                         example.fields[recipe.main_field()].row(0).type.shape, rows,
                         classes_to_learn(pipeline, recipe, example)});

@@ -108,7 +108,7 @@ std::shared_ptr<PictureStudy> PictureStudy::attach_to(LoaderParts& parts) {
 
 PictureStudy::PictureStudy(const LoaderParts& parts)
     : first_to_time_(
-          std::min(parts.settings.loader.batch_size, parts.reader ? parts.reader->size() / 2 : 0)) {}
+          std::min(parts.settings.loader.batch_size, parts.reader ? parts.reader->likely_size() / 2 : 0)) {}
 
 void PictureStudy::begin(const Recipe& recipe) {
     if (!recipe.layout().varies_in_size() || thread_.joinable()) return;

@@ -54,10 +54,12 @@ RunInfo describe_run(const Pipeline& pipeline, const Sampler* sampler, const Arr
     info.sizes_vary = recipe.layout().varies_in_size();
     info.reads_by_batch = recipe.reader().reads_by_batch();
 
-    info.samples = loader.schedule().samples();
-    info.steps_per_epoch = loader.schedule().steps();
-    info.left_over = loader.schedule().left_over();
-    info.sampler_picks = sampler != nullptr ? sampler->size() : info.samples * info.augment;
+    const DataCount count = loader.schedule().count_so_far();
+    info.samples = count.samples;
+    info.likely_samples = count.samples == 0 ? loader.schedule().likely_samples() : 0;
+    info.steps_per_epoch = count.steps_per_epoch;
+    info.left_over = count.left_over;
+    info.sampler_picks = count.sampler_picks;
     info.shuffles &= dynamic_cast<const SequentialSampler*>(sampler) == nullptr;
     info.own_sampler = sampler != nullptr;
     info.own_transform = loader.has_transform();

@@ -103,7 +103,8 @@ RunOutcome run_recorded(const std::function<LoaderParts()>& open, const LoopRequ
          .cores = divide_up(info.cpus, info.ranks_on_host),
          .origin_of = [&](std::int64_t sample) { return loader.recipe().reader().origin(sample); },
          .transform_times = [&] { return loader.transform_times(); },
-         .pictures = [&] { return study->take(); }});
+         .pictures = [&] { return study->take(); },
+         .count = [&] { return loader.schedule().count_so_far(); }});
     study->begin(loader.recipe());
     recorder.add_findings({.warnings = loader.warnings(), .decisions = loader.decisions()});
     SessionWriter writer = start_writer(session, is_reserved, info, recorder, request.prediction);

@@ -85,7 +85,7 @@ RunEnd TrainingLoop::run_epochs() {
 void TrainingLoop::record_without_step(Findings findings) {
     for (Violation& violation : findings.violations) {
         violation.step = next_step_;
-        violation.epoch = next_step_ / loader_.schedule().steps();
+        violation.epoch = epoch_;
         violation.time_s = recorder_.seconds_at(now());
         guards_.illustrate(violation);
     }
@@ -95,32 +95,31 @@ void TrainingLoop::record_without_step(Findings findings) {
 
 bool TrainingLoop::run_epoch(std::int64_t epoch) {
     ArrayLoader::Epoch batches = loader_.epoch(epoch);
-    for (std::int64_t step = 0; step < loader_.schedule().steps(); ++step) {
+    epoch_ = epoch;
+    for (std::int64_t step = 0; !batches.is_over(); ++step) {
         if (control_.paused() || was_single_step_) hold_while_paused();
         if (must_stop()) return false;
         const Nanoseconds asked = now();
         std::optional<ArrayBatch> batch = batches.next();
-        if (!batch) return false;
+        if (!batch) return !must_stop();
         if (next_step_ == 0) recorder_.note_first_batch(batch->trace.used_bytes);
         const bool paused = batch->trace.requested < resumed_at_;
         queue({.step = next_step_++, .epoch = epoch, .asked = asked, .wait = now() - asked, .paused = paused},
-              std::move(*batch));
+              std::move(*batch), step, batches.is_over());
         settle(kMostQueuedSteps);
     }
     return true;
 }
 
-void TrainingLoop::queue(StepTiming timing, ArrayBatch batch) {
+void TrainingLoop::queue(StepTiming timing, ArrayBatch batch, std::int64_t step_in_epoch, bool ends_epoch) {
     QueuedStep& step =
-        queued_.emplace_back(QueuedStep{timing, std::move(batch), device_.mark(Stream::Compute)});
+        queued_.emplace_back(QueuedStep{timing, std::move(batch), ends_epoch, device_.mark(Stream::Compute)});
     const std::int64_t rows = std::ssize(step.batch.keys);
     step.check = guards_.begin_check(step.batch);
-    if (pipeline_.run.record)
-        step.checksum_rows =
-            checksummed_.copy_rows(step.batch, timing.step % loader_.schedule().steps(), device_);
+    if (pipeline_.run.record) step.checksum_rows = checksummed_.copy_rows(step.batch, step_in_epoch, device_);
     if (rows > 0) feed(step);
 
-    const bool is_last = next_step_ == pipeline_.run.epochs * loader_.schedule().steps();
+    const bool is_last = ends_epoch && epoch_ + 1 == pipeline_.run.epochs;
     if (rows > 0 && (timing.asked >= next_snapshot_at_ || is_last)) {
         const bool is_large =
             std::min(rows, kViewsPerSnapshot) * loader_.recipe().row_bytes() > kLargeSnapshot;
@@ -179,7 +178,7 @@ void TrainingLoop::record(QueuedStep& step) {
         if (pipeline_.guards.action == GuardAction::Stop && !violation.was_healed() && stop_reason_.empty())
             stop_reason_ = violation.sentence();
     }
-    meter_.book(trace.costs, (timing.step + 1) % loader_.schedule().steps() == 0);
+    meter_.book(trace.costs, step.ends_epoch);
     recorder_.add_step(timing, std::move(trace));
 }
 

@@ -28,6 +28,7 @@ private:
     struct QueuedStep {
         StepTiming timing;
         ArrayBatch batch;
+        bool ends_epoch = false;
         std::unique_ptr<DeviceEvent> started;
         std::unique_ptr<DeviceEvent> ended;
         // On their way to the host.
@@ -41,7 +42,7 @@ private:
     bool has_device_failed();
     void name_unfinished_steps();
     bool run_epoch(std::int64_t epoch);
-    void queue(StepTiming timing, ArrayBatch batch);
+    void queue(StepTiming timing, ArrayBatch batch, std::int64_t step_in_epoch, bool ends_epoch);
     void feed(QueuedStep& step);
 
     void settle(std::size_t most_left_queued);
@@ -63,6 +64,7 @@ private:
 
     std::deque<QueuedStep> queued_;
     std::unique_ptr<DeviceEvent> last_ended_;
+    std::int64_t epoch_ = 0;
     std::int64_t next_step_ = 0;
     Nanoseconds resumed_at_ = 0;
     Nanoseconds next_snapshot_at_ = 0;

@@ -78,7 +78,8 @@ void ScriptLoader::probe_purity() {
     const Nanoseconds deadline = now() + kPatience;
     for (std::int64_t probe = 0;
          settings_.guards.purity && probe < kMostProbes && !impurity_ && now() < deadline; ++probe) {
-        const PickKey key{.sample = probe * source.size() / kMostProbes, .seed = info_.seed};
+        const PickKey key{.sample = probe * loader_->schedule().samples_so_far() / kMostProbes,
+                          .seed = info_.seed};
         try {
             source.read(key.sample, first);
             source.read(key.sample, second);

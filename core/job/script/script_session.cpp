@@ -65,7 +65,11 @@ ScriptSession::ScriptSession(const std::filesystem::path& file, const RunInfo& i
                          return loader != nullptr ? loader->transform_times()
                                                   : std::vector<TransformRecord>();
                      },
-                 .pictures = [study] { return study ? study->take() : PictureRecords(); }}),
+                 .pictures = [study] { return study ? study->take() : PictureRecords(); },
+                 .count =
+                     [loader = loader_.get()] {
+                         return loader != nullptr ? loader->schedule().count_so_far() : DataCount();
+                     }}),
       writer_(file, info, started(recorder_, begun), launch_prediction()) {
     if (study) study->begin(loader_->recipe());
     announce_session(file);

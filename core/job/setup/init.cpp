@@ -33,8 +33,8 @@ bool looks_like_photos(const SampleReader& reader) {
     if (!reader.layout().varies_in_size()) return false;
     Extent first;
     // A look into every shard would fetch them all.
-    const std::vector<std::int64_t> shards = reader.shards_to_come();
-    const std::int64_t size = shards.empty() ? reader.size() : shards.front();
+    const ShardCounts* const shards = reader.shards_to_come();
+    const std::int64_t size = shards == nullptr ? reader.size() : shards->first_of(1);
     std::vector<std::int64_t> samples;
     for (std::int64_t sample = 0; sample < size; sample += divide_up(size, kPicturesLookedAt))
         samples.push_back(sample);
@@ -111,8 +111,8 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
     auto [reader, spelled_out] = draft_source(unshrunk);
     spelled_out.short_side = asked.short_side;
     if (kind == "arrays") pipeline.source.label = spelled_out.label;
-    if (reader->size() < kFewestSteps * pipeline.loader.batch_size) {
-        pipeline.loader.batch_size = std::max<std::int64_t>(reader->size() / kFewestSteps, 1);
+    if (reader->likely_size() < kFewestSteps * pipeline.loader.batch_size) {
+        pipeline.loader.batch_size = std::max<std::int64_t>(reader->likely_size() / kFewestSteps, 1);
         pipeline.loader.drop_last = false;
     }
     const bool shuffles = with_overrides(pipeline, those_of("loader.")).loader.shuffle;

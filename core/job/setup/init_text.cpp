@@ -105,8 +105,12 @@ std::string description_of(const SampleReader& reader) {
     std::vector<std::string> fields;
     for (const Field& field : reader.layout().fields)
         fields.push_back(fmt::format("{} ({})", field.name, type_text(field)));
+    const ShardCounts* const shards = reader.shards_to_come();
+    const bool is_estimated = shards != nullptr && !shards->is_complete();
     std::string text =
-        comment(fmt::format("{}: {}", format_counted(reader.size(), "sample"), fmt::join(fields, ", ")));
+        comment(fmt::format("{}{}: {}", is_estimated ? "An estimated " : "",
+                            format_counted(is_estimated ? reader.likely_size() : reader.size(), "sample"),
+                            fmt::join(fields, ", ")));
     if (std::vector<std::string> names = reader.class_names(); !names.empty()) {
         const std::size_t more = names.size() - std::min(names.size(), kMostNames);
         names.resize(names.size() - more);

@@ -90,7 +90,7 @@ TrialRunner::~TrialRunner() {
     fs::remove_all(folder_, ignored);
 }
 
-std::int64_t TrialRunner::samples() const noexcept {
+std::int64_t TrialRunner::samples() const {
     return reader_->size();
 }
 

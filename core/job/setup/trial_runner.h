@@ -19,7 +19,7 @@ public:
     TrialRunner& operator=(const TrialRunner&) = delete;
     ~TrialRunner();
 
-    std::int64_t samples() const noexcept;
+    std::int64_t samples() const;
 
     // On all the data, for about a second and at least a few steps.
     std::filesystem::path probe(Pipeline pipeline) const;

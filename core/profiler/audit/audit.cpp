@@ -112,6 +112,10 @@ std::string Auditor::why_impossible() const {
         if (!info.recorded || steps_ == 0)
             return (has_several ? file.string() + ": " : "") + why_no_steps(info, state);
     }
+    for (const AuditedSession& session : audit_.sessions) {
+        if (session.info.is_uncounted())
+            return "The audit needs the number of samples, which is known once a run has seen all shards.";
+    }
     const RunInfo& info = audit_.sessions[0].info;
     if (info.samples < (info.is_watched() ? 0 : 1) || info.augment < 1)
         return "The session does not say how large the data is.";

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/statistics.h"
 #include "feedscope/base/text.h"
 #include "feedscope/history/recorded_pipeline.h"
 #include "feedscope/history/run_figures.h"
@@ -182,20 +184,44 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
     if (model.source_was_cold) whole = reading + model.loads[Task::Decode]->cpu / model.cropped_decoding;
 }
 
-// A queue that deepens makes its rows in new memory, whose page faults come once and may cost more than the
-// rows.
-void take_quickest_rows(const SessionReader& session, std::span<const EpochRecord> epochs, CostModel& model) {
+// A short run's means are not those of a long or a quicker one. A queue that deepens makes its rows in new
+// memory, whose page faults may cost more than the rows; freeing what was fetched slows the planning; and the
+// loop takes its snapshots by the clock. So the quickest epoch counts, or else the lower quartile of the
+// steps.
+void take_steady_costs(const SessionReader& session, std::span<const EpochRecord> epochs, CostModel& model) {
     constexpr std::size_t kMostCompared = 4;
+    constexpr std::int64_t kMostSteps = 1024;
+    constexpr std::size_t kFewestSteps = 16;
     // Less than this may be the difference between rows from RAM and those that were just read.
     constexpr double kClearlyLess = 0.75;
     for (const EpochRecord& epoch : epochs.last(std::min(epochs.size(), kMostCompared))) {
-        const Cost rows = session.costs(epoch.epoch, epoch.epoch + 1)[Task::Row];
-        std::optional<Load>& row = model.loads[Task::Row];
-        const double cpu = ratio(rows.cpu, rows.count);
-        if (row && rows.count >= kEnoughToMeasure &&
-            cpu < (epoch.first_step == 0 ? kClearlyLess : 1) * row->cpu)
-            row->cpu = cpu;
+        const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
+        for (const Task task : {Task::Row, Task::Plan}) {
+            std::optional<Load>& load = model.loads[task];
+            const double cpu = ratio(costs[task].cpu, costs[task].count);
+            if (load && costs[task].count >= kEnoughToMeasure &&
+                cpu < (epoch.first_step == 0 ? kClearlyLess : 1) * load->cpu)
+                load->cpu = cpu;
+        }
     }
+    std::vector<double> rows;
+    std::vector<double> steps;
+    const std::int64_t end = epochs.back().first_step + epochs.back().steps;
+    const std::int64_t first = std::max(end - kMostSteps, epochs.size() > 1 ? epochs[1].first_step : 0);
+    for (const StepRecord& step : session.steps(first)) {
+        if (step.served.sum() < model.info.batch_size) continue;
+        rows.push_back(1e6 * step.work_ms[Stage::Transform] / static_cast<double>(step.served.sum()));
+        steps.push_back(1e6 * step.compute_ms);
+    }
+    if (steps.size() < kFewestSteps || model.has_own_memory()) return;
+    // A step's time to transform is by the wall clock, which on busy cores is the greater.
+    if (std::optional<Load>& row = model.loads[Task::Row]; row && percentile(rows, 25) > row->cpu / 2)
+        row->cpu = std::min(row->cpu, percentile(rows, 25));
+    if (model.info.workload != "none") return;
+    const double spikes =
+        std::reduce(steps.begin(), steps.end()) / static_cast<double>(steps.size()) - percentile(steps, 25);
+    double& step = model.loads[Task::Step]->cpu;
+    step = std::max(step - spikes, step / 4);
 }
 
 // What the process spent beyond its workers and the loop's own thread went to the threads that help with a
@@ -247,6 +273,7 @@ CostModel measure_costs(const SessionReader& session) {
                     .measured = measured_pace(epochs),
                     .measured_scope = run_figures(epochs).scope(),
                     .workers = workers_now(session.info(), epochs)};
+    if (model.info.is_uncounted()) model.info.samples = model.info.likely_samples;
     const RunInfo& info = model.info;
     if (!info.offers().what_if) {
         throw SessionError(
@@ -293,14 +320,20 @@ CostModel measure_costs(const SessionReader& session) {
     for (const EpochRecord& epoch : epochs) requests += epoch.traffic.value_or(Traffic()).requests;
     if ((info.source_kind == "shards" || info.source_kind == "arrays") &&
         2 * requests < all[Task::Source].count)
-        model.copied_bytes = first.bytes;
+        model.copied_bytes = std::max<std::int64_t>(
+            first.bytes, std::llround(model.fetched_bytes() * static_cast<double>(info.samples)));
+    if (model.copied_bytes > first.bytes + info.budget_bytes[Tier::Disk]) {
+        throw SessionError(
+            "cannot tell: this run read only from copies of its first shards, and tiers.disk has no room for "
+            "copies of all; run it with tiers.disk = 0 to measure the server");
+    }
     model.store = measure_store(session, info, epochs, model.fetched_bytes());
     // Timing the pictures is done once, and is no part of the run's pace.
     for (const PictureTiming& timing : session.pictures().timings)
         all[Task::Process].cpu -= timing.whole + timing.crop + timing.row;
     measure_loads(all, warm, model);
-    if (info.sizes_vary) take_quickest_rows(session, epochs, model);
     measure_step(all, warm, seconds, model);
+    if (info.sizes_vary) take_steady_costs(session, epochs, model);
     measure_samples(session, all[Task::Source], model);
     model.data_bytes = bytes_to_hold(model, kMostSamplesTracked);
     return model;
@@ -328,6 +361,12 @@ CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
     if (std::optional<Load>& row = model.loads[Task::Row])
         *row = *row * (own.has_own_memory() || before.row == 0 ? after.pixels / before.pixels
                                                                : after.row / before.row);
+    // The pictures were timed in the core's cache, which only a small one's row shows. A crop touches about
+    // half.
+    constexpr double kCachedBytes = 512 * kKiB;
+    if (std::optional<Load>& row = model.loads[Task::Row];
+        row && after.pixels < before.pixels && !own.has_own_memory())
+        row->cpu += std::min(kFetchingAByte * std::min(model.decoded_bytes / 2, kCachedBytes), row->cpu / 2);
 
     // A small dataset's samples keep their own sizes.
     const std::vector<PictureSize>& sizes = pictures.sizes();

@@ -10,6 +10,9 @@
 
 namespace feedscope {
 
+// In nanoseconds, from memory that is not in the core's cache.
+inline constexpr double kFetchingAByte = 0.05;
+
 // What some work takes when it has a core to itself, in nanoseconds.
 struct Load {
     double cpu = 0;

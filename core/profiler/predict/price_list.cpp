@@ -11,7 +11,6 @@ namespace {
 
 // In nanoseconds, as a current server's core does it with the page cache warm.
 constexpr double kCopyingAByte = 0.08;
-constexpr double kFetchingAByte = 0.05;
 constexpr double kFaultingAByte = 0.5;
 constexpr double kReadingAByte = 0.12;
 constexpr double kWritingAByte = 0.4;
@@ -71,12 +70,9 @@ PriceList::PriceList(const CostModel& costs, const Pipeline& pipeline) : costs_(
     first_fill_ = {kFaultingAByte};
     if (!costs.has_evicted && costs.loads[Task::RamFill])
         first_fill_ = std::exchange(loads_[Task::RamFill], assumed(Task::RamFill, sample_bytes));
-    // A crop touches about half of its picture, and a large one has left the core's cache even if just
-    // decoded.
-    constexpr double kCachedBytes = 512 * kKiB;
-    const double touched =
-        costs.cropped_decoding < 1 ? std::min(costs.decoded_bytes / 2, kCachedBytes) : sample_bytes;
-    fetching_ = std::min(kFetchingAByte * touched, loads_[Task::Row].cpu / 2);
+    // A picture that is cropped has left the core's cache even if it was just decoded.
+    fetching_ =
+        costs.cropped_decoding < 1 ? 0 : std::min(kFetchingAByte * sample_bytes, loads_[Task::Row].cpu / 2);
     loads_[Task::Row].cpu -= costs.rows_from_ram * fetching_;
 }
 
@@ -140,7 +136,7 @@ BatchWork PriceList::work_for(const std::vector<ReplayedPick>& picks, bool count
         work.rows.push_back(work_for(pick));
         const double size = static_cast<double>(pick.cost.bytes) / std::max(costs_.kept_bytes(), 1.0);
         if (pick.served != Tier::Vram) uploaded += size * std::max(costs_.decoded_bytes, 1.0);
-        if (!costs_.store || (pick.served != Tier::Source && !pick.is_fetched_in_vain)) continue;
+        if (!costs_.store || pick.served != Tier::Source) continue;
         work.fetching += costs_.store->turn_of(size * costs_.fetched_bytes());
         work.taking_answers.cpu += costs_.store->cpu;
     }
@@ -215,9 +211,8 @@ std::vector<std::string> PriceList::assumptions() const {
                         speed_of(loads_[Task::DiskFill])));
     if (hits_ram_ && costs_.rows_from_ram == 0) {
         sentences.push_back(
-            fmt::format("Rows from RAM were not measured; each is assumed to take {} µs more than one that "
-                        "was just read.",
-                        format_figure(fetching_ / 1000)));
+            fmt::format("Rows from RAM were not measured; each is assumed to take {} one that was just read.",
+                        fetching_ > 0 ? format_figure(fetching_ / 1000) + " µs more than" : "as long as"));
     }
     if (used_[Task::RamFill] && !costs_.has_evicted && evicts_)
         sentences.push_back(

@@ -136,9 +136,6 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
     Outcome outcome;
     std::vector<bool> unverified;  // by slot
     std::vector<ReplayedPick> picks;
-    // Unless all the data fits, a fetch serves only its own epoch.
-    const bool refetches = costs_.store && budgets_.sum() < costs_.data_bytes;
-    std::vector<std::int64_t> filled_at(refetches ? schedule_.samples() : 0);
     for (std::int64_t epoch = 0; epoch < epochs_; ++epoch) {
         for (std::int64_t step = 0; step < steps(); ++step) {
             picks.resize(schedule_.rows_in(step));
@@ -148,13 +145,6 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
                 const Placement placement = planner.place(sample, pick.cost.bytes, epoch, position++);
                 (placement.is_hit() ? pick.served : pick.fills) = placement.tier;
                 pick.is_first_use = placement.miss == MissReason::FirstUse;
-                if (refetches) {
-                    const auto start = static_cast<std::int64_t>(schedule_.time_at(epoch, 0));
-                    std::int64_t& filled = filled_at[sample];
-                    if (placement.fills()) filled = start + position;
-                    pick.is_fetched_in_vain = placement.is_hit() && filled <= start &&
-                                              static_cast<double>(start + position - filled) < picks_ahead();
-                }
                 if (placement.tier == Tier::Disk) {
                     unverified.resize(std::max<std::size_t>(unverified.size(), placement.slot + 1));
                     pick.verifies = placement.is_hit() && unverified[placement.slot];

@@ -13,7 +13,6 @@ struct ReplayedPick {
     Tier fills = Tier::Source;  // Source for none
     bool is_first_use = false;
     bool verifies = false;
-    bool is_fetched_in_vain = false;  // a hit that no tier held yet when it was read ahead
 };
 
 // A run's first epochs, through the loader's own schedule and planner. If an epoch has more than

@@ -177,6 +177,7 @@ Recording Recorder::drain() {
     }
     if (mail.device) recording.device = mail.device;
     if (options_.pictures) recording.pictures = options_.pictures();
+    if (options_.count) recording.count = options_.count();
     for (TransformRecord& times :
          options_.transform_times ? options_.transform_times() : std::vector<TransformRecord>()) {
         for (const EpochRecord& epoch : recording.epochs) {

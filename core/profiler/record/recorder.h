@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "feedscope/pick/data_count.h"
 #include "feedscope/trace/epoch_totals.h"
 #include "feedscope/trace/loop_records.h"
 #include "feedscope/trace/picture_records.h"
@@ -50,6 +51,7 @@ struct Recording {
     Findings findings;
     LoopRecords loop;
     PictureRecords pictures;
+    DataCount count;
 };
 
 // The mailbox between the training loop and the one thread that drains it. The loop's calls only move
@@ -69,6 +71,8 @@ public:
         std::function<std::vector<TransformRecord>()> transform_times;
         // If set, drain() asks it for what is new.
         std::function<PictureRecords()> pictures;
+        // If set, drain() asks it how far the data has been counted.
+        std::function<DataCount()> count;
     };
     using ViewMaker = std::function<std::vector<ViewRecord>()>;
     using ChecksumMaker = std::function<ChecksumRecord()>;

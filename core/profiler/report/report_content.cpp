@@ -191,9 +191,12 @@ std::vector<std::pair<std::string, std::string>> machine(const Overview& overvie
             {"Processor", fmt::format("{} · {} usable", info.cpu_model, format_counted(info.cpus, "core"))},
             {"Device", device},
             {"Memory", overview.status.memory},
-            {"Data", fmt::format("{} · {} {}",
-                                 info.samples > 0 ? format_counted(info.samples, "sample") : "no length",
-                                 data, info.source_path)},
+            {"Data",
+             fmt::format("{} · {} {}",
+                         info.is_uncounted() ? "an estimated " + format_counted(info.likely_samples, "sample")
+                         : info.samples > 0  ? format_counted(info.samples, "sample")
+                                             : "no length",
+                         data, info.source_path)},
             {"Loader", fmt::format("batches of {} · {} · prefetch depth {}", info.batch_size,
                                    format_counted(overview.workers, "worker"), info.prefetch)},
             {"Set-up", format_figure(info.setup_seconds) + " s before the first epoch"},

@@ -245,6 +245,7 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
         {"model_peak_bytes", info.model_peak_bytes > 0 ? Json(info.model_peak_bytes) : Json()},
         {"workload", info.workload},
         {"samples", info.samples},
+        {"likely_samples", info.is_uncounted() ? Json(info.likely_samples) : Json()},
         {"left_over", info.left_over},
         {"rank", info.rank},
         {"world_size", info.world_size},

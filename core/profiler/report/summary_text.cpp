@@ -95,9 +95,10 @@ std::string tier_line(const Summary& summary) {
 }
 
 std::string setup_lines(const RunInfo& info, std::span<const EpochRecord> epochs) {
-    const std::string samples = info.samples > 0 || !info.has_own_loop()
-                                    ? format_counted(info.samples, "sample")
-                                    : "A dataset without a length";
+    const std::string samples =
+        info.is_uncounted() ? "An estimated " + format_counted(info.likely_samples, "sample")
+        : info.samples > 0 || !info.has_own_loop() ? format_counted(info.samples, "sample")
+                                                   : "A dataset without a length";
     const std::string loop =
         info.has_own_loop() && !info.script.empty() ? info.script : "workload: " + workload_title(info);
     const std::string first =

@@ -43,8 +43,8 @@ void write_loop_records(const Database& database, const LoopRecords& records, Fr
         for (const SampleOrigin& sample : problem.samples) insert(database, ProblemSampleRow{number, sample});
     }
     if (const auto& amended = records.amendment) {
-        database.execute("UPDATE run SET name = ?, role = ?, steps_per_epoch = ?", amended->name,
-                         amended->role, amended->steps_per_epoch);
+        database.execute("UPDATE run SET name = ?, role = ?, steps_per_epoch = max(steps_per_epoch, ?)",
+                         amended->name, amended->role, amended->steps_per_epoch);
     }
     for (const KeptBatch& batch : records.batches) {
         database.execute("DELETE FROM kept_fields WHERE step = ?", batch.step);

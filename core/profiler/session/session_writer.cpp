@@ -250,6 +250,12 @@ void SessionWriter::write(const Recording& recording) {
         "UPDATE run SET workers = max(workers, ?1), prefetch = max(prefetch, ?2) WHERE workers < ?1 OR "
         "prefetch < ?2",
         recording.most_workers, recording.deepest_prefetch);
+    if (const DataCount& count = recording.count; count.steps_per_epoch > 0) {
+        database.execute(
+            "UPDATE run SET samples = ?1, sampler_picks = ?2, steps_per_epoch = ?3, left_over = ?4, "
+            "likely_samples = iif(?1 > 0, 0, likely_samples) WHERE likely_samples > 0",
+            count.samples, count.sampler_picks, count.steps_per_epoch, count.left_over);
+    }
     if (const auto& device = recording.device) {
         database.execute("UPDATE run SET model_peak_bytes = ?, vram_available_bytes = ?",
                          device->model_peak_bytes, device->pool_room_bytes);

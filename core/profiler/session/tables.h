@@ -111,6 +111,7 @@ struct Table<RunInfo> {
         column({"role"}, info.role);
         column({"is_dataloader"}, info.watched.is_dataloader);
         column({"named_by"}, info.watched.named_by);
+        column({"likely_samples"}, info.likely_samples);
     }
 };
 

@@ -124,6 +124,7 @@ class Loader:
         self._resumed: Listing | None = None  # what the next pass's must be
         self._info = info = loader.info()
         self._shard_order = loader.shard_order() if info.shuffles else 0
+        self._is_open_ended = loader.is_open_ended()
         if self._order:
             self._order.describe(info)
         self._keeps_samples = loader.keeps_samples()
@@ -166,8 +167,21 @@ class Loader:
         return self._assembly
 
     def __len__(self) -> int:
-        """The steps of an epoch, on this rank."""
+        """The steps of an epoch, on this rank. It waits for remote shards that no list counts."""
+        if not self._info.steps_per_epoch:
+            if not self._opened().knows_steps():
+                warn(
+                    "len() counts all shards first, which downloads those that are new to this machine; to "
+                    "start at once, put a sizes.json beside them, or do without the length"
+                )
+            self._info.steps_per_epoch = self._opened().count_steps()
         return self._info.steps_per_epoch
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _count_picks(self) -> int:
+        return self._info.sampler_picks or self._opened().count_samples() * self._info.augment
 
     def __iter__(self) -> Iterator[Any]:
         """The next epoch, or the rest of the one that load_state_dict() named."""
@@ -338,7 +352,7 @@ class Loader:
                 raise error
             return END
         arrays, keys, delivery = taken
-        are_kept = self._keeps_samples or bool(self._order) or self._info.sampler_picks != self._info.samples
+        are_kept = self._keeps_samples or bool(self._order) or self._info.augment > 1
         batch, fields = self._opened_assembly().batch_of(arrays, keys, are_kept)
         if recording and self._pass:
             dense = {name: rows for name, rows in fields.items() if is_dense(rows)}
@@ -378,11 +392,12 @@ class Loader:
         """Where to find a sample: its file, or its row in one."""
         return self._opened().origin(sample)
 
-    def _schedule(self) -> dict[str, int]:
+    def _schedule(self, epoch: int = 0, step: int = 0) -> dict[str, int]:
+        """The picks are 0 at a place that can be reached without counting all shards."""
         info = self._info
         return {
             "seed": info.seed,
-            "picks": info.sampler_picks,
+            "picks": 0 if self._is_open_ended and not (epoch and step) else self._count_picks(),
             "batch_size": info.batch_size,
             "world_size": info.world_size,
             "shuffle": info.shuffles,
@@ -400,20 +415,21 @@ class Loader:
             order["draws_high"], order["draws_low"] = divmod(listing.seed, 2**32)
         if self._shard_order:
             order["shards"] = self._shard_order
-        return {"epoch": self._epoch, "step": self._step} | self._schedule() | order
+        return {"epoch": self._epoch, "step": self._step} | self._schedule(self._epoch, self._step) | order
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Refuses a state whose schedule differs, unless it is at the start of an epoch."""
         needed = ["epoch", "step", *self._schedule(), *(["order"] if self._order else [])]
         if missing := [name for name in needed if name not in state]:
             raise ConfigError(f"this is not the state of a feedscope.Loader: it lacks {', '.join(missing)}")
-        for name, own in self._schedule().items():
-            if state[name] != own and state["step"] > 0:
+        for name, own in self._schedule(state["epoch"], state["step"]).items():
+            is_uncounted = name == "picks" and 0 in (own, state[name])
+            if state[name] != own and state["step"] > 0 and not is_uncounted:
                 raise ConfigError(f"cannot resume within an epoch: {name} was {state[name]} and is now {own}")
         if state.get("shards", 0) != self._shard_order and state["epoch"] == 0 and state["step"] > 0:
             raise ConfigError(
-                "cannot resume within the first epoch: its order depends on the list of the shards' sizes "
-                "on their server, and that differs"
+                "cannot resume within the first epoch: its order depends on the shards on their server, "
+                "any list of their sizes and source.index_first, and these differ"
             )
         self._end_pass()
         self._passes += 1

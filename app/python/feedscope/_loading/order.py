@@ -114,10 +114,10 @@ class BuiltInOrder:
 
     def __init__(self, loader: Any, info: _native.RunInfo) -> None:
         self._loader = weakref.proxy(loader)
-        self._length = len(range(info.rank, info.sampler_picks, info.world_size))
+        self._rank, self._ranks, self._picks = info.rank, info.world_size, info.sampler_picks
 
     def __len__(self) -> int:
-        return self._length
+        return len(range(self._rank, self._picks or self._loader._count_picks(), self._ranks))
 
     def set_epoch(self, epoch: int) -> None:
         self._loader.set_epoch(epoch)

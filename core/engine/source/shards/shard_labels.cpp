@@ -194,7 +194,7 @@ std::optional<Training> training_of(Reading& reading, const ShardIndex& index, c
         }
         const fs::path all = split.parent_path() / pattern;
         // A web server has no globs.
-        if (is_url(all.native()) && !is_in_bucket(all.native())) return std::nullopt;
+        if (is_on_web(all.native())) return std::nullopt;
         if (!read_before.contains(all))
             read_before[all] = open_source({.path = all,
                                             .kind = "shards",

@@ -34,7 +34,7 @@ std::string listed_extensions(std::span<const std::string> extensions) {
 }
 
 // Samples are in the order of their shards, then of their first members.
-class ShardsSource final : public SampleReader, public StoredSamples, public DamagedFiles {
+class ShardsSource final : public IndexedShards, public StoredSamples {
 public:
     ShardsSource(Reading& reading, const std::vector<std::string>& shards, ShardSupply& supply)
         : name_(reading.settings.path),
@@ -42,7 +42,6 @@ public:
           wanted_(reading.settings.columns),
           index_(shards, reading, supply),
           usual_(usual_fields(index_, wanted_)) {
-        if (usual_.examples.empty()) refuse_as_empty();
         // A key with neither a field nor a label, that of a README.md say, is no sample.
         const auto is_read = [&](const Member& each) {
             return index_.extension_of(each).kind <= MemberKind::Label;
@@ -50,6 +49,7 @@ public:
         for (std::int64_t sample = 0; sample < index_.size(); ++sample) {
             if (std::ranges::any_of(index_.members_of(sample), is_read)) samples_.push_back(sample);
         }
+        if (usual_.examples.empty()) refuse_as_empty();
         for (const NamedMember& named : members_of(usual_.examples.front())) add_field(reading, named);
         labels_ = read_shard_labels(reading, index_, samples_);
         label_place_ = reading.settings.label;
@@ -68,6 +68,9 @@ public:
         return labels_.labels ? labels_.labels->names : std::vector<std::string>();
     }
 
+    std::span<const std::int64_t> classes() const noexcept override {
+        return labels_.labels ? labels_.labels->classes : std::span<const std::int64_t>();
+    }
     const std::vector<DamagedFile>& damaged_files() const noexcept override { return index_.damage(); }
 
     std::string origin(std::int64_t index) const override { return origin_of(samples_[index]); }
@@ -154,13 +157,16 @@ public:
 
 private:
     [[noreturn]] void refuse_as_empty() const {
-        if (is_url(name_) && !index_.damage().empty())
+        const bool is_lost = is_url(name_) && samples_.empty();
+        if (is_lost && !index_.damage().empty())
             throw LostShard(index_.damage().front().file, index_.damage().front().reason);
-        throw DataError(
-            name_, fmt::format("expected members that are pictures or .npy arrays, found {}{}; if it is no "
-                               "WebDataset shard, unpack it",
-                               usual_.unread.empty() ? "none" : "only " + listed_extensions(usual_.unread),
-                               index_.damage().empty() ? "" : "; " + index_.damage().front().warning()));
+        const std::string reason = fmt::format(
+            "expected members that are pictures or .npy arrays, found {}{}; if it is no "
+            "WebDataset shard, unpack it",
+            usual_.unread.empty() ? "none" : "only " + listed_extensions(usual_.unread),
+            index_.damage().empty() ? "" : "; " + index_.damage().front().warning());
+        if (is_lost) throw LostShard(name_, reason);
+        throw DataError(name_, reason);
     }
 
     std::vector<NamedMember> members_of(std::int64_t sample) const {
@@ -403,8 +409,8 @@ std::shared_ptr<SampleReader> open_shards(Reading& reading) {
 
 }  // namespace
 
-std::shared_ptr<SampleReader> open_indexed_shards(Reading& reading, const std::vector<std::string>& shards,
-                                                  ShardSupply& supply) {
+std::shared_ptr<IndexedShards> open_indexed_shards(Reading& reading, const std::vector<std::string>& shards,
+                                                   ShardSupply& supply) {
     return std::make_shared<ShardsSource>(reading, shards, supply);
 }
 

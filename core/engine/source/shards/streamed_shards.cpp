@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "feedscope/base/url.h"
 #include "feedscope/pick/shardwise_sampler.h"
-#include "feedscope/source/files/damaged_files.h"
 #include "feedscope/source/shards/shard_sizes.h"
 #include "feedscope/source/shards/shards_source.h"
 #include "feedscope/source/stored_samples.h"
@@ -24,45 +24,84 @@ std::string fields_text(const SampleReader& reader) {
     return reader.class_names().empty() ? text : text + ", with named classes";
 }
 
+// Empty unless each class's samples lie together, and there are enough of them for that to mean something.
+std::set<std::int64_t> classes_in_runs(std::span<const std::int64_t> classes) {
+    constexpr std::size_t kFewestSamples = 16;
+    constexpr std::size_t kShortestMeanRun = 4;
+    std::set<std::int64_t> seen;
+    for (std::size_t sample = 0; sample < classes.size(); ++sample) {
+        const bool starts_run = sample == 0 || classes[sample] != classes[sample - 1];
+        if (starts_run && !seen.insert(classes[sample]).second) return {};
+    }
+    if (classes.size() < std::max(kFewestSamples, kShortestMeanRun * seen.size())) seen.clear();
+    return seen;
+}
+
+// 0 for one that is missing and may be skipped.
+std::vector<std::int64_t> bytes_of_shards(const std::vector<std::string>& shards, OnError on_error) {
+    Opening().store()->look_up(shards);
+    std::vector<std::int64_t> bytes;
+    for (const std::string& shard : shards) {
+        const bool is_skipped = on_error == OnError::Skip && !Opening().store()->known_facts(shard);
+        bytes.push_back(is_skipped ? 0 : OpenFile(shard).size());
+    }
+    return bytes;
+}
+
 // Each shard is a source of its own, read as the first was. The samples are numbered as if all had been
 // indexed.
 class StreamedShards final : public SampleReader, public StoredSamples {
 public:
-    StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes)
-        : shards_(std::move(shards)), sizes_(std::move(sizes)), firsts_{0}, parts_(shards_.size()) {
-        std::inclusive_scan(sizes_.samples.begin(), sizes_.samples.end(), std::back_inserter(firsts_));
+    // `bytes` are needed if no list gives `sizes`.
+    StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes,
+                   std::span<const std::int64_t> bytes)
+        : shards_(std::move(shards)), sizes_(std::move(sizes)), parts_(shards_.size()) {
         has_given_classes_ = !reading.settings.class_names.empty();
         has_given_masks_ = reading.settings.binary_masks.has_value();
         ShardSupply supply({shards_.front()}, scratch_);
         parts_.front().reader = open_indexed_shards(reading, {shards_.front()}, supply);
         parts_.front().is_ready = true;
         settings_ = reading.settings;
+        if (is_listed()) {
+            counts_.emplace(sizes_.samples);
+        } else {
+            counts_.emplace(bytes, first().size(), [this](std::int64_t wanted) { count(wanted); });
+        }
     }
 
     // Empty if the first shard can speak for all.
     std::string obstacle() const {
-        if (first().size() != sizes_.samples.front()) return miscount(0, first().size());
+        if (is_listed() && first().size() != sizes_.samples.front()) return miscount(0, first().size());
         if (layout().find("mask") && !has_given_masks_)
             return "only all shards can tell whether the masks are binary, unless source.binary_masks says "
                    "so";
         if (!settings_.classes_of.empty()) return "source.classes names a split, and not the classes";
         const std::string name = first().origin(0).substr(shards_.front().size());
         const bool may_be_in_class_folder = settings_.label.empty() && name.find('/') != std::string::npos;
-        if ((has_given_classes_ || first().class_names().empty()) && !may_be_in_class_folder) return {};
-        return R"(the labels may be names, which only all shards can number, unless source.classes lists them)";
+        if ((!has_given_classes_ && !first().class_names().empty()) || may_be_in_class_folder)
+            return "the labels may be names, which only all shards can number, unless source.classes lists "
+                   "them";
+        return is_sorted_by_class() ? "they are sorted by class, so a few at a time would not mix them" : "";
     }
 
-    std::int64_t size() const noexcept override { return firsts_.back(); }
+    std::int64_t size() const override { return counts_->samples(); }
     const SampleLayout& layout() const noexcept override { return first().layout(); }
     std::vector<std::string> class_names() const override { return first().class_names(); }
-    std::vector<std::int64_t> shards_to_come() const override { return sizes_.samples; }
+    const ShardCounts* shards_to_come() const noexcept override { return &*counts_; }
+
+    std::vector<std::string> warnings() const override {
+        std::vector<std::string> all = SampleReader::warnings();
+        const std::lock_guard lock(mutex_);
+        all.insert(all.end(), later_warnings_.begin(), later_warnings_.end());
+        return all;
+    }
 
     // Only all shards can tell the largest label.
     std::int64_t class_count() const noexcept override {
         std::int64_t count = first().class_count();
         if (has_given_classes_ || count == 0) return count;
         try {
-            prepare(std::span(firsts_).first(parts_.size()));
+            await_first(std::ssize(parts_));
         } catch (const std::exception&) {
             return 0;
         }
@@ -70,13 +109,13 @@ public:
         return count;
     }
 
-    // It names a shard that has not come, or cannot be read, without waiting for it.
+    // It names a listed shard that has not come, or cannot be read, without waiting for it.
     std::string origin(std::int64_t index) const override {
-        const std::size_t shard = shard_with(index);
-        const Part& part = parts_[shard];
-        if (part.is_ready && part.reader && index - firsts_[shard] < part.reader->size())
-            return part.reader->origin(index - firsts_[shard]);
-        return fmt::format("{}[{}]", shards_[shard], index - firsts_[shard]);
+        const std::int64_t shard = counts_->shard_with(index);
+        const Part& part = parts_.at(shard);
+        index -= counts_->first_of(shard);
+        if (part.is_ready && part.reader && index < part.reader->size()) return part.reader->origin(index);
+        return fmt::format("{}[{}]", shards_[shard], index);
     }
 
     Extent extent(std::int64_t index) const override {
@@ -87,7 +126,7 @@ public:
 
     // A kept disk cache knows samples by their origins, so it needs all of them.
     SourceIdentity identity() const override {
-        prepare(std::span(firsts_).first(parts_.size()));
+        await_first(std::ssize(parts_));
         return first().identity();
     }
     std::string version_of(std::int64_t index) const override {
@@ -117,9 +156,51 @@ public:
     void prepare(std::span<const std::int64_t> indices) const override {
         std::vector<std::size_t> missing;
         for (const std::int64_t index : indices) {
-            if (const std::size_t shard = shard_with(index); !parts_[shard].is_ready)
+            if (const std::size_t shard = counts_->shard_with(index); !parts_.at(shard).is_ready)
                 missing.push_back(shard);
         }
+        await(std::move(missing));
+    }
+
+private:
+    // Nothing in it changes once it is ready.
+    struct Part {
+        std::atomic<bool> is_ready = false;
+        std::shared_ptr<const IndexedShards> reader;
+        std::exception_ptr fault;
+        bool is_lost = false;
+    };
+    struct Place {
+        const SampleReader& reader;
+        std::int64_t index;
+    };
+
+    const IndexedShards& first() const noexcept { return *parts_.front().reader; }
+    bool is_listed() const noexcept { return !sizes_.samples.empty(); }
+
+    // Only a class that straddles their border is in both of the first two.
+    bool is_sorted_by_class() const {
+        const std::set<std::int64_t> own = classes_in_runs(first().classes());
+        if (own.empty()) return false;
+        await_first(2);
+        if (!parts_[1].reader) return true;
+        const std::set next(parts_[1].reader->classes().begin(), parts_[1].reader->classes().end());
+        return std::ranges::count_if(own, [&](std::int64_t each) { return next.contains(each); }) <= 1;
+    }
+
+    void count(std::int64_t wanted) const {
+        await_first(wanted);
+        if (const std::int64_t counted = counts_->counted(); counted < wanted)
+            std::rethrow_exception(parts_[counted].fault);
+    }
+
+    void await_first(std::int64_t shards) const {
+        std::vector<std::size_t> numbers(shards);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        await(std::move(numbers));
+    }
+
+    void await(std::vector<std::size_t> missing) const {
         if (missing.empty()) return;
         std::ranges::sort(missing);
         missing.erase(std::ranges::unique(missing).begin(), missing.end());
@@ -144,23 +225,6 @@ public:
         if (gave_up) std::rethrow_exception(gave_up);
     }
 
-private:
-    // Nothing in it changes once it is ready.
-    struct Part {
-        std::atomic<bool> is_ready = false;
-        std::shared_ptr<const SampleReader> reader;
-        std::exception_ptr fault;
-    };
-    struct Place {
-        const SampleReader& reader;
-        std::int64_t index;
-    };
-
-    const SampleReader& first() const noexcept { return *parts_.front().reader; }
-    std::size_t shard_with(std::int64_t index) const {
-        return std::ranges::upper_bound(firsts_, index) - firsts_.begin() - 1;
-    }
-
     std::string miscount(std::size_t shard, std::int64_t found) const {
         return fmt::format("{} gives {} for {}, which has {}", sizes_.list,
                            format_counted(sizes_.samples[shard], "sample"), shards_[shard], found);
@@ -168,15 +232,16 @@ private:
 
     Place place_of(std::int64_t index) const {
         prepare({&index, 1});
-        const std::size_t shard = shard_with(index);
+        const std::int64_t shard = counts_->shard_with(index);
         const Part& part = parts_[shard];
         if (part.fault) std::rethrow_exception(part.fault);
-        if (index - firsts_[shard] >= part.reader->size())
+        const std::int64_t own = index - counts_->first_of(shard);
+        if (own >= part.reader->size())
             throw DataError(origin(index), "the shard is damaged before this sample");
-        return {*part.reader, index - firsts_[shard]};
+        return {*part.reader, own};
     }
 
-    // Returns the GaveUp that ended it, if any. Any other failure becomes the shard's.
+    // Returns what interrupted it, if anything did. A failure of the data or the server becomes the shard's.
     std::exception_ptr index(std::span<const std::size_t> numbers) const {
         const Opening opening(store_);
         std::vector<std::string> paths;
@@ -185,51 +250,62 @@ private:
         std::exception_ptr outage;
         for (const std::size_t number : numbers) {
             Part& part = parts_[number];
+            std::vector<std::string> warnings;
             try {
                 if (outage) std::rethrow_exception(outage);
                 if (!supply) supply.emplace(paths, scratch_);
                 part.reader = open_part(number, *supply);
+                for (const DamagedFile& damaged : part.reader->damaged_files())
+                    warnings.push_back(damaged.warning());
             } catch (const GaveUp&) {
                 return std::current_exception();
-            } catch (const LostShard&) {
+            } catch (const LostShard& error) {
                 part.fault = std::current_exception();
+                part.is_lost = true;
+                warnings.emplace_back(error.what());
             } catch (const DataError& error) {
                 // What would have refused all the data is no reason to skip a shard.
                 part.fault = outage = std::make_exception_ptr(ConfigError(error.what()));
-            } catch (...) {
+            } catch (const Error&) {
                 part.fault = outage = std::current_exception();
+            } catch (...) {
+                return std::current_exception();
             }
             const std::lock_guard lock(mutex_);
+            later_warnings_.insert(later_warnings_.end(), warnings.begin(), warnings.end());
+            // Shards are then wanted in their order, and the count stops at one that has failed.
+            if (std::cmp_equal(number, counts_->counted()) && (part.reader || part.is_lost))
+                counts_->add(part.reader ? part.reader->size() : 0);
             part.is_ready = true;
             indexed_.notify_all();
         }
         return nullptr;
     }
 
-    std::shared_ptr<const SampleReader> open_part(std::size_t number, ShardSupply& supply) const {
+    std::shared_ptr<const IndexedShards> open_part(std::size_t number, ShardSupply& supply) const {
         Reading reading{settings_};
         reading.settings.path = shards_[number];
-        const std::shared_ptr<const SampleReader> reader =
+        const std::shared_ptr<const IndexedShards> reader =
             open_indexed_shards(reading, {shards_[number]}, supply);
-        const bool is_damaged = !dynamic_cast<const DamagedFiles&>(*reader).damaged_files().empty();
-        if (reader->size() > sizes_.samples[number] ||
-            (reader->size() < sizes_.samples[number] && !is_damaged))
+        if (is_listed() && reader->size() != sizes_.samples[number] &&
+            (reader->size() > sizes_.samples[number] || reader->damaged_files().empty()))
             throw ConfigError(miscount(number, reader->size()) + "; mend or remove that list");
         if (fields_text(*reader) == fields_text(first())) return reader;
-        throw ConfigError(
-            fmt::format("{}: expected the fields of the first shard ({}), found {}; without {}, all shards "
-                        "are read before their fields are settled",
-                        shards_[number], fields_text(first()), fields_text(*reader), sizes_.list));
+        throw ConfigError(fmt::format(
+            "{}: expected the fields of the first shard ({}), found {}; with source.index_first = "
+            "true, all shards are read before their fields are settled",
+            shards_[number], fields_text(first()), fields_text(*reader)));
     }
 
     const std::shared_ptr<RemoteStore> store_ = Opening().store();
     const std::vector<std::string> shards_;
     const ShardSizes sizes_;
-    std::vector<std::int64_t> firsts_;  // each shard's first sample, and the end
-    SourceSettings settings_;           // as the first shard settled them
+    SourceSettings settings_;  // as the first shard settled them
     bool has_given_classes_ = false;
     bool has_given_masks_ = false;
     mutable std::vector<Part> parts_;
+    mutable std::optional<ShardCounts> counts_;
+    mutable std::vector<std::string> later_warnings_;
     mutable std::mutex mutex_;
     mutable std::condition_variable indexed_;
     mutable pid_t process_ = ::getpid();
@@ -240,27 +316,30 @@ private:
 }  // namespace
 
 std::shared_ptr<SampleReader> open_streamed_shards(Reading& reading, const std::vector<std::string>& shards) {
-    if (!is_url(shards.front()) || std::ssize(shards) <= ShardwiseSampler::kShardsAtATime) return nullptr;
-    ShardSizes sizes = listed_shard_sizes(shards);
-    std::string obstacle =
-        "no sizes.json, _info.json or shardindex.json beside them says how many samples each has";
-    if (!sizes.samples.empty()) {
-        const std::string list = sizes.list;
+    constexpr std::int64_t kGroup = ShardwiseSampler::kShardsAtATime;
+    if (!is_url(shards.front()) || std::ssize(shards) <= kGroup || reading.settings.index_first)
+        return nullptr;
+    const ShardSizes sizes = listed_shard_sizes(shards);
+    const std::vector<std::int64_t> bytes = sizes.samples.empty()
+                                                ? bytes_of_shards(shards, reading.settings.on_error)
+                                                : std::vector<std::int64_t>();
+    std::string obstacle;
+    try {
         Reading trial = reading;
-        try {
-            const auto source = std::make_shared<StreamedShards>(trial, shards, std::move(sizes));
-            obstacle = source->obstacle();
-            if (obstacle.empty()) {
-                reading = std::move(trial);
-                reading.note(
-                    fmt::format("by the sizes in {}, the shards are indexed as they are needed, and a "
-                                "shuffled first epoch takes {} at a time",
-                                list, ShardwiseSampler::kShardsAtATime));
-                return source;
-            }
-        } catch (const DataError&) {
-            obstacle = "the first cannot be read alone";
+        const auto source = std::make_shared<StreamedShards>(trial, shards, sizes, bytes);
+        obstacle = source->obstacle();
+        if (obstacle.empty()) {
+            reading = std::move(trial);
+            reading.note(fmt::format(
+                "the shards are indexed as they are needed, and a shuffled first epoch takes {} at a time, "
+                "{}",
+                kGroup,
+                bytes.empty() ? "in a random order, by the sizes in " + sizes.list
+                              : "in their own order, since no sizes.json beside them counts their samples"));
+            return source;
         }
+    } catch (const DataError&) {
+        obstacle = "the first cannot be read alone";
     }
     reading.note("all shards are indexed before the first batch, since " + obstacle);
     return nullptr;

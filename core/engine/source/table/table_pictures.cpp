@@ -73,7 +73,7 @@ void mark_other_splits(const Table& table, Split own, PictureColumn& pictures) {
 
 // A path names the same file on a web server as in a local copy, so what a URL would misread is escaped.
 std::string place_of_cell(const std::string& path, const fs::path& base) {
-    if (!is_url(base.native()) || is_in_bucket(base.native())) return resolve_path(path, base);
+    if (!is_on_web(base.native())) return resolve_path(path, base);
     std::string escaped;
     for (const char each : path)
         escaped +=

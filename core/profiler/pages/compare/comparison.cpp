@@ -136,7 +136,8 @@ std::vector<std::string> warnings_of(const Sides& sides) {
     contrast("devices differ",
              [](const RunInfo& info) { return fmt::format("{} ({})", info.device, info.device_model); });
     contrast("data differs", [](const RunInfo& info) {
-        return fmt::format("{} of {}", format_counted(info.samples, "sample"),
+        return fmt::format("{} of {}",
+                           info.is_uncounted() ? "uncounted samples" : format_counted(info.samples, "sample"),
                            info.source_path.empty() ? info.source_kind : info.source_path);
     });
     contrast("versions differ",

@@ -292,7 +292,7 @@ ViolationPanel violation_panel(const RunFacts& run, std::vector<ListingRow> late
 Progress progress_of(const RunFacts& run) {
     std::int64_t done = 0;
     for (const EpochRecord& epoch : run.epochs) done += epoch.steps;
-    if (!run.info.offers().schedule) return open_ended_progress(run, done);
+    if (!run.info.offers().schedule || run.info.steps_per_epoch == 0) return open_ended_progress(run, done);
     const std::int64_t planned = std::max(run.info.epochs * run.info.steps_per_epoch, done);
     const std::int64_t epoch = run.epochs.empty() ? 0 : run.epochs.back().epoch;
     return {.epoch = fmt::format("Epoch {} ({} of {})", epoch, ordinal(epoch + 1), run.info.epochs),

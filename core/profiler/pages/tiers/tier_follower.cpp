@@ -67,7 +67,8 @@ TierView TierFollower::look(const TierRequest& request) {
 
 void TierFollower::read_run(const SessionReader& reader) {
     RunInfo info = reader.info();
-    if (info.started_at != info_.started_at) {  // the first look, or another run has replaced the file
+    // The first look, or another run has replaced the file, or its shards have been counted.
+    if (info.started_at != info_.started_at || info.samples != info_.samples) {
         *this = TierFollower(session_);
         info_ = std::move(info);
         history_ = WhereaboutsHistory(is_mapped(info_) ? info_.samples : 0);
@@ -101,6 +102,8 @@ std::string TierFollower::why_no_map() const {
     }
     if (steps_ == 0) return why_no_steps(info_, state_);
     if (is_mapped(info_)) return "";
+    if (info_.is_uncounted())
+        return "The map needs the number of samples, which is known once a run has seen all shards.";
     return fmt::format("The map follows up to {} samples, and this dataset has {}.",
                        format_count(kMostMappedSamples), format_count(info_.samples));
 }

@@ -50,8 +50,8 @@ std::vector<SpanRole> roles_of(std::span<const Span> spans, const StepRecord& st
 
     // Any rows still unaccounted for were loaded ahead of the first step, or else skipped.
     const std::int64_t more_rows = rows_filled_by(spans.first(left));
-    const bool loads =
-        step.step == 0 && more_rows > 0 && more_rows >= std::min(info.samples, info.batch_size);
+    const bool loads = step.step == 0 && !info.is_uncounted() && more_rows > 0 &&
+                       more_rows >= std::min(info.samples, info.batch_size);
     for (bool loading = false; left-- > 0;) {
         const bool reads_headers = is_only(Stage::Read, spans[left]);
         loading |= loads && !reads_headers;
