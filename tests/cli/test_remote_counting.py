@@ -17,8 +17,10 @@ from remote_data import (
     fields_of,
     picture,
     replace,
+    sent_by_name,
     tar,
     write,
+    write_counts,
     write_shards,
 )
 
@@ -35,10 +37,10 @@ class Withheld:
 
         def withhold(request):
             is_late = request.path.endswith(".tar") and int(request.path[-6:-4]) >= 12
-            return fault if is_late and request.method == "GET" and not self.rest.is_set() else None
+            return fault if is_late and not self.rest.is_set() else None
 
         self.url = f"{stores.faulty(stores.web(), withhold).url}/{self.pattern}"
-        stores.set(FEEDSCOPE_PATIENCE=8)
+        stores.set(FEEDSCOPE_PATIENCE=15)
 
 
 @pytest.mark.parametrize("shuffle", [True, False])
@@ -64,7 +66,7 @@ def test_a_short_run_needs_only_its_own_shards_and_calls_the_count_an_estimate(f
     url = Withheld(stores).url
     summary = feedscope.json("run", url, run__epochs=1, run__steps=10, **RUN)
     assert (summary["status"], summary["samples"], summary["epochs"][0]["steps"]) == ("finished", 0, 10)
-    assert 280 <= summary["likely_samples"] <= 360
+    assert summary["likely_samples"] == 320
     assert "An estimated" in feedscope("summary", summary["session"]).stdout
     guess = feedscope.json("what-if", summary["session"], loader__workers=1)
     assert any("did not see all shards" in each for each in guess["assumptions"])
@@ -162,9 +164,46 @@ def test_missing_empty_and_cut_shards_number_the_samples_as_local_ones_do(feedsc
     assert "train-06.tar" in warnings and "train-09.tar" in warnings
 
 
+@pytest.mark.parametrize("counts", [None, "sizes.json"])
+def test_without_disk_for_all_shards_the_first_epoch_still_reads_from_its_downloads(
+    feedscope, stores, counts
+):
+    pattern = write_shards(stores.site, [16] * 48, size=(160, 120), kind="BMP")
+    if counts:
+        write_counts(stores.site, counts, [16] * 48)
+    server, stored = stores.web(), sum(file.stat().st_size for file in stores.site.iterdir())
+    # Reading ahead takes half an epoch.
+    settings = RUN | {"tiers__ram": 0, "tiers__disk": stored * 7 // 8, "run__epochs": 1}
+    summary = feedscope.json("run", f"{server.url}/{pattern}", **settings)
+    # Indexing a shard looks at three of its pictures.
+    assert server.bytes_sent() < stored * (16 + 3) / 16
+    assert summary["tiers"]["disk"]["budget_bytes"] == 0
+
+
+def test_the_disk_cache_gets_only_what_the_shards_to_come_leave(feedscope, stores):
+    pattern = write_shards(stores.site, [8] * 12)
+    stored = sum(file.stat().st_size for file in stores.site.iterdir())
+    summary = feedscope.json("run", f"{stores.web().url}/{pattern}", tiers__disk=stored + 10**6, **RUN)
+    assert summary["tiers"]["disk"]["budget_bytes"] == 10**6
+
+
+def test_waiting_for_the_next_shards_is_the_stores_bandwidth_and_no_stall(feedscope, stores):
+    pattern = write_shards(stores.site, [32] * 12, size=(160, 120), kind="BMP")
+    url = f"{stores.web(bandwidth=5_000_000).url}/{pattern}"
+    summary = feedscope.json("run", url, run__epochs=1, **RUN)
+    assert (summary["verdict"]["store"], summary["problems"]) == ("bandwidth", [])
+
+
+def test_a_last_shard_that_is_missing_is_named_before_the_others_are_fetched(feedscope, stores):
+    write_shards(stores.site, [8] * 12)
+    server = stores.web()
+    assert "train-12.tar" in feedscope("run", f"{server.url}/train-{{00..12}}.tar", status=2).stderr
+    assert len(+sent_by_name(server)) == 4
+
+
 def test_a_server_that_stops_ends_the_run_and_names_the_shard(feedscope, stores):
     url = Withheld(stores).url
-    stores.set(FEEDSCOPE_PATIENCE=1)
+    stores.set(FEEDSCOPE_PATIENCE=3)
     assert "train-12.tar" in feedscope("run", url, status=2, source__on_error="skip", **RUN).stderr
 
 

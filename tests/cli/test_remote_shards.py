@@ -93,7 +93,7 @@ def test_training_starts_before_counted_shards_have_all_come(package, stores, na
     has_started, seen = threading.Event(), set()
 
     def withhold_most(request):
-        if request.path.endswith(".tar") and not has_started.is_set():
+        if request.method == "GET" and request.path.endswith(".tar") and not has_started.is_set():
             if len(seen) < 20:
                 seen.add(request.path)
             return None if request.path in seen else 503

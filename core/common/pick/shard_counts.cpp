@@ -1,36 +1,21 @@
 #include "feedscope/pick/shard_counts.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 namespace feedscope {
-namespace {
 
-std::int64_t checksum_of_sizes(std::span<const std::int64_t> sizes) {
-    constexpr std::int64_t kPrime = 2'147'483'647;
-    std::int64_t checksum = 0;
-    for (const std::int64_t size : sizes) checksum = (checksum * 1'000'003 + size % kPrime) % kPrime + 1;
-    return checksum;
-}
-
-}  // namespace
-
-ShardCounts::ShardCounts(std::span<const std::int64_t> listed)
-    : firsts_(listed.size() + 1), checksum_(checksum_of_sizes(listed)) {
+ShardCounts::ShardCounts(std::span<const std::int64_t> listed) : firsts_(listed.size() + 1) {
     for (const std::int64_t samples : listed) add(samples);
-    likely_samples_ = samples_so_far();
+    estimate_from(shards());
 }
 
-ShardCounts::ShardCounts(std::span<const std::int64_t> bytes, std::int64_t in_first,
-                         std::function<void(std::int64_t shards)> count)
-    : firsts_(bytes.size() + 1),
-      count_(std::move(count)),
-      likely_samples_(
-          std::llround(static_cast<double>(in_first) * std::reduce(bytes.begin(), bytes.end(), 0.0) /
-                       static_cast<double>(bytes.front()))),
-      checksum_(checksum_of_sizes(bytes)) {
-    add(in_first);
+void ShardCounts::estimate_from(std::int64_t first_shards) {
+    constexpr std::int64_t kPrime = 2'147'483'647;
+    const std::int64_t seen = first_of(first_shards);
+    likely_samples_ = seen + (shards() - first_shards) * seen / first_shards;
+    checksum_ = shards();
+    for (std::int64_t shard = 1; shard <= first_shards; ++shard)
+        checksum_ = (checksum_ * 1'000'003 + firsts_[shard]) % kPrime + 1;
 }
 
 void ShardCounts::add(std::int64_t samples) noexcept {

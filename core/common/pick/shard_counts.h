@@ -13,9 +13,11 @@ namespace feedscope {
 class ShardCounts {
 public:
     explicit ShardCounts(std::span<const std::int64_t> listed);
-    // `bytes` are the shards' sizes. `count` returns once add() has had so many shards, or throws.
-    ShardCounts(std::span<const std::int64_t> bytes, std::int64_t in_first,
-                std::function<void(std::int64_t shards)> count);
+    // `count` returns once add() has had so many shards, or throws.
+    ShardCounts(std::int64_t shards, std::function<void(std::int64_t shards)> count)
+        : firsts_(shards + 1), count_(std::move(count)) {}
+    // Before it is shared: counts so many, and takes the rest to be like them.
+    void estimate_from(std::int64_t first_shards);
 
     // Of the next shard. One thread at a time.
     void add(std::int64_t samples) noexcept;
@@ -25,7 +27,7 @@ public:
     std::int64_t counted() const noexcept { return counted_; }
     bool is_complete() const noexcept { return counted() == shards(); }
     std::int64_t samples_so_far() const noexcept { return firsts_[counted()]; }
-    // By the list, or by the first shard's samples for each byte. It never changes.
+    // It never changes, and is exact if they are listed.
     std::int64_t likely_samples() const noexcept { return likely_samples_; }
     // Tells these from other shards, and listed ones from the same without a list. Never 0.
     std::int64_t checksum() const noexcept { return checksum_; }

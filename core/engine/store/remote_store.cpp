@@ -193,8 +193,13 @@ void RemoteStore::add_copy(const std::string& url, ByteRange range, std::shared_
     copies_[{url, range.offset, range.bytes}] = std::move(copy);
 }
 
+void RemoteStore::set_disk_aside(std::int64_t lasting, std::int64_t passing) noexcept {
+    disk_limit_ = disk_bytes_ + lasting;
+    disk_set_aside_ = disk_limit_ + passing;
+}
+
 bool RemoteStore::take_disk(std::int64_t bytes, bool is_needed) {
-    if (disk_bytes_.fetch_add(bytes) + bytes <= disk_budget_ || is_needed) return true;
+    if (disk_bytes_.fetch_add(bytes) + bytes <= disk_limit_ || is_needed) return true;
     disk_bytes_ -= bytes;
     return false;
 }

@@ -46,7 +46,12 @@ public:
     // Null unless a copy of that stretch has been added.
     std::shared_ptr<const OpenFile> copy_of(const std::string& url, ByteRange range) const;
     void add_copy(const std::string& url, ByteRange range, std::shared_ptr<const OpenFile> copy);
-    std::int64_t disk_bytes() const noexcept { return disk_bytes_; }
+    // What copies have taken of the budget, or has been set aside for them.
+    std::int64_t disk_bytes() const noexcept { return std::max(disk_bytes_.load(), disk_set_aside_); }
+    std::int64_t disk_room() const noexcept { return std::max<std::int64_t>(disk_budget_ - disk_bytes_, 0); }
+    // Before it is shared: from now on take_disk() gives `lasting` bytes at most. `passing` are for copies
+    // that the caller keeps for a while.
+    void set_disk_aside(std::int64_t lasting, std::int64_t passing) noexcept;
 
     Traffic take_traffic() { return client_.take_traffic(); }
 
@@ -63,6 +68,8 @@ private:
     void check_unchanged(const std::string& url, const std::string& name, Facts seen);
 
     const std::int64_t disk_budget_;
+    std::int64_t disk_limit_ = disk_budget_;
+    std::int64_t disk_set_aside_ = 0;
     std::atomic<std::int64_t> disk_bytes_ = 0;
     mutable std::mutex mutex_;
     std::shared_ptr<const S3Account> account_;      // found once a bucket is named

@@ -53,6 +53,16 @@ bool is_alone_in_starting_slowly(const StepRecord& slow, std::int64_t first_step
                                 }) == 1;
 }
 
+// Remote shards come a few at a time, so the waiting for a store that never rests falls on a few steps.
+bool awaited_next_shards(const SessionReader& session, const RunInfo& info, const EpochRecord& epoch,
+                         const StepRecord& step) {
+    if (info.source_kind != "shards" || !epoch.traffic || step.held_by != Stage::Read) return false;
+    const std::vector<StepTraffic> own = session.traffic(step.step, step.step + 1);
+    const double usual_rate = static_cast<double>(epoch.traffic->bytes) / epoch.seconds;
+    return !own.empty() && own.front().traffic.retries == 0 &&
+           static_cast<double>(own.front().traffic.bytes) > usual_rate * step.wait_ms / 2000;
+}
+
 // Where most of its time went.
 Stack heaviest_stack(const SessionReader& session, std::int64_t step) {
     const std::vector<FrameTime> times = session.frame_times(step, step + 1);
@@ -111,6 +121,7 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         if (usual_ms < 0 || !slow) continue;
         // A worker's first batch opens files and fills buffers, which the verdict shows as start-up.
         const auto epoch = std::ranges::find(epochs, step.epoch, &EpochRecord::epoch);
+        if (epoch != epochs.end() && awaited_next_shards(session, info, *epoch, step)) continue;
         const bool is_first = epoch != epochs.end() && step.step - epoch->first_step < info.workers;
         if (is_first && (step.wait_ms < kLongStallMs || !info.offers().indices)) continue;
 

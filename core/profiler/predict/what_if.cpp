@@ -173,9 +173,9 @@ void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Rep
             "Only the first epoch was measured; a row and a step are assumed to cost the same in later "
             "ones.");
     if (info.likely_samples > 0)
-        sentences.push_back(
-            fmt::format("The run did not see all shards; by their sizes, they are assumed to have {}.",
-                        format_counted(info.likely_samples, "sample")));
+        sentences.push_back(fmt::format(
+            "The run did not see all shards; they are assumed to have {}, and to have been downloaded.",
+            format_counted(info.likely_samples, "sample")));
     if (info.sizes_vary && 10 * costs.samples_seen < 9 * info.samples) {
         sentences.push_back(
             costs.samples_seen == 0

@@ -28,6 +28,7 @@ ShardSupply::ShardSupply(std::vector<std::string> shards, std::optional<ScratchF
 }
 
 ShardSupply::Shard ShardSupply::next() {
+    passing_.reset();
     const std::size_t number = given_++;
     const auto file = std::make_shared<const OpenFile>(shards_.at(number));
     if (file->remote() == nullptr) return {file};
@@ -47,7 +48,8 @@ ShardSupply::Shard ShardSupply::copied(const std::shared_ptr<const OpenFile>& re
         return {copy, {}, copy};
     }
     ScratchFile passing(remote->name());
-    return {downloads.copy_next(passing), {}, remote};
+    passing_ = downloads.copy_next(passing);
+    return {passing_, {}, remote};
 }
 
 }  // namespace feedscope

@@ -21,6 +21,8 @@ public:
 
     // Throws DataError, after which the one after it is next.
     Shard next();
+    // The download of the latest shard, if it does not stay.
+    std::shared_ptr<const OpenFile> take_passing() { return std::move(passing_); }
 
     std::optional<ScratchFile>& scratch() noexcept { return scratch_; }
     // Makes it if need be, under that name.
@@ -34,6 +36,7 @@ private:
     std::vector<bool> is_downloaded_;
     Downloads downloads_{{}};
     std::size_t given_ = 0;
+    std::shared_ptr<const OpenFile> passing_;
 };
 
 }  // namespace feedscope

@@ -3,11 +3,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include "feedscope/base/url.h"
 #include "feedscope/pick/shardwise_sampler.h"
+#include "feedscope/source/shards/passing_copies.h"
+#include "feedscope/source/shards/shard_outlook.h"
 #include "feedscope/source/shards/shard_sizes.h"
 #include "feedscope/source/shards/shards_source.h"
 #include "feedscope/source/stored_samples.h"
@@ -24,37 +25,11 @@ std::string fields_text(const SampleReader& reader) {
     return reader.class_names().empty() ? text : text + ", with named classes";
 }
 
-// Empty unless each class's samples lie together, and there are enough of them for that to mean something.
-std::set<std::int64_t> classes_in_runs(std::span<const std::int64_t> classes) {
-    constexpr std::size_t kFewestSamples = 16;
-    constexpr std::size_t kShortestMeanRun = 4;
-    std::set<std::int64_t> seen;
-    for (std::size_t sample = 0; sample < classes.size(); ++sample) {
-        const bool starts_run = sample == 0 || classes[sample] != classes[sample - 1];
-        if (starts_run && !seen.insert(classes[sample]).second) return {};
-    }
-    if (classes.size() < std::max(kFewestSamples, kShortestMeanRun * seen.size())) seen.clear();
-    return seen;
-}
-
-// 0 for one that is missing and may be skipped.
-std::vector<std::int64_t> bytes_of_shards(const std::vector<std::string>& shards, OnError on_error) {
-    Opening().store()->look_up(shards);
-    std::vector<std::int64_t> bytes;
-    for (const std::string& shard : shards) {
-        const bool is_skipped = on_error == OnError::Skip && !Opening().store()->known_facts(shard);
-        bytes.push_back(is_skipped ? 0 : OpenFile(shard).size());
-    }
-    return bytes;
-}
-
 // Each shard is a source of its own, read as the first was. The samples are numbered as if all had been
 // indexed.
 class StreamedShards final : public SampleReader, public StoredSamples {
 public:
-    // `bytes` are needed if no list gives `sizes`.
-    StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes,
-                   std::span<const std::int64_t> bytes)
+    StreamedShards(Reading& reading, std::vector<std::string> shards, ShardSizes sizes)
         : shards_(std::move(shards)), sizes_(std::move(sizes)), parts_(shards_.size()) {
         has_given_classes_ = !reading.settings.class_names.empty();
         has_given_masks_ = reading.settings.binary_masks.has_value();
@@ -65,12 +40,16 @@ public:
         if (is_listed()) {
             counts_.emplace(sizes_.samples);
         } else {
-            counts_.emplace(bytes, first().size(), [this](std::int64_t wanted) { count(wanted); });
+            counts_.emplace(std::ssize(shards_), [this](std::int64_t wanted) { count(wanted); });
+            counts_->add(first().size());
         }
     }
 
+    // Once there is no obstacle.
+    void begin() { passing_.set_room(plan_downloads(*store_, shards_, settings_.on_error == OnError::Skip)); }
+
     // Empty if the first shard can speak for all.
-    std::string obstacle() const {
+    std::string obstacle() {
         if (is_listed() && first().size() != sizes_.samples.front()) return miscount(0, first().size());
         if (layout().find("mask") && !has_given_masks_)
             return "only all shards can tell whether the masks are binary, unless source.binary_masks says "
@@ -81,6 +60,7 @@ public:
         if ((!has_given_classes_ && !first().class_names().empty()) || may_be_in_class_folder)
             return "the labels may be names, which only all shards can number, unless source.classes lists "
                    "them";
+        if (!is_listed()) counts_->estimate_from(ShardwiseSampler::kShardsAtATime);
         return is_sorted_by_class() ? "they are sorted by class, so a few at a time would not mix them" : "";
     }
 
@@ -138,7 +118,12 @@ public:
     bool is_remote() const noexcept override { return true; }
     std::vector<Piece> pieces_of(std::int64_t index) const override {
         const Place place = place_of(index);
-        return place.reader.stored()->pieces_of(place.index);
+        std::vector<Piece> pieces = place.reader.stored()->pieces_of(place.index);
+        const std::shared_ptr<const OpenFile> copy = passing_.find(place.shard);
+        for (Piece& piece : pieces) {
+            if (copy && piece.file->remote() != nullptr) piece.file = copy;
+        }
+        return pieces;
     }
     DataError fault_in(std::int64_t index, std::size_t piece, const DataError& error) const override {
         const Place place = place_of(index);
@@ -150,6 +135,7 @@ public:
     }
     void decode(std::int64_t index, StoredSample sample, SampleBuffer& buffer) const override {
         const Place place = place_of(index);
+        passing_.note_use(place.shard);
         place.reader.stored()->decode(place.index, sample, buffer);
     }
 
@@ -173,19 +159,16 @@ private:
     struct Place {
         const SampleReader& reader;
         std::int64_t index;
+        std::size_t shard;
     };
 
     const IndexedShards& first() const noexcept { return *parts_.front().reader; }
     bool is_listed() const noexcept { return !sizes_.samples.empty(); }
 
-    // Only a class that straddles their border is in both of the first two.
     bool is_sorted_by_class() const {
-        const std::set<std::int64_t> own = classes_in_runs(first().classes());
-        if (own.empty()) return false;
+        if (!has_classes_in_runs(first().classes())) return false;
         await_first(2);
-        if (!parts_[1].reader) return true;
-        const std::set next(parts_[1].reader->classes().begin(), parts_[1].reader->classes().end());
-        return std::ranges::count_if(own, [&](std::int64_t each) { return next.contains(each); }) <= 1;
+        return !parts_[1].reader || have_classes_apart(first().classes(), parts_[1].reader->classes());
     }
 
     void count(std::int64_t wanted) const {
@@ -238,7 +221,7 @@ private:
         const std::int64_t own = index - counts_->first_of(shard);
         if (own >= part.reader->size())
             throw DataError(origin(index), "the shard is damaged before this sample");
-        return {*part.reader, own};
+        return {*part.reader, own, static_cast<std::size_t>(shard)};
     }
 
     // Returns what interrupted it, if anything did. A failure of the data or the server becomes the shard's.
@@ -255,6 +238,9 @@ private:
                 if (outage) std::rethrow_exception(outage);
                 if (!supply) supply.emplace(paths, scratch_);
                 part.reader = open_part(number, *supply);
+                if (std::shared_ptr<const OpenFile> copy = supply->take_passing();
+                    copy && part.reader->stored()->is_remote())
+                    passing_.add(number, std::move(copy));
                 for (const DamagedFile& damaged : part.reader->damaged_files())
                     warnings.push_back(damaged.warning());
             } catch (const GaveUp&) {
@@ -305,6 +291,7 @@ private:
     bool has_given_masks_ = false;
     mutable std::vector<Part> parts_;
     mutable std::optional<ShardCounts> counts_;
+    mutable PassingCopies passing_;
     mutable std::vector<std::string> later_warnings_;
     mutable std::mutex mutex_;
     mutable std::condition_variable indexed_;
@@ -320,29 +307,29 @@ std::shared_ptr<SampleReader> open_streamed_shards(Reading& reading, const std::
     if (!is_url(shards.front()) || std::ssize(shards) <= kGroup || reading.settings.index_first)
         return nullptr;
     const ShardSizes sizes = listed_shard_sizes(shards);
-    const std::vector<std::int64_t> bytes = sizes.samples.empty()
-                                                ? bytes_of_shards(shards, reading.settings.on_error)
-                                                : std::vector<std::int64_t>();
+    Reading trial = reading;
+    std::shared_ptr<StreamedShards> source;
     std::string obstacle;
     try {
-        Reading trial = reading;
-        const auto source = std::make_shared<StreamedShards>(trial, shards, sizes, bytes);
+        source = std::make_shared<StreamedShards>(trial, shards, sizes);
         obstacle = source->obstacle();
-        if (obstacle.empty()) {
-            reading = std::move(trial);
-            reading.note(fmt::format(
-                "the shards are indexed as they are needed, and a shuffled first epoch takes {} at a time, "
-                "{}",
-                kGroup,
-                bytes.empty() ? "in a random order, by the sizes in " + sizes.list
-                              : "in their own order, since no sizes.json beside them counts their samples"));
-            return source;
-        }
     } catch (const DataError&) {
         obstacle = "the first cannot be read alone";
+    } catch (const ConfigError&) {
+        obstacle = "the first few cannot be read one by one";
     }
-    reading.note("all shards are indexed before the first batch, since " + obstacle);
-    return nullptr;
+    if (!obstacle.empty()) {
+        reading.note("all shards are indexed before the first batch, since " + obstacle);
+        return nullptr;
+    }
+    source->begin();
+    reading = std::move(trial);
+    reading.note(fmt::format(
+        "the shards are indexed as they are needed, and a shuffled first epoch takes {} at a time, {}",
+        kGroup,
+        sizes.samples.empty() ? "in their own order, since no sizes.json beside them counts their samples"
+                              : "in a random order, by the sizes in " + sizes.list));
+    return source;
 }
 
 }  // namespace feedscope

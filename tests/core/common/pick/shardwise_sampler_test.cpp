@@ -12,10 +12,10 @@ namespace {
 
 // Shards of these sizes, each counted when it is asked for.
 struct Uncounted {
-    explicit Uncounted(std::vector<std::int64_t> all) : sizes(std::move(all)) {}
+    explicit Uncounted(std::vector<std::int64_t> all) : sizes(std::move(all)) { counts.estimate_from(4); }
 
     std::vector<std::int64_t> sizes;
-    ShardCounts counts{sizes, sizes.front(), [this](std::int64_t shards) {
+    ShardCounts counts{std::ssize(sizes), [this](std::int64_t shards) {
                            while (counts.counted() < shards) counts.add(sizes[counts.counted()]);
                        }};
 };
