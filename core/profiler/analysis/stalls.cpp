@@ -6,6 +6,7 @@
 #include <map>
 
 #include "feedscope/base/statistics.h"
+#include "feedscope/verdict/store_limit.h"
 
 namespace feedscope {
 namespace {
@@ -53,10 +54,14 @@ bool is_alone_in_starting_slowly(const StepRecord& slow, std::int64_t first_step
                                 }) == 1;
 }
 
-// Remote shards come a few at a time, so the waiting for a store that never rests falls on a few steps.
-bool awaited_next_shards(const SessionReader& session, const RunInfo& info, const EpochRecord& epoch,
-                         const StepRecord& step) {
-    if (info.source_kind != "shards" || !epoch.traffic || step.held_by != Stage::Read) return false;
+// Shards come a few at a time, and requests that share a full link end together, so the waiting for a store
+// that never rests falls on a few steps.
+bool awaited_busy_store(const SessionReader& session, const RunInfo& info,
+                        std::span<const EpochRecord> epochs, const StepRecord& step) {
+    const EpochRecord& epoch = epochs.back();
+    if (!epoch.traffic || step.held_by != Stage::Read) return false;
+    if (info.source_kind != "shards" && store_wait(session, info, epochs).limit != StoreLimit::Bandwidth)
+        return false;
     const std::vector<StepTraffic> own = session.traffic(step.step, step.step + 1);
     const double usual_rate = static_cast<double>(epoch.traffic->bytes) / epoch.seconds;
     return !own.empty() && own.front().traffic.retries == 0 &&
@@ -121,7 +126,8 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         if (usual_ms < 0 || !slow) continue;
         // A worker's first batch opens files and fills buffers, which the verdict shows as start-up.
         const auto epoch = std::ranges::find(epochs, step.epoch, &EpochRecord::epoch);
-        if (epoch != epochs.end() && awaited_next_shards(session, info, *epoch, step)) continue;
+        if (epoch != epochs.end() && awaited_busy_store(session, info, {epochs.begin(), epoch + 1}, step))
+            continue;
         const bool is_first = epoch != epochs.end() && step.step - epoch->first_step < info.workers;
         if (is_first && (step.wait_ms < kLongStallMs || !info.offers().indices)) continue;
 

@@ -146,6 +146,14 @@ void measure_pictures(const SessionReader& session, const PerTask<Cost>& all, Co
     if (model.cropped_decoding < 1) model.cropped_reads = model.keep == Keep::Encoded ? 1 : 0;
 }
 
+void measure_copies(const PerTask<Cost>& warm, CostModel& model) {
+    const double stored = model.fetched_bytes() * static_cast<double>(model.info.samples);
+    model.copied_bytes = std::llround(stored * (model.store ? 1 - model.store->fetched_share : 1));
+    model.copies_fall_short =
+        !model.store && warm[Task::Source].count < kEnoughToMeasure &&
+        model.copied_bytes > model.pipeline.tiers.disk.resolve(model.info.available_bytes[Tier::Disk]);
+}
+
 // The part of a read from the source that is not decoding.
 double reading_cpu(const CostModel& model) {
     return std::min(kOpeningAFile + kReadingAStoredByte * model.stored_bytes,
@@ -316,18 +324,9 @@ CostModel measure_costs(const SessionReader& session) {
     const Traffic first = epochs.front().traffic.value_or(Traffic());
     model.fetch_time = model.is_remote ? ratio(first.awaiting + first.receiving, first.requests)
                                        : ratio(all[Task::Source].asleep, all[Task::Source].count);
-    std::int64_t requests = 0;
-    for (const EpochRecord& epoch : epochs) requests += epoch.traffic.value_or(Traffic()).requests;
-    if ((info.source_kind == "shards" || info.source_kind == "arrays") &&
-        2 * requests < all[Task::Source].count)
-        model.copied_bytes = std::max<std::int64_t>(
-            first.bytes, std::llround(model.fetched_bytes() * static_cast<double>(info.samples)));
-    if (model.copied_bytes > first.bytes + info.budget_bytes[Tier::Disk]) {
-        throw SessionError(
-            "cannot tell: this run read only from copies of its first shards, and tiers.disk has no room for "
-            "copies of all; run it with tiers.disk = 0 to measure the server");
-    }
     model.store = measure_store(session, info, epochs, model.fetched_bytes());
+    if (model.is_remote && (info.source_kind == "shards" || info.source_kind == "arrays"))
+        measure_copies(warm, model);
     // Timing the pictures is done once, and is no part of the run's pace.
     for (const PictureTiming& timing : session.pictures().timings)
         all[Task::Process].cpu -= timing.whole + timing.crop + timing.row;

@@ -8,7 +8,8 @@
 namespace feedscope {
 
 double StorePace::turn_of(double bytes) const {
-    return std::max(requests_per_sample * request_time / kMostRequestsInFlight, bytes * byte_time);
+    return fetched_share *
+           std::max(requests_per_sample * request_time / kMostRequestsInFlight, bytes * byte_time);
 }
 
 std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
@@ -18,14 +19,23 @@ std::optional<StorePace> measure_store(const SessionReader& session, const RunIn
     constexpr double kLatestOverQuickest = 1.25;
     Traffic all;
     std::int64_t misses = 0;
-    for (const EpochRecord& epoch : epochs) {
+    // The first epoch of shards downloads them whole.
+    const bool skips_first =
+        info.source_kind == "shards" && epochs.size() > 1 &&
+        2 * epochs[0].traffic.value_or(Traffic()).requests < epochs[0].served[Tier::Source];
+    for (const EpochRecord& epoch : epochs.subspan(skips_first ? 1 : 0)) {
         all += epoch.traffic.value_or(Traffic());
         misses += epoch.served[Tier::Source];
     }
     // Far fewer requests were for whole files, of which the loader then read its copy.
-    if (all.requests == 0 || all.bytes == 0 || 2 * all.requests < misses) return std::nullopt;
+    if (all.requests == 0 || all.bytes == 0 || (skips_first ? 20 : 2) * all.requests < misses)
+        return std::nullopt;
 
     StorePace pace;
+    constexpr double kAboutAll = 0.8;  // since reading ahead moves some requests into the first epoch
+    if (const double share = static_cast<double>(all.bytes) / (stored_bytes * static_cast<double>(misses));
+        skips_first && share < kAboutAll)
+        pace.fetched_share = share;
     pace.requests_per_sample = std::max(
         std::round(stored_bytes * static_cast<double>(all.requests) / static_cast<double>(all.bytes)), 1.0);
     // A limit shows only where the run met it.

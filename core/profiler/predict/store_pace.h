@@ -8,6 +8,7 @@ namespace feedscope {
 
 // How quickly a remote store gives samples. Times are in nanoseconds.
 struct StorePace {
+    double fetched_share = 1;  // of the reads from the source; the rest are of copies on disk
     double requests_per_sample = 1;
     double request_time = 0;              // while nothing else is in its way
     double byte_time = 0;                 // for all requests together; 0 if no such limit showed

@@ -273,7 +273,11 @@ std::int64_t Predictor::longest_short_side() const noexcept {
 Prediction Predictor::predict(const Overrides& changes) const {
     if (changes.empty()) return unchanged_;
     Prediction prediction = over(unchanged_, predict(changes, kMostPicksReplayed));
-    if (!costs_->measured) {
+    // Reading ahead lets a short run's warm epochs beat its link, which longer ones cannot.
+    constexpr double kClearlyQuicker = 1.03;
+    if (!costs_->measured ||
+        (costs_->store && costs_->store->limit == StoreLimit::Bandwidth &&
+         costs_->measured->picks_per_s > kClearlyQuicker * unchanged_.pace.picks_per_s)) {
         prediction.predicted_base = unchanged_.pace.picks_per_s;
         return prediction;
     }
@@ -322,6 +326,13 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
         batches.push_back(prices.work_for(picks, epoch > 0));
         weights.push_back(replay.weight_of(epoch));
     });
+    if (constexpr double kFewMisses = 0.03;
+        costs.copies_fall_short && outcome.served[Tier::Source] > kFewMisses) {
+        throw ConfigError(
+            "cannot tell: this run read only from downloads of its shards, and tiers.disk has no room for "
+            "all; a "
+            "run of two epochs, or with tiers.disk = 0, measures what the others cost");
+    }
     prices.adjust_planning(batches, outcome.evicts);
     Crew crew = prices.crew();
     crew.reads_ahead =

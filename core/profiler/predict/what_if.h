@@ -15,7 +15,8 @@ struct Prediction {
     Overrides changes;
     Pace pace;
     double speedup = 1;  // over the measured pace, but that of estimate() is over its own for no change
-    // If no warm epoch was measured, the speed-up is over this many picks a second.
+    // If no warm epoch was measured, or they beat a full link by reading ahead, the speed-up is over this
+    // many picks a second.
     std::optional<double> predicted_base;
     std::int64_t picks_per_epoch = 0;
     std::string limit;  // what then holds the run back, to follow "limited by": "decoding", "the model"

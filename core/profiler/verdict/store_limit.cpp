@@ -103,6 +103,13 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
     for (const EpochRecord& epoch : epochs) all += epoch.traffic.value_or(Traffic());
     traffic.quickest = all.quickest;
     wait.limit = limit_shown_by(traffic, last.workers > info.cpus || !were_cores_busy(costs, last.seconds));
+    double picks = 0;
+    double seconds = 0;
+    for (const EpochRecord& epoch : epochs.subspan(std::max<std::size_t>(first, epochs.size() > 1 ? 1 : 0))) {
+        picks += epoch.picks_per_s * epoch.seconds;
+        seconds += epoch.seconds;
+    }
+    wait.picks_per_s = seconds > 0 ? picks / seconds : 0;
     wait.scope = first + 1 == epochs.size() ? fmt::format("epoch {}", last.epoch)
                                             : fmt::format("epochs {} to {}", epochs[first].epoch, last.epoch);
     return wait;
@@ -127,14 +134,14 @@ StoreLimit store_limit(const Verdict& verdict) {
 }
 
 void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreWait& wait, Verdict& verdict) {
-    const auto& [limit, traffic, reading_ms, scope] = wait;
+    const auto& [limit, traffic, reading_ms, picks_per_s, scope] = wait;
     if (limit == StoreLimit::None || verdict.by_stage.empty()) return;
     verdict.cause = name_of(Stage::Read);
     verdict.cause_share = epoch.wait_ms[Stage::Read] / epoch.wait_ms.sum();
     const std::string start =
         info.workload == "none"
             ? fmt::format("With no model to feed, the loader delivers {} samples a second, limited by {}",
-                          format_figure(epoch.picks_per_s), title_of(limit))
+                          format_figure(picks_per_s), title_of(limit))
             : fmt::format("The model waits for data {} of the time, {} {}", rough_percent(epoch.wait_share),
                           2 * verdict.cause_share > 1 ? "because of" : "partly because of", title_of(limit));
     verdict.store = kStoreLimitNames[limit];

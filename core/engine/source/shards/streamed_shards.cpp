@@ -99,8 +99,8 @@ public:
     }
 
     Extent extent(std::int64_t index) const override {
-        const Place place = place_of(index);
-        return place.reader.extent(place.index);
+        std::vector<std::byte> memory;
+        return layout().varies_in_size() ? extent_of(index, fetch(index, memory)) : Extent();
     }
     void read(std::int64_t index, SampleBuffer& buffer) const override { fetch_and_decode(index, buffer); }
 
