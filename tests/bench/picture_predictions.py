@@ -19,6 +19,7 @@ from bench import HERE, link_photos
 from diagnosis import Bench, conclude, spelled, warm_pace
 from diagnosis_cases import Settings
 from PIL import Image
+from remote import write_shards
 
 sys.path.insert(0, str(HERE.parent / "support"))
 from store_servers import client_environment, nginx
@@ -64,6 +65,10 @@ CASES = {
         Case("photos", NARROW, kept("auto", "0"), [kept("auto", "100MiB"), kept("auto", "400MiB")]),
         Case("photos", NARROW, kept("auto", "400MiB"), [kept("decoded", "400MiB"), kept("auto", "100MiB")]),
     ],
+    "shards": [
+        Case("shards", FAR, kept("auto", "100MiB") | {"tiers.disk": "1GiB"}, [kept("auto", "2GiB")]),
+        Case("shards", NARROW, kept("auto", "100MiB"), [kept("auto", "400MiB"), kept("auto", "0")]),
+    ],
     "large": [
         Case(
             "large",
@@ -97,6 +102,10 @@ def make_data(name: str, photos: Path, scratch: Path) -> Path:
     folder = scratch / "data" / name
     if folder.exists():
         return folder
+    if name == "shards":
+        files = sorted(make_data("photos", photos, scratch).rglob("*.jpg"))
+        folder.with_suffix(".pattern").write_text(write_shards(files, folder, False))
+        return folder
     if name == "large":
         enlarge(make_data("photos", photos, scratch), scratch / "enlarged")
     link_photos(
@@ -116,13 +125,14 @@ def published(case: Case, folder: Path, scratch: Path) -> Iterator[str]:
         environment = client_environment(server, scratch)
         os.environ.clear()
         os.environ.update(environment)
-        yield f"{server.url}/{folder.name}.csv"
+        name = folder.with_suffix(".pattern").read_text() if case.data == "shards" else f"{folder.name}.csv"
+        yield f"{server.url}/{name}"
 
 
 def errors_in(case: Case, bench: Bench, source: str) -> Iterator[float]:
     def run(name: str, change: Settings) -> dict[str, Any]:
         settings = cases.NO_TIERS | cases.DEFAULTS["photos"] | case.settings | change
-        settings["source.kind"] = "table" if case.server else "images"
+        settings["source.kind"] = "shards" if case.data == "shards" else "table" if case.server else "images"
         session = bench.scratch / f"{name}.feedscope"
         for _ in range(MOST_TRIES):
             summary = bench.call("run", source, "--force", "-o", session, settings=settings)

@@ -66,6 +66,13 @@ def test_bandwidth_is_named_with_its_rate_and_predicted(feedscope, stores):
     assert half["picks_per_s"] == pytest.approx(160, rel=0.3) and half["limit"] == "the store's bandwidth"
 
 
+@pytest.mark.parametrize("steps", [0, 4])
+def test_a_full_link_is_blamed_on_no_sample_and_no_short_epoch_hides_it(feedscope, stores, steps):
+    data = stores.publish("manifest", size=(640, 480), bandwidth=500_000)
+    summary = run(feedscope, data, run__epochs=2, run__steps=steps, loader__prefetch=4, **NO_TIERS)
+    assert summary["verdict"]["store"] and not summary["problems"]
+
+
 def test_throttling_is_named(feedscope, stores):
     seen = []
 

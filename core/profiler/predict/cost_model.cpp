@@ -199,7 +199,7 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
 void take_steady_costs(const SessionReader& session, std::span<const EpochRecord> epochs, CostModel& model) {
     constexpr std::size_t kMostCompared = 4;
     constexpr std::int64_t kMostSteps = 1024;
-    constexpr std::size_t kFewestSteps = 16;
+    constexpr std::size_t kFewestSteps = 4;
     // Less than this may be the difference between rows from RAM and those that were just read.
     constexpr double kClearlyLess = 0.75;
     for (const EpochRecord& epoch : epochs.last(std::min(epochs.size(), kMostCompared))) {
@@ -223,7 +223,7 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
     }
     if (steps.size() < kFewestSteps || model.has_own_memory()) return;
     // A step's time to transform is by the wall clock, which on busy cores is the greater.
-    if (std::optional<Load>& row = model.loads[Task::Row]; row && percentile(rows, 25) > row->cpu / 2)
+    if (std::optional<Load>& row = model.loads[Task::Row]; row && percentile(rows, 25) > row->cpu / 8)
         row->cpu = std::min(row->cpu, percentile(rows, 25));
     if (model.info.workload != "none") return;
     const double spikes =

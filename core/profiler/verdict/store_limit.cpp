@@ -17,7 +17,7 @@ constexpr PerLimit kStoreLimitNames{{"", "latency", "bandwidth", "throttling", "
 // A batch waits for its slowest sample, so the back-off of a few holds up many.
 constexpr double kNotableRetries = 0.02;
 constexpr double kAlwaysBusy = 0.7;
-constexpr double kNotableReading = 0.25;  // of the waiting
+constexpr double kNotableReading = 0.15;  // of the waiting
 // A first byte this much later than the quickest has stood in some queue.
 constexpr double kQueuedOverQuickest = 1.5;
 

@@ -262,7 +262,15 @@ const EpochRecord* judged_epoch(std::span<const EpochRecord> epochs) {
     const auto last = std::find_if(epochs.rbegin(), epochs.rend(), [&](const EpochRecord& epoch) {
         return epoch.picks_per_s > 0 && !is_glance(epoch, longest);
     });
-    return last == epochs.rend() ? nullptr : &*last;
+    if (last == epochs.rend()) return nullptr;
+    // An epoch of a few steps may be fetched whole during the one before it, which then did its waiting.
+    if (const auto before = last + 1; before != epochs.rend() && before->traffic && last->traffic) {
+        const std::int64_t misses = last->served[Tier::Source];
+        if (2 * misses > last->served.sum() && 4 * last->traffic->requests < misses &&
+            before->traffic->requests > before->served[Tier::Source] + misses / 2 && before->picks_per_s > 0)
+            return &*before;
+    }
+    return &*last;
 }
 
 Verdict judge(const RunInfo& info, const RunState& state, std::span<const EpochRecord> epochs) {
