@@ -27,6 +27,7 @@ from store_servers import client_environment, nginx
 TOLERANCE = 0.15
 WARM_SECONDS = 2
 MOST_TRIES = 3
+ROUNDS = 3  # of each changed run, whose median counts
 PHOTOS = 2400  # about 210 MiB, and 1.3 GiB once decoded
 LARGE_PHOTOS = 96  # 3.2 GiB once decoded
 
@@ -148,7 +149,8 @@ def errors_in(case: Case, bench: Bench, source: str) -> Iterator[float]:
         guess = bench.call("what-if", base["session"], settings=change)
         length = {"run.epochs": max(3, 1 + math.ceil(WARM_SECONDS * guess["picks_per_s"] / guess["picks"]))}
         predicted = bench.call("what-if", base["session"], settings=change | length)
-        actual = run("changed", change | length)
+        rounds = sorted((run("changed", change | length) for _ in range(ROUNDS)), key=warm_pace)
+        actual = rounds[ROUNDS // 2]
         error = predicted["picks_per_s"] / warm_pace(actual) - 1
         keep = actual["keep"] or "decoded"
         keep += "" if keep == predicted["keep"] else ", which was not foreseen"

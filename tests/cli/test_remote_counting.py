@@ -195,8 +195,8 @@ def test_waiting_for_the_next_shards_is_the_stores_bandwidth_and_no_stall(feedsc
 
 
 def test_what_if_cannot_tell_from_downloads_what_single_fetches_would_cost(feedscope, stores):
-    url = f"{stores.web().url}/{write_shards(stores.site, [8] * 40, size=(160, 120), kind='BMP')}"
-    feedscope("run", url, "-o", "run.feedscope", run__epochs=1, tiers__disk="16MiB", **RUN)
+    url = f"{stores.web().url}/{write_shards(stores.site, [32] * 24, size=(160, 120), kind='BMP')}"
+    feedscope("run", url, "-o", "run.feedscope", run__epochs=1, tiers__disk="38MiB", tiers__ram="1GiB", **RUN)
     assert feedscope.json("what-if", "run.feedscope", loader__workers=1)["speedup"] > 0
     assert "cannot tell" in feedscope("what-if", "run.feedscope", tiers__ram=0, status=2).stderr
 

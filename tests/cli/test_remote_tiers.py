@@ -50,8 +50,8 @@ def test_where_the_data_does_not_fit_only_misses_are_fetched(feedscope, stores, 
     served = [epoch["served"] for epoch in summary["epochs"]]
     fetched = sum(request.path.endswith(".jpg") for request in data.server.requests())
     assert served[-1]["ram"] > 0 < served[-1]["source"]
-    # The purity guard reads a few twice.
-    assert 0 <= fetched - sum(each["source"] for each in served) <= 4
+    # The purity guard reads a few twice, and a first fetch may serve the next epoch's first batches too.
+    assert -4 <= fetched - sum(each["source"] for each in served) <= 4
 
 
 def test_each_row_is_fetched_once(feedscope, stores):

@@ -48,7 +48,7 @@ bool BatchPlanner::open(BatchJob& job) {
         if (!stored_bytes_.empty()) job.stored_bytes[row] = stored_bytes_[job.keys[row].sample];
         has_unknown_sizes |= job.rows[row].extent == Extent();
     }
-    read_ahead_.open(job);
+    read_ahead_.open(job, has_unknown_sizes);
     return has_unknown_sizes;
 }
 
@@ -77,10 +77,10 @@ void BatchPlanner::plan(BatchJob& job) {
         row.claim = tiers_.claim(sample, bytes, job.epoch, position);
         job.spills |= row.claim.placement.tier != own_tier;
     }
-    read_ahead_.settle(job);
     job.trace.used_bytes = tiers_.planner().used_bytes();
     job.trace.evictions = tiers_.planner().take_evictions();
     job.trace.moves = tiers_.planner().take_moves();
+    read_ahead_.settle(job);
 
     if (const std::optional<std::int64_t> bytes = tiers_.stop_growing_if_short())
         job.trace.decisions.push_back(

@@ -37,7 +37,7 @@ void ReadAhead::note_reads(Nanoseconds asleep, Nanoseconds all) noexcept {
     all_.fetch_add(all, std::memory_order_relaxed);
 }
 
-void ReadAhead::open(BatchJob& job) {
+void ReadAhead::open(BatchJob& job, bool is_to_be_measured) {
     if (supply_.stored == nullptr) return;
     if (job.only_loads()) {
         if (supply_.is_remote) job.fetches = fetch(job.keys);
@@ -58,6 +58,12 @@ void ReadAhead::open(BatchJob& job) {
     }
     job.fetches = std::move(steps_.front()->fetches);
     steps_.pop_front();
+    // A sample's size is learnt when its first pick is planned, which may be still to come.
+    for (std::size_t row = 0; is_to_be_measured && row < job.fetches.size(); ++row) {
+        const auto earlier = unplanned_.find(job.keys[row].sample);
+        if (!job.fetches[row] && job.rows[row].extent == Extent() && earlier != unplanned_.end())
+            job.fetches[row] = earlier->second.lock();
+    }
     while (schedule_.settle(next_epoch_, next_step_) && next_epoch_ != end_epoch_ &&
            std::ssize(steps_) * schedule_.batch_size() < supply_.picks_ahead)
         add_step();
@@ -112,15 +118,14 @@ ReadAhead::Fetches ReadAhead::fetch(std::span<const PickKey> keys, const std::we
         const auto earlier = fetch_of_.find(key.sample);
         std::shared_ptr<SampleFetch>& own =
             fetches.emplace_back(earlier != fetch_of_.end() ? earlier->second.lock() : nullptr);
-        if (own || is_kept(key.sample)) continue;
-        if (has_tiers_ && !supply_.all_fits) {
-            const auto [unplanned, is_new] = unplanned_.try_emplace(key.sample);
-            if (!is_new) {
-                unplanned->second.push_back({coming, fetches.size() - 1});
-                continue;
-            }
+        if (own) continue;
+        const bool may_change = has_tiers_ && !supply_.all_fits;
+        if (is_kept(key.sample) || unplanned_.contains(key.sample)) {
+            if (may_change) unfetched_[key.sample].push_back({coming, fetches.size() - 1});
+            continue;
         }
         own = std::make_shared<SampleFetch>(*supply_.stored, key.sample);
+        if (may_change) unplanned_[key.sample] = own;
         if (has_tiers_) fetch_of_[key.sample] = own;
         samples.push_back(key.sample);
         fresh.push_back(own);
@@ -176,12 +181,25 @@ void ReadAhead::settle(BatchJob& job) {
         } else if (!job.fetches[row] && !is_cached(sample)) {
             job.fetches[row] = fetch_late(sample);
         }
-        const auto decided = unplanned_.extract(sample);
-        if (!decided || is_kept(sample)) continue;
-        for (const auto& [coming, later_row] : decided.mapped()) {
-            if (const std::shared_ptr<Step> step = coming.lock())
-                step->fetches[later_row] = fetch_late(sample);
+    }
+    // A sample that found no room, or has lost it, is fetched for its next pick from now on.
+    const auto review = [&](std::int64_t sample) {
+        const auto found = unfetched_.find(sample);
+        if (found == unfetched_.end()) return;
+        std::vector<LaterPick>& picks = found->second;
+        std::erase_if(picks, [](const LaterPick& each) { return each.step.expired(); });
+        if (!picks.empty() && !is_kept(sample) && !unplanned_.contains(sample)) {
+            unplanned_[sample] = picks.front().step.lock()->fetches[picks.front().row] = fetch_late(sample);
+            picks.erase(picks.begin());
         }
+        if (picks.empty()) unfetched_.erase(found);
+    };
+    for (const PickKey& key : job.fetches.empty() ? std::span<const PickKey>() : job.keys) {
+        unplanned_.erase(key.sample);
+        review(key.sample);
+    }
+    for (const Move& move : job.trace.moves) {
+        if (move.to == Tier::Source) review(move.sample);
     }
     if (!late.empty()) urgent_.add([late = std::move(late)] { start_those_wanted(late); });
 }
@@ -190,6 +208,7 @@ void ReadAhead::forget() {
     steps_.clear();
     fetch_of_.clear();
     unplanned_.clear();
+    unfetched_.clear();
     errands_.clear();
     urgent_.clear();
     scouts_.clear();

@@ -29,8 +29,9 @@ public:
               const CachedSource* cached, std::optional<std::uint64_t> end_epoch, bool has_tiers);
 
     // Once the job has its keys: gives it their fetches, and moves on.
-    void open(BatchJob& job);
-    // Once it is planned: drops the fetches of hits, and starts those of misses that were not foreseen.
+    void open(BatchJob& job, bool is_to_be_measured);
+    // Once it is planned and has its moves: drops the fetches of hits, and starts those of misses that were
+    // not foreseen.
     void settle(BatchJob& job);
     // Ends all requests that no job has.
     void forget();
@@ -73,9 +74,10 @@ private:
     std::uint64_t next_epoch_ = 0;
     std::int64_t next_step_ = 0;
     std::unordered_map<std::int64_t, std::weak_ptr<SampleFetch>> fetch_of_;
-    // The samples that are being fetched for a pick that is not planned yet. Their picks in the next epoch
-    // wait to see whether a tier takes them.
-    std::unordered_map<std::int64_t, std::vector<LaterPick>> unplanned_;
+    // Unless all fits: the samples that are being fetched for a pick that is not planned yet, and the picks
+    // ahead that have no fetch, since a tier has their sample or may take it.
+    std::unordered_map<std::int64_t, std::weak_ptr<SampleFetch>> unplanned_;
+    std::unordered_map<std::int64_t, std::vector<LaterPick>> unfetched_;
     std::atomic<Nanoseconds> asleep_ = 0;  // in this epoch, as is the next
     std::atomic<Nanoseconds> all_ = 0;
     bool reads_sleep_ = false;

@@ -21,11 +21,23 @@ constexpr std::array kShrinksTimed{1, 2, 3, 4, 6, 8, 12, 16};
 constexpr Nanoseconds kStudyAllowance = 100'000'000;
 constexpr Nanoseconds kRestPerStudying = 100;
 
+// In a run, neither a row nor the picture that it is made from is in the processor's caches.
+void evict_from_caches([[maybe_unused]] std::span<const std::byte> bytes) {
+#if defined(__x86_64__)
+    constexpr std::size_t kLine = 64;
+    constexpr std::size_t kLargestCache = 32 * kMiB;
+    for (std::size_t at = 0; at < bytes.size() && bytes.size() <= kLargestCache; at += kLine)
+        __builtin_ia32_clflush(&bytes[at]);
+    __builtin_ia32_mfence();
+#endif
+}
+
 // Where one go is quick, it is mostly the growing of buffers.
 template <class Work>
-Nanoseconds cpu_time_of(Work work) {
+Nanoseconds cpu_time_of(Work work, std::initializer_list<std::span<const std::byte>> cold = {}) {
     constexpr Nanoseconds kQuick = 3'000'000;
     const auto once = [&] {
+        std::ranges::for_each(cold, evict_from_caches);
         const Nanoseconds start = thread_cpu_time();
         work();
         return std::max<Nanoseconds>(thread_cpu_time() - start, 1);
@@ -86,10 +98,12 @@ std::vector<PictureTiming> timings_of(std::int64_t sample, std::span<const std::
             output.is_plain() ? std::nullopt : typical_key(output.chain, extent);
         if (!key) continue;
         row.resize(output.row_at(extent).bytes());
-        timing.row = cpu_time_of([&] {
-            output.plan(*key, extent, passes);
-            run_passes(passes, buffer.bytes.data(), row.data(), scratch);
-        });
+        timing.row = cpu_time_of(
+            [&] {
+                output.plan(*key, extent, passes);
+                run_passes(passes, buffer.bytes.data(), row.data(), scratch);
+            },
+            {std::span(buffer.bytes).first(3 * timing.pixels), row});
         const Window window = output.chain.reach(*key, extent, passes);
         if (!decodes || window.size == extent) continue;
         buffer.wanted = [window](std::size_t, Extent) { return window; };

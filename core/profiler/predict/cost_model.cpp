@@ -200,6 +200,7 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
     constexpr std::size_t kMostCompared = 4;
     constexpr std::int64_t kMostSteps = 1024;
     constexpr std::size_t kFewestSteps = 4;
+    constexpr std::int64_t kRowsOfMeanSize = 64;
     // Less than this may be the difference between rows from RAM and those that were just read.
     constexpr double kClearlyLess = 0.75;
     for (const EpochRecord& epoch : epochs.last(std::min(epochs.size(), kMostCompared))) {
@@ -216,14 +217,18 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
     std::vector<double> steps;
     const std::int64_t end = epochs.back().first_step + epochs.back().steps;
     const std::int64_t first = std::max(end - kMostSteps, epochs.size() > 1 ? epochs[1].first_step : 0);
+    double transforming = 0;
+    std::int64_t picks = 0;
     for (const StepRecord& step : session.steps(first)) {
-        if (step.served.sum() < model.info.batch_size) continue;
-        rows.push_back(1e6 * step.work_ms[Stage::Transform] / static_cast<double>(step.served.sum()));
         steps.push_back(1e6 * step.compute_ms);
+        transforming += 1e6 * step.work_ms[Stage::Transform];
+        if ((picks += step.served.sum()) >= kRowsOfMeanSize)
+            rows.push_back(std::exchange(transforming, 0) / static_cast<double>(std::exchange(picks, 0)));
     }
     if (steps.size() < kFewestSteps || model.has_own_memory()) return;
     // A step's time to transform is by the wall clock, which on busy cores is the greater.
-    if (std::optional<Load>& row = model.loads[Task::Row]; row && percentile(rows, 25) > row->cpu / 8)
+    if (std::optional<Load>& row = model.loads[Task::Row];
+        row && rows.size() >= kFewestSteps && percentile(rows, 25) > row->cpu / 8)
         row->cpu = std::min(row->cpu, percentile(rows, 25));
     if (model.info.workload != "none") return;
     const double spikes =
@@ -309,8 +314,11 @@ CostModel measure_costs(const SessionReader& session) {
     model.pipeline = pipeline_of(model.info);
 
     double seconds = 0;
+    const std::int64_t longest = longest_epoch(epochs);
     for (const EpochRecord& epoch : epochs) {
         seconds += epoch.seconds;
+        if (epoch.first_step > 0 && epoch.steps == longest)
+            model.quickest_picks_per_s = std::max(model.quickest_picks_per_s, epoch.picks_per_s);
         model.has_evicted |= epoch.evictions.sum() > 0;
     }
     if (const auto keep = std::ranges::find(decisions, "keep", &Decision::topic);
@@ -356,16 +364,16 @@ CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
     model.loads[Task::Decode] = {own.loads[Task::Decode]
                                      ? own.loads[Task::Decode]->cpu * after.crop / before.crop
                                      : decoding * model.cropped_decoding};
-    // For a device, a row is only a copy into its staging.
-    if (std::optional<Load>& row = model.loads[Task::Row])
-        *row = *row * (own.has_own_memory() || before.row == 0 ? after.pixels / before.pixels
-                                                               : after.row / before.row);
-    // The pictures were timed in the core's cache, which only a small one's row shows. A crop touches about
-    // half.
-    constexpr double kCachedBytes = 512 * kKiB;
-    if (std::optional<Load>& row = model.loads[Task::Row];
-        row && after.pixels < before.pixels && !own.has_own_memory())
-        row->cpu += std::min(kFetchingAByte * std::min(model.decoded_bytes / 2, kCachedBytes), row->cpu / 2);
+    if (std::optional<Load>& row = model.loads[Task::Row]; row && side != own.pipeline.source.short_side) {
+        // Beyond this, the run's rows were more work than the one field that was timed; within it, that is
+        // noise.
+        constexpr double kAsTimed = 1.35;
+        // For a device, a row is only a copy into its staging.
+        const bool is_copy = own.has_own_memory() || before.row == 0;
+        const bool was_as_timed = row->cpu < kAsTimed * before.row && kAsTimed * row->cpu > before.row;
+        *row = *row *
+               (is_copy ? after.pixels / before.pixels : after.row / (was_as_timed ? row->cpu : before.row));
+    }
 
     // A small dataset's samples keep their own sizes.
     const std::vector<PictureSize>& sizes = pictures.sizes();

@@ -10,9 +10,6 @@
 
 namespace feedscope {
 
-// In nanoseconds, from memory that is not in the core's cache.
-inline constexpr double kFetchingAByte = 0.05;
-
 // What some work takes when it has a core to itself, in nanoseconds.
 struct Load {
     double cpu = 0;
@@ -35,7 +32,8 @@ struct CostModel {
     Pipeline pipeline;
     std::optional<Pace> measured;
     std::string measured_scope;
-    std::int64_t workers = 0;  // at the latest step
+    double quickest_picks_per_s = 0;  // of a whole warm epoch
+    std::int64_t workers = 0;         // at the latest step
     bool has_evicted = false;
     bool reads_on_demand = false;  // until workers or prefetch is given
     double rows_from_ram = 0;      // the share of those whose cost was measured

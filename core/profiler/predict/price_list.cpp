@@ -11,6 +11,7 @@ namespace {
 
 // In nanoseconds, as a current server's core does it with the page cache warm.
 constexpr double kCopyingAByte = 0.08;
+constexpr double kFetchingAByte = 0.05;
 constexpr double kFaultingAByte = 0.5;
 constexpr double kReadingAByte = 0.12;
 constexpr double kWritingAByte = 0.4;

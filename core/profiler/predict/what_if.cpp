@@ -287,8 +287,14 @@ Prediction Predictor::predict(const Overrides& changes) const {
     const Duration measured = of_a_pick(*costs_->measured);
     const bool is_other_work = prediction.limit != unchanged_.limit &&
                                (costs_->is_remote || prediction.data_bytes != unchanged_.data_bytes);
+    // What slowed only some epochs, such as the first use of a queue's memory, says nothing of other
+    // pictures.
+    Pace anchor = *costs_->measured;
+    if (prediction.data_bytes != unchanged_.data_bytes || is_other_work)
+        anchor.picks_per_s =
+            std::max(anchor.picks_per_s, std::min(costs_->quickest_picks_per_s, unchanged_.pace.picks_per_s));
     const Duration time =
-        anchored(measured, of_a_pick(unchanged_.pace), of_a_pick(prediction.pace), is_other_work);
+        anchored(of_a_pick(anchor), of_a_pick(unchanged_.pace), of_a_pick(prediction.pace), is_other_work);
     prediction.pace.picks_per_s = 1 / time.all;
     prediction.pace.wait_share = time.waiting / time.all;
     prediction.speedup = measured.all / time.all;
