@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/statistics.h"
@@ -231,10 +230,10 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
         row && rows.size() >= kFewestSteps && percentile(rows, 25) > row->cpu / 8)
         row->cpu = std::min(row->cpu, percentile(rows, 25));
     if (model.info.workload != "none") return;
-    const double spikes =
-        std::reduce(steps.begin(), steps.end()) / static_cast<double>(steps.size()) - percentile(steps, 25);
+    // Without a model, the rest goes to snapshots, to checksummed rows and to waking from long waits.
+    constexpr double kAroundAStep = 50'000;
     double& step = model.loads[Task::Step]->cpu;
-    step = std::max(step - spikes, step / 4);
+    step = std::min(step, percentile(steps, 5) + kAroundAStep);
 }
 
 // What the process spent beyond its workers and the loop's own thread went to the threads that help with a
@@ -370,7 +369,7 @@ CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
         constexpr double kAsTimed = 1.35;
         // For a device, a row is only a copy into its staging.
         const bool is_copy = own.has_own_memory() || before.row == 0;
-        const bool was_as_timed = row->cpu < kAsTimed * before.row && kAsTimed * row->cpu > before.row;
+        const bool was_as_timed = row->cpu < kAsTimed * before.row;
         *row = *row *
                (is_copy ? after.pixels / before.pixels : after.row / (was_as_timed ? row->cpu : before.row));
     }

@@ -293,6 +293,9 @@ Prediction Predictor::predict(const Overrides& changes) const {
     if (prediction.data_bytes != unchanged_.data_bytes || is_other_work)
         anchor.picks_per_s =
             std::max(anchor.picks_per_s, std::min(costs_->quickest_picks_per_s, unchanged_.pace.picks_per_s));
+    // Another side's work is priced by the pictures that were timed, and not by this run's.
+    if (!prediction.resolution.empty())
+        anchor.picks_per_s = std::min(anchor.picks_per_s, unchanged_.pace.picks_per_s);
     const Duration time =
         anchored(of_a_pick(anchor), of_a_pick(unchanged_.pace), of_a_pick(prediction.pace), is_other_work);
     prediction.pace.picks_per_s = 1 / time.all;
