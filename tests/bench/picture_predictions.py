@@ -27,7 +27,7 @@ from store_servers import client_environment, nginx
 TOLERANCE = 0.15
 WARM_SECONDS = 2
 MOST_TRIES = 3
-ROUNDS = 3  # of each changed run, whose median counts
+ROUNDS = 3  # of each run; the median prediction is held to the median pace
 PHOTOS = 2400  # about 210 MiB, and 1.3 GiB once decoded
 LARGE_PHOTOS = 96  # 3.2 GiB once decoded
 
@@ -130,7 +130,9 @@ def published(case: Case, folder: Path, scratch: Path) -> Iterator[str]:
         yield f"{server.url}/{name}"
 
 
-def errors_in(case: Case, bench: Bench, source: str) -> Iterator[float]:
+def errors_in(case: Case, bench: Bench, source: str) -> Iterator[tuple[float, list[float]]]:
+    """For each change, the error of the median prediction, and those of all."""
+
     def run(name: str, change: Settings) -> dict[str, Any]:
         settings = cases.NO_TIERS | cases.DEFAULTS["photos"] | case.settings | change
         settings["source.kind"] = "shards" if case.data == "shards" else "table" if case.server else "images"
@@ -143,12 +145,14 @@ def errors_in(case: Case, bench: Bench, source: str) -> Iterator[float]:
             print("Other programs took cores.")
         return summary
 
-    base = run("base", {"run.epochs": 3})
+    bases = [run(f"base{number}", {"run.epochs": 3}) for number in range(ROUNDS)]
+    base = bases[0]
     print(f"{case.data} {case.server or 'local'} {spelled(case.settings)}: {base['verdict']['text']}")
     for change in case.changes:
         guess = bench.call("what-if", base["session"], settings=change)
         length = {"run.epochs": max(3, 1 + math.ceil(WARM_SECONDS * guess["picks_per_s"] / guess["picks"]))}
-        predicted = bench.call("what-if", base["session"], settings=change | length)
+        guesses = [bench.call("what-if", each["session"], settings=change | length) for each in bases]
+        predicted = sorted(guesses, key=lambda each: each["picks_per_s"])[ROUNDS // 2]
         rounds = sorted((run("changed", change | length) for _ in range(ROUNDS)), key=warm_pace)
         actual = rounds[ROUNDS // 2]
         error = predicted["picks_per_s"] / warm_pace(actual) - 1
@@ -159,7 +163,7 @@ def errors_in(case: Case, bench: Bench, source: str) -> Iterator[float]:
             f"{error:+7.1%} {spelled(change)}, kept {keep}",
             flush=True,
         )
-        yield error
+        yield error, [each["picks_per_s"] / warm_pace(actual) - 1 for each in guesses]
 
 
 def main() -> int:
@@ -169,13 +173,20 @@ def main() -> int:
     parser.add_argument("--program", type=Path, default=HERE.parent.parent / "build/bin/feedscope")
     options = parser.parse_args()
     errors: list[float] = []
+    singles: list[float] = []
     print(" measured predicted    actual   error")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         bench = Bench(options.program, options.photos, scratch)
         for case in (case for part in options.only for case in CASES[part]):
             with published(case, make_data(case.data, options.photos, scratch), scratch) as source:
-                errors += map(abs, errors_in(case, bench, source))
+                for error, all_errors in errors_in(case, bench, source):
+                    errors.append(abs(error))
+                    singles += map(abs, all_errors)
+    within = sum(error <= TOLERANCE for error in singles)
+    print(
+        f"Of {len(singles)} single predictions, {within} were within 15%; the worst was {max(singles):.1%}."
+    )
     text = f"Of {len(errors)} changes, the error was {statistics.median(errors):.1%} at the median"
     return 0 if conclude(f"{text} and {max(errors):.1%} at worst.", max(errors) <= TOLERANCE) else 1
 

@@ -71,12 +71,12 @@ private Q_SLOTS:
 
         BatchJob first{.step = 0};
         read_ahead.note_reads(kAWhile, 100 * kAWhile);
-        read_ahead.open(first);
+        read_ahead.open(first, false);
         QTest::qWait(50);
         QVERIFY(pictures.located().empty());
         BatchJob second{.step = 1};
         read_ahead.note_reads(kAWhile, kAWhile);
-        read_ahead.open(second);
+        read_ahead.open(second, false);
         QTRY_COMPARE(pictures.located().count(15), std::size_t{1});
         QTRY_COMPARE(pictures.located().count(11), std::size_t{1});
         // A tier has 13, and 16 is too far on.
