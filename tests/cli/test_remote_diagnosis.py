@@ -73,6 +73,16 @@ def test_a_full_link_is_blamed_on_no_sample_and_no_short_epoch_hides_it(feedscop
     assert summary["verdict"]["store"] and not summary["problems"]
 
 
+def test_a_few_steps_of_data_that_fits_ask_for_no_more_room(feedscope, stores):
+    write_manifest(
+        stores.site / "list.csv", [write_pictures(stores.site, 1)[0].relative_to(stores.site)] * 999
+    )
+    url = stores.web(delay=0.2).url + "/list.csv"
+    verdict = feedscope.json("run", url, transform=CROP, run__steps=4, **MODEL)["verdict"]
+    assert not any("It takes" in note for note in verdict["notes"])
+    assert verdict["advice"] or any("under run.steps" in note for note in verdict["notes"])
+
+
 def test_throttling_is_named(feedscope, stores):
     seen = []
 

@@ -120,6 +120,10 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
             format_figure(own.pace.picks_per_s), own.limit);
     }
     if (!verdict.advice.empty() || verdict.cause == "none" || verdict.cause == "startup") return {};
+    if (const RunInfo& info = predictor.info(); predictor.pipeline().run.steps > 0 &&
+                                                own.pace.served[Tier::Source] > 0.5 &&
+                                                predictor.data_bytes() <= info.budget_bytes.sum())
+        return "The data fits in the tiers, but under run.steps most samples are read for the first time.";
     if (!verdict.store.empty())
         return fmt::format("No one change of a setting is predicted to gain 5%. {}",
                            remedy_for(store_limit(verdict)));
