@@ -15,6 +15,7 @@ from remote_data import (
     by_key,
     dump,
     fields_of,
+    labelled,
     picture,
     replace,
     sent_by_name,
@@ -184,7 +185,50 @@ def test_the_disk_cache_gets_only_what_the_shards_to_come_leave(feedscope, store
     pattern = write_shards(stores.site, [8] * 12)
     stored = sum(file.stat().st_size for file in stores.site.iterdir())
     summary = feedscope.json("run", f"{stores.web().url}/{pattern}", tiers__disk=stored + 10**6, **RUN)
-    assert summary["tiers"]["disk"]["budget_bytes"] == 10**6
+    assert (summary["tiers"]["disk"]["budget_bytes"], summary["download_bytes"]) == (10**6, stored)
+    assert "set aside for downloads" in feedscope("summary", summary["session"]).stdout
+    guess = feedscope.json("what-if", summary["session"], tiers__disk=2 * 10**6)
+    assert 2 * 10**6 - stored <= guess["tiers"]["disk"]["budget_bytes"] < 2 * 10**6
+
+
+@pytest.mark.parametrize("room", [0.9, 1.5, 3])
+def test_downloads_and_a_kept_cache_share_one_budget(feedscope, stores, room):
+    pattern = write_shards(stores.site, [8] * 12, size=(160, 120), kind="BMP")
+    budget = int(room * sum(file.stat().st_size for file in stores.site.iterdir()))
+    url = f"{stores.web().url}/{pattern}"
+    summary = feedscope.json("run", url, tiers__disk=budget, tiers__disk_dir="kept", **RUN)
+    cache = summary["tiers"]["disk"]["budget_bytes"]
+    assert cache >= budget // 2 and 0 < summary["download_bytes"] <= budget - cache
+
+
+def test_uneven_shards_are_estimated_by_their_bytes(feedscope, stores):
+    pattern = write_shards(stores.site, [2] * 4 + [40] * 12, size=(160, 120), kind="BMP")
+    summary = feedscope.json("run", f"{stores.web().url}/{pattern}", run__epochs=1, run__steps=1, **RUN)
+    assert summary["likely_samples"] == pytest.approx(488, rel=0.15)
+
+
+def test_a_first_epoch_resumes_with_no_other_repeats_or_shards(package, stores):
+    url = f"{stores.web().url}/{write_shards(stores.site, [8] * 12)}"
+    with package.Loader(url, False, **SETTINGS) as loader:
+        assert "train-11.tar" in loader.origin(95)
+        next(loader.epoch(0, 6))
+    state = loader.state_dict()
+    replace(stores.site / "train-11.tar", tar(labelled(range(3))))
+    with package.Loader(url, False, **SETTINGS) as loader:
+        loader.load_state_dict(state)
+    for other in ({"augment": 2}, {}):
+        with (
+            package.Loader(url, False, **SETTINGS, **other) as loader,
+            pytest.raises(package.ConfigError, match="first epoch"),
+        ):
+            loader.load_state_dict(state)
+        replace(stores.site / "train-05.tar", tar(labelled(range(3))))
+
+
+def test_an_outage_while_the_classes_are_counted_names_its_shard(feedscope, stores):
+    url = Withheld(stores).url
+    stores.set(FEEDSCOPE_PATIENCE=3)
+    assert "train-12.tar" in feedscope("run", url, status=2, workload__kind="cnn", **RUN).stderr
 
 
 def test_waiting_for_the_next_shards_is_the_stores_bandwidth_and_no_stall(feedscope, stores):

@@ -83,6 +83,12 @@ def test_a_few_steps_of_data_that_fits_ask_for_no_more_room(feedscope, stores):
     assert verdict["advice"] or any("under run.steps" in note for note in verdict["notes"])
 
 
+def test_a_resident_run_of_pictures_can_be_advised(feedscope):
+    write_pictures(feedscope.folder / "photos", 48)
+    verdict = feedscope.json("run", "photos", transform=CROP, loader__mode="resident")["verdict"]
+    assert not any("There is no advice" in note for note in verdict["notes"])
+
+
 def test_throttling_is_named(feedscope, stores):
     seen = []
 

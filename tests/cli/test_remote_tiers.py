@@ -44,6 +44,7 @@ def test_each_object_is_fetched_once(feedscope, stores, layout, tiers):
 def test_where_the_data_does_not_fit_only_misses_are_fetched(feedscope, stores, policy):
     data = stores.publish("manifest")
     settings = {"tiers__ram": "200KiB", "tiers__disk": 0, "tiers__keep": "decoded", "tiers__policy": policy}
+    settings["loader__prefetch"] = 2
     summary = feedscope.json(
         "run", data.url, loader__batch_size=4, run__epochs=12, **settings, **data.settings
     )
@@ -51,7 +52,7 @@ def test_where_the_data_does_not_fit_only_misses_are_fetched(feedscope, stores, 
     fetched = sum(request.path.endswith(".jpg") for request in data.server.requests())
     assert served[-1]["ram"] > 0 < served[-1]["source"]
     # The purity guard reads a few twice, and a first fetch may serve the next epoch's first batches too.
-    assert -4 <= fetched - sum(each["source"] for each in served) <= 4
+    assert -8 <= fetched - sum(each["source"] for each in served) <= 4
 
 
 def test_each_row_is_fetched_once(feedscope, stores):

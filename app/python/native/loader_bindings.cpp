@@ -98,15 +98,21 @@ void bind_loader(py::module_& module) {
              })
         .def("origin",
              [](const ScriptLoader& self, std::int64_t sample) {
-                 if (sample < 0 || sample >= self.loader()->schedule().samples_so_far())
-                     throw py::index_error("no such sample");
-                 return Text{self.loader()->recipe().reader().origin(sample)};
+                 const SampleReader& reader = self.loader()->recipe().reader();
+                 // A sample that has been delivered never waits, and needs no change of the GIL.
+                 if (sample < 0 || sample >= self.loader()->schedule().samples_so_far()) {
+                     const py::gil_scoped_release released;
+                     const HearsSignals hearing;
+                     if (!reader.has(sample)) throw std::out_of_range("no such sample");
+                 }
+                 return Text{reader.origin(sample)};
              })
-        .def("shard_order",
-             [](const ScriptLoader& self) {
-                 const ShardCounts* const shards = self.loader()->recipe().reader().shards_to_come();
-                 return shards != nullptr ? shards->checksum() : 0;
-             })
+        .def(
+            "shards_checksum",
+            [](const ScriptLoader& self, std::int64_t step) {
+                return self.loader()->schedule().shards_checksum(step);
+            },
+            WithoutGil())
         .def("is_open_ended",
              [](const ScriptLoader& self) { return self.loader()->schedule().is_open_ended(); })
         .def("knows_steps",

@@ -32,6 +32,7 @@ public:
 
     // Never more than `available`.
     std::int64_t resolve(std::int64_t available) const;
+    Budget half() const { return {bytes_ / 2, percent_ / 2, is_automatic_}; }
     bool exceeds(std::int64_t available) const { return bytes_ > available; }
     bool is_off() const { return bytes_ == 0 && percent_ == 0; }
     bool is_automatic() const { return is_automatic_; }

@@ -131,6 +131,16 @@ void Schedule::count_beyond(std::int64_t step) const {
         settings_.shards->first_of(next + kGroup);
 }
 
+std::int64_t Schedule::shards_checksum(std::int64_t step) const {
+    const ShardCounts* const shards = settings_.shards;
+    if (!is_open_ended())
+        return shards != nullptr && shards->are_listed() && settings_.shuffle
+                   ? shards->checksum(shards->shards())
+                   : 0;
+    const std::int64_t latest = std::max<std::int64_t>(step * per_step() - 1, 0) / settings_.augment;
+    return shards->checksum((shards->shard_with(latest) / kGroup + 1) * kGroup);
+}
+
 DataCount Schedule::count_so_far() const {
     if (is_counted()) return {samples(), settings_.sampler->size(), steps(), left_over()};
     const bool knows_steps = settings_.step_limit > 0 && is_settled(0, settings_.step_limit - 1);

@@ -65,6 +65,8 @@ public:
     bool settle(std::uint64_t& epoch, std::int64_t& step) const;
     // Waits until the few shards after those of that step of epoch 0 are counted, if the epoch needs them.
     void count_beyond(std::int64_t step) const;
+    // Of the shards' counts that the order of epoch 0 up to that step depends on; 0 if it depends on none.
+    std::int64_t shards_checksum(std::int64_t step) const;
     DataCount count_so_far() const;  // never waits
     // All settled steps' samples are below this.
     std::int64_t samples_so_far() const noexcept {

@@ -16,8 +16,9 @@ public:
     // `count` returns once add() has had so many shards, or throws.
     ShardCounts(std::int64_t shards, std::function<void(std::int64_t shards)> count)
         : firsts_(shards + 1), count_(std::move(count)) {}
-    // Before it is shared: counts so many, and takes the rest to be like them.
-    void estimate_from(std::int64_t first_shards);
+    // Before it is shared: counts so many, and takes the rest to be like them, unless the ratio of all
+    // shards' bytes to theirs is given and says otherwise.
+    void estimate_from(std::int64_t first_shards, double by_bytes = 0);
 
     // Of the next shard. One thread at a time.
     void add(std::int64_t samples) noexcept;
@@ -29,8 +30,6 @@ public:
     std::int64_t samples_so_far() const noexcept { return firsts_[counted()]; }
     // It never changes, and is exact if they are listed.
     std::int64_t likely_samples() const noexcept { return likely_samples_; }
-    // Tells these from other shards, and listed ones from the same without a list. Never 0.
-    std::int64_t checksum() const noexcept { return checksum_; }
 
     // These wait for as many shards as they must.
     // The first sample of a shard; for one past the last, the number of samples.
@@ -38,13 +37,14 @@ public:
     // shards() for a sample that none has.
     std::int64_t shard_with(std::int64_t sample) const;
     std::int64_t samples() const { return first_of(shards()); }
+    // Of so many shards' counts, and of whether they are listed. Never 0.
+    std::int64_t checksum(std::int64_t first_shards) const;
 
 private:
     std::vector<std::int64_t> firsts_;  // valid up to counted_
     std::atomic<std::int64_t> counted_ = 0;
     std::function<void(std::int64_t)> count_;
     std::int64_t likely_samples_ = 0;
-    std::int64_t checksum_ = 0;
 };
 
 }  // namespace feedscope

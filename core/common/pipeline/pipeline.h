@@ -112,6 +112,8 @@ struct TierSettings {
     Policy policy = Policy::NextUse;
     Keep keep = Keep::Auto;
 
+    // For copies of remote shards and arrays, which must leave a kept disk cache room to fill.
+    Budget disk_for_downloads() const { return disk_dir.empty() ? disk : disk.half(); }
     bool operator==(const TierSettings&) const = default;
 };
 

@@ -69,6 +69,7 @@ struct RunInfo {
     std::int64_t workers = 0;            // the most so far
     std::int64_t prefetch = 0;           // likewise
     PerTier<std::int64_t> budget_bytes;  // 0 for a tier that is off or absent
+    std::int64_t download_bytes = 0;     // of tiers.disk, beside its budget: for copies of remote data
     bool recorded = true;                // false: no steps and no views, only totals
     // Both are 0 unless Feedscope's loader feeds a card.
     std::int64_t pinned_budget_bytes = 0;

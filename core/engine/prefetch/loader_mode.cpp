@@ -44,7 +44,9 @@ ModeChoice choose_mode(const LoaderSettings& settings, const Recipe& recipe, con
         } else if (Planner::capacity(budget, size.decoded_bytes()) < schedule.samples()) {
             throw ConfigError(fmt::format(
                 R"(loader.mode is "resident", but {} does not fit in tiers.{} ({}); raise it, or use "streaming")",
-                size.to_string(), name_of(tier), format_bytes(budget)));
+                fmt::format("the data (estimated at {})",
+                            format_bytes(size.decoded_bytes() * schedule.samples())),
+                name_of(tier), format_bytes(budget)));
         }
         return {asked, "loader.mode asks for it; the data is loaded before the first batch"};
     }

@@ -7,6 +7,7 @@
 #include "feedscope/prefetch/batch_finisher.h"
 #include "feedscope/prefetch/loader_sizing.h"
 #include "feedscope/source/open_source.h"
+#include "feedscope/store/remote_store.h"
 #include "feedscope/tier/cached_source.h"
 
 namespace feedscope {
@@ -29,7 +30,7 @@ void refuse_cache_among_classes(const Pipeline& settings, const SampleReader& re
 }  // namespace
 
 LoaderParts LoaderParts::of(const Pipeline& pipeline) {
-    return {open_source(pipeline.source, pipeline.tiers.disk), pipeline, pipeline.run.epochs};
+    return {open_source(pipeline.source, pipeline.tiers.disk_for_downloads()), pipeline, pipeline.run.epochs};
 }
 
 DeviceInfo LoaderParts::device_info() const {
@@ -62,8 +63,11 @@ Recipe LoaderParts::recipe() const {
         const bool keeps_stored =
             source->stored() != nullptr && source->layout().varies_in_size() &&
             (tiers.keep == Keep::Encoded || (tiers.keep == Keep::Auto && source->store()));
-        source = std::make_shared<CachedSource>(source, DiskCache::Options{tiers.disk_dir, tiers.disk},
-                                                keeps_stored);
+        source = std::make_shared<CachedSource>(
+            source,
+            DiskCache::Options{tiers.disk_dir, tiers.disk,
+                               source->store() ? source->store()->disk_bytes() : 0},
+            keeps_stored);
     }
     return {source,
             settings.transform,

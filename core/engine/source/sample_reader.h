@@ -81,8 +81,8 @@ public:
     std::int64_t likely_size() const;
     virtual const SampleLayout& layout() const noexcept = 0;
 
-    // One more than the largest label; 0 without a "label" field.
-    virtual std::int64_t class_count() const noexcept { return 0; }
+    // One more than the largest label; 0 without a "label" field. It may wait for shards, as size() does.
+    virtual std::int64_t class_count() const { return 0; }
 
     // By label: the folders' or the texts' names. Empty where the labels were numbers.
     virtual std::vector<std::string> class_names() const { return {}; }

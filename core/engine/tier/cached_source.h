@@ -24,7 +24,7 @@ public:
 
     std::int64_t size() const override { return source_->size(); }
     const SampleLayout& layout() const noexcept override { return source_->layout(); }
-    std::int64_t class_count() const noexcept override { return source_->class_count(); }
+    std::int64_t class_count() const override { return source_->class_count(); }
     std::vector<std::string> class_names() const override { return source_->class_names(); }
     std::string origin(std::int64_t index) const override { return source_->origin(index); }
     Extent extent(std::int64_t index) const override;

@@ -53,6 +53,7 @@ DiskCache::DiskCache(const Options& options, const SampleReader& source)
     for (const SegmentFiles& files : SegmentFiles::list(folder_.path())) used_ += files.bytes;
     budget_ =
         resolve_budget(Tier::Disk, options.budget, free_bytes_at(folder_.path()) + used_, findings_.warnings);
+    budget_ -= std::min(options.taken, budget_ / 2);
     remove_outdated();
     shrink_to_budget();
     const std::vector<std::unique_ptr<CacheSegment>> sparse = load();

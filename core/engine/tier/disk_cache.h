@@ -23,6 +23,7 @@ public:
     struct Options {
         std::filesystem::path folder;
         Budget budget;
+        std::int64_t taken = 0;  // of the budget, by downloads; no more than half is given up
     };
 
     struct Block {

@@ -5,6 +5,7 @@
 #include "feedscope/pipeline/schema.h"
 #include "feedscope/prefetch/loader_sizing.h"
 #include "feedscope/run/checksummed_rows.h"
+#include "feedscope/store/remote_store.h"
 
 namespace feedscope {
 
@@ -49,6 +50,7 @@ RunInfo describe_run(const Pipeline& pipeline, const Sampler* sampler, const Arr
     if (device.kind == DeviceKind::Cuda) info.pinned_budget_bytes = loader.device().staging_budget();
 
     const Recipe& recipe = loader.recipe();
+    if (recipe.reader().store()) info.download_bytes = recipe.reader().store()->disk_bytes();
     info.row_bytes = recipe.row_bytes();
     info.sample_bytes = recipe.sample_bytes();
     info.sizes_vary = recipe.layout().varies_in_size();

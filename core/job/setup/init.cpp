@@ -95,7 +95,7 @@ Suggestion suggest(const fs::path& data, const Overrides& overrides) {
 
     Pipeline pipeline;
     pipeline.source.path = resolve_path(data, {});
-    const Opening opening(with_overrides(pipeline, those_of("tiers.")).tiers.disk);
+    const Opening opening(with_overrides(pipeline, those_of("tiers.")).tiers.disk_for_downloads());
     pipeline.name =
         is_folder(pipeline.source.path) ? pipeline.source.path.filename() : pipeline.source.path.stem();
     const SourceSettings asked = with_overrides(pipeline, of_source).source;

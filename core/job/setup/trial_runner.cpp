@@ -29,7 +29,7 @@ public:
 
     std::int64_t size() const noexcept override { return count_; }
     const SampleLayout& layout() const noexcept override { return all_->layout(); }
-    std::int64_t class_count() const noexcept override { return all_->class_count(); }
+    std::int64_t class_count() const override { return all_->class_count(); }
     std::string origin(std::int64_t index) const override { return all_->origin(among_all(index)); }
     Extent extent(std::int64_t index) const override { return all_->extent(among_all(index)); }
     void read(std::int64_t index, SampleBuffer& buffer) const override {

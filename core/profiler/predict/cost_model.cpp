@@ -143,12 +143,11 @@ void measure_pictures(const SessionReader& session, const PerTask<Cost>& all, Co
     if (model.cropped_decoding < 1) model.cropped_reads = model.keep == Keep::Encoded ? 1 : 0;
 }
 
-void measure_copies(const PerTask<Cost>& warm, CostModel& model) {
-    const double stored = model.fetched_bytes() * static_cast<double>(model.info.samples);
-    model.copied_bytes = std::llround(stored * (model.store ? 1 - model.store->fetched_share : 1));
-    model.copies_fall_short =
-        !model.store && warm[Task::Source].count < kEnoughToMeasure &&
-        model.copied_bytes > model.pipeline.tiers.disk.resolve(model.info.available_bytes[Tier::Disk]);
+bool do_copies_fall_short(const PerTask<Cost>& warm, const CostModel& model) {
+    const std::int64_t room = model.pipeline.tiers.disk.resolve(model.info.available_bytes[Tier::Disk]);
+    return model.is_remote && model.info.source_kind == "shards" && !model.store &&
+           warm[Task::Source].count < kEnoughToMeasure &&
+           model.fetched_bytes() * static_cast<double>(model.info.samples) > static_cast<double>(room);
 }
 
 // The part of a read from the source that is not decoding.
@@ -285,8 +284,7 @@ CostModel measure_costs(const SessionReader& session) {
     model.fetch_time = model.is_remote ? ratio(first.awaiting + first.receiving, first.requests)
                                        : ratio(all[Task::Source].asleep, all[Task::Source].count);
     model.store = measure_store(session, info, epochs, model.fetched_bytes());
-    if (model.is_remote && (info.source_kind == "shards" || info.source_kind == "arrays"))
-        measure_copies(warm, model);
+    model.copies_fall_short = do_copies_fall_short(warm, model);
     // Timing the pictures is done once, and is no part of the run's pace.
     for (const PictureTiming& timing : session.pictures().timings)
         all[Task::Process].cpu -= timing.whole + timing.crop + timing.row;

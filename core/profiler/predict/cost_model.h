@@ -61,7 +61,6 @@ struct CostModel {
     std::shared_ptr<const PictureModel> pictures;
 
     bool is_remote = false;
-    std::int64_t copied_bytes = 0;   // of remote shards or arrays that the run read from copies on disk
     bool copies_fall_short = false;  // later epochs would fetch samples one by one, which the run never did
     double fetch_time = 0;           // of a request, or asleep in a local read
     std::optional<StorePace> store;

@@ -17,7 +17,7 @@ constexpr double kWorthOtherPixels = 1.2;
 Knob budget_knob(Tier tier, const Predictor& predictor, std::int64_t most) {
     std::vector<std::int64_t> sizes{predictor.data_bytes({})};
     if (tier != Tier::Vram && predictor.pipeline().tiers.keep == Keep::Auto &&
-        predictor.why_keep_is_fixed().empty())
+        predictor.pipeline().loader.mode != LoaderMode::Resident && predictor.why_keep_is_fixed().empty())
         sizes.push_back(predictor.data_bytes({"tiers.keep=encoded"}));
     std::ranges::sort(sizes);
     Knob knob{"tiers." + std::string(name_of(tier))};

@@ -81,6 +81,24 @@ PerTier<std::int64_t> budgets_for(const CostModel& costs, const Pipeline& pipeli
     return budgets;
 }
 
+// For a run that read from downloads: the costs with another tiers.disk, from whose `budget` it takes theirs.
+std::shared_ptr<const CostModel> with_downloads(const std::shared_ptr<const CostModel>& own,
+                                                const Pipeline& pipeline, std::int64_t& budget) {
+    if (pipeline.tiers.disk == own->pipeline.tiers.disk || own->info.download_bytes == 0) return own;
+    const std::int64_t stored = std::llround(own->fetched_bytes() * static_cast<double>(own->info.samples));
+    if (budget < stored) {
+        throw ConfigError(
+            fmt::format("cannot tell: this run read from downloads of the remote data ({}), for which "
+                        "tiers.disk would have no room; run it with that setting",
+                        format_bytes(stored)));
+    }
+    budget -= stored;
+    const auto local = std::make_shared<CostModel>(*own);
+    local->store.reset();
+    local->copies_fall_short = false;
+    return local;
+}
+
 // The costs under these settings, for which it takes the pool out of `budgets` if there would be none.
 std::shared_ptr<const CostModel> costs_for(const std::shared_ptr<const CostModel>& own,
                                            const Pipeline& pipeline, PerTier<std::int64_t>& budgets) {
@@ -312,14 +330,9 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
     const Pipeline pipeline = changed_pipeline(*costs_, changes);
     Prediction prediction{.changes = changes};
     prediction.budget_bytes = budgets_for(*costs_, pipeline, prediction.assumptions);
-    if (pipeline.tiers.disk != costs_->pipeline.tiers.disk &&
-        prediction.budget_bytes[Tier::Disk] < costs_->copied_bytes) {
-        throw ConfigError(
-            fmt::format("cannot tell: this run read from copies of the remote data ({}), for which "
-                        "tiers.disk would have no room; run it with that setting",
-                        format_bytes(costs_->copied_bytes)));
-    }
-    const std::shared_ptr<const CostModel> variant = costs_for(costs_, pipeline, prediction.budget_bytes);
+    const std::shared_ptr<const CostModel> variant =
+        costs_for(with_downloads(costs_, pipeline, prediction.budget_bytes[Tier::Disk]), pipeline,
+                  prediction.budget_bytes);
     const CostModel& costs = *variant;
     prediction.keep = costs.keep;
     prediction.data_bytes = costs.data_bytes;

@@ -269,6 +269,7 @@ std::string summary_json(const Summary& summary, const std::filesystem::path& se
         {"prediction", summary.trial ? to_json(*summary.trial) : Json()},
         {"epochs", list_of(summary.epochs)},
         {"tiers", tiers},
+        {"download_bytes", info.download_bytes},
         {"violations", list_of(summary.violations)},
         {"skipped", summary.skipped},
         {"warnings", summary.warnings},

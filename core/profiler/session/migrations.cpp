@@ -23,6 +23,7 @@ std::span<const Migration> session_migrations() {
         Migration{2, "run", "is_dataloader", "1"},
         Migration{2, "run", "named_by"},
         Migration{2, "run", "likely_samples"},
+        Migration{2, "run", "download_bytes"},
         Migration{2, "steps", "forward_ms"},
         Migration{2, "steps", "backward_ms"},
         Migration{2, "steps", "optimizer_ms"},

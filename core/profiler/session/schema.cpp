@@ -24,7 +24,7 @@ CREATE TABLE run (
     script TEXT, dataset TEXT, sampler TEXT, has_indices INTEGER, num_workers INTEGER, prefetch_factor INTEGER,
     pin_memory INTEGER, persistent_workers INTEGER, start_method TEXT, pinned_budget_bytes INTEGER,
     model_peak_bytes INTEGER, job_id TEXT, role TEXT, is_dataloader INTEGER, named_by TEXT,
-    likely_samples INTEGER);
+    likely_samples INTEGER, download_bytes INTEGER);
 CREATE TABLE prediction (
     base_name TEXT, base_file TEXT, changes TEXT, picks_per_s REAL, wait_share REAL,
     vram_share REAL, ram_share REAL, disk_share REAL, source_share REAL);

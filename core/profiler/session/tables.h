@@ -112,6 +112,7 @@ struct Table<RunInfo> {
         column({"is_dataloader"}, info.watched.is_dataloader);
         column({"named_by"}, info.watched.named_by);
         column({"likely_samples"}, info.likely_samples);
+        column({"download_bytes"}, info.download_bytes);
     }
 };
 

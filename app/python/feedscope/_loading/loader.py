@@ -123,7 +123,7 @@ class Loader:
         self._listing = Listing()  # of the latest pass
         self._resumed: Listing | None = None  # what the next pass's must be
         self._info = info = loader.info()
-        self._shard_order = loader.shard_order() if info.shuffles else 0
+        self._has_shard_order = loader.shards_checksum(0) > 0
         self._is_open_ended = loader.is_open_ended()
         if self._order:
             self._order.describe(info)
@@ -147,6 +147,7 @@ class Loader:
         self._step = 0
         self._is_begun = False  # whether a pass has been at this epoch, so that a plain iter() moves on
         self._passes = 0
+        self._last_state: dict[str, int] = {}  # once it is closed
         self._pass: Pass | None = None
         self._last_recorded = -1  # epoch
         if session is not False:
@@ -403,18 +404,23 @@ class Loader:
             "shuffle": info.shuffles,
         }
 
+    def _shard_order(self, step: int) -> int:
+        return self._opened().shards_checksum(step) * self._info.augment
+
     def state_dict(self) -> dict[str, int]:
         """The place after the last batch taken, whatever has been prefetched.
 
         All ranks' are equal, unless there is a sampler.
         """
+        if self._last_state:
+            return dict(self._last_state)
         listing = self._resumed or self._listing
         order = {"order": listing.checksum} if self._order else {}
         if listing.seed is not None:
             # In halves, since some formats have no uint64.
             order["draws_high"], order["draws_low"] = divmod(listing.seed, 2**32)
-        if self._shard_order:
-            order["shards"] = self._shard_order
+        if self._has_shard_order and self._epoch == 0:
+            order["shards"] = self._shard_order(self._step)
         return {"epoch": self._epoch, "step": self._step} | self._schedule(self._epoch, self._step) | order
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
@@ -426,10 +432,11 @@ class Loader:
             is_uncounted = name == "picks" and 0 in (own, state[name])
             if state[name] != own and state["step"] > 0 and not is_uncounted:
                 raise ConfigError(f"cannot resume within an epoch: {name} was {state[name]} and is now {own}")
-        if state.get("shards", 0) != self._shard_order and state["epoch"] == 0 and state["step"] > 0:
+        is_in_first = state["epoch"] == 0 and state["step"] > 0
+        if is_in_first and state.get("shards", 0) != self._shard_order(state["step"]):
             raise ConfigError(
                 "cannot resume within the first epoch: its order depends on the shards on their server, "
-                "any list of their sizes and source.index_first, and these differ"
+                "any list of their sizes, augment and source.index_first, and one of these differs"
             )
         self._end_pass()
         self._passes += 1
@@ -457,6 +464,7 @@ class Loader:
             self._recording.finish(*process.end_of(None))
         if stage:
             stage.close()
+        self._last_state = self.state_dict()
         self._loader = self._assembly = None
 
     def __enter__(self) -> "Loader":

@@ -43,24 +43,31 @@ bool have_classes_apart(std::span<const std::int64_t> first, std::span<const std
                                  [&](std::int64_t each) { return own.contains(each); }) <= 1;
 }
 
-std::int64_t plan_downloads(RemoteStore& store, const std::vector<std::string>& shards, bool may_be_missing) {
+DownloadPlan plan_downloads(RemoteStore& store, const std::vector<std::string>& shards, bool may_be_missing) {
     const bool have_answered = look_up_briefly(store, shards);
     std::int64_t to_come = 0;
     std::int64_t largest = 0;
-    for (const std::string& shard : shards) {
+    double all = 0;
+    double first_group = 0;
+    for (std::int64_t number = 0; const std::string& shard : shards) {
+        const bool is_in_first_group = number++ < ShardwiseSampler::kShardsAtATime;
         if (!store.known_facts(shard) && (may_be_missing || !have_answered)) {
             to_come += largest;
             continue;
         }
         const OpenFile file(shard);
         largest = std::max(largest, file.size());
+        all += static_cast<double>(file.size());
+        if (is_in_first_group) first_group = all;
         if (!has_kept_index(file) && !store.copy_of(shard, {0, file.size()})) to_come += file.size();
     }
     // Those being read, those being read ahead, and those that are on their way.
     const std::int64_t window = 3 * ShardwiseSampler::kShardsAtATime * largest + 2 * kReadAheadBytes;
     const std::int64_t passing = to_come > store.disk_room() ? std::min(window, store.disk_room()) : 0;
     store.set_disk_aside(to_come > store.disk_room() ? 0 : to_come, passing);
-    return passing;
+    // The latest download needs room before an earlier one gives way.
+    return {std::max<std::int64_t>(passing - largest, 0),
+            have_answered && first_group > 0 ? all / first_group : 0};
 }
 
 }  // namespace feedscope

@@ -46,7 +46,11 @@ public:
     }
 
     // Once there is no obstacle.
-    void begin() { passing_.set_room(plan_downloads(*store_, shards_, settings_.on_error == OnError::Skip)); }
+    void begin() {
+        const DownloadPlan plan = plan_downloads(*store_, shards_, settings_.on_error == OnError::Skip);
+        passing_.set_room(plan.passing_bytes);
+        if (!is_listed()) counts_->estimate_from(ShardwiseSampler::kShardsAtATime, plan.all_over_first_group);
+    }
 
     // Empty if the first shard can speak for all.
     std::string obstacle() {
@@ -60,7 +64,7 @@ public:
         if ((!has_given_classes_ && !first().class_names().empty()) || may_be_in_class_folder)
             return "the labels may be names, which only all shards can number, unless source.classes lists "
                    "them";
-        if (!is_listed()) counts_->estimate_from(ShardwiseSampler::kShardsAtATime);
+        if (!is_listed()) counts_->first_of(ShardwiseSampler::kShardsAtATime);
         return is_sorted_by_class() ? "they are sorted by class, so a few at a time would not mix them" : "";
     }
 
@@ -77,15 +81,14 @@ public:
     }
 
     // Only all shards can tell the largest label.
-    std::int64_t class_count() const noexcept override {
+    std::int64_t class_count() const override {
         std::int64_t count = first().class_count();
         if (has_given_classes_ || count == 0) return count;
-        try {
-            await_first(std::ssize(parts_));
-        } catch (const std::exception&) {
-            return 0;
+        await_first(std::ssize(parts_));
+        for (const Part& part : parts_) {
+            if (part.fault && !part.is_lost) std::rethrow_exception(part.fault);
+            count = std::max(count, part.reader ? part.reader->class_count() : 0);
         }
-        for (const Part& part : parts_) count = std::max(count, part.reader ? part.reader->class_count() : 0);
         return count;
     }
 

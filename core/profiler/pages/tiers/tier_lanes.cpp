@@ -77,6 +77,10 @@ public:
         } else if (peak == 0 && lowerings.empty()) {
             lane.chart.why_empty = fmt::format("holds nothing of its {}", format_bytes(first_budget));
         }
+        if (const std::int64_t bytes = run_.info.download_bytes;
+            tier == Tier::Disk && bytes > 0 && !lane.is_plotted())
+            lane.chart.why_empty =
+                format_bytes(bytes) + " set aside for downloads, whose samples count as Source";
         if (!lane.is_plotted()) return lane;
 
         const auto budget_at = [&](std::int64_t step) {
