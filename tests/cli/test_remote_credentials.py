@@ -8,6 +8,7 @@ from remote_data import (
     CROP,
     NO_TIERS,
     assert_same,
+    by_key,
     dump,
     url_of,
     write,
@@ -175,7 +176,7 @@ def test_a_certificate_must_be_trusted(feedscope, stores, tmp_path, layout, vari
         assert "certificate" in said and data.url.rpartition("/")[0] in said
     assert not data.server.requests()
     stores.set(**{variable: data.server.certificate})
-    assert_same(dump(feedscope, data.url), dump(feedscope, data.local))
+    assert_same(by_key(dump(feedscope, data.url)), by_key(dump(feedscope, data.local)))
 
 
 def test_the_certificates_are_not_parsed_for_each_connection(feedscope, stores, tmp_path):

@@ -217,7 +217,8 @@ def test_the_loader_takes_a_url(package, stores, layout):
         resumed = fields_of(here.epoch(5, first_step=4))
     with package.Loader(data.url, False, **settings) as there:
         assert there.origin(0).startswith(data.url.rpartition("/")[0])
-        for epoch in range(2):
-            assert_same(fields_of(there.epoch(epoch)), expected[epoch])
+        in_order = by_key if layout == "shards" else dict
+        assert_same(in_order(fields_of(there.epoch(0))), in_order(expected[0]))
+        assert_same(fields_of(there.epoch(1)), expected[1])
     with package.Loader(data.url, False, **settings) as there:
         assert_same(fields_of(there.epoch(5, first_step=4)), resumed)

@@ -34,7 +34,8 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
     for (const StepRecord& step : session.steps(first)) {
         steps.push_back(1e6 * step.compute_ms);
         transforming += 1e6 * step.work_ms[Stage::Transform];
-        if ((picks += step.served.sum()) >= kRowsOfMeanSize)
+        picks += step.served.sum();
+        if (picks >= kRowsOfMeanSize)
             rows.push_back(std::exchange(transforming, 0) / static_cast<double>(std::exchange(picks, 0)));
     }
     if (steps.size() < kFewestSteps || model.has_own_memory()) return;

@@ -86,9 +86,10 @@ std::string tier_line(const Summary& summary) {
             budget == 0 ? "off" : format_bytes(summary.peak_bytes[tier]) + " of " + format_bytes(budget);
         if (tier == Tier::Vram && summary.info.device == "cpu") use = "no CUDA device in use";
         if (tier == Tier::Vram && summary.info.device == "emulated") use += " (emulated)";
-        if (const std::int64_t bytes = summary.info.download_bytes; tier == Tier::Disk && bytes > 0)
-            use = fmt::format("{}{} set aside for downloads", budget > 0 ? use + ", and " : "",
-                              format_bytes(bytes));
+        if (const std::int64_t bytes = summary.info.download_bytes; tier == Tier::Disk && bytes > 0) {
+            const std::string downloads = format_bytes(bytes) + " set aside for downloads";
+            use = budget > 0 ? fmt::format("{}, and {}", use, downloads) : downloads;
+        }
         tiers.push_back(fmt::format("{}: {}", title_of(tier), use));
     }
     if (const std::int64_t budget = summary.info.pinned_budget_bytes; budget > 0)
