@@ -9,6 +9,7 @@ from remote_data import (
     AWKWARD_NAMES,
     CROPS,
     assert_same,
+    by_key,
     dump,
     fields_of,
     picture,
