@@ -80,6 +80,7 @@ def test_a_few_steps_of_data_that_fits_ask_for_no_more_room(feedscope, stores):
     url = stores.web(delay=0.2).url + "/list.csv"
     verdict = feedscope.json("run", url, transform=CROP, run__steps=4, **MODEL)["verdict"]
     assert not any("It takes" in note for note in verdict["notes"])
+    assert not any(each["set"].startswith("tiers.keep") for each in verdict["advice"])
     assert verdict["advice"] or any("under run.steps" in note for note in verdict["notes"])
 
 

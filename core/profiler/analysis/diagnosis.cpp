@@ -39,6 +39,11 @@ std::string change_of(const Predictor& predictor, const Prediction& changed, con
                        changed.changes.front().substr(key.size() + 1));
 }
 
+bool misses_only_for_few_steps(const Predictor& predictor) {
+    return predictor.pipeline().run.steps > 0 && predictor.unchanged().pace.served[Tier::Source] > 0.5 &&
+           predictor.data_bytes() <= predictor.info().budget_bytes.sum();
+}
+
 std::vector<Advice> advice_from(const Predictor& predictor, const Verdict& verdict) {
     const RunInfo& info = predictor.info();
     PerTier<std::int64_t> most_bytes;
@@ -49,6 +54,8 @@ std::vector<Advice> advice_from(const Predictor& predictor, const Verdict& verdi
     const std::int64_t most_queue_bytes = most_bytes[info.device == "cpu" ? Tier::Ram : Tier::Vram] / 4;
     for (const Knob& knob : knobs_for(predictor, most_bytes, most_queue_bytes)) {
         if (knob.key == "loader.workers" && !verdict.store.empty()) continue;
+        // Filling a tier with less would speed those steps, and slow the whole epochs that they stand for.
+        if (knob.key == "tiers.keep" && misses_only_for_few_steps(predictor)) continue;
         const Prediction estimate = best_turn(predictor, knob);
         if (estimate.speedup < kLeastGain) continue;
         const Prediction prediction = predictor.predict(estimate.changes);
@@ -120,9 +127,7 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
             format_figure(own.pace.picks_per_s), own.limit);
     }
     if (!verdict.advice.empty() || verdict.cause == "none" || verdict.cause == "startup") return {};
-    if (const RunInfo& info = predictor.info(); predictor.pipeline().run.steps > 0 &&
-                                                own.pace.served[Tier::Source] > 0.5 &&
-                                                predictor.data_bytes() <= info.budget_bytes.sum())
+    if (misses_only_for_few_steps(predictor))
         return "The data fits in the tiers, but under run.steps most samples are read for the first time.";
     if (!verdict.store.empty())
         return fmt::format("No one change of a setting is predicted to gain 5%. {}",
