@@ -137,7 +137,7 @@ BatchWork PriceList::work_for(const std::vector<ReplayedPick>& picks, bool count
         work.rows.push_back(work_for(pick));
         const double size = static_cast<double>(pick.cost.bytes) / std::max(costs_.kept_bytes(), 1.0);
         if (pick.served != Tier::Vram) uploaded += size * std::max(costs_.decoded_bytes, 1.0);
-        if (!costs_.store || pick.served != Tier::Source) continue;
+        if (!costs_.store || pick.served != Tier::Source || pick.shares_fetch) continue;
         work.fetching += costs_.store->turn_of(size * costs_.fetched_bytes());
         work.taking_answers.cpu += costs_.store->cpu;
     }

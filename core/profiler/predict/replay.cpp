@@ -136,7 +136,9 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
     Outcome outcome;
     std::vector<bool> unverified;  // by slot
     std::vector<ReplayedPick> picks;
+    const bool repeats_share = costs_.store && pipeline_.loader.views() > 1 && budgets_.sum() > 0;
     for (std::int64_t epoch = 0; epoch < epochs_; ++epoch) {
+        std::unordered_map<std::int64_t, std::int64_t> missed_at;
         for (std::int64_t step = 0; step < steps(); ++step) {
             picks.resize(schedule_.rows_in(step));
             for (std::int64_t position = step * schedule_.batch_size(); ReplayedPick & pick : picks) {
@@ -145,6 +147,10 @@ Replay::Outcome Replay::run(const Visitor& visit) const {
                 const Placement placement = planner.place(sample, pick.cost.bytes, epoch, position++);
                 (placement.is_hit() ? pick.served : pick.fills) = placement.tier;
                 pick.is_first_use = placement.miss == MissReason::FirstUse;
+                if (repeats_share && !placement.is_hit()) {
+                    const std::int64_t before = std::exchange(missed_at[sample], position);
+                    pick.shares_fetch = before > 0 && static_cast<double>(position - before) < picks_ahead();
+                }
                 if (placement.tier == Tier::Disk) {
                     unverified.resize(std::max<std::size_t>(unverified.size(), placement.slot + 1));
                     pick.verifies = placement.is_hit() && unverified[placement.slot];

@@ -13,6 +13,7 @@ struct ReplayedPick {
     Tier fills = Tier::Source;  // Source for none
     bool is_first_use = false;
     bool verifies = false;
+    bool shares_fetch = false;  // with a repeat that comes shortly before it
 };
 
 // A run's first epochs, through the loader's own schedule and planner. If an epoch has more than
