@@ -122,23 +122,23 @@ bool Schedule::settle(std::uint64_t& epoch, std::int64_t& step) const {
     return is_settled(epoch, step);
 }
 
+std::int64_t Schedule::shards_through(std::int64_t step) const {
+    const std::int64_t latest = std::max<std::int64_t>((step + 1) * per_step() - 1, 0) / settings_.augment;
+    return (settings_.shards->shard_with(latest) / kGroup + 1) * kGroup;
+}
+
 void Schedule::count_beyond(std::int64_t step) const {
     if (is_counted() || is_beyond_limit(step)) return;
-    const std::int64_t shard =
-        settings_.shards->shard_with(((step + 1) * per_step() - 1) / settings_.augment);
-    const std::int64_t next = (shard / kGroup + 1) * kGroup;
+    const std::int64_t next = shards_through(step);
     if (!is_beyond_limit(settings_.shards->first_of(next) * settings_.augment / per_step()))
         settings_.shards->first_of(next + kGroup);
 }
 
 std::int64_t Schedule::shards_checksum(std::int64_t step) const {
     const ShardCounts* const shards = settings_.shards;
-    if (!is_open_ended())
-        return shards != nullptr && shards->are_listed() && settings_.shuffle
-                   ? shards->checksum(shards->shards())
-                   : 0;
-    const std::int64_t latest = std::max<std::int64_t>(step * per_step() - 1, 0) / settings_.augment;
-    return shards->checksum((shards->shard_with(latest) / kGroup + 1) * kGroup);
+    if (is_open_ended()) return shards->checksum(shards_through(step - 1));
+    return shards != nullptr && shards->are_listed() && settings_.shuffle ? shards->checksum(shards->shards())
+                                                                          : 0;
 }
 
 DataCount Schedule::count_so_far() const {

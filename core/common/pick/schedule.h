@@ -102,6 +102,8 @@ private:
     }
     // Those in whole groups of shards.
     std::int64_t counted_shards() const noexcept;
+    // The whole groups of shards that epoch 0 takes up to that step's end.
+    std::int64_t shards_through(std::int64_t step) const;
     void await(std::int64_t step) const;
     // Of a sampler with so many picks.
     std::int64_t taken_of(std::int64_t all_picks) const noexcept;

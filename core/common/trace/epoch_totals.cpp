@@ -37,12 +37,15 @@ void EpochTotals::add(const StepRecord& step, double seconds, const PerStage<dou
             step.wait_ms * blame[stage] / blame.sum();
 }
 
-// The run's first batch is always waited for. A later epoch's stalls if it takes far longer than the others.
+// The run's first batch is always waited for. A later epoch's stalls if it takes far longer than the others,
+// unless it waits for a remote store, whose requests go on from one epoch into the next.
 bool EpochTotals::began_with_a_stall() {
     constexpr double kShortestStallMs = 50;
     constexpr double kStallOverUsualWait = 5;
-    return sums_.first_step == 0 || (first_wait_ms_ >= kShortestStallMs &&
-                                     first_wait_ms_ > kStallOverUsualWait * percentile(waits_ms_, 75));
+    if (sums_.first_step == 0) return true;
+    if (sums_.traffic && 2 * first_wait_by_stage_ms_[Stage::Read] > first_wait_ms_) return false;
+    return first_wait_ms_ >= kShortestStallMs &&
+           first_wait_ms_ > kStallOverUsualWait * percentile(waits_ms_, 75);
 }
 
 EpochRecord EpochTotals::record() {

@@ -33,6 +33,14 @@ struct Traffic {
                         busy + more.busy,
                         std::max(most_in_flight, more.most_in_flight)};
     }
+    // The extremes stay.
+    Traffic without(const Traffic& part) const {
+        Traffic rest = *this;
+        for (const auto sum : {&Traffic::requests, &Traffic::retries, &Traffic::bytes, &Traffic::awaiting,
+                               &Traffic::receiving, &Traffic::busy})
+            rest.*sum -= part.*sum;
+        return rest;
+    }
     bool operator==(const Traffic&) const = default;
 };
 

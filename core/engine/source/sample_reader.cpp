@@ -14,6 +14,11 @@ bool SampleReader::has(std::int64_t index) const {
     return index >= 0 && (counts != nullptr ? counts->shard_with(index) < counts->shards() : index < size());
 }
 
+bool SampleReader::is_uncounted() const noexcept {
+    const ShardCounts* const counts = shards_to_come();
+    return counts != nullptr && !counts->is_complete();
+}
+
 std::int64_t SampleReader::likely_size() const {
     return shards_to_come() != nullptr ? shards_to_come()->likely_samples() : size();
 }

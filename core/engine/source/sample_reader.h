@@ -77,6 +77,8 @@ public:
     virtual std::int64_t size() const = 0;
     // It waits only for the shards up to that sample's.
     bool has(std::int64_t index) const;
+    // Whether size() would wait.
+    bool is_uncounted() const noexcept;
     // size(), or for shards that no list counts an estimate. It never waits.
     std::int64_t likely_size() const;
     virtual const SampleLayout& layout() const noexcept = 0;

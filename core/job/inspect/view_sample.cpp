@@ -171,12 +171,11 @@ void SampleLab::decode(const OpenedData& data, std::int64_t sample) {
 void SampleLab::recompute(const ViewSetup& setup, const OpenedData& data, SampleStudy& study) {
     const PickKey key = study.key;
     const SampleLayout& layout = data.reader->layout();
-    const ShardCounts* const shards = data.reader->shards_to_come();
-    const bool is_uncounted = data.reader->has(key.sample) && shards != nullptr && !shards->is_complete();
-    study.samples = is_uncounted ? std::nullopt : std::optional(data.reader->size());
+    const bool is_there = data.reader->has(key.sample);
+    study.samples = data.reader->is_uncounted() ? std::nullopt : std::optional(data.reader->size());
     study.fields = data.fields;
     study.field = data.shown;
-    if (!data.reader->has(key.sample) || key.repeat >= setup.repeats)
+    if (!is_there || key.repeat >= setup.repeats)
         return give_up(study, refusal_of(key, data.reader->size(), setup.repeats));
     const std::string origin = short_origin(data.reader->origin(key.sample), setup.data->source().path);
     study.raw_heading.caption = origin;

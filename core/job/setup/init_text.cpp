@@ -105,8 +105,7 @@ std::string description_of(const SampleReader& reader) {
     std::vector<std::string> fields;
     for (const Field& field : reader.layout().fields)
         fields.push_back(fmt::format("{} ({})", field.name, type_text(field)));
-    const ShardCounts* const shards = reader.shards_to_come();
-    const bool is_estimated = shards != nullptr && !shards->is_complete();
+    const bool is_estimated = reader.is_uncounted();
     std::string text =
         comment(fmt::format("{}{}: {}", is_estimated ? "An estimated " : "",
                             format_counted(is_estimated ? reader.likely_size() : reader.size(), "sample"),

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "feedscope/analysis/store_conduct.h"
 #include "feedscope/base/statistics.h"
-#include "feedscope/verdict/store_limit.h"
+#include "feedscope/history/traffic_figures.h"
 
 namespace feedscope {
 namespace {
@@ -54,18 +55,13 @@ bool is_alone_in_starting_slowly(const StepRecord& slow, std::int64_t first_step
                                 }) == 1;
 }
 
-// Shards come a few at a time, and requests that share a full link end together, so the waiting for a store
-// that never rests falls on a few steps.
-bool awaited_busy_store(const SessionReader& session, const RunInfo& info,
-                        std::span<const EpochRecord> epochs, const StepRecord& step) {
-    const EpochRecord& epoch = epochs.back();
-    if (!epoch.traffic || step.held_by != Stage::Read) return false;
-    if (info.source_kind != "shards" && store_wait(session, info, epochs).limit != StoreLimit::Bandwidth)
-        return false;
-    const std::vector<StepTraffic> own = session.traffic(step.step, step.step + 1);
-    const double usual_rate = static_cast<double>(epoch.traffic->bytes) / epoch.seconds;
-    return !own.empty() && own.front().traffic.retries == 0 &&
-           static_cast<double>(own.front().traffic.bytes) > usual_rate * step.wait_ms / 2000;
+StoreConduct store_during(const SessionReader& session, const RunInfo& info,
+                          std::span<const EpochRecord> epochs, const StepRecord& step) {
+    if (step.held_by != Stage::Read) return {};
+    // A request counts for the step in which it ends, which for those held up together may be the next.
+    Traffic own;
+    for (const StepTraffic& each : session.traffic(step.step, step.step + 2)) own += each.traffic;
+    return store_conduct(step.wait_ms, own, traffic_in(epochs).without(own), info.source_kind == "shards");
 }
 
 // Where most of its time went.
@@ -124,14 +120,17 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
         const double usual_ms = usual_work_ms(session, step.step);
         const std::optional<StepRecord> slow = slow_batch_behind(step, usual_ms, info, session);
         if (usual_ms < 0 || !slow) continue;
-        // A worker's first batch opens files and fills buffers, which the verdict shows as start-up.
+        const StoreConduct store = store_during(session, info, epochs, step);
+        if (store.was_as_usual) continue;
+        // A worker's first batch opens files and fills buffers, which the verdict shows as start-up. Reading
+        // ahead from a store starts only once.
         const auto epoch = std::ranges::find(epochs, step.epoch, &EpochRecord::epoch);
-        if (epoch != epochs.end() && awaited_busy_store(session, info, {epochs.begin(), epoch + 1}, step))
-            continue;
-        const bool is_first = epoch != epochs.end() && step.step - epoch->first_step < info.workers;
+        const bool is_first = epoch != epochs.end() && step.step - epoch->first_step < info.workers &&
+                              (epoch->first_step == 0 || !epoch->traffic);
         if (is_first && (step.wait_ms < kLongStallMs || !info.offers().indices)) continue;
 
-        std::vector<PickTrace> picks = session.picks(slow->step);
+        std::vector<PickTrace> picks =
+            store.trouble.empty() ? session.picks(slow->step) : std::vector<PickTrace>();
         const auto slowest = std::ranges::max_element(picks, {}, &PickTrace::source_us);
         const double sample_ms = picks.empty() ? 0 : static_cast<double>(slowest->source_us()) / 1000;
         const bool is_one_sample = sample_ms > slow->work_ms.sum() / 2;
@@ -151,6 +150,7 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
                                   format_figure((is_one_sample ? sample_ms : slow->work_ms.sum()) / 1000),
                                   format_figure(usual_ms)),
             .step = step.step});
+        if (!store.trouble.empty()) stall.detail = store.trouble;
         if (slow->step != step.step)
             stall.detail += fmt::format(
                 " That was for step {}, and kept its worker from handing this batch over.", slow->step);

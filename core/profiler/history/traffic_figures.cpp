@@ -10,8 +10,7 @@ namespace feedscope {
 namespace {
 
 ListingRow traffic_row(std::span<const EpochRecord> epochs) {
-    Traffic sum;
-    for (const EpochRecord& epoch : epochs) sum += epoch.traffic.value_or(Traffic());
+    const Traffic sum = traffic_in(epochs);
     const TrafficFigures figures(sum);
     ListingRow row{
         {{epochs.size() == 1 ? fmt::format("Epoch {}", epochs.front().epoch)
@@ -36,6 +35,12 @@ TrafficFigures::TrafficFigures(const Traffic& traffic) {
     if (traffic.busy <= 0) return;
     in_flight = to_seconds(traffic.awaiting + traffic.receiving) / to_seconds(traffic.busy);
     bytes_per_s = static_cast<double>(traffic.bytes) / to_seconds(traffic.busy);
+}
+
+Traffic traffic_in(std::span<const EpochRecord> epochs) {
+    Traffic sum;
+    for (const EpochRecord& epoch : epochs) sum += epoch.traffic.value_or(Traffic());
+    return sum;
 }
 
 Listing traffic_listing(std::span<const EpochRecord> epochs) {

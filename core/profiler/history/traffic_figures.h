@@ -19,6 +19,8 @@ struct TrafficFigures {
     double bytes_per_s = 0;
 };
 
+Traffic traffic_in(std::span<const EpochRecord> epochs);
+
 // The first epoch, and the later ones together. It has no rows unless the source is remote.
 Listing traffic_listing(std::span<const EpochRecord> epochs);
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/statistics.h"
 #include "feedscope/base/text.h"
 #include "feedscope/history/recorded_pipeline.h"
 #include "feedscope/history/run_figures.h"
@@ -25,10 +26,6 @@ constexpr double kUsualCroppedDecoding = 0.65;
 // In nanoseconds, for a file in the page cache.
 constexpr double kOpeningAFile = 5'000;
 constexpr double kReadingAStoredByte = 0.12;
-
-double ratio(std::int64_t part, std::int64_t whole) {
-    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
 
 Pipeline pipeline_of(const RunInfo& info) {
     try {
@@ -76,8 +73,9 @@ void measure_samples(const SessionReader& session, const Cost& source, CostModel
         sum = {0, sum.source_us + each.source_us, sum.decode_us + each.decode_us, sum.bytes + each.bytes};
     }
     model.samples_seen = std::ssize(seen);
-    model.source_decodes =
-        timed > 0 ? 2000 * ratio(sum.decode_us, timed) > ratio(source.cpu, source.count) : info.sizes_vary;
+    model.source_decodes = timed > 0
+                               ? 2000 * ratio_of(sum.decode_us, timed) > ratio_of(source.cpu, source.count)
+                               : info.sizes_vary;
     if (seen.empty()) {
         model.samples = {{1, std::llround(model.kept_bytes())}};
         return;
@@ -86,12 +84,13 @@ void measure_samples(const SessionReader& session, const Cost& source, CostModel
     // Where workers had to queue for cores, a sample's own time is mostly luck.
     constexpr double kQuickestTellingUs = 20;
     const bool times_tell = source.queued < (source.cpu + (model.is_remote ? 0 : source.asleep)) / 4 &&
-                            ratio(sum.source_us, timed) > kQuickestTellingUs;
+                            ratio_of(sum.source_us, timed) > kQuickestTellingUs;
     Rng rng(info.seed);
     for (const Sighting& own : sightings) {
         const Sighting& each = own.sample >= 0 ? own : sightings[seen[rng.below(seen.size())]];
-        const double weight = times_tell && each.source_us > 0 ? ratio(each.source_us * timed, sum.source_us)
-                              : info.sizes_vary ? ratio(each.bytes * model.samples_seen, sum.bytes)
+        const double weight = times_tell && each.source_us > 0
+                                  ? ratio_of(each.source_us * timed, sum.source_us)
+                              : info.sizes_vary ? ratio_of(each.bytes * model.samples_seen, sum.bytes)
                                                 : 1;
         model.samples.push_back(
             {static_cast<float>(weight), info.sizes_vary ? each.bytes : info.sample_bytes});
@@ -108,7 +107,7 @@ std::int64_t bytes_to_hold(const CostModel& model, std::int64_t most_placed) {
         planner.place(sample, model.sample(sample).bytes, 0, sample);
     const double margin = model.info.sizes_vary ? 1.03 : count < model.info.samples ? 1.01 : 1;
     return static_cast<std::int64_t>(margin * static_cast<double>(planner.used_bytes()[Tier::Ram]) *
-                                     ratio(model.info.samples, count));
+                                     ratio_of(model.info.samples, count));
 }
 
 bool crops_jpeg_files(const SessionReader& session, const CostModel& model) {
@@ -125,13 +124,13 @@ void measure_pictures(const SessionReader& session, const PerTask<Cost>& all, Co
     const std::int64_t first = session.epochs().front().epoch;
     const PerTask<Cost> cold = session.costs(first, first + 1);
     const PerTask<Cost>& costs = cold[Task::Source].count > 0 ? cold : all;
-    const auto mean = [&](Task task) { return ratio(costs[task].bytes, costs[task].count); };
+    const auto mean = [&](Task task) { return ratio_of(costs[task].bytes, costs[task].count); };
     const double decoded = mean(costs[Task::Source].count > 0 ? Task::Source : Task::Decode);
     model.decoded_bytes = decoded > 0 ? decoded : static_cast<double>(model.info.sample_bytes);
     model.stored_bytes = mean(Task::Stored);
     if (model.stored_bytes == 0 && model.keep == Keep::Encoded)
         model.stored_bytes =
-            std::max(ratio(all[Task::DiskFirstRead].bytes, all[Task::DiskFirstRead].count), 1.0);
+            std::max(ratio_of(all[Task::DiskFirstRead].bytes, all[Task::DiskFirstRead].count), 1.0);
 
     model.pictures = std::make_shared<const PictureModel>(session.pictures());
     if (model.pictures->is_timed()) {
@@ -166,16 +165,16 @@ void measure_loads(const PerTask<Cost>& all, const PerTask<Cost>& warm, CostMode
         // A replay knows the samples' sizes, and not which part of each is uploaded.
         if (task == Task::Upload) units = std::max(units, costs[Task::DeviceRow].bytes);
         if (units == 0) continue;
-        Load load{ratio(cost.cpu, units), ratio(cost.asleep, units)};
+        Load load{ratio_of(cost.cpu, units), ratio_of(cost.asleep, units)};
         if (model.is_remote && (task == Task::Source || task == Task::Measure)) load.asleep = 0;
         if (task == Task::Source) {
             model.source_was_cold = !is_warm;
             if (model.cropped_reads && model.pipeline.tiers.disk_dir.empty() && model.keep == Keep::Decoded)
                 model.cropped_reads =
-                    1 - ratio(costs[Task::RamFill].count + costs[Task::DiskFill].count, units);
+                    1 - ratio_of(costs[Task::RamFill].count + costs[Task::DiskFill].count, units);
             // The samples that warm epochs miss tend to be the larger ones.
             if (cost.bytes > 0)
-                load.cpu *= ratio(all[task].bytes, all[task].count) / ratio(cost.bytes, cost.count);
+                load.cpu *= ratio_of(all[task].bytes, all[task].count) / ratio_of(cost.bytes, cost.count);
             load.cpu /= 1 - model.cropped_reads.value_or(0) * (1 - model.cropped_decoding);
         }
         model.loads[task] = load;
@@ -210,10 +209,10 @@ void measure_step(const PerTask<Cost>& all, const PerTask<Cost>& warm, double se
     model.cores = std::max(cores - background / 1e9 / seconds, cores / 2);
 
     const PerTask<Cost>& costs = warm[Task::Loop].count > 0 ? warm : all;
-    const double cpu = ratio(costs[Task::Loop].cpu, costs[Task::Loop].count);
-    const double length = ratio(costs[Task::Step].asleep, costs[Task::Step].count);
+    const double cpu = ratio_of(costs[Task::Loop].cpu, costs[Task::Loop].count);
+    const double length = ratio_of(costs[Task::Step].asleep, costs[Task::Step].count);
     // A thread that waits for a helper that waits for a core seems asleep.
-    const double queued = model.step_threads * ratio(costs[Task::Loop].queued, costs[Task::Loop].count);
+    const double queued = model.step_threads * ratio_of(costs[Task::Loop].queued, costs[Task::Loop].count);
     const bool is_on_host = !info.device.starts_with("cuda");
     // Under contention that hides the time for which threads wait for each other even when alone.
     constexpr double kUsualImbalance = 0.15;
@@ -252,9 +251,9 @@ CostModel measure_costs(const SessionReader& session) {
                            "). Use built-in transforms, or pass more processes to the Loader");
     }
     model.reads_on_demand = std::ranges::count(decisions, "reading", &Decision::topic) > 0;
-    const auto first_warm = std::ranges::find_if(
-        epochs,
-        [longest = longest_epoch(epochs)](const EpochRecord& epoch) { return epoch.first_step >= longest; });
+    const std::int64_t longest = longest_epoch(epochs);
+    const auto first_warm =
+        std::ranges::find_if(epochs, [&](const EpochRecord& epoch) { return epoch.first_step >= longest; });
     PerTask<Cost> all = session.costs(0, kNoEnd);
     const PerTask<Cost> warm = session.costs(first_warm == epochs.end() ? kNoEnd : first_warm->epoch, kNoEnd);
     if (std::min({info.samples, info.batch_size, info.cpus, info.ranks_on_host}) < 1)
@@ -265,7 +264,6 @@ CostModel measure_costs(const SessionReader& session) {
     model.pipeline = pipeline_of(model.info);
 
     double seconds = 0;
-    const std::int64_t longest = longest_epoch(epochs);
     for (const EpochRecord& epoch : epochs) {
         seconds += epoch.seconds;
         if (epoch.first_step > 0 && epoch.steps == longest)
@@ -281,8 +279,8 @@ CostModel measure_costs(const SessionReader& session) {
     measure_pictures(session, all, model);
     model.is_remote = epochs.front().traffic.has_value();
     const Traffic first = epochs.front().traffic.value_or(Traffic());
-    model.fetch_time = model.is_remote ? ratio(first.awaiting + first.receiving, first.requests)
-                                       : ratio(all[Task::Source].asleep, all[Task::Source].count);
+    model.fetch_time = model.is_remote ? ratio_of(first.awaiting + first.receiving, first.requests)
+                                       : ratio_of(all[Task::Source].asleep, all[Task::Source].count);
     model.store = measure_store(session, info, epochs, model.fetched_bytes());
     model.copies_fall_short = do_copies_fall_short(warm, model);
     // Timing the pictures is done once, and is no part of the run's pace.
@@ -333,7 +331,7 @@ CostModel with_pictures(const CostModel& own, Keep keep, std::int64_t side) {
         stand_ins.push_back(&sizes[entry % sizes.size()]);
     double file_bytes = 0;
     for (const PictureSize& size : sizes) {
-        file_bytes += ratio(size.file_bytes, std::ssize(sizes));
+        file_bytes += ratio_of(size.file_bytes, std::ssize(sizes));
         if (own.info.samples <= kMostPlaced && size.sample < own.info.samples) stand_ins[size.sample] = &size;
     }
     model.samples.clear();

@@ -18,8 +18,7 @@ void take_steady_costs(const SessionReader& session, std::span<const EpochRecord
         const PerTask<Cost> costs = session.costs(epoch.epoch, epoch.epoch + 1);
         for (const Task task : {Task::Row, Task::Plan}) {
             std::optional<Load>& load = model.loads[task];
-            const double cpu = static_cast<double>(costs[task].cpu) /
-                               static_cast<double>(std::max<std::int64_t>(costs[task].count, 1));
+            const double cpu = ratio_of(costs[task].cpu, costs[task].count);
             if (load && costs[task].count >= kEnoughToMeasure &&
                 cpu < (epoch.first_step == 0 ? kClearlyLess : 1) * load->cpu)
                 load->cpu = cpu;

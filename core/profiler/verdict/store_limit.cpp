@@ -61,14 +61,6 @@ StoreLimit limit_shown_by(const Traffic& traffic, bool has_cores) {
                                                                                  : StoreLimit::Unknown;
 }
 
-// The extremes stay.
-Traffic without(Traffic all, const Traffic& part) {
-    for (const auto sum : {&Traffic::requests, &Traffic::retries, &Traffic::bytes, &Traffic::awaiting,
-                           &Traffic::receiving, &Traffic::busy})
-        all.*sum -= part.*sum;
-    return all;
-}
-
 }  // namespace
 
 StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, const PerTask<Cost>& costs,
@@ -96,12 +88,10 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
         traffic += epochs[--first].traffic.value_or(Traffic());
         wait.reading_ms += epochs[first].wait_ms[Stage::Read];
     }
-    if (first == 0) traffic = without(traffic, opening);
+    if (first == 0) traffic = traffic.without(opening);
     if (traffic.requests + traffic.retries <= 0) return {};
 
-    Traffic all;
-    for (const EpochRecord& epoch : epochs) all += epoch.traffic.value_or(Traffic());
-    traffic.quickest = all.quickest;
+    traffic.quickest = traffic_in(epochs).quickest;
     wait.limit = limit_shown_by(traffic, last.workers > info.cpus || !were_cores_busy(costs, last.seconds));
     double picks = 0;
     double seconds = 0;

@@ -8,6 +8,7 @@ namespace feedscope {
 
 void PassingCopies::add(std::size_t shard, std::shared_ptr<const OpenFile> copy) {
     constexpr std::int64_t kGroup = ShardwiseSampler::kShardsAtATime;
+    if (room_ == 0) return;
     const std::lock_guard lock(mutex_);
     const auto is_first_left_behind = [&] {
         return std::ssize(copies_) > kGroup && std::any_of(copies_.begin() + kGroup, copies_.end(),
@@ -20,16 +21,18 @@ void PassingCopies::add(std::size_t shard, std::shared_ptr<const OpenFile> copy)
     // One without room keeps its place, so that its use shows how far the reading is.
     if (bytes_ + copy->size() > room_) copy.reset();
     if (copy) bytes_ += copy->size();
-    if (room_ > 0) copies_.push_back({shard, std::move(copy)});
+    copies_.push_back({shard, std::move(copy)});
 }
 
 std::shared_ptr<const OpenFile> PassingCopies::find(std::size_t shard) const {
+    if (room_ == 0) return nullptr;
     const std::lock_guard lock(mutex_);
     const auto found = std::ranges::find(copies_, shard, &Copy::shard);
     return found != copies_.end() ? found->file : nullptr;
 }
 
 void PassingCopies::note_use(std::size_t shard) {
+    if (room_ == 0) return;
     const std::lock_guard lock(mutex_);
     if (const auto found = std::ranges::find(copies_, shard, &Copy::shard); found != copies_.end())
         found->is_used = true;

@@ -217,14 +217,14 @@ private:
     }
 
     Place place_of(std::int64_t index) const {
-        prepare({&index, 1});
-        const std::int64_t shard = counts_->shard_with(index);
-        const Part& part = parts_[shard];
+        const std::size_t shard = counts_->shard_with(index);
+        const Part& part = parts_.at(shard);
+        if (!part.is_ready) await({shard});
         if (part.fault) std::rethrow_exception(part.fault);
-        const std::int64_t own = index - counts_->first_of(shard);
+        const std::int64_t own = index - counts_->first_of(static_cast<std::int64_t>(shard));
         if (own >= part.reader->size())
             throw DataError(origin(index), "the shard is damaged before this sample");
-        return {*part.reader, own, static_cast<std::size_t>(shard)};
+        return {*part.reader, own, shard};
     }
 
     // Returns what interrupted it, if anything did. A failure of the data or the server becomes the shard's.

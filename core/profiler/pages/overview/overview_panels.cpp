@@ -79,7 +79,12 @@ Gauge gauge_of(const RunFacts& run, Tier tier) {
         gauge.usage = tier == Tier::Vram && run.info.device == "cpu" ? "no CUDA device" : "off";
     }
     if (tier == Tier::Vram && run.info.device == "emulated") gauge.usage += " · emulated";
+    const std::int64_t downloads = tier == Tier::Disk ? run.info.download_bytes : 0;
+    if (downloads > 0 && budget == 0) gauge.usage = "downloads only";
     gauge.hover = fmt::format("{}: {}", title_of(tier), gauge.usage);
+    if (downloads > 0)
+        gauge.hover += fmt::format("\n{} set aside for downloads, whose samples count as Source",
+                                   format_bytes(downloads));
 
     const EpochRecord* const judged = judged_epoch(run.epochs);
     if (judged == nullptr || judged->picks() == 0) return gauge;

@@ -1,8 +1,10 @@
 #include "feedscope/verdict/store_limit.h"
 
+#include "feedscope/analysis/store_conduct.h"
 #include "feedscope/history/traffic_figures.h"
 #include "feedscope/predict/queue_model.h"
 #include "feedscope/predict/resolution.h"
+#include "feedscope/trace/epoch_totals.h"
 #include "support/helpers.h"
 #include "support/test_registry.h"
 
@@ -30,6 +32,24 @@ std::string said_of(const EpochRecord& epoch, const PerTask<Cost>& costs = {}) {
     const RunInfo info{.workload = "cnn", .cpus = 2};
     blame_the_store(info, epoch, store_wait(info, {&epoch, 1}, costs, {}), verdict);
     return verdict.store + (verdict.text.empty() ? "" : verdict.text.substr(verdict.text.find("):") + 1));
+}
+
+// Of so many requests for 20 KiB each, which began together.
+Traffic wave(std::int64_t requests, Nanoseconds each_ms) {
+    return {.requests = requests,
+            .bytes = requests * 20 * kKiB,
+            .awaiting = requests * each_ms * kMs,
+            .quickest = each_ms * kMs,
+            .slowest = each_ms * kMs,
+            .busy = each_ms * kMs};
+}
+
+std::string blamed_for(double wait_ms, std::initializer_list<Traffic> meanwhile, const Traffic& rest,
+                       bool is_of_shards = false) {
+    Traffic own;
+    for (const Traffic& each : meanwhile) own += each;
+    const StoreConduct conduct = store_conduct(wait_ms, own, rest, is_of_shards);
+    return conduct.was_as_usual ? "nothing" : conduct.trouble.empty() ? "the sample" : conduct.trouble;
 }
 
 Pipeline cropping(const std::string& transform) {
@@ -87,6 +107,44 @@ private Q_SLOTS:
         QCOMPARE(said_of(epoch), "");
         epoch.traffic.reset();
         QVERIFY(traffic_listing({&epoch, 1}).rows.empty());
+    }
+
+    void aLongWaitIsASamplesOnlyIfTheOtherRequestsWereQuick() {
+        const Traffic quick = wave(72, 50);
+        QCOMPARE(blamed_for(3000, {wave(1, 3000)}, quick), "the sample");
+        QCOMPARE(blamed_for(3000, {wave(1, 3000), wave(4000, 50)}, quick), "the sample");
+        QCOMPARE(
+            blamed_for(3000, {wave(24, 3000)}, quick),
+            "The store was slow: 24 requests took about 3,000 ms each, where one usually takes 50.0 ms.");
+        QCOMPARE(blamed_for(3000, {wave(4, 50), {.retries = 7}}, quick), "the sample");
+        QCOMPARE(blamed_for(3000, {wave(24, 50), {.retries = 150}}, quick),
+                 "The store failed many requests, which took 150 retries.");
+    }
+
+    void aLongWaitForASlowStoreIsNoStall() {
+        // On a full link, requests take long whether or not they end in the step that waited.
+        QCOMPARE(blamed_for(1100, {wave(4, 1100)}, wave(72, 500)), "nothing");
+        // While few are in flight they are quick, and bring no more.
+        QCOMPARE(blamed_for(1100, {wave(24, 1100)}, wave(2, 90)), "nothing");
+        Traffic shard = wave(1, 2000);
+        shard.bytes = 100 * kMiB;
+        QCOMPARE(blamed_for(2000, {shard}, wave(72, 50), true), "nothing");
+    }
+
+    void aLaterEpochsFirstWaitForAStoreIsNoStartUp() {
+        const auto start_up_ms = [](std::int64_t first_step, Stage stage, std::optional<Traffic> traffic) {
+            EpochTotals totals(1);
+            PerStage<double> blame;
+            blame[stage] = 1;
+            for (std::int64_t step = 0; step < 12; ++step)
+                totals.add({.step = first_step + step, .wait_ms = step == 0 ? 1000.0 : 1.0}, 1, blame,
+                           {.traffic = traffic});
+            return totals.record().startup_wait_ms;
+        };
+        QCOMPARE(start_up_ms(12, Stage::Read, Traffic()), 0);
+        QCOMPARE(start_up_ms(0, Stage::Read, Traffic()), 1000);
+        QCOMPARE(start_up_ms(12, Stage::Decode, Traffic()), 1000);
+        QCOMPARE(start_up_ms(12, Stage::Read, std::nullopt), 1000);
     }
 
     void theSimulatedStoreIsHeldByItsTurnsOrByHowFarAheadItReads() {
