@@ -58,9 +58,16 @@ bool is_alone_in_starting_slowly(const StepRecord& slow, std::int64_t first_step
 StoreConduct store_during(const SessionReader& session, const RunInfo& info,
                           std::span<const EpochRecord> epochs, const StepRecord& step) {
     if (step.held_by != Stage::Read) return {};
-    // A request counts for the step in which it ends, which for those held up together may be the next.
+    // A request counts for the step in which it ends, which for those held up together may be a later one.
+    // A later step that kept the store busy for as long had a wait of its own.
+    constexpr std::int64_t kMostSteps = 32;
     Traffic own;
-    for (const StepTraffic& each : session.traffic(step.step, step.step + 2)) own += each.traffic;
+    for (const StepTraffic& each : session.traffic(step.step, step.step + kMostSteps)) {
+        const TrafficFigures figures(each.traffic);
+        const bool were_held_up = figures.first_byte_ms + figures.body_ms > step.wait_ms / 2;
+        if (each.step == step.step || (were_held_up && 2 * to_ms(each.traffic.busy) < step.wait_ms))
+            own += each.traffic;
+    }
     return store_conduct(step.wait_ms, own, traffic_in(epochs).without(own), info.source_kind == "shards");
 }
 
