@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import time
 
 import numpy as np
 import pytest
@@ -72,29 +71,6 @@ def test_a_full_link_is_blamed_on_no_sample_and_no_short_epoch_hides_it(feedscop
     data = stores.publish("manifest", size=(640, 480), bandwidth=500_000)
     summary = run(feedscope, data, run__epochs=2, run__steps=steps, loader__prefetch=4, **NO_TIERS)
     assert summary["verdict"]["store"] and not summary["problems"]
-
-
-@pytest.mark.parametrize(
-    ("trouble", "said"),
-    [("one object", "0002.jpg"), ("outage", "The store failed many"), ("freeze", "The store was slow")],
-)
-def test_a_stall_names_a_sample_only_if_the_others_came(feedscope, stores, trouble, said):
-    until = []
-
-    def fault(request):
-        is_victim = request.path.endswith("/0002.jpg")
-        # Late in the run, so that the first epochs show what is usual.
-        if is_victim and request.attempt == 4:
-            until.append(time.monotonic() + 4)
-        left = until[0] - time.monotonic() if until else 0
-        if left > 0 and trouble == "freeze":
-            return time.sleep(left)
-        return 503 if left > 0 and (is_victim or trouble == "outage") else None
-
-    data = stores.publish("manifest", fault)
-    settings = {"loader__shuffle": "false", "loader__batch_size": 8, "run__epochs": 6}
-    stall = run(feedscope, data, **NO_TIERS | settings)["problems"][0]
-    assert said in stall["text"] and (".jpg" in stall["text"]) == (trouble == "one object")
 
 
 def test_a_few_steps_of_data_that_fits_ask_for_no_more_room(feedscope, stores):

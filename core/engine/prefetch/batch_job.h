@@ -17,6 +17,7 @@ struct JobRow {
     Claim claim;
     Extent extent;  // zero until known
     std::exception_ptr failure;
+    std::uint32_t stalled_us = 0;  // in learning its extent, if that hung; it counts as part of the read
 
     bool is_vram_hit() const noexcept {
         return claim.placement.is_hit() && claim.placement.tier == Tier::Vram;

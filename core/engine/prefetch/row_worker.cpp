@@ -16,6 +16,7 @@ constexpr std::int64_t kCacheLine = 64;
 constexpr std::int64_t kBytesAhead = 3 * kPrefetchedBytes;
 // Timing a row takes a few microseconds, which is then a thousandth of the transforms' own time.
 constexpr Nanoseconds kWorkBetweenTimedRows = 2'000'000;
+constexpr Nanoseconds kShortestHang = 500'000'000;
 
 std::uint32_t to_us(Nanoseconds duration) {
     return static_cast<std::uint32_t>(duration / 1000);
@@ -36,7 +37,8 @@ void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) {
     for (std::int64_t index = first; index < first + span.rows && !shared_.cancelled; ++index) {
         JobRow& row = job.rows[index];
         if (row.extent != Extent()) continue;
-        const CurrentRead::Mark mark(current_read_, job.keys[index].sample, now());
+        const Nanoseconds start = now();
+        const CurrentRead::Mark mark(current_read_, job.keys[index].sample, start);
         try {
             const std::int64_t sample = job.keys[index].sample;
             const StoredSamples* const stored = shared_.supply.stored;
@@ -49,6 +51,7 @@ void RowWorker::measure(BatchJob& job, std::int64_t first, Span& span) {
         } catch (...) {
             row.failure = std::current_exception();
         }
+        if (const Nanoseconds took = now() - start; took >= kShortestHang) row.stalled_us = to_us(took);
     }
     meter_.book(Task::Measure, now() - span.start, span.rows, 0);
     meter_.end(span, Stage::Read, std::nullopt);
@@ -324,7 +327,7 @@ const std::byte* RowWorker::read_source(BatchJob& job, std::int64_t index, bool 
     const std::int64_t bytes = recipe.layout().bytes_at(buffer_.extent);
     pick.served = pick.miss == MissReason::None ? Tier::Disk : Tier::Source;
     if (pick.served == Tier::Source) {
-        pick.read_us = to_us(wall - buffer_.decode_time);
+        pick.read_us = to_us(wall - buffer_.decode_time) + row.stalled_us;
         pick.decode_us = to_us(buffer_.decode_time);
         meter_.end_read(wall, buffer_.decode_time);
         meter_.book(Task::Source, wall, 1, bytes);

@@ -32,6 +32,7 @@ public:
     void* handle() const noexcept { return handle_; }
     // It fails after that long without a byte.
     void prepare(const HttpRequest& request, std::chrono::seconds silence);
+    bool has_answer_begun() const { return status() != 0; }
     // `result` is libcurl's.
     Outcome finish(int result);
 

@@ -17,8 +17,10 @@
 #include <utility>
 
 #include "feedscope/base/files.h"
+#include "feedscope/base/statistics.h"
 #include "feedscope/base/units.h"
 #include "feedscope/pick/rng.h"
+#include "feedscope/store/allowance.h"
 #include "feedscope/store/http_attempt.h"
 
 namespace feedscope {
@@ -42,29 +44,6 @@ Nanoseconds patience_of_user() {
                                       std::string_view(text)));
     return static_cast<Nanoseconds>(seconds * kSecond);
 }
-
-// How many requests a host gets at once. That doubles with each round trip, until the host pushes back.
-class Allowance {
-public:
-    bool admits(std::int64_t in_flight) const noexcept { return static_cast<double>(in_flight) < requests_; }
-    void grow() noexcept {
-        requests_ = std::min<double>(requests_ + (was_cut_ ? 1 / requests_ : 1), kMostRequestsInFlight);
-    }
-    // Python's http.server queues only five connections, and takes one for each request.
-    void keep_to_few() noexcept { requests_ = std::min(requests_, 4.0); }
-    // Requests that were sent before the last cut say nothing new.
-    void cut(Nanoseconds sent) noexcept {
-        if (was_cut_ && sent < *was_cut_) return;
-        was_cut_ = now();
-        requests_ = std::max(requests_ / 2, kFewest);
-    }
-
-private:
-    static constexpr double kFewest = 8;
-
-    double requests_ = 32;
-    std::optional<Nanoseconds> was_cut_;
-};
 
 }  // namespace
 
@@ -230,15 +209,20 @@ private:
         if (!flights_.empty()) until = std::min(until, next_sweep_);
         if (!pausing_.empty()) until = std::min(until, pausing_.begin()->first);
         std::array<epoll_event, 64> events{};
+        const Nanoseconds start = now();
         const int count =
             ::epoll_wait(poll_, events.data(), events.size(),
                          static_cast<int>(divide_up(std::max<Nanoseconds>(until - now(), 0), kMillisecond)));
+        // Beyond what it asked for, this process was suspended.
+        if (!flights_.empty()) unheard_ += std::min(now() - start, 2 * kBetweenSweeps);
+        if (flights_.empty() && pausing_.empty()) unheard_ = 0;
         int running = 0;
         for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
             if (eventfd_t ignored = 0; event.data.fd == wake_) {
                 ::eventfd_read(wake_, &ignored);
                 continue;
             }
+            if ((event.events & EPOLLIN) != 0) note_silence(std::exchange(unheard_, 0));
             curl_multi_socket_action(
                 multi_, event.data.fd,
                 ((event.events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0 ? CURL_CSELECT_IN : 0) |
@@ -249,6 +233,20 @@ private:
         // libcurl does not announce again a timeout that it finds is not quite due.
         timer_ = flights_.empty() ? std::nullopt : std::optional(now() + kBetweenSweeps);
         curl_multi_socket_action(multi_, CURL_SOCKET_TIMEOUT, 0, &running);
+    }
+
+    void note_silence(Nanoseconds length) {
+        constexpr double kTimesTheMeanFirstByte = 3;
+        if (length < kSecond || answered_.requests == 0 ||
+            static_cast<double>(length) <
+                kTimesTheMeanFirstByte * ratio_of(answered_.awaiting, answered_.requests))
+            return;
+        Traffic silence{.silences = 1, .silent = length};
+        for (const auto& [handle, flight] : flights_)
+            (flight.attempt->has_answer_begun() ? silence.silent_receiving : silence.silent_awaiting) +=
+                std::min(length, now() - flight.sent);
+        const std::lock_guard lock(mutex_);
+        traffic_ += silence;
     }
 
     Flights::iterator remove(Flights::iterator flight) {
@@ -304,6 +302,7 @@ private:
                                     : Traffic{0, tries_again ? 1 : 0, outcome.bytes};
         }
         if (is_answered) {
+            answered_ += {.requests = 1, .awaiting = outcome.awaiting};
             host.allowance.grow();
             if (outcome.is_of_simple_server) host.allowance.keep_to_few();
             return transfer->end(std::move(outcome.reply), nullptr);
@@ -352,6 +351,8 @@ private:
     CURLM* multi_ = nullptr;
     std::optional<Nanoseconds> timer_;
     Nanoseconds next_sweep_ = 0;
+    Nanoseconds unheard_ = 0;  // with requests open, since the last byte
+    Traffic answered_;
     std::uint64_t turns_ = 0;
     Rng jitter_{static_cast<std::uint64_t>(now())};
     std::map<std::string, Host> hosts_;

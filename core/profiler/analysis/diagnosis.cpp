@@ -121,12 +121,17 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
     const Prediction& own = predictor.unchanged();
     if (!predictor.measured() && own.pace.served[Tier::Source] < 0.95) {
         return fmt::format(
-            "This first epoch fills the tiers. Later ones are predicted to run at {} samples a second, "
-            "limited "
-            "by {}.",
+            "This first epoch fills the tiers. {} predicted to run at {} samples a second, limited by {}.",
+            predictor.pipeline().run.epochs > 2 ? "Later ones are" : "The next is",
             format_figure(own.pace.picks_per_s), own.limit);
     }
     if (!verdict.advice.empty() || verdict.cause == "none" || verdict.cause == "startup") return {};
+    if (!verdict.store.empty() && predictor.seconds_left_out() > 0) {
+        return fmt::format(
+            "If the store does not stall again, warm epochs are predicted to run at {} samples a second, "
+            "limited by {}.",
+            format_figure(own.pace.picks_per_s), own.limit);
+    }
     if (misses_only_for_few_steps(predictor))
         return "The data fits in the tiers, but under run.steps most samples are read for the first time.";
     if (!verdict.store.empty())

@@ -146,6 +146,9 @@ std::vector<Problem> stalls_in(const SessionReader& session) {
             !is_alone_in_starting_slowly(*slow, epoch->first_step, info, session))
             continue;
         if (is_one_sample) picks = {*slowest};
+        if (step.held_by == Stage::Read && epoch != epochs.end() && epoch->traffic)
+            std::erase_if(picks,
+                          [&](const PickTrace& pick) { return pick.read_us < 1000 * step.wait_ms / 4; });
         Problem& stall = stalls.emplace_back(Problem{
             .kind = "stall",
             .level = step.wait_ms >= std::min(kLongStallMs, run_ms / 4) ? Problem::Level::Fault

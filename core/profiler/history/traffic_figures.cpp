@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "feedscope/base/statistics.h"
 #include "feedscope/base/units.h"
 
 namespace feedscope {
@@ -33,7 +34,9 @@ TrafficFigures::TrafficFigures(const Traffic& traffic) {
         body_ms = to_ms(traffic.receiving) / static_cast<double>(traffic.requests);
     }
     if (traffic.busy <= 0) return;
-    in_flight = to_seconds(traffic.awaiting + traffic.receiving) / to_seconds(traffic.busy);
+    // Requests that end here may have begun before.
+    in_flight = std::min(ratio_of(traffic.awaiting + traffic.receiving, traffic.busy),
+                         static_cast<double>(traffic.most_in_flight));
     bytes_per_s = static_cast<double>(traffic.bytes) / to_seconds(traffic.busy);
 }
 
@@ -61,6 +64,12 @@ Listing traffic_listing(std::span<const EpochRecord> epochs) {
     listing.rows.back().cells.front().text += " and set-up";
     if (epochs.size() > 1) listing.rows.push_back(traffic_row(epochs.subspan(1)));
     return listing;
+}
+
+std::string describe_silences(const Traffic& traffic) {
+    return fmt::format(
+        "no byte came for {} s{}", format_figure(to_seconds(traffic.silent)),
+        traffic.silences > 1 ? fmt::format(" in all, in {} stretches", format_count(traffic.silences)) : "");
 }
 
 std::string format_rate(double bytes_per_s) {

@@ -24,6 +24,8 @@ Traffic traffic_in(std::span<const EpochRecord> epochs);
 // The first epoch, and the later ones together. It has no rows unless the source is remote.
 Listing traffic_listing(std::span<const EpochRecord> epochs);
 
+// "no byte came for 8.02 s", or "... for 14.1 s in all, in 2 stretches"
+std::string describe_silences(const Traffic& traffic);
 // "12.5 MiB/s"
 std::string format_rate(double bytes_per_s);
 // "1 retry", "2 retries"

@@ -12,8 +12,30 @@ double StorePace::turn_of(double bytes) const {
            std::max(requests_per_sample * request_time / kMostRequestsInFlight, bytes * byte_time);
 }
 
+StoreAccidents accidents_in(const SessionReader& session, std::span<const EpochRecord> epochs) {
+    constexpr std::int64_t kMost = 2;
+    constexpr double kShortestOutageMs = 2000;
+    const Traffic all = traffic_in(epochs);
+    if (all.silences > kMost) return {};
+    StoreAccidents silences{to_seconds(all.silent)};
+    double reading_ms = 0;
+    for (const EpochRecord& epoch : epochs) {
+        reading_ms += epoch.wait_ms[Stage::Read];
+        if (epoch.traffic && epoch.traffic->silences > 0) silences.last_epoch = epoch.epoch;
+    }
+    if (all.retries == 0) return silences;
+    StoreAccidents outages{.last_epoch = silences.last_epoch, .has_outage = true};
+    for (const StepRecord& step : session.longest_waits(kShortestOutageMs, kMost)) {
+        if (step.held_by != Stage::Read || step.step == 0) continue;
+        outages.seconds += step.wait_ms / 1000;
+        outages.last_epoch = std::max(outages.last_epoch, step.epoch);
+    }
+    return 1000 * outages.seconds > reading_ms * 2 / 3 ? outages : silences;
+}
+
 std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
-                                       std::span<const EpochRecord> epochs, double stored_bytes) {
+                                       std::span<const EpochRecord> epochs, double stored_bytes,
+                                       const StoreAccidents& accidents) {
     constexpr std::size_t kMostEpochsJudged = 4;  // the last ones, and the first
     // Busy cores make a first byte seem later than it is.
     constexpr double kLatestOverQuickest = 1.25;
@@ -31,6 +53,7 @@ std::optional<StorePace> measure_store(const SessionReader& session, const RunIn
     if (all.requests == 0 || all.bytes == 0 || (skips_first ? 20 : 2) * all.requests < misses)
         return std::nullopt;
 
+    if (accidents.seconds > 0) all = all.without_silences();
     StorePace pace;
     constexpr double kAboutAll = 0.8;  // since reading ahead moves some requests into the first epoch
     if (const double share = static_cast<double>(all.bytes) / (stored_bytes * static_cast<double>(misses));
@@ -41,8 +64,15 @@ std::optional<StorePace> measure_store(const SessionReader& session, const RunIn
     // A limit shows only where the run met it.
     StoreWait met;
     const std::size_t judged = std::min(epochs.size(), kMostEpochsJudged);
-    for (std::size_t back = 0; back < judged && met.limit == StoreLimit::None; ++back)
+    for (std::size_t back = 0; back < judged && met.limit == StoreLimit::None; ++back) {
         met = store_wait(session, info, epochs.first(back + 1 == judged ? 1 : epochs.size() - back));
+        if (accidents.seconds == 0) continue;
+        if (2 * to_ms(met.traffic.silent) > met.reading_ms ||
+            (accidents.has_outage && met.traffic.retries > 0))
+            met = {};
+        met.reading_ms -= to_ms(met.traffic.silent);
+        met.traffic = met.traffic.without_silences();
+    }
     pace.limit = met.limit;
     // Nothing is in flight while requests back off.
     met.traffic.busy = std::max<Nanoseconds>(met.traffic.busy, std::llround(1e6 * met.reading_ms));

@@ -19,8 +19,17 @@ struct StorePace {
     double turn_of(double bytes) const;
 };
 
+// One or two silences or outages are no part of a store's pace.
+struct StoreAccidents {
+    double seconds = 0;  // 0 also if there were more
+    std::int64_t last_epoch = -1;
+    bool has_outage = false;
+};
+StoreAccidents accidents_in(const SessionReader& session, std::span<const EpochRecord> epochs);
+
 // Empty unless samples were fetched one by one. `stored_bytes` is their mean size.
 std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
-                                       std::span<const EpochRecord> epochs, double stored_bytes);
+                                       std::span<const EpochRecord> epochs, double stored_bytes,
+                                       const StoreAccidents& accidents);
 
 }  // namespace feedscope

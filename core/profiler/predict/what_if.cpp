@@ -190,6 +190,10 @@ void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Rep
         sentences.emplace_back(
             "Only the first epoch was measured; a row and a step are assumed to cost the same in later "
             "ones.");
+    if (costs.seconds_left_out > 0)
+        sentences.push_back(
+            fmt::format("The {} s for which the store was silent or failed are assumed not to recur.",
+                        format_figure(costs.seconds_left_out)));
     if (info.likely_samples > 0)
         sentences.push_back(fmt::format(
             "The run did not see all shards; they are assumed to have {}, and to have been downloaded.",
@@ -254,6 +258,9 @@ const std::optional<Pace>& Predictor::measured() const noexcept {
 const std::string& Predictor::measured_scope() const noexcept {
     return costs_->measured_scope;
 }
+double Predictor::seconds_left_out() const noexcept {
+    return costs_->seconds_left_out;
+}
 std::int64_t Predictor::workers() const noexcept {
     return costs_->workers;
 }
@@ -293,7 +300,7 @@ Prediction Predictor::predict(const Overrides& changes) const {
     Prediction prediction = over(unchanged_, predict(changes, kMostPicksReplayed));
     // Reading ahead lets a short run's warm epochs beat its link, which longer ones cannot.
     constexpr double kClearlyQuicker = 1.03;
-    if (!costs_->measured ||
+    if (!costs_->measured || costs_->is_measured_with_those ||
         (costs_->store && costs_->store->limit == StoreLimit::Bandwidth &&
          costs_->measured->picks_per_s > kClearlyQuicker * unchanged_.pace.picks_per_s)) {
         prediction.predicted_base = unchanged_.pace.picks_per_s;

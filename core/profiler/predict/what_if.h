@@ -15,8 +15,8 @@ struct Prediction {
     Overrides changes;
     Pace pace;
     double speedup = 1;  // over the measured pace, but that of estimate() is over its own for no change
-    // If no warm epoch was measured, or they beat a full link by reading ahead, the speed-up is over this
-    // many picks a second.
+    // If no warm epoch was measured, or they beat a full link by reading ahead, or the store fell silent in
+    // one, the speed-up is over this many picks a second.
     std::optional<double> predicted_base;
     std::int64_t picks_per_epoch = 0;
     std::string limit;  // what then holds the run back, to follow "limited by": "decoding", "the model"
@@ -53,6 +53,8 @@ public:
     const std::optional<Pace>& measured() const noexcept;
     // What that covers: "epochs 1 to 3".
     const std::string& measured_scope() const noexcept;
+    // Of a store's silences and outages, which are assumed not to recur.
+    double seconds_left_out() const noexcept;
     // At the session's latest step.
     std::int64_t workers() const noexcept;
     // The prediction for the session's own settings.

@@ -14,6 +14,7 @@ Json to_json(const Traffic& traffic) {
             {"retries", traffic.retries},
             {"bytes", traffic.bytes},
             {"busy_seconds", to_seconds(traffic.busy)},
+            {"silent_seconds", to_seconds(traffic.silent)},
             {"bytes_per_s", if_any(figures.bytes_per_s)},
             {"first_byte_ms", if_any({{"mean", figures.first_byte_ms},
                                       {"min", to_ms(traffic.quickest)},

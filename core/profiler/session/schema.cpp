@@ -50,10 +50,12 @@ CREATE TABLE steps (
 CREATE TABLE step_details (step INTEGER PRIMARY KEY, picks BLOB, spans BLOB, moves BLOB);
 CREATE TABLE epoch_traffic (
     epoch INTEGER PRIMARY KEY, requests INTEGER, retries INTEGER, bytes INTEGER, awaiting_ns INTEGER,
-    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER);
+    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER,
+    silences INTEGER, silent_ns INTEGER, silent_awaiting_ns INTEGER, silent_receiving_ns INTEGER);
 CREATE TABLE step_traffic (
     step INTEGER PRIMARY KEY, requests INTEGER, retries INTEGER, bytes INTEGER, awaiting_ns INTEGER,
-    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER);
+    receiving_ns INTEGER, quickest_ns INTEGER, slowest_ns INTEGER, busy_ns INTEGER, most_in_flight INTEGER,
+    silences INTEGER, silent_ns INTEGER, silent_awaiting_ns INTEGER, silent_receiving_ns INTEGER);
 CREATE TABLE picture_sizes (sample INTEGER PRIMARY KEY, height INTEGER, width INTEGER, file_bytes INTEGER);
 CREATE TABLE picture_timings (
     sample INTEGER, shrink INTEGER, pixels INTEGER, whole_ns INTEGER, crop_ns INTEGER, row_ns INTEGER);

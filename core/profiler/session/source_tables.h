@@ -20,6 +20,10 @@ void visit_traffic(auto& traffic, auto&& column) {
     column({"slowest_ns"}, traffic.slowest);
     column({"busy_ns"}, traffic.busy);
     column({"most_in_flight"}, traffic.most_in_flight);
+    column({"silences"}, traffic.silences);
+    column({"silent_ns"}, traffic.silent);
+    column({"silent_awaiting_ns"}, traffic.silent_awaiting);
+    column({"silent_receiving_ns"}, traffic.silent_receiving);
 }
 
 template <>

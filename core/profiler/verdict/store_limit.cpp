@@ -33,9 +33,11 @@ bool were_cores_busy(const PerTask<Cost>& costs, double seconds) {
     return queued > cpu && to_seconds(queued) > seconds / 4;
 }
 
-std::string why_the_store_is_slow(StoreLimit limit, const Traffic& traffic) {
-    const TrafficFigures figures(traffic);
-    switch (limit) {
+std::string why_the_store_is_slow(const StoreWait& wait) {
+    const Traffic& traffic = wait.traffic;
+    if (wait.is_silence) return describe_silences(traffic);
+    const TrafficFigures figures(traffic.without_silences());
+    switch (wait.limit) {
         case StoreLimit::Latency:
             return fmt::format("a request waits {} ms for its first byte, with {} in flight",
                                format_figure(figures.first_byte_ms), format_count(figures.in_flight));
@@ -92,7 +94,10 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
     if (traffic.requests + traffic.retries <= 0) return {};
 
     traffic.quickest = traffic_in(epochs).quickest;
-    wait.limit = limit_shown_by(traffic, last.workers > info.cpus || !were_cores_busy(costs, last.seconds));
+    wait.limit = limit_shown_by(traffic.without_silences(),
+                                last.workers > info.cpus || !were_cores_busy(costs, last.seconds));
+    wait.is_silence = wait.limit != StoreLimit::Throttling && 2 * to_ms(traffic.silent) > wait.reading_ms;
+    if (wait.is_silence) wait.limit = StoreLimit::Unknown;
     double picks = 0;
     double seconds = 0;
     for (const EpochRecord& epoch : epochs.subspan(std::max<std::size_t>(first, epochs.size() > 1 ? 1 : 0))) {
@@ -124,7 +129,7 @@ StoreLimit store_limit(const Verdict& verdict) {
 }
 
 void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreWait& wait, Verdict& verdict) {
-    const auto& [limit, traffic, reading_ms, picks_per_s, scope] = wait;
+    const auto& [limit, traffic, is_silence, reading_ms, picks_per_s, scope] = wait;
     if (limit == StoreLimit::None || verdict.by_stage.empty()) return;
     verdict.cause = name_of(Stage::Read);
     verdict.cause_share = epoch.wait_ms[Stage::Read] / epoch.wait_ms.sum();
@@ -137,16 +142,17 @@ void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreW
     verdict.store = kStoreLimitNames[limit];
     verdict.headline = start + ".";
     verdict.text = fmt::format("{} ({} of the waiting): {}.", start, rough_percent(verdict.cause_share),
-                               why_the_store_is_slow(limit, traffic));
+                               why_the_store_is_slow(wait));
     const TrafficFigures figures(traffic);
     verdict.detail += fmt::format(
         " In {} a request took {} ms to its first byte (the run's quickest {}, the slowest {}) and {} ms "
         "for its body, with up to {} in flight.{} More workers would not help.",
         scope, format_figure(figures.first_byte_ms), format_figure(to_ms(traffic.quickest)),
         format_figure(to_ms(traffic.slowest)), format_figure(figures.body_ms), traffic.most_in_flight,
-        limit == StoreLimit::Unknown ? " A queue at the server or on a full link, a few slow answers and "
-                                       "busy cores can all look like that."
-                                     : "");
+        limit == StoreLimit::Unknown && !is_silence
+            ? " A queue at the server or on a full link, a few slow answers and "
+              "busy cores can all look like that."
+            : "");
 }
 
 std::string_view remedy_for(StoreLimit limit) {

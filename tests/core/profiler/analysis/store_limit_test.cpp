@@ -44,6 +44,10 @@ Traffic wave(std::int64_t requests, Nanoseconds each_ms) {
             .busy = each_ms * kMs};
 }
 
+Traffic silence(std::int64_t open, Nanoseconds ms) {
+    return {.silences = 1, .silent = ms * kMs, .silent_awaiting = open * ms * kMs};
+}
+
 std::string blamed_for(double wait_ms, std::initializer_list<Traffic> meanwhile, const Traffic& rest,
                        bool is_of_shards = false) {
     Traffic own;
@@ -119,6 +123,21 @@ private Q_SLOTS:
         QCOMPARE(blamed_for(3000, {wave(4, 50), {.retries = 7}}, quick), "the sample");
         QCOMPARE(blamed_for(3000, {wave(24, 50), {.retries = 150}}, quick),
                  "The store failed many requests, which took 150 retries.");
+    }
+
+    void aSilenceIsAStallOnAnyLinkAndTellsNoLimit() {
+        const Traffic slow = wave(72, 4000);
+        QCOMPARE(blamed_for(9000, {wave(20, 12000), silence(20, 9000)}, slow, true),
+                 "From the store, no byte came for 9.00 s, with 20 requests open.");
+        QCOMPARE(blamed_for(9000, {wave(1, 9000), silence(1, 9000)}, slow), "the sample");
+        QCOMPARE(blamed_for(9000, {wave(1, 9000), silence(1, 9000)}, slow, true),
+                 "From the store, no byte came for 9.00 s, with 1 request open.");
+
+        EpochRecord epoch = epoch_with(50, 48, 200);
+        *epoch.traffic += silence(10, 200);
+        QCOMPARE(said_of(epoch), "bandwidth: it is used up at 122 MiB/s.");
+        *epoch.traffic += silence(10, 200);
+        QCOMPARE(said_of(epoch), "unknown: no byte came for 0.400 s in all, in 2 stretches.");
     }
 
     void aLongWaitForASlowStoreIsNoStall() {
