@@ -47,9 +47,9 @@ def test_a_stall_names_a_sample_only_if_the_others_came_and_is_no_part_of_the_pa
 
 
 def test_a_slow_object_is_named_where_the_tiers_wait_for_its_size(feedscope, stores):
-    data = stores.publish("manifest", trouble_from("/0044.jpg", 1, "one object"))
+    data = stores.publish("manifest", trouble_from("/0043.jpg", 1, "one object"))
     stall = run(feedscope, data.url, run__epochs=1, loader__workers=2, **data.settings)["problems"][0]["text"]
-    assert "0044.jpg" in stall and "One sample took" in stall
+    assert "0043.jpg" in stall and "One sample took" in stall
 
 
 def test_a_silence_among_shards_is_neither_bandwidth_nor_a_samples_fault(feedscope, stores):
