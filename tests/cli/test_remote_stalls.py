@@ -1,5 +1,6 @@
 """What the summary and what-if say of a store that misbehaves for a while and then recovers."""
 
+import signal
 import time
 
 import pytest
@@ -44,6 +45,46 @@ def test_a_stall_names_a_sample_only_if_the_others_came_and_is_no_part_of_the_pa
     cached = feedscope.json("what-if", "s.feedscope", tiers__ram="1GiB")
     assert cached["speedup"] < 1.5 and cached["picks_per_s"] > 100
     assert any("assumed not to recur" in each for each in cached["assumptions"])
+
+
+def test_one_epoch_cannot_tell_whether_a_freeze_recurs(feedscope, stores):
+    data = stores.publish("manifest", trouble_from("/0043.jpg", 1, "freeze"))
+    verdict = run(feedscope, data.url, 200, run__epochs=1, **data.settings | NO_TIERS)["verdict"]
+    assert not verdict["advice"] and any("cannot tell" in note for note in verdict["notes"])
+    assert "cannot tell" in feedscope("what-if", "s.feedscope", tiers__ram="1GiB", status=2).stderr
+
+
+def test_an_object_that_is_slow_in_every_epoch_is_worth_a_tier(feedscope, stores):
+    def slow(request):
+        if request.method == "GET" and request.path.endswith("/0043.jpg"):
+            time.sleep(3)
+
+    data = stores.publish("manifest", slow)
+    summary = run(feedscope, data.url, 40, run__epochs=2, loader__prefetch=1, **data.settings | NO_TIERS)
+    best = summary["verdict"]["advice"][0]
+    assert best["set"].startswith("tiers.") and best["speedup"] > 4
+    assert "cannot tell" in feedscope("what-if", "s.feedscope", workload__step_ms=5, status=2).stderr
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_run_that_is_suspended_blames_nothing_for_it(feedscope, stores, is_remote):
+    data = stores.publish("manifest", delay=0.2)
+    settings = data.settings | NO_TIERS | RUN | {"workload__step_ms": 40, "run__epochs": 24}
+    process = feedscope.start("run", data.url if is_remote else data.local, "-o", "s.feedscope", **settings)
+    assert "Recording to" in process.stderr.readline()
+    while not feedscope.rows("SELECT step FROM steps", "s.feedscope"):
+        time.sleep(0.05)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(6)
+    process.send_signal(signal.SIGCONT)
+    assert "stopped answering" not in process.communicate(timeout=60)[1] and process.returncode == 0
+
+    summary = feedscope.json("summary", "s.feedscope")
+    assert not summary["problems"] and feedscope.rows("SELECT step FROM steps WHERE paused", "s.feedscope")
+    for epoch in summary["epochs"]:
+        assert not 0 < epoch["picks_per_s"] < 10
+        assert not is_remote or epoch["traffic"]["busy_seconds"] < 4
+        assert not is_remote or (epoch["traffic"]["first_byte_ms"] or {"max": 0})["max"] < 4000
 
 
 def test_a_slow_object_is_named_where_the_tiers_wait_for_its_size(feedscope, stores):

@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "feedscope/analysis/summary.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/run/runner.h"
 #include "feedscope/script/script_loader.h"
 #include "feedscope/script/script_session.h"
@@ -166,8 +167,7 @@ void bind_session(py::module_& module) {
             [](ScriptSession& self, Delivery& delivery, std::int64_t step, std::int64_t epoch,
                Nanoseconds asked, Nanoseconds wait, Nanoseconds compute, Nanoseconds wall, Nanoseconds sync,
                std::optional<double> loss, Nanoseconds forward, Nanoseconds backward, Nanoseconds optimizer) {
-                const bool paused =
-                    StallWatch::was_suspended(std::min(asked, delivery.trace.requested), asked + wall);
+                const bool paused = was_suspended(std::min(asked, delivery.trace.requested), asked + wall);
                 self.add_step({step,
                                epoch,
                                asked,

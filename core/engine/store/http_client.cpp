@@ -17,10 +17,11 @@
 #include <utility>
 
 #include "feedscope/base/files.h"
-#include "feedscope/base/statistics.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/base/units.h"
 #include "feedscope/pick/rng.h"
 #include "feedscope/store/allowance.h"
+#include "feedscope/store/first_bytes.h"
 #include "feedscope/store/http_attempt.h"
 
 namespace feedscope {
@@ -96,7 +97,7 @@ private:
         Host* host = nullptr;
         Turn turn;
         int tries = 0;
-        Nanoseconds first_sent = 0;
+        Nanoseconds first_sent = 0;  // by awake_now()
     };
     struct Host {
         std::map<Turn, Errand> waiting;
@@ -113,6 +114,7 @@ private:
         Errand errand;
         std::unique_ptr<HttpAttempt> attempt;
         Nanoseconds sent = 0;
+        Nanoseconds suspended_before = 0;
     };
     using Flights = std::unordered_map<CURL*, Flight>;
 
@@ -150,6 +152,8 @@ private:
             drop_abandoned();
         }
     }
+
+    Nanoseconds awake_now() const noexcept { return now() - suspended_; }
 
     void enqueue(Errand errand) {
         waiting_hosts_.insert(errand.host);
@@ -191,9 +195,9 @@ private:
         if (!transfer) return;
         if (errand.host->is_down()) return end_in_outage(errand);
         if (idle_.empty()) idle_.push_back(std::make_unique<HttpAttempt>());
-        Flight flight{std::move(errand), std::move(idle_.back()), now()};
+        Flight flight{std::move(errand), std::move(idle_.back()), now(), suspended_};
         idle_.pop_back();
-        if (flight.errand.tries++ == 0) flight.errand.first_sent = flight.sent;
+        if (flight.errand.tries++ == 0) flight.errand.first_sent = awake_now();
         // A server that is only slow gets longer the next time.
         const Nanoseconds silence = patience_ / 6 * std::min(flight.errand.tries, 3);
         flight.attempt->prepare(transfer->request(),
@@ -213,8 +217,12 @@ private:
         const int count =
             ::epoll_wait(poll_, events.data(), events.size(),
                          static_cast<int>(divide_up(std::max<Nanoseconds>(until - now(), 0), kMillisecond)));
-        // Beyond what it asked for, this process was suspended.
-        if (!flights_.empty()) unheard_ += std::min(now() - start, 2 * kBetweenSweeps);
+        const Nanoseconds overslept = now() - std::max(until, start);
+        if (overslept > kShortestSuspension) {
+            suspended_ += overslept;
+        } else if (!flights_.empty()) {
+            unheard_ += now() - start;
+        }
         if (flights_.empty() && pausing_.empty()) unheard_ = 0;
         int running = 0;
         for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
@@ -236,11 +244,7 @@ private:
     }
 
     void note_silence(Nanoseconds length) {
-        constexpr double kTimesTheMeanFirstByte = 3;
-        if (length < kSecond || answered_.requests == 0 ||
-            static_cast<double>(length) <
-                kTimesTheMeanFirstByte * ratio_of(answered_.awaiting, answered_.requests))
-            return;
+        if (length < kSecond || !first_bytes_.are_far_quicker_than(length)) return;
         Traffic silence{.silences = 1, .silent = length};
         for (const auto& [handle, flight] : flights_)
             (flight.attempt->has_answer_begun() ? silence.silent_receiving : silence.silent_awaiting) +=
@@ -277,6 +281,8 @@ private:
         HttpAttempt::Outcome outcome = flight->second.attempt->finish(result);
         Errand errand = flight->second.errand;
         Host& host = *errand.host;
+        Nanoseconds& longer = outcome.awaiting > outcome.receiving ? outcome.awaiting : outcome.receiving;
+        longer -= std::min(suspended_ - flight->second.suspended_before, longer / 100 * 99);
         if (outcome.is_throttled || outcome.was_slow_to_connect ||
             (outcome.may_pass && outcome.reply.status == 0))
             host.allowance.cut(flight->second.sent);
@@ -287,7 +293,7 @@ private:
         const bool is_answered = outcome.fault.empty();
         if (is_answered) host.last_answer = now();
         const bool is_known = host.last_answer || outcome.is_throttled;
-        const Nanoseconds failing = now() - errand.first_sent;
+        const Nanoseconds failing = awake_now() - errand.first_sent;
         const bool tries_again =
             outcome.may_pass && failing < patience_ && (is_known || errand.tries < kTriesOfAStranger);
         {
@@ -302,7 +308,7 @@ private:
                                     : Traffic{0, tries_again ? 1 : 0, outcome.bytes};
         }
         if (is_answered) {
-            answered_ += {.requests = 1, .awaiting = outcome.awaiting};
+            first_bytes_.add(outcome.awaiting);
             host.allowance.grow();
             if (outcome.is_of_simple_server) host.allowance.keep_to_few();
             return transfer->end(std::move(outcome.reply), nullptr);
@@ -330,8 +336,10 @@ private:
     // Needs the lock.
     void count_in_flight(std::int64_t requests) {
         const Nanoseconds time = now();
-        traffic_ += {.busy = in_flight_ > 0 ? time - counted_at_ : 0,
-                     .most_in_flight = std::max(in_flight_, requests)};
+        // With any in flight, the loop comes by far more often unless the process is suspended.
+        traffic_ +=
+            {.busy = in_flight_ > 0 && time - counted_at_ < kShortestSuspension ? time - counted_at_ : 0,
+             .most_in_flight = std::max(in_flight_, requests)};
         in_flight_ = requests;
         counted_at_ = time;
     }
@@ -351,8 +359,9 @@ private:
     CURLM* multi_ = nullptr;
     std::optional<Nanoseconds> timer_;
     Nanoseconds next_sweep_ = 0;
-    Nanoseconds unheard_ = 0;  // with requests open, since the last byte
-    Traffic answered_;
+    Nanoseconds suspended_ = 0;  // in all, which is no server's fault
+    Nanoseconds unheard_ = 0;    // with requests open, since the last byte
+    FirstBytes first_bytes_;
     std::uint64_t turns_ = 0;
     Rng jitter_{static_cast<std::uint64_t>(now())};
     std::map<std::string, Host> hosts_;

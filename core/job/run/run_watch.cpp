@@ -4,6 +4,7 @@
 
 #include "feedscope/base/error.h"
 #include "feedscope/base/sleep.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/output/export.h"
 #include "feedscope/session/session_reader.h"
 
@@ -38,9 +39,14 @@ void RunWatch::fail(const std::string& reason) {
 }
 
 void RunWatch::watch(const std::stop_token& stop) {
-    while (sleep_unless_stopped(stop, kPollInterval)) {
+    for (;;) {
+        expect_heartbeat();
+        const bool goes_on = sleep_unless_stopped(stop, kPollInterval);
+        take_heartbeat();
+        if (!goes_on) return;
         if (run_.writer.has_failed()) note_recording_failure(run_.writer.failure());
-        name_long_reads(kLongRead, "has taken 5 seconds so far; its storage may have stopped answering");
+        if (now() - end_of_suspension() > kLongRead)
+            name_long_reads(kLongRead, "has taken 5 seconds so far; its storage may have stopped answering");
         if (run_.control.stopped() && sleep_unless_stopped(stop, kPatienceAfterStop))
             return leave_loop_behind();
     }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "feedscope/base/error.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/device/array_copies.h"
 #include "feedscope/record/unfinished_step.h"
 #include "feedscope/run/view_records.h"
@@ -163,6 +164,7 @@ void TrainingLoop::record(QueuedStep& step) {
     timing.wait = std::min(timing.wait, step.started->since(*last_ended_));
     timing.compute = step.ended->since(*step.started);
     timing.wall = step.ended->since(*last_ended_);
+    timing.paused |= was_suspended(std::min(now() - timing.wall, step.batch.trace.requested), now());
     last_ended_ = std::move(step.ended);
     if (step.model) timing.loss = step.model->loss();
     if (step.viewed_rows) offer_views(step);

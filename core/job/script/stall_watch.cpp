@@ -9,6 +9,7 @@
 #include "feedscope/analysis/problems.h"
 #include "feedscope/analysis/stalls.h"
 #include "feedscope/base/sleep.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/base/text.h"
 #include "feedscope/script/quiet_thread.h"
 
@@ -21,12 +22,6 @@ constexpr Nanoseconds kLongestStart = 30'000'000'000;
 constexpr Nanoseconds kLongestRest = 60'000'000'000;
 constexpr std::size_t kMostTold = 10;
 
-// Checks that are so far apart were not merely late.
-constexpr Nanoseconds kShortestSuspension = 2'500'000'000;
-
-std::atomic<Nanoseconds> latest_check = 0;  // 0 if none is due
-std::atomic<Nanoseconds> suspension_middle = 0;
-std::atomic<Nanoseconds> suspension_end = 0;
 std::atomic<int> other_works = 0;
 std::atomic<Nanoseconds> other_work_end = 0;
 // Only the loader that gave the latest batch speaks for the loop.
@@ -60,24 +55,14 @@ void StallWatch::end_other_work() noexcept {
     --other_works;
 }
 
-bool StallWatch::was_suspended(Nanoseconds from, Nanoseconds to) noexcept {
-    if (Nanoseconds latest = latest_check; latest != 0 && now() - latest > kShortestSuspension) {
-        // It began before the next check was due.
-        suspension_middle = latest + kShortestSuspension / 2;
-        suspension_end = now();
-        latest_check.compare_exchange_strong(latest, now());
-    }
-    return from < suspension_middle && suspension_middle < to;
-}
-
 StallWatch::StallWatch(std::optional<PythonLayout> layout, std::function<void()> open_session)
     : reader_(layout ? std::make_unique<StackReader>(*std::move(layout)) : nullptr),
       open_session_(std::move(open_session)),
       thread_(quiet_thread([this](const std::stop_token& stop) {
-          for (latest_check = now(); sleep_unless_stopped(stop, std::chrono::milliseconds(500));
-               latest_check = now())
+          for (expect_heartbeat(); sleep_unless_stopped(stop, std::chrono::milliseconds(500));
+               expect_heartbeat())
               check();
-          latest_check = 0;
+          take_heartbeat();
       })) {}
 
 void StallWatch::tell_also(ScriptSession& session, std::string source_path) {
@@ -180,9 +165,9 @@ std::optional<Stall> StallWatch::idle_loop(Nanoseconds idle) {
 
 void StallWatch::check() {
     std::unique_lock lock(mutex_);
-    if (was_suspended(since_, now())) since_ = suspension_end;
+    if (was_suspended(since_, now())) since_ = end_of_suspension();
     // What follows may wait for the terminal or the GIL.
-    latest_check = 0;
+    take_heartbeat();
     const Nanoseconds start = phase_ == Phase::Waiting ? since_ : std::max(since_, other_work_end.load());
     const Nanoseconds length = now() - start;
     std::optional<Stall> stall = length < kShortestStall    ? std::nullopt

@@ -32,8 +32,6 @@ public:
     // The script is known to be busy: with another loader, or in a pause of its own. These nest.
     static void begin_other_work() noexcept;
     static void end_other_work() noexcept;
-    // Whether this time overlaps the latest in which the process was stopped, as by Ctrl-Z or a scheduler.
-    static bool was_suspended(Nanoseconds from, Nanoseconds to) noexcept;
 
 private:
     enum class Phase { Resting, Waiting, InStep };

@@ -126,7 +126,7 @@ std::string note_on_outlook(const Predictor& predictor, const Verdict& verdict) 
             format_figure(own.pace.picks_per_s), own.limit);
     }
     if (!verdict.advice.empty() || verdict.cause == "none" || verdict.cause == "startup") return {};
-    if (!verdict.store.empty() && predictor.seconds_left_out() > 0) {
+    if (!verdict.store.empty() && predictor.leaves_out_accidents()) {
         return fmt::format(
             "If the store does not stall again, warm epochs are predicted to run at {} samples a second, "
             "limited by {}.",

@@ -278,13 +278,11 @@ CostModel measure_costs(const SessionReader& session) {
         model.rows_from_ram = pace->served[Tier::Ram] / (1 - pace->served[Tier::Vram]);
     measure_pictures(session, all, model);
     model.is_remote = epochs.front().traffic.has_value();
-    const StoreAccidents accidents = accidents_in(session, epochs);
-    model.seconds_left_out = accidents.seconds;
-    model.is_measured_with_those = accidents.last_epoch > epochs.front().epoch;
+    model.upsets = upsets_in(session, epochs);
     const Traffic first = epochs.front().traffic.value_or(Traffic()).without_silences();
     model.fetch_time = model.is_remote ? ratio_of(first.awaiting + first.receiving, first.requests)
                                        : ratio_of(all[Task::Source].asleep, all[Task::Source].count);
-    model.store = measure_store(session, info, epochs, model.fetched_bytes(), accidents);
+    model.store = measure_store(session, info, model.upsets.telling, model.fetched_bytes());
     model.copies_fall_short = do_copies_fall_short(warm, model);
     // Timing the pictures is done once, and is no part of the run's pace.
     for (const PictureTiming& timing : session.pictures().timings)

@@ -33,8 +33,7 @@ struct CostModel {
     std::optional<Pace> measured;
     std::string measured_scope;
     double quickest_picks_per_s = 0;  // of a whole warm epoch
-    double seconds_left_out = 0;      // of a store's accidents
-    bool is_measured_with_those = false;
+    StoreUpsets upsets;
     std::int64_t workers = 0;  // at the latest step
     bool has_evicted = false;
     bool reads_on_demand = false;  // until workers or prefetch is given

@@ -12,30 +12,36 @@ double StorePace::turn_of(double bytes) const {
            std::max(requests_per_sample * request_time / kMostRequestsInFlight, bytes * byte_time);
 }
 
-StoreAccidents accidents_in(const SessionReader& session, std::span<const EpochRecord> epochs) {
-    constexpr std::int64_t kMost = 2;
+StoreUpsets upsets_in(const SessionReader& session, std::span<const EpochRecord> epochs) {
     constexpr double kShortestOutageMs = 2000;
-    const Traffic all = traffic_in(epochs);
-    if (all.silences > kMost) return {};
-    StoreAccidents silences{to_seconds(all.silent)};
-    double reading_ms = 0;
+    constexpr std::int64_t kMostOutages = 256;
+    constexpr double kNotableShare = 0.1;
+    if (!epochs.front().traffic) return {};
+    const std::vector<StepRecord> waits = session.longest_waits(kShortestOutageMs, kMostOutages);
+    StoreUpsets upsets;
     for (const EpochRecord& epoch : epochs) {
-        reading_ms += epoch.wait_ms[Stage::Read];
-        if (epoch.traffic && epoch.traffic->silences > 0) silences.last_epoch = epoch.epoch;
+        const Traffic traffic = epoch.traffic.value_or(Traffic());
+        double failing = 0;
+        for (const StepRecord& step : waits) {
+            if (traffic.retries > 0 && step.epoch == epoch.epoch && step.held_by == Stage::Read &&
+                !step.paused)
+                failing += step.wait_ms / 1000;
+        }
+        const double seconds = std::max(failing, to_seconds(traffic.silent));
+        if (std::min(seconds, epoch.wait_share * epoch.seconds) > kNotableShare * epoch.seconds) {
+            upsets.seconds += seconds;
+            upsets.are_in_warm_epoch |= epoch.first_step > 0;
+        } else {
+            upsets.telling.push_back(epoch);
+            upsets.are_accidents |= 8 * traffic.requests > epoch.picks();
+        }
     }
-    if (all.retries == 0) return silences;
-    StoreAccidents outages{.last_epoch = silences.last_epoch, .has_outage = true};
-    for (const StepRecord& step : session.longest_waits(kShortestOutageMs, kMost)) {
-        if (step.held_by != Stage::Read || step.step == 0) continue;
-        outages.seconds += step.wait_ms / 1000;
-        outages.last_epoch = std::max(outages.last_epoch, step.epoch);
-    }
-    return 1000 * outages.seconds > reading_ms * 2 / 3 ? outages : silences;
+    if (!upsets.are_accidents) upsets.telling.assign(epochs.begin(), epochs.end());
+    return upsets;
 }
 
 std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
-                                       std::span<const EpochRecord> epochs, double stored_bytes,
-                                       const StoreAccidents& accidents) {
+                                       std::span<const EpochRecord> epochs, double stored_bytes) {
     constexpr std::size_t kMostEpochsJudged = 4;  // the last ones, and the first
     // Busy cores make a first byte seem later than it is.
     constexpr double kLatestOverQuickest = 1.25;
@@ -53,7 +59,6 @@ std::optional<StorePace> measure_store(const SessionReader& session, const RunIn
     if (all.requests == 0 || all.bytes == 0 || (skips_first ? 20 : 2) * all.requests < misses)
         return std::nullopt;
 
-    if (accidents.seconds > 0) all = all.without_silences();
     StorePace pace;
     constexpr double kAboutAll = 0.8;  // since reading ahead moves some requests into the first epoch
     if (const double share = static_cast<double>(all.bytes) / (stored_bytes * static_cast<double>(misses));
@@ -64,15 +69,8 @@ std::optional<StorePace> measure_store(const SessionReader& session, const RunIn
     // A limit shows only where the run met it.
     StoreWait met;
     const std::size_t judged = std::min(epochs.size(), kMostEpochsJudged);
-    for (std::size_t back = 0; back < judged && met.limit == StoreLimit::None; ++back) {
+    for (std::size_t back = 0; back < judged && met.limit == StoreLimit::None; ++back)
         met = store_wait(session, info, epochs.first(back + 1 == judged ? 1 : epochs.size() - back));
-        if (accidents.seconds == 0) continue;
-        if (2 * to_ms(met.traffic.silent) > met.reading_ms ||
-            (accidents.has_outage && met.traffic.retries > 0))
-            met = {};
-        met.reading_ms -= to_ms(met.traffic.silent);
-        met.traffic = met.traffic.without_silences();
-    }
     pace.limit = met.limit;
     // Nothing is in flight while requests back off.
     met.traffic.busy = std::max<Nanoseconds>(met.traffic.busy, std::llround(1e6 * met.reading_ms));

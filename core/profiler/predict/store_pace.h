@@ -19,17 +19,19 @@ struct StorePace {
     double turn_of(double bytes) const;
 };
 
-// One or two silences or outages are no part of a store's pace.
-struct StoreAccidents {
-    double seconds = 0;  // 0 also if there were more
-    std::int64_t last_epoch = -1;
-    bool has_outage = false;
+// The epochs of which a store's silences or outages took a notable part.
+struct StoreUpsets {
+    double seconds = 0;
+    // If an epoch that fetched had none, they are accidents, and `telling` is without their epochs. Otherwise
+    // the run cannot tell the store's pace.
+    bool are_accidents = false;
+    bool are_in_warm_epoch = false;
+    std::vector<EpochRecord> telling;
 };
-StoreAccidents accidents_in(const SessionReader& session, std::span<const EpochRecord> epochs);
+StoreUpsets upsets_in(const SessionReader& session, std::span<const EpochRecord> epochs);
 
 // Empty unless samples were fetched one by one. `stored_bytes` is their mean size.
 std::optional<StorePace> measure_store(const SessionReader& session, const RunInfo& info,
-                                       std::span<const EpochRecord> epochs, double stored_bytes,
-                                       const StoreAccidents& accidents);
+                                       std::span<const EpochRecord> epochs, double stored_bytes);
 
 }  // namespace feedscope

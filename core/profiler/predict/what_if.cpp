@@ -190,10 +190,10 @@ void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Rep
         sentences.emplace_back(
             "Only the first epoch was measured; a row and a step are assumed to cost the same in later "
             "ones.");
-    if (costs.seconds_left_out > 0)
+    if (costs.upsets.seconds > 0 && costs.upsets.are_accidents)
         sentences.push_back(
             fmt::format("The {} s for which the store was silent or failed are assumed not to recur.",
-                        format_figure(costs.seconds_left_out)));
+                        format_figure(costs.upsets.seconds)));
     if (info.likely_samples > 0)
         sentences.push_back(fmt::format(
             "The run did not see all shards; they are assumed to have {}, and to have been downloaded.",
@@ -234,6 +234,25 @@ void add_assumptions(const CostModel& costs, const Pipeline& pipeline, const Rep
         sentences.emplace_back("The device is emulated, so its times say nothing about a GPU.");
 }
 
+void require_known_fetches(const CostModel& costs, double missed_share, bool is_unchanged) {
+    constexpr double kFewMisses = 0.03;
+    if (missed_share <= kFewMisses) return;
+    if (costs.copies_fall_short) {
+        throw ConfigError(
+            "cannot tell: this run read only from downloads of its shards, and tiers.disk has no room for "
+            "all; a run of two epochs, or with tiers.disk = 0, measures what the others cost");
+    }
+    const StoreUpsets& upsets = costs.upsets;
+    if (costs.store && upsets.seconds > 0 && !upsets.are_accidents &&
+        !(is_unchanged && upsets.are_in_warm_epoch)) {
+        throw ConfigError(fmt::format(
+            "cannot tell how quickly the store gives samples: it was silent or failed for {} s, and no epoch "
+            "fetched without that{}",
+            format_figure(upsets.seconds),
+            upsets.are_in_warm_epoch ? "" : "; a second epoch that fetches shows whether it recurs"));
+    }
+}
+
 Prediction over(const Prediction& unchanged, Prediction changed) {
     changed.speedup = changed.pace.picks_per_s / unchanged.pace.picks_per_s;
     return changed;
@@ -258,8 +277,8 @@ const std::optional<Pace>& Predictor::measured() const noexcept {
 const std::string& Predictor::measured_scope() const noexcept {
     return costs_->measured_scope;
 }
-double Predictor::seconds_left_out() const noexcept {
-    return costs_->seconds_left_out;
+bool Predictor::leaves_out_accidents() const noexcept {
+    return costs_->upsets.seconds > 0 && costs_->upsets.are_accidents;
 }
 std::int64_t Predictor::workers() const noexcept {
     return costs_->workers;
@@ -300,10 +319,15 @@ Prediction Predictor::predict(const Overrides& changes) const {
     Prediction prediction = over(unchanged_, predict(changes, kMostPicksReplayed));
     // Reading ahead lets a short run's warm epochs beat its link, which longer ones cannot.
     constexpr double kClearlyQuicker = 1.03;
-    if (!costs_->measured || costs_->is_measured_with_those ||
+    if (!costs_->measured || (costs_->upsets.are_in_warm_epoch && costs_->upsets.are_accidents) ||
         (costs_->store && costs_->store->limit == StoreLimit::Bandwidth &&
          costs_->measured->picks_per_s > kClearlyQuicker * unchanged_.pace.picks_per_s)) {
         prediction.predicted_base = unchanged_.pace.picks_per_s;
+        return prediction;
+    }
+    // Nothing is fetched after the change, so all of the store's upsets are gained.
+    if (costs_->store && costs_->upsets.are_in_warm_epoch) {
+        prediction.speedup = prediction.pace.picks_per_s / costs_->measured->picks_per_s;
         return prediction;
     }
     const auto of_a_pick = [](const Pace& pace) {
@@ -321,8 +345,11 @@ Prediction Predictor::predict(const Overrides& changes) const {
     // Another side's work is priced by the pictures that were timed, and not by this run's.
     if (!prediction.resolution.empty())
         anchor.picks_per_s = std::min(anchor.picks_per_s, unchanged_.pace.picks_per_s);
-    const Duration time =
-        anchored(of_a_pick(anchor), of_a_pick(unchanged_.pace), of_a_pick(prediction.pace), is_other_work);
+    // A quicker step waits longer for a store, which is no slower for that.
+    const bool fetches_no_more =
+        costs_->store && prediction.pace.served[Tier::Source] <= unchanged_.pace.served[Tier::Source];
+    const Duration time = anchored(of_a_pick(anchor), of_a_pick(unchanged_.pace), of_a_pick(prediction.pace),
+                                   is_other_work || fetches_no_more);
     prediction.pace.picks_per_s = 1 / time.all;
     prediction.pace.wait_share = time.waiting / time.all;
     prediction.speedup = measured.all / time.all;
@@ -355,13 +382,7 @@ Prediction Predictor::predict(const Overrides& changes, std::int64_t most_picks)
         batches.push_back(prices.work_for(picks, epoch > 0));
         weights.push_back(replay.weight_of(epoch));
     });
-    if (constexpr double kFewMisses = 0.03;
-        costs.copies_fall_short && outcome.served[Tier::Source] > kFewMisses) {
-        throw ConfigError(
-            "cannot tell: this run read only from downloads of its shards, and tiers.disk has no room for "
-            "all; a "
-            "run of two epochs, or with tiers.disk = 0, measures what the others cost");
-    }
+    require_known_fetches(costs, outcome.served[Tier::Source], changes.empty());
     prices.adjust_planning(batches, outcome.evicts);
     Crew crew = prices.crew();
     crew.reads_ahead =

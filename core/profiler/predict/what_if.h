@@ -53,8 +53,8 @@ public:
     const std::optional<Pace>& measured() const noexcept;
     // What that covers: "epochs 1 to 3".
     const std::string& measured_scope() const noexcept;
-    // Of a store's silences and outages, which are assumed not to recur.
-    double seconds_left_out() const noexcept;
+    // Whether a store's silences or outages are assumed not to recur.
+    bool leaves_out_accidents() const noexcept;
     // At the session's latest step.
     std::int64_t workers() const noexcept;
     // The prediction for the session's own settings.

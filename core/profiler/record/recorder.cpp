@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "feedscope/base/machine.h"
+#include "feedscope/base/suspension.h"
 #include "feedscope/trace/blame.h"
 #include "feedscope/trace/slowest_reads.h"
 
@@ -14,6 +15,16 @@ namespace {
 template <class Item>
 void append(std::vector<Item>& to, std::vector<Item>& more) {
     std::move(more.begin(), more.end(), std::back_inserter(to));
+}
+
+// What took as long as a suspension, in a step that met one, is not what that work costs.
+void forget_suspension(BatchTrace& trace) {
+    for (Cost& cost : trace.costs.values) {
+        if (cost.asleep + cost.queued > kShortestSuspension) cost.asleep = cost.queued = 0;
+    }
+    for (PickTrace& pick : trace.picks) {
+        if (1000 * pick.source_us() > kShortestSuspension) pick.read_us = pick.decode_us = 0;
+    }
 }
 
 }  // namespace
@@ -57,6 +68,7 @@ void Recorder::add_step(const StepTiming& timing, BatchTrace trace) {
     const PerStage<double> blame = blame_for(trace, timing.wait, options_.cores);
     record.held_by = *std::ranges::max_element(kStages, {}, [&](Stage stage) { return blame[stage]; });
     trace.costs[Task::Step] += {.count = 1, .asleep = timing.compute};
+    if (timing.paused && end_of_suspension() > trace.requested) forget_suspension(trace);
     for (Violation& violation : trace.violations) {
         violation.step = timing.step;
         violation.epoch = timing.epoch;

@@ -43,6 +43,9 @@ std::string why_the_store_is_slow(const StoreWait& wait) {
                                format_figure(figures.first_byte_ms), format_count(figures.in_flight));
         case StoreLimit::Bandwidth: return "it is used up at " + format_rate(figures.bytes_per_s);
         case StoreLimit::Throttling:
+            if (wait.retries_of_run > 0)
+                return fmt::format("after {}, the loader keeps only {} requests in flight",
+                                   format_retries(wait.retries_of_run), format_count(figures.in_flight));
             return fmt::format("{} took {}", format_counted(traffic.requests, "request"),
                                format_retries(traffic.retries));
         default: return "cannot tell latency from bandwidth, at " + format_rate(figures.bytes_per_s);
@@ -90,13 +93,20 @@ StoreWait store_wait(const RunInfo& info, std::span<const EpochRecord> epochs, c
         traffic += epochs[--first].traffic.value_or(Traffic());
         wait.reading_ms += epochs[first].wait_ms[Stage::Read];
     }
-    if (first == 0) traffic = traffic.without(opening);
+    if (first == 0 && epochs.front().first_step == 0) traffic = traffic.without(opening);
     if (traffic.requests + traffic.retries <= 0) return {};
 
-    traffic.quickest = traffic_in(epochs).quickest;
+    const Traffic all = traffic_in(epochs);
+    traffic.quickest = all.quickest;
     wait.limit = limit_shown_by(traffic.without_silences(),
                                 last.workers > info.cpus || !were_cores_busy(costs, last.seconds));
-    wait.is_silence = wait.limit != StoreLimit::Throttling && 2 * to_ms(traffic.silent) > wait.reading_ms;
+    // The loader halves its requests in flight when it is refused, and then seems to wait for latency.
+    if (wait.limit == StoreLimit::Latency && all.retries > 0 &&
+        2 * traffic.most_in_flight <= all.most_in_flight) {
+        wait.limit = StoreLimit::Throttling;
+        wait.retries_of_run = all.retries;
+    }
+    wait.is_silence = 2 * to_ms(traffic.silent) > wait.reading_ms;
     if (wait.is_silence) wait.limit = StoreLimit::Unknown;
     double picks = 0;
     double seconds = 0;
@@ -129,7 +139,7 @@ StoreLimit store_limit(const Verdict& verdict) {
 }
 
 void blame_the_store(const RunInfo& info, const EpochRecord& epoch, const StoreWait& wait, Verdict& verdict) {
-    const auto& [limit, traffic, is_silence, reading_ms, picks_per_s, scope] = wait;
+    const auto& [limit, traffic, is_silence, retries_of_run, reading_ms, picks_per_s, scope] = wait;
     if (limit == StoreLimit::None || verdict.by_stage.empty()) return;
     verdict.cause = name_of(Stage::Read);
     verdict.cause_share = epoch.wait_ms[Stage::Read] / epoch.wait_ms.sum();

@@ -10,10 +10,11 @@ struct StoreWait {
     StoreLimit limit = StoreLimit::None;  // also if it waited mostly for something else, or hardly
     // What that rests on. Its `quickest` is the whole run's.
     Traffic traffic;
-    bool is_silence = false;  // most of the waiting fell while no byte came, which tells no limit
-    double reading_ms = 0;    // the loop's waiting meanwhile
-    double picks_per_s = 0;   // without a first epoch that has warm ones after it
-    std::string scope;        // "epochs 1 to 3"
+    bool is_silence = false;          // most of the waiting fell while no byte came, which tells no limit
+    std::int64_t retries_of_run = 0;  // only if they are why so few are in flight
+    double reading_ms = 0;            // the loop's waiting meanwhile
+    double picks_per_s = 0;           // without a first epoch that has warm ones after it
+    std::string scope;                // "epochs 1 to 3"
 };
 
 // In the last of `epochs`, which begin with the run's first. Reading ahead moves requests between epochs, so

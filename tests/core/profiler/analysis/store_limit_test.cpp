@@ -100,6 +100,14 @@ private Q_SLOTS:
         QCOMPARE(wait.scope, "epochs 1 to 2");
     }
 
+    void fewRequestsInFlightAfterRefusalsAreNotLatency() {
+        std::vector epochs(3, epoch_with(30, 29, 1));
+        epochs[1].traffic->most_in_flight = epochs[2].traffic->most_in_flight = 34;
+        QCOMPARE(store_wait({}, epochs, {}, {}).limit, StoreLimit::Latency);
+        epochs[0].traffic->retries = 400;
+        QCOMPARE(store_wait({}, epochs, {}, {}).limit, StoreLimit::Throttling);
+    }
+
     void theStoreIsNotBlamedForOtherWaits() {
         EpochRecord epoch = epoch_with(250, 240, 5);
         epoch.traffic->busy = 100 * kMs;
