@@ -13,6 +13,7 @@
 #include <map>
 #include <set>
 #include <thread>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -146,6 +147,9 @@ private:
             take_arrivals();
             send();
             receive();
+            if (const Nanoseconds lost = now() - accounted_until_; lost > kShortestSuspension)
+                suspended_ += lost;
+            accounted_until_ = now();
             int left = 0;
             while (const CURLMsg* message = curl_multi_info_read(multi_, &left))
                 land(flights_.find(message->easy_handle), message->data.result);
@@ -217,12 +221,9 @@ private:
         const int count =
             ::epoll_wait(poll_, events.data(), events.size(),
                          static_cast<int>(divide_up(std::max<Nanoseconds>(until - now(), 0), kMillisecond)));
-        const Nanoseconds overslept = now() - std::max(until, start);
-        if (overslept > kShortestSuspension) {
-            suspended_ += overslept;
-        } else if (!flights_.empty()) {
-            unheard_ += now() - start;
-        }
+        const Nanoseconds slept = std::clamp<Nanoseconds>(until - start, 0, now() - start);
+        accounted_until_ += slept;
+        if (!flights_.empty()) unheard_ += slept;
         if (flights_.empty() && pausing_.empty()) unheard_ = 0;
         int running = 0;
         for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
@@ -281,8 +282,9 @@ private:
         HttpAttempt::Outcome outcome = flight->second.attempt->finish(result);
         Errand errand = flight->second.errand;
         Host& host = *errand.host;
-        Nanoseconds& longer = outcome.awaiting > outcome.receiving ? outcome.awaiting : outcome.receiving;
-        longer -= std::min(suspended_ - flight->second.suspended_before, longer / 100 * 99);
+        // The times of an answer that came during a suspension are lost, so those of the one before stand in.
+        if (suspended_ > flight->second.suspended_before)
+            std::tie(outcome.awaiting, outcome.receiving) = latest_times_;
         if (outcome.is_throttled || outcome.was_slow_to_connect ||
             (outcome.may_pass && outcome.reply.status == 0))
             host.allowance.cut(flight->second.sent);
@@ -309,6 +311,7 @@ private:
         }
         if (is_answered) {
             first_bytes_.add(outcome.awaiting);
+            latest_times_ = {outcome.awaiting, outcome.receiving};
             host.allowance.grow();
             if (outcome.is_of_simple_server) host.allowance.keep_to_few();
             return transfer->end(std::move(outcome.reply), nullptr);
@@ -359,9 +362,11 @@ private:
     CURLM* multi_ = nullptr;
     std::optional<Nanoseconds> timer_;
     Nanoseconds next_sweep_ = 0;
-    Nanoseconds suspended_ = 0;  // in all, which is no server's fault
-    Nanoseconds unheard_ = 0;    // with requests open, since the last byte
+    Nanoseconds suspended_ = 0;            // in all, which is no server's fault
+    Nanoseconds accounted_until_ = now();  // by the last turn, and the sleep that was meant
+    Nanoseconds unheard_ = 0;              // with requests open, since the last byte
     FirstBytes first_bytes_;
+    std::pair<Nanoseconds, Nanoseconds> latest_times_;
     std::uint64_t turns_ = 0;
     Rng jitter_{static_cast<std::uint64_t>(now())};
     std::map<std::string, Host> hosts_;
