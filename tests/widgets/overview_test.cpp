@@ -215,6 +215,19 @@ private slots:
         VERIFY_CONTAINS(emulated.status.memory, "emulated");
     }
 
+    void downloadsShowBesideTheDiskCache() {
+        RunInfo info = run_of(1, 3);
+        info.download_bytes = 3 * kMiB;
+        const Gauge alone = ScriptedRun(info).finish().tiers.gauges[2];
+        QCOMPARE(alone.usage, "downloads only");
+        VERIFY_CONTAINS(alone.hover, "3.00 MiB set aside for downloads");
+
+        info.budget_bytes[Tier::Disk] = 5 * kMiB;
+        const Gauge shared = ScriptedRun(info).finish().tiers.gauges[2];
+        VERIFY_CONTAINS(shared.usage, "of 5.00 MiB");
+        VERIFY_CONTAINS(shared.hover, "3.00 MiB set aside for downloads");
+    }
+
     void theReportStatesTheSummarysFigures() {
         ScriptedRun run(run_of(2, 50));
         run.add_steps(50, 30);
