@@ -230,10 +230,11 @@ class Contest:
             print(f"{peer.title}, samples/s by workers: {trials}", flush=True)
             peer.workers = [max(trials, key=lambda workers: trials[workers])]
         entrants = [race.local, *race.remote, *([peer] if peer else [])]
-        # A virtual machine is slow to give memory that it has not used lately, so the order rotates.
-        self.time(race.local, 0)
-        for number in range(rounds):
-            for entrant in entrants[number % len(entrants) :] + entrants[: number % len(entrants)]:
+        for _ in range(rounds):
+            for entrant in entrants:
+                # A virtual machine is slow to give memory that it has not used lately, so a run that follows
+                # another loader's would pay for that one's habits. Each follows a run of its own.
+                self.time(entrant, entrant.workers[0])
                 entrant.timings.append(self.time(entrant, entrant.workers[0]))
         for entrant in entrants:
             print(described(entrant))
@@ -270,7 +271,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of classes of JPEG files")
     parser.add_argument("--count", type=int, default=4800, help="photos are repeated up to this many")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=["objects", "shards"])
     parser.add_argument(
         "--apart", action="store_true", help="give the servers half of the cores to themselves"
