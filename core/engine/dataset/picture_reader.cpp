@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 
+#include "feedscope/base/bytes.h"
 #include "feedscope/base/error.h"
 
 namespace feedscope {
@@ -54,7 +55,7 @@ public:
         const Sample sample = held ? std::move(*held) : make(index);
         buffer.extent = sample.extent;
         buffer.decode_time = 0;
-        std::ranges::copy(sample.bytes, buffer.reserve(std::ssize(sample.bytes)));
+        copy_bytes(sample.bytes, buffer.reserve(std::ssize(sample.bytes)));
     }
 
     void forget_held() const {

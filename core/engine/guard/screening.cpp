@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedscope/base/bytes.h"
 #include "feedscope/base/error.h"
 #include "feedscope/device/array_copies.h"
 
@@ -43,7 +44,7 @@ Screening::Screening(const StridedArray& rows, Device& device, std::int64_t clas
     const std::span bytes = std::as_bytes(std::span(scans));
     try {
         StridedArray asked{{Dtype::UInt8, {std::ssize(bytes)}}, device.allocate_staging(std::ssize(bytes))};
-        std::ranges::copy(bytes, asked.memory.get());
+        copy_bytes(bytes, asked.memory.get());
         const StridedArray table = copy_on_device(asked, device);
         asked_ = std::move(asked);
         device.scan(reinterpret_cast<ScanRow*>(table.memory.get()), std::ssize(scans), scans.front().count);

@@ -1,7 +1,8 @@
 #include "feedscope/source/stored_samples.h"
 
-#include <algorithm>
 #include <cstring>
+
+#include "feedscope/base/bytes.h"
 
 namespace feedscope {
 
@@ -83,7 +84,7 @@ StoredSample SampleFetch::await(std::vector<std::byte>& memory) {
             if (transfers_[number]) {
                 const std::span<const std::byte> bytes = file->remote()->await(*transfers_[number]);
                 length = std::ssize(bytes);
-                std::ranges::copy(bytes, room_for(length).begin());
+                copy_bytes(bytes, room_for(length).data());
             } else {
                 file->check_readable(range.bytes);
                 length = file->read_at(range.offset, room_for(range.bytes));

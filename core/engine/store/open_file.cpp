@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "feedscope/base/bytes.h"
 #include "feedscope/base/descriptors.h"
 #include "feedscope/base/files.h"
 #include "feedscope/base/url.h"
@@ -88,7 +89,7 @@ std::int64_t OpenFile::read_at(std::int64_t offset, std::span<std::byte> out) co
     const std::shared_ptr<const Transfer> transfer =
         remote_->start({offset, std::ssize(out)}, RemoteStore::Use::Look);
     const std::span<const std::byte> got = remote_->await(*transfer);
-    return std::ranges::copy(got.first(std::min(got.size(), out.size())), out.begin()).out - out.begin();
+    return copy_bytes(got.first(std::min(got.size(), out.size())), out.data()) - out.data();
 }
 
 std::span<const std::byte> OpenFile::read(ByteRange range, std::vector<std::byte>& memory) const {
@@ -96,7 +97,7 @@ std::span<const std::byte> OpenFile::read(ByteRange range, std::vector<std::byte
         const std::shared_ptr<const Transfer> transfer = remote_->start(range, RemoteStore::Use::Look);
         const std::span<const std::byte> got = remote_->await(*transfer);
         if (memory.size() < got.size()) memory.resize(got.size());
-        return {memory.begin(), std::ranges::copy(got, memory.begin()).out};
+        return {memory.data(), copy_bytes(got, memory.data())};
     }
     if (range.bytes == ByteRange::kWhole) range.bytes = size();
     check_readable(range.bytes);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "feedscope/base/bytes.h"
 #include "feedscope/base/error.h"
 #include "feedscope/source/files/downloads.h"
 #include "feedscope/source/row_reader.h"
@@ -65,7 +66,7 @@ ArrayRows::ArrayRows(const StoredArray& array)
 
 void ArrayRows::decode(std::span<const std::byte> piece, std::byte* out) const {
     check_array_bytes(row_, std::ssize(piece), records_.file());
-    std::ranges::copy(piece, out);
+    copy_bytes(piece, out);
     if (format_.big_endian) swap_bytes(out, row_);
 }
 
