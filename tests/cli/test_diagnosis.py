@@ -84,7 +84,11 @@ def test_tune_mends_poor_settings_within_the_memory_and_keeps_comments(feedscope
     assert result["samples_tried"] < 4000 and result["trials"][0]["changes"] == []
 
     summary = feedscope.json("run", "new/good.toml", run__steps=2)
-    assert 0 < summary["tiers"]["ram"]["budget_bytes"] <= 4 * 2**20 - summary["prefetch"] * 8 * 4104
+    # It may do without RAM: with many workers, a batch waits as long for one miss as for eight.
+    assert summary["tiers"]["ram"]["budget_bytes"] <= 4 * 2**20 - summary["prefetch"] * 8 * 4104
+    feedscope("tune", "poor.toml", "-o", "roomy.toml", "--memory", "64MiB", "--disk", "0")
+    summary = feedscope.json("run", "roomy.toml", run__steps=2)
+    assert 4 * 2**20 < summary["tiers"]["ram"]["budget_bytes"] <= 64 * 2**20 - summary["prefetch"] * 8 * 4104
     assert "--force" in feedscope("tune", "poor.toml", "-o", "new/good.toml", status=2).stderr
     assert "--memory" in feedscope("tune", "poor.toml", "--memory", "lots", status=2).stderr
 
