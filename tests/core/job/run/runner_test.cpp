@@ -123,7 +123,14 @@ private Q_SLOTS:
             return run_pipeline({synthetic({"workload.kind=fixed", "run.epochs=100000"}), file}, control);
         });
         const auto stop = qScopeGuard([&] { control.stop(); });
-        QTRY_VERIFY(exists(file) && !SessionReader(file).steps().empty());
+        const auto has_steps = [&] {
+            try {
+                return !SessionReader(file).steps().empty();
+            } catch (const SessionError&) {
+                return false;  // the file exists a moment before it is a session
+            }
+        };
+        QTRY_VERIFY(exists(file) && has_steps());
         control.set_paused(true);
         QTRY_VERIFY(SessionReader(file).state().paused);
         const std::size_t held_at = SessionReader(file).steps().size();
